@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tactus VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_WERROR "Treat compiler warnings as errors" OFF)
+set(TACTUS_SANITIZE "" CACHE STRING "Sanitizers to build with, as given to -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/Module.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+# Tactus opens the loader at run time. Only example and test programs link to it.
+find_package(OpenCL REQUIRED)
+
+add_subdirectory(core)
+

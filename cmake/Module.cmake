@@ -1,0 +1,36 @@
+# Compiler settings for the whole tree, and the one way to declare a module.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+
+# The build tree has the shape of an installation, so `tactus` finds its library in one way.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(TACTUS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TACTUS_SANITIZE)
+  add_compile_options(-fsanitize=${TACTUS_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TACTUS_SANITIZE})
+endif()
+
+# tactus_module(NAME SOURCES file... [USES target...]) declares the static library tactus_NAME.
+function(tactus_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;USES")
+  add_library(tactus_${name} STATIC ${module_SOURCES})
+  target_include_directories(tactus_${name} PUBLIC "${PROJECT_SOURCE_DIR}"
+                                                   "${PROJECT_SOURCE_DIR}/include")
+  target_link_libraries(tactus_${name} PUBLIC ${module_USES})
+endfunction()

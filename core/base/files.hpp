@@ -1,0 +1,89 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tactus {
+
+using Path = std::filesystem::path;
+
+/// An open file descriptor, closed with its owner.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  /// Opens with open(2)'s flags, or throws an error that names the file.
+  Descriptor(const Path& path, int flags);
+  Descriptor(Descriptor&& other) noexcept;
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+
+  int get() const {
+    return number_;
+  }
+
+ private:
+  int number_ = -1;
+};
+
+/// Writes all of `bytes`. On failure returns false and leaves errno set.
+bool write_all(int descriptor, std::string_view bytes);
+
+std::string read_file(const Path& path);
+
+/// A whole file mapped for reading.
+class MappedFile {
+ public:
+  explicit MappedFile(const Path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const {
+    return bytes_;
+  }
+
+ private:
+  std::string_view bytes_;
+};
+
+/// A file that replaces `path` only on commit, so that a failure leaves the old one whole.
+/// Devices and pipes, such as /dev/stdout, cannot be replaced and are written directly.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const Path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  Path path_;
+  Path temporary_;
+  Descriptor descriptor_;
+};
+
+void write_file(const Path& path, std::string_view bytes);
+
+/// Throws now if `path` could not be written later, after the work that fills it.
+void check_writable(const Path& path);
+
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+
+  const Path& path() const {
+    return path_;
+  }
+
+ private:
+  Path path_;
+};
+
+}  // namespace tactus

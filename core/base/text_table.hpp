@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tactus {
+
+/// Rows of cells, printed in left-aligned columns.
+class TextTable {
+ public:
+  void add(std::vector<std::string> row);
+  std::string render(std::size_t indent = 2) const;
+
+ private:
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace tactus

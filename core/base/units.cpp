@@ -1,0 +1,99 @@
+#include "core/base/units.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/fail.hpp"
+
+namespace tactus {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  double factor;
+};
+
+constexpr std::array size_units{Unit{"", 1},      Unit{"b", 1},     Unit{"kib", kib},
+                                Unit{"mib", mib}, Unit{"gib", gib}, Unit{"kb", 1e3},
+                                Unit{"mb", 1e6},  Unit{"gb", 1e9}};
+constexpr std::array time_units{Unit{"ns", 1}, Unit{"us", 1e3}, Unit{"µs", 1e3}, Unit{"ms", 1e6},
+                                Unit{"s", 1e9}};
+
+// Leaves room to add two values without overflow.
+constexpr double largest_value = 4e18;
+
+std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc{} || !std::isfinite(number) || number < 0) {
+    return std::nullopt;
+  }
+  std::string name(rest, end);
+  std::erase(name, ' ');
+  for (char& letter : name) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  const auto unit = std::ranges::find(units, name, &Unit::name);
+  if (unit == units.end() || number * unit->factor > largest_value) {
+    return std::nullopt;
+  }
+  return std::llround(number * unit->factor);
+}
+
+}  // namespace
+
+std::uint64_t parse_size(std::string_view text) {
+  const auto bytes = parse_quantity(text, size_units);
+  if (!bytes) {
+    fail("'{}' is not a size; write it like 4096, 64MiB or 1.5GB", text);
+  }
+  return *bytes;
+}
+
+Nanoseconds parse_duration(std::string_view text) {
+  if (text == "0") {
+    return Nanoseconds::zero();
+  }
+  const auto count = parse_quantity(text, time_units);
+  if (!count) {
+    fail("'{}' is not a time; write it with a unit, like 250us, 1.5ms or 2s", text);
+  }
+  return Nanoseconds(*count);
+}
+
+std::string format_size(std::uint64_t bytes) {
+  for (const Unit& unit : {Unit{"GiB", gib}, Unit{"MiB", mib}, Unit{"KiB", kib}}) {
+    const double scaled = static_cast<double>(bytes) / unit.factor;
+    if (scaled >= 1) {
+      const int decimals = scaled == std::floor(scaled) ? 0 : 1;
+      return fmt::format("{:.{}f} {}", scaled, decimals, unit.name);
+    }
+  }
+  return fmt::format("{} B", bytes);
+}
+
+std::string format_duration(Nanoseconds duration) {
+  const auto count = static_cast<double>(duration.count());
+  for (const Unit& unit : {Unit{"s", 1e9}, Unit{"ms", 1e6}, Unit{"us", 1e3}}) {
+    const double scaled = count / unit.factor;
+    if (scaled >= 1) {
+      const int decimals = scaled >= 100 ? 0 : (scaled >= 10 ? 1 : 2);
+      return fmt::format("{:.{}f} {}", scaled, decimals, unit.name);
+    }
+  }
+  return fmt::format("{} ns", duration.count());
+}
+
+std::string format_count(std::uint64_t count, std::string_view noun) {
+  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+}
+
+}  // namespace tactus

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/base/clock.hpp"
+
+namespace tactus {
+
+/// Reads "4096", "64MiB" or "1.5 GB".
+std::uint64_t parse_size(std::string_view text);
+
+/// Reads "250us" or "1.5 ms". Only zero may come without a unit.
+Nanoseconds parse_duration(std::string_view text);
+
+std::string format_size(std::uint64_t bytes);
+std::string format_duration(Nanoseconds duration);
+
+/// "1 buffer", "2 buffers".
+std::string format_count(std::uint64_t count, std::string_view noun);
+
+}  // namespace tactus

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/device/device.hpp"
+
+namespace tactus::device {
+
+constexpr std::string_view default_device = "cl:0";
+
+/// Every device of every API. Throws, saying what to install, when there is none.
+std::vector<DeviceInfo> list_devices();
+
+/// Opens "cl:N", or cores of a CPU device as "cl:N@A" or "cl:N@A-B".
+std::unique_ptr<Device> open_device(std::string_view id);
+
+}  // namespace tactus::device

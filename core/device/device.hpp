@@ -1,0 +1,127 @@
+#pragma once
+
+// The outward seam: all that Tactus asks of a device, whatever its API.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tactus::device {
+
+enum class DeviceType { cpu, gpu, other };
+
+struct DeviceInfo {
+  std::string id;
+  std::string platform;
+  std::string name;
+  std::string driver_version;
+  DeviceType type = DeviceType::other;
+  std::uint32_t compute_units = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t max_allocation_bytes = 0;
+  std::uint64_t alignment_bytes = 1;
+};
+
+/// The result of a call that real-time code may make. Its strings are static.
+struct [[nodiscard]] Status {
+  const char* failed_call = nullptr;
+  const char* reason = nullptr;
+
+  bool ok() const noexcept {
+    return failed_call == nullptr;
+  }
+};
+
+/// Turns a failed status into an Error, for code that may throw.
+void check(Status status);
+
+enum class MemoryKind {
+  device,
+  /// Addressed by host and device alike. Whether it is coherent has to be tested.
+  shared,
+};
+
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+  virtual std::size_t size() const noexcept = 0;
+  /// The host's address of shared memory; null for device memory.
+  virtual std::byte* host() const noexcept = 0;
+};
+
+/// Work-items in up to three dimensions. A local size of 0 leaves the choice to the driver.
+struct Range {
+  unsigned dimensions = 1;
+  std::array<std::size_t, 3> global{1, 1, 1};
+  std::array<std::size_t, 3> local{0, 0, 0};
+  std::array<std::size_t, 3> offset{0, 0, 0};
+
+  std::size_t items() const noexcept {
+    return global[0] * global[1] * global[2];
+  }
+};
+
+enum class Space { global, constant, local, value };
+
+struct Parameter {
+  std::string name;
+  /// As the source spells it, without qualifiers or the pointer's star.
+  std::string type_name;
+  Space space = Space::value;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual const std::vector<Parameter>& parameters() const = 0;
+  virtual std::size_t max_group_size() const = 0;
+  /// Whether the kernel's body declares work-group memory of its own.
+  virtual bool declares_local_memory() const = 0;
+  virtual void set_buffer(unsigned index, Buffer& buffer) = 0;
+  virtual void set_local(unsigned index, std::size_t bytes) = 0;
+  virtual Status set_value(unsigned index, std::span<const std::byte> value) noexcept = 0;
+};
+
+class Program {
+ public:
+  virtual ~Program() = default;
+  virtual std::unique_ptr<Kernel> kernel(const std::string& name) = 0;
+};
+
+enum class Wait : bool { no, yes };
+
+/// Runs commands in order. Host memory given to a command stays in use until it is waited for.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual Status write(Buffer& to, std::size_t offset,
+                       std::span<const std::byte> from) noexcept = 0;
+  virtual Status read(Buffer& from, std::size_t offset, std::span<std::byte> to,
+                      Wait wait) noexcept = 0;
+  virtual Status launch(Kernel& kernel, const Range& range) noexcept = 0;
+  virtual Status flush() noexcept = 0;
+  virtual Status finish() noexcept = 0;
+};
+
+/// One device with a context of its own. It must outlive what it makes.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceInfo& info() const = 0;
+  virtual std::unique_ptr<Buffer> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+  /// Throws an Error that holds the compiler's log.
+  virtual std::unique_ptr<Program> compile(const std::string& source,
+                                           const std::string& options) = 0;
+  /// Uses the buffer on the device, which makes a lazy driver commit it, and gives its address.
+  virtual std::uint64_t locate(Buffer& buffer) = 0;
+  /// What the driver holds by its own counter, where there is one.
+  virtual std::optional<std::uint64_t> used_bytes() = 0;
+};
+
+}  // namespace tactus::device

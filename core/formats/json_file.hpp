@@ -1,0 +1,74 @@
+#pragma once
+
+// Reading JSON with errors that name the file and the key.
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/clock.hpp"
+#include "core/base/files.hpp"
+
+namespace tactus {
+
+using Json = nlohmann::ordered_json;
+
+/// A value in a JSON file, and where it stands.
+class JsonField {
+ public:
+  /// Opens a file that Tactus wrote: its "format" must be "tactus-KIND", in a version we read.
+  static JsonField open_stored(const Path& path, std::string_view kind, unsigned newest_version);
+  /// The same for a file that users write, where "format" and "version" may be left out.
+  static JsonField open_written(const Path& path, std::string_view kind, unsigned newest_version);
+
+  JsonField at(std::string_view key) const;
+  /// Nothing when the key is absent or null.
+  std::optional<JsonField> find(std::string_view key) const;
+  std::vector<JsonField> items() const;
+  std::vector<std::string> keys() const;
+  /// Refuses any other key, and suggests the nearest known one.
+  void allow_keys(std::initializer_list<std::string_view> known) const;
+
+  bool is_list() const;
+  bool is_text() const;
+  bool is_object() const;
+
+  std::string text() const;
+  bool flag() const;
+  double number() const;
+  std::uint64_t count() const;
+  std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
+  std::uint64_t size() const;
+  Nanoseconds duration() const;
+  /// The position of this text among `names`.
+  std::size_t choice(std::initializer_list<std::string_view> names) const;
+
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+ private:
+  JsonField(std::shared_ptr<const Json> value, std::string file, std::string place);
+  JsonField child(const Json& value, std::string place) const;
+  void expect(bool satisfied, std::string_view wanted) const;
+
+  std::shared_ptr<const Json> value_;
+  std::string file_;
+  std::string place_;
+};
+
+/// The start of every JSON file that Tactus writes.
+Json new_document(std::string_view kind, unsigned version);
+
+void write_json(const Path& path, const Json& document);
+
+/// Refuses a file that is not of the wanted kind, saying what it is instead.
+[[noreturn]] void refuse_kind(const Path& path, std::string_view content, std::string_view wanted);
+
+[[noreturn]] void refuse_version(const Path& path, std::string_view kind, std::uint64_t version,
+                                 unsigned newest_version);
+
+}  // namespace tactus

@@ -1,0 +1,159 @@
+#pragma once
+
+// The bytes of a trace, shared by the recorder and the reader. See docs/formats.md.
+// Times are nanoseconds on the monotonic clock and never repeat within a process. Ids count from
+// 1 in each process, in the order of their records; 0 means none.
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+namespace tactus::trace {
+
+static_assert(std::endian::native == std::endian::little, "traces are little-endian");
+
+constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
+constexpr std::uint32_t format_version = 1;
+constexpr std::uint64_t record_alignment = 8;
+
+/// Followed by the command line, then by each process's header and records.
+struct FileHeader {
+  std::array<char, file_magic.size()> magic;
+  std::uint32_t version;
+  std::uint32_t processes;
+  /// As waitpid gives it.
+  std::int32_t wait_status;
+  std::uint32_t command_bytes;
+};
+
+/// How the injected library came between the program and the driver.
+enum class Entry : std::uint32_t { layer, preload };
+
+struct ProcessHeader {
+  std::uint32_t version;
+  std::uint32_t process_id;
+  /// Grows only once a record is whole, so a kill never leaves half of one.
+  std::uint64_t record_bytes;
+  std::uint64_t lost_events;
+  /// 0 unless the process ran its exit handlers.
+  std::uint64_t exit_time;
+  Entry entry;
+  std::uint32_t reserved;
+};
+
+enum class RecordType : std::uint32_t {
+  text = 1,
+  program,
+  module,
+  frame,
+  context,
+  allocation,
+  release,
+  destruction,
+  command,
+};
+
+/// Followed by one of the records below, its tail if it has one, and padding.
+struct RecordHeader {
+  RecordType type;
+  std::uint32_t payload_bytes;
+};
+
+/// The tail is the text.
+struct TextRecord {
+  static constexpr RecordType type = RecordType::text;
+  std::uint32_t id;
+};
+
+struct ProgramRecord {
+  static constexpr RecordType type = RecordType::program;
+  std::uint32_t path_text;
+};
+
+/// The tail is the GNU build id.
+struct ModuleRecord {
+  static constexpr RecordType type = RecordType::module;
+  std::uint32_t path_text;
+};
+
+struct FrameRecord {
+  static constexpr RecordType type = RecordType::frame;
+  std::uint32_t caller;
+  std::uint32_t module;
+  /// The return address, less the module's load bias.
+  std::uint64_t address;
+};
+
+struct ContextRecord {
+  static constexpr RecordType type = RecordType::context;
+  std::uint32_t device_name_text;
+  std::uint32_t driver_version_text;
+  std::uint32_t devices;
+  std::uint32_t is_cpu;
+  std::uint64_t alignment_bytes;
+};
+
+enum class MemoryKind : std::uint8_t { buffer, sub_buffer, image, svm };
+
+/// Where an allocation's bytes live.
+enum class Storage : std::uint8_t {
+  /// The driver's ordinary memory: the kind that a pool can serve.
+  device,
+  /// Memory that the driver was asked to make reachable by the host, or gave special properties.
+  special,
+  /// The program's own memory. A CPU device uses it in place; any other makes a copy.
+  program,
+  /// Another allocation's.
+  parent,
+};
+
+struct AllocationRecord {
+  static constexpr RecordType type = RecordType::allocation;
+  std::uint64_t time;
+  std::uint64_t size_bytes;
+  std::uint64_t parent;
+  std::uint32_t context;
+  /// The innermost frame.
+  std::uint32_t stack;
+  std::uint32_t thread;
+  MemoryKind kind;
+  Storage storage;
+  /// Whether it was given its contents when it was made.
+  std::uint8_t initialised;
+  std::uint8_t reserved;
+};
+
+/// The program gave up its last reference.
+struct ReleaseRecord {
+  static constexpr RecordType type = RecordType::release;
+  std::uint64_t time;
+  std::uint64_t allocation;
+};
+
+/// The driver let the memory go, which waits for the commands that use it.
+struct DestructionRecord {
+  static constexpr RecordType type = RecordType::destruction;
+  std::uint64_t time;
+  std::uint64_t allocation;
+};
+
+/// The tail is a list of UseRecord.
+struct CommandRecord {
+  static constexpr RecordType type = RecordType::command;
+  std::uint64_t time;
+  std::uint64_t queue;
+  /// The kernel's name, or the API call's.
+  std::uint32_t name_text;
+  std::uint32_t blocking;
+};
+
+enum class Access : std::uint32_t { none, read, write, read_write };
+
+struct UseRecord {
+  std::uint64_t allocation;
+  Access access;
+  std::uint32_t reserved;
+};
+
+}  // namespace tactus::trace

@@ -1,0 +1,16 @@
+#pragma once
+
+// The variables through which `tactus` switches on the injected library's stages.
+
+namespace tactus::environment {
+
+/// A folder for the trace of what the program asks for.
+constexpr const char* requested_trace = "TACTUS_REQUESTED_TRACE";
+/// The pool's channel file.
+constexpr const char* pool_channel = "TACTUS_POOL_CHANNEL";
+/// A folder for the trace of what reaches the driver.
+constexpr const char* actual_trace = "TACTUS_ACTUAL_TRACE";
+/// Set by tests, to run on a CPU the sub-buffer path that GPUs take.
+constexpr const char* force_sub_buffers = "TACTUS_TEST_SUB_BUFFERS";
+
+}  // namespace tactus::environment

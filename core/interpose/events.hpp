@@ -1,0 +1,49 @@
+#pragma once
+
+// The inward seam: what a program's calls mean, whatever its API.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/formats/trace_records.hpp"
+
+namespace tactus {
+
+/// An API's name for a context, queue or allocation. It is compared, never followed.
+using Handle = const void*;
+
+using Access = trace::Access;
+
+/// A context, described by its first device.
+struct ContextFacts {
+  std::string device_name;
+  std::string driver_version;
+  std::uint32_t devices = 0;
+  bool is_cpu = false;
+  std::uint64_t alignment_bytes = 1;
+  std::uint64_t max_allocation_bytes = 0;
+};
+
+/// Something that a command may touch. It need not be an allocation: a kernel's 8-byte value
+/// looks the same from outside.
+struct Use {
+  Handle memory = nullptr;
+  Access access = Access::read_write;
+  /// Whether `memory` is an address anywhere inside an allocation, rather than its handle.
+  bool is_address = false;
+};
+
+enum class CommandKind { launch, map, unmap, other };
+
+struct Command {
+  /// The kernel's name or the API call's. It lasts as long as the process.
+  const char* name = "";
+  CommandKind kind = CommandKind::other;
+  Handle queue = nullptr;
+  /// Whether the call returns only once the command is complete.
+  bool blocking = false;
+  std::vector<Use> uses;
+};
+
+}  // namespace tactus

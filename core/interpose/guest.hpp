@@ -1,0 +1,42 @@
+#pragma once
+
+// What injected code needs in order to behave as a guest in another program.
+
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace tactus {
+
+/// Writes one line to standard error, the first time that this message is given.
+void warn_once(const char* message) noexcept;
+
+/// Runs our own bookkeeping. Its failure must never reach the program.
+template <typename Work>
+bool attempt(Work work) noexcept {
+  try {
+    work();
+    return true;
+  } catch (const std::exception&) {
+    warn_once("out of memory for its own bookkeeping; its results will be incomplete");
+    return false;
+  }
+}
+
+/// The path of this process's executable.
+std::string executable_path();
+
+/// A mutex that a forked child never inherits locked. It must never be destroyed, and no thread may
+/// hold two at once.
+class GuestMutex : public std::mutex {
+ public:
+  GuestMutex();
+
+ private:
+  static void lock_all();
+  static void unlock_all();
+
+  GuestMutex* next_ = nullptr;
+};
+
+}  // namespace tactus

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace tactus {
+
+/// Thrown for bad input, or when a device refuses. The message names the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace tactus

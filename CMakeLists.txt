@@ -16,4 +16,5 @@ find_package(CLI11 REQUIRED)
 find_package(OpenCL REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(allocprobe)
 

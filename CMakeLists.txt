@@ -17,4 +17,5 @@ find_package(OpenCL REQUIRED)
 
 add_subdirectory(core)
 add_subdirectory(allocprobe)
+add_subdirectory(memtrace)
 

@@ -1,0 +1,68 @@
+#include "memtrace/record/intern_tables.hpp"
+
+namespace tactus::memtrace {
+
+std::uint32_t InternTables::add_text(std::string_view text) {
+  file_.append(trace::TextRecord{++last_text_}, std::as_bytes(std::span(text)));
+  return last_text_;
+}
+
+std::uint32_t InternTables::static_text(const char* text) {
+  std::uint32_t& id = static_texts_[text];
+  if (id == 0) {
+    id = add_text(text);
+  }
+  return id;
+}
+
+std::uint32_t InternTables::stack(const CallStack& stack) {
+  const std::uint64_t unloads = unload_count();
+  if (unloads != unloads_seen_) {
+    unloads_seen_ = unloads;
+    frames_.clear();
+    modules_.clear();
+  }
+  std::uint32_t caller = 0;
+  for (int depth = stack.depth - 1; depth >= 0; --depth) {
+    const auto address = reinterpret_cast<std::uintptr_t>(stack.addresses[depth]);
+    auto known = frames_.find({caller, address});
+    if (known == frames_.end()) {
+      known = frames_.emplace(FrameKey{caller, address}, add_frame(caller, address)).first;
+    }
+    caller = known->second;
+  }
+  return caller;
+}
+
+std::uint32_t InternTables::add_frame(std::uint32_t caller, std::uintptr_t address) {
+  trace::FrameRecord frame{.caller = caller, .address = address};
+  if (const KnownModule* const module = module_at(address)) {
+    // Our own frames say nothing about the program.
+    const auto own_code = reinterpret_cast<std::uintptr_t>(&capture_stack);
+    if (own_code >= module->loaded.start && own_code < module->loaded.end) {
+      return caller;
+    }
+    frame.module = module->id;
+    frame.address -= module->loaded.bias;
+  }
+  file_.append(frame);
+  return ++last_frame_;
+}
+
+const InternTables::KnownModule* InternTables::module_at(std::uintptr_t address) {
+  for (const KnownModule& module : modules_) {
+    if (address >= module.loaded.start && address < module.loaded.end) {
+      return &module;
+    }
+  }
+  std::optional<LoadedModule> loaded = find_module(address);
+  if (!loaded) {
+    return nullptr;
+  }
+  file_.append(trace::ModuleRecord{add_text(loaded->path)},
+               std::as_bytes(std::span(loaded->build_id)));
+  modules_.push_back({*std::move(loaded), ++last_module_});
+  return &modules_.back();
+}
+
+}  // namespace tactus::memtrace

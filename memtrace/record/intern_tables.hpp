@@ -1,0 +1,49 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "memtrace/record/call_stack.hpp"
+#include "memtrace/record/part_file.hpp"
+
+namespace tactus::memtrace {
+
+/// Writes each text, module and stack frame once, and gives its id from then on.
+class InternTables {
+ public:
+  explicit InternTables(PartFile& file) : file_(file) {}
+
+  std::uint32_t add_text(std::string_view text);
+  /// For a string that lasts as long as the process, so that its address can stand for it.
+  std::uint32_t static_text(const char* text);
+  /// The id of the innermost frame. Stacks share their outer frames, as in a trie.
+  std::uint32_t stack(const CallStack& stack);
+
+ private:
+  struct KnownModule {
+    LoadedModule loaded;
+    std::uint32_t id = 0;
+  };
+
+  using FrameKey = std::pair<std::uint32_t, std::uintptr_t>;
+
+  struct FrameHash {
+    std::size_t operator()(const FrameKey& key) const noexcept {
+      return key.second ^ (key.first * std::size_t{0x9e3779b97f4a7c15});
+    }
+  };
+
+  std::uint32_t add_frame(std::uint32_t caller, std::uintptr_t address);
+  const KnownModule* module_at(std::uintptr_t address);
+
+  PartFile& file_;
+  std::unordered_map<const char*, std::uint32_t> static_texts_;
+  std::unordered_map<FrameKey, std::uint32_t, FrameHash> frames_;
+  std::vector<KnownModule> modules_;
+  std::uint64_t unloads_seen_ = 0;
+  std::uint32_t last_text_ = 0;
+  std::uint32_t last_module_ = 0;
+  std::uint32_t last_frame_ = 0;
+};
+
+}  // namespace tactus::memtrace

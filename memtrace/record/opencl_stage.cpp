@@ -1,0 +1,230 @@
+#include "memtrace/record/opencl_stage.hpp"
+
+#include <algorithm>
+
+#include "core/interpose/opencl/command_hooks.hpp"
+#include "core/interpose/opencl/context_facts.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using device::opencl::query;
+using opencl::Dispatch;
+using trace::MemoryKind;
+using trace::Storage;
+
+Storage storage_of(cl_mem_flags flags, bool has_properties) {
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
+    return Storage::program;
+  }
+  return has_properties || (flags & CL_MEM_ALLOC_HOST_PTR) != 0 ? Storage::special
+                                                                : Storage::device;
+}
+
+// Some drivers give 0 for an image's CL_MEM_SIZE, so it is worked out from the dimensions.
+std::uint64_t image_bytes(const Dispatch& next, cl_mem image) {
+  std::uint64_t bytes = 1;
+  for (const cl_image_info key : {CL_IMAGE_ELEMENT_SIZE, CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT,
+                                  CL_IMAGE_DEPTH, CL_IMAGE_ARRAY_SIZE}) {
+    bytes *= std::max<std::size_t>(1, query<std::size_t>(next.clGetImageInfo, image, key));
+  }
+  return bytes;
+}
+
+// A dispatch table holds plain functions, so each level needs its own copy of them.
+template <TraceLevel Level>
+class TraceStage {
+ public:
+  static void install(Dispatch& table, Recorder& recorder) {
+    state_ = new State{table, recorder, {}};
+    opencl::CommandHooks<TraceStage>::install(table);
+    table.clCreateContext = create_context<&Dispatch::clCreateContext>;
+    table.clCreateContextFromType = create_context<&Dispatch::clCreateContextFromType>;
+    table.clCreateBuffer = create_buffer;
+    table.clCreateBufferWithProperties = create_buffer_with_properties;
+    table.clCreateSubBuffer = create_sub_buffer;
+    table.clCreateImage = create_image;
+    table.clCreateImageWithProperties = create_image_with_properties;
+    table.clCreateImage2D = create_old_image<&Dispatch::clCreateImage2D>;
+    table.clCreateImage3D = create_old_image<&Dispatch::clCreateImage3D>;
+    table.clRetainMemObject = retain;
+    table.clReleaseMemObject = release;
+    table.clSVMAlloc = svm_allocate;
+    table.clSVMFree = svm_free;
+    table.clEnqueueSVMFree = enqueue_svm_free;
+  }
+
+  static const Dispatch& next() {
+    return state_->next;
+  }
+
+  static opencl::KernelTable& kernels() {
+    return state_->kernels;
+  }
+
+  static void lose_track() {
+    recorder().lost_event();
+  }
+
+  static void submit(const Command& command, opencl::WaitList waits, auto enqueue) {
+    if (enqueue(waits)) {
+      recorder().enqueued(command);
+    }
+  }
+
+ private:
+  struct State {
+    Dispatch next;
+    Recorder& recorder;
+    opencl::KernelTable kernels;
+  };
+
+  static Recorder& recorder() {
+    return state_->recorder;
+  }
+
+  template <auto Slot, typename... Arguments>
+  static cl_context create_context(Arguments... arguments) {
+    cl_context context = (next().*Slot)(arguments...);
+    if (context != nullptr) {
+      attempt([&] { recorder().context_made(context, opencl::facts_of(next(), context)); });
+    }
+    return context;
+  }
+
+  static void on_destroyed(cl_mem /*memory*/, void* ticket) {
+    recorder().destroyed(reinterpret_cast<std::uintptr_t>(ticket));
+  }
+
+  static cl_mem note(cl_mem memory, cl_mem_flags flags, NewAllocation allocation) {
+    if (memory == nullptr) {
+      return nullptr;
+    }
+    allocation.memory = memory;
+    allocation.initialised = (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
+    if (allocation.kind == MemoryKind::image) {
+      allocation.size_bytes = image_bytes(next(), memory);
+    }
+    if (allocation.parent != nullptr) {
+      allocation.storage = Storage::parent;
+      allocation.context = query<cl_context>(next().clGetMemObjectInfo, memory, CL_MEM_CONTEXT);
+    }
+    const Ticket ticket = recorder().allocated(allocation);
+    // Memory outlives its release while commands still use it. Only the driver knows for how long.
+    if (ticket != 0 && allocation.parent == nullptr) {
+      next().clSetMemObjectDestructorCallback(memory, on_destroyed,
+                                              reinterpret_cast<void*>(ticket));
+    }
+    return memory;
+  }
+
+  static cl_mem note_image(cl_mem image, cl_context context, cl_mem_flags flags,
+                           const cl_image_desc* shape) {
+    return note(image, flags,
+                {.context = context,
+                 .parent = shape != nullptr ? shape->buffer : nullptr,
+                 .kind = MemoryKind::image,
+                 .storage = storage_of(flags, false)});
+  }
+
+  static cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
+                              cl_int* code) {
+    return note(next().clCreateBuffer(context, flags, size, host, code), flags,
+                {.context = context, .size_bytes = size, .storage = storage_of(flags, false)});
+  }
+
+  static cl_mem create_buffer_with_properties(cl_context context,
+                                              const cl_mem_properties* properties,
+                                              cl_mem_flags flags, std::size_t size, void* host,
+                                              cl_int* code) {
+    return note(next().clCreateBufferWithProperties(context, properties, flags, size, host, code),
+                flags,
+                {.context = context,
+                 .size_bytes = size,
+                 .storage = storage_of(flags, properties != nullptr)});
+  }
+
+  static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
+                                  const void* region, cl_int* code) {
+    cl_mem part = next().clCreateSubBuffer(parent, flags, type, region, code);
+    const std::size_t size =
+        part != nullptr ? query<std::size_t>(next().clGetMemObjectInfo, part, CL_MEM_SIZE) : 0;
+    return note(part, flags,
+                {.parent = parent, .size_bytes = size, .kind = MemoryKind::sub_buffer});
+  }
+
+  static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                             const cl_image_desc* shape, void* host, cl_int* code) {
+    return note_image(next().clCreateImage(context, flags, format, shape, host, code), context,
+                      flags, shape);
+  }
+
+  static cl_mem create_image_with_properties(cl_context context,
+                                             const cl_mem_properties* properties,
+                                             cl_mem_flags flags, const cl_image_format* format,
+                                             const cl_image_desc* shape, void* host, cl_int* code) {
+    return note_image(
+        next().clCreateImageWithProperties(context, properties, flags, format, shape, host, code),
+        context, flags, shape);
+  }
+
+  template <auto Slot, typename... Rest>
+  static cl_mem create_old_image(cl_context context, cl_mem_flags flags, Rest... rest) {
+    return note_image((next().*Slot)(context, flags, rest...), context, flags, nullptr);
+  }
+
+  static cl_int retain(cl_mem memory) {
+    recorder().retained(memory);
+    return next().clRetainMemObject(memory);
+  }
+
+  // Recorded first: once the driver has it back, another thread may be given the same handle.
+  static cl_int release(cl_mem memory) {
+    recorder().released(memory);
+    return next().clReleaseMemObject(memory);
+  }
+
+  static void* svm_allocate(cl_context context, cl_svm_mem_flags flags, std::size_t size,
+                            cl_uint alignment) {
+    void* const address = next().clSVMAlloc(context, flags, size, alignment);
+    if (address != nullptr) {
+      recorder().allocated({.memory = address,
+                            .context = context,
+                            .size_bytes = size,
+                            .kind = MemoryKind::svm,
+                            .storage = Storage::special});
+    }
+    return address;
+  }
+
+  static void svm_free(cl_context context, void* address) {
+    recorder().freed(address);
+    next().clSVMFree(context, address);
+  }
+
+  // A program that gives its own function frees the memory there, through clSVMFree.
+  static cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void** addresses,
+                                 void (*own_free)(cl_command_queue, cl_uint, void**, void*),
+                                 void* user_data, cl_uint wait_count, const cl_event* waits,
+                                 cl_event* event) {
+    for (cl_uint index = 0; own_free == nullptr && addresses != nullptr && index < count; ++index) {
+      recorder().freed(addresses[index]);
+    }
+    return next().clEnqueueSVMFree(queue, count, addresses, own_free, user_data, wait_count, waits,
+                                   event);
+  }
+
+  static inline State* state_ = nullptr;
+};
+
+}  // namespace
+
+void add_trace_stage(Dispatch& table, TraceLevel level, Recorder& recorder) {
+  if (level == TraceLevel::requested) {
+    TraceStage<TraceLevel::requested>::install(table, recorder);
+  } else {
+    TraceStage<TraceLevel::actual>::install(table, recorder);
+  }
+}
+
+}  // namespace tactus::memtrace

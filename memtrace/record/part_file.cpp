@@ -1,0 +1,115 @@
+#include "memtrace/record/part_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/clock.hpp"
+#include "core/interpose/guest.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+constexpr std::size_t first_step_bytes = 64 * kib;
+constexpr std::size_t largest_step_bytes = 16 * mib;
+
+// The padded time makes names sort by age, and sets apart images that share a process id.
+std::string part_name() {
+  constexpr std::size_t time_digits = 20;
+  const std::string time = std::to_string(monotonic_now().count());
+  return std::string(time_digits - time.size(), '0') + time + "-" + std::to_string(::getpid()) +
+         ".part";
+}
+
+// Going past this limit would raise SIGXFSZ in the program.
+bool within_file_size_limit(std::size_t bytes) {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
+}  // namespace
+
+PartFile::PartFile(const std::string& folder, trace::Entry entry)
+    : path_(folder + "/" + part_name()) {
+  if (grow(used_bytes_)) {
+    header() = {.version = trace::format_version,
+                .process_id = static_cast<std::uint32_t>(::getpid()),
+                .entry = entry};
+  }
+}
+
+PartFile::~PartFile() {
+  if (mapping_ != nullptr) {
+    ::munmap(mapping_, mapped_bytes_);
+  }
+}
+
+trace::ProcessHeader& PartFile::header() {
+  return *reinterpret_cast<trace::ProcessHeader*>(mapping_);
+}
+
+// The file is opened anew each time, because programs close descriptors that they do not know.
+// Its blocks are reserved first, because a write to a hole on a full disk raises SIGBUS.
+bool PartFile::grow(std::size_t needed_bytes) {
+  const std::size_t step = std::clamp(mapped_bytes_, first_step_bytes, largest_step_bytes);
+  const std::size_t bytes = round_up(needed_bytes, step);
+  const int file = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  void* mapping = MAP_FAILED;
+  if (file >= 0) {
+    const auto start = static_cast<off_t>(mapped_bytes_);
+    if (within_file_size_limit(bytes) &&
+        ::posix_fallocate(file, start, static_cast<off_t>(bytes) - start) == 0) {
+      mapping = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    }
+    ::close(file);
+  }
+  if (mapping == MAP_FAILED) {
+    full_ = true;
+    warn_once("the trace cannot grow (is the disk full?); it stops here and the program goes on");
+    return false;
+  }
+  if (mapping_ != nullptr) {
+    ::munmap(mapping_, mapped_bytes_);
+  }
+  mapping_ = static_cast<std::byte*>(mapping);
+  mapped_bytes_ = bytes;
+  return true;
+}
+
+bool PartFile::append(trace::RecordType type, std::span<const std::byte> record,
+                      std::span<const std::byte> tail) {
+  const trace::RecordHeader front{type, static_cast<std::uint32_t>(record.size() + tail.size())};
+  const std::size_t end =
+      used_bytes_ + sizeof front + round_up(front.payload_bytes, trace::record_alignment);
+  if (full_ || (end > mapped_bytes_ && !grow(end))) {
+    return false;
+  }
+  std::byte* const start = mapping_ + used_bytes_;
+  std::memcpy(start, &front, sizeof front);
+  std::byte* const tail_start = std::copy(record.begin(), record.end(), start + sizeof front);
+  std::copy(tail.begin(), tail.end(), tail_start);
+  used_bytes_ = end;
+  std::atomic_ref(header().record_bytes)
+      .store(end - sizeof(trace::ProcessHeader), std::memory_order_release);
+  return true;
+}
+
+void PartFile::count_lost_event() {
+  if (mapping_ != nullptr) {
+    ++header().lost_events;
+  }
+}
+
+void PartFile::note_exit(std::uint64_t time) {
+  if (mapping_ != nullptr) {
+    header().exit_time = time;
+  }
+}
+
+}  // namespace tactus::memtrace

@@ -18,4 +18,5 @@ find_package(OpenCL REQUIRED)
 add_subdirectory(core)
 add_subdirectory(allocprobe)
 add_subdirectory(memtrace)
+add_subdirectory(optimizer)
 

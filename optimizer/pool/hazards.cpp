@@ -1,0 +1,76 @@
+#include "optimizer/pool/hazards.hpp"
+
+#include <algorithm>
+
+namespace tactus::optimizer {
+
+void FenceSet::add(const Fence& fence) {
+  if (fence.passed()) {
+    return;
+  }
+  const auto same_queue = std::ranges::find(fences_, fence.timeline, &Fence::timeline);
+  if (same_queue == fences_.end()) {
+    fences_.push_back(fence);
+  } else {
+    same_queue->command = std::max(same_queue->command, fence.command);
+  }
+}
+
+void FenceSet::add(const FenceSet& others) {
+  for (const Fence& fence : others.fences_) {
+    add(fence);
+  }
+}
+
+void FenceSet::drop_passed() {
+  std::erase_if(fences_, [](const Fence& fence) { return fence.passed(); });
+}
+
+bool FenceSet::passed() const {
+  return std::ranges::all_of(fences_, &Fence::passed);
+}
+
+HazardMap::Map::const_iterator HazardMap::first_ending_after(Address address) const {
+  const auto next = hazards_.upper_bound(address);
+  if (next != hazards_.begin() && std::prev(next)->second.end > address) {
+    return std::prev(next);
+  }
+  return next;
+}
+
+void HazardMap::add(Address start, Address end, FenceSet fences) {
+  if (start < end && !fences.passed()) {
+    hazards_.emplace(start, Hazard{end, std::move(fences)});
+  }
+}
+
+FenceSet HazardMap::take(Address start, Address end) {
+  FenceSet taken;
+  auto overlapping = first_ending_after(start);
+  while (overlapping != hazards_.end() && overlapping->first < end) {
+    const auto node = hazards_.extract(overlapping);
+    const Hazard& hazard = node.mapped();
+    taken.add(hazard.fences);
+    // What sticks out on either side is still free, and still a hazard.
+    if (node.key() < start) {
+      add(node.key(), start, hazard.fences);
+    }
+    if (hazard.end > end) {
+      add(end, hazard.end, hazard.fences);
+    }
+    overlapping = first_ending_after(start);
+  }
+  return taken;
+}
+
+std::optional<Address> HazardMap::first_idle(Address start, Address end, std::uint64_t size) const {
+  for (auto hazard = first_ending_after(start);
+       hazard != hazards_.end() && hazard->first < start + size && start + size <= end; ++hazard) {
+    if (!hazard->second.fences.passed()) {
+      start = hazard->second.end;
+    }
+  }
+  return start + size <= end ? std::optional(start) : std::nullopt;
+}
+
+}  // namespace tactus::optimizer

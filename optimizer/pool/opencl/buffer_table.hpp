@@ -1,0 +1,62 @@
+#pragma once
+
+#include "optimizer/pool/opencl/context_pool.hpp"
+
+namespace tactus::optimizer {
+
+/// The pooled buffers that the program holds, and the sub-buffers and images made from them. It
+/// makes them answer as buffers of their own would. Call it without the mutex.
+class BufferTable {
+ public:
+  explicit BufferTable(Services& services) : services_(services) {}
+
+  void add(ContextPool& pool, Lease lease, cl_mem_flags flags);
+  /// Notes an image if `parent` is pooled, and returns whether it is.
+  bool add_image(cl_mem image, cl_mem parent);
+
+  cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
+                           const void* region, cl_int* code);
+  cl_int get_info(cl_mem memory, cl_mem_info key, std::size_t room, void* value, std::size_t* size);
+  void retain(cl_mem memory);
+  /// Returns whether a range went back to its pool.
+  bool release(cl_mem memory);
+
+  /// What a command has to wait for: the earlier owners of the ranges that it uses.
+  struct Inherited {
+    ContextPool* pool = nullptr;
+    FenceSet fences;
+  };
+  Inherited inherited_by(const Command& command);
+  /// Call this one with the mutex.
+  void note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue);
+
+ private:
+  struct Range {
+    ContextPool* pool = nullptr;
+    Lease lease;
+    cl_mem_flags flags = 0;
+    FenceSet uses;
+    int mappings = 0;
+  };
+
+  /// An entry stays until it and all that was made from it are released.
+  struct Entry {
+    std::shared_ptr<Range> range;
+    cl_mem parent = nullptr;
+    /// Set for a sub-buffer that the driver knows as its parent's sibling, because sub-buffers do
+    /// not nest. We then hold the reference to the parent that the driver would hold.
+    std::optional<std::size_t> origin;
+    unsigned references = 1;
+    unsigned children = 0;
+  };
+
+  std::optional<Entry> look_up(cl_mem memory);
+  bool add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin);
+  cl_mem create_sibling(const Range& range, cl_mem_flags flags, cl_buffer_create_type type,
+                        const cl_buffer_region* region, cl_int* code);
+
+  Services& services_;
+  std::unordered_map<Handle, Entry> entries_;
+};
+
+}  // namespace tactus::optimizer

@@ -1,0 +1,99 @@
+#include "optimizer/pool/opencl/registry.hpp"
+
+namespace tactus::optimizer {
+
+void Registry::add_context(cl_context context) {
+  retire_pools();
+  const auto pool = std::make_shared<ContextPool>(services_, context);
+  const std::lock_guard lock(services_.mutex);
+  contexts_.insert({context, {pool}});
+}
+
+void Registry::retain_context(cl_context context) {
+  const std::lock_guard lock(services_.mutex);
+  const auto found = contexts_.find(context);
+  if (found != contexts_.end()) {
+    ++found->second.references;
+  }
+}
+
+void Registry::release_context(cl_context context) {
+  {
+    const std::lock_guard lock(services_.mutex);
+    const auto found = contexts_.find(context);
+    if (found == contexts_.end() || --found->second.references > 0) {
+      return;
+    }
+    retiring_.push_back(found->second.pool);
+    contexts_.erase(found);
+  }
+  retire_pools();
+}
+
+std::shared_ptr<ContextPool> Registry::pool_of(cl_context context) {
+  const std::lock_guard lock(services_.mutex);
+  const auto found = contexts_.find(context);
+  return found == contexts_.end() ? nullptr : found->second.pool;
+}
+
+void Registry::retire_pools() {
+  std::vector<std::shared_ptr<ContextPool>> candidates;
+  {
+    const std::lock_guard lock(services_.mutex);
+    candidates = retiring_;
+  }
+  for (const std::shared_ptr<ContextPool>& pool : candidates) {
+    if (pool->unused()) {
+      const std::lock_guard lock(services_.mutex);
+      std::erase(retiring_, pool);
+    }
+  }
+}
+
+void Registry::add_queue(cl_context context, cl_command_queue queue) {
+  const std::shared_ptr<ContextPool> pool = pool_of(context);
+  if (!pool) {
+    return;
+  }
+  retain_context(context);
+  const std::shared_ptr<QueueState> state = pool->order().adopt(queue);
+  const std::lock_guard lock(services_.mutex);
+  queues_[queue] = {context, state};
+}
+
+void Registry::retain_queue(cl_command_queue queue) {
+  const std::lock_guard lock(services_.mutex);
+  const auto found = queues_.find(queue);
+  if (found != queues_.end()) {
+    ++found->second.state->references;
+  }
+}
+
+bool Registry::release_queue(cl_command_queue queue) {
+  Queue released;
+  {
+    const std::lock_guard lock(services_.mutex);
+    const auto found = queues_.find(queue);
+    if (found == queues_.end() || --found->second.state->references > 0) {
+      return false;
+    }
+    released = std::move(found->second);
+    queues_.erase(found);
+  }
+  const bool marked = attempt([&] {
+    pool_of(released.context)->order().abandon(*released.state);
+    release_context(released.context);
+  });
+  if (!marked) {
+    services_.blind = true;
+  }
+  return true;
+}
+
+std::shared_ptr<QueueState> Registry::state_of(Handle queue) {
+  const std::lock_guard lock(services_.mutex);
+  const auto found = queues_.find(queue);
+  return found == queues_.end() ? nullptr : found->second.state;
+}
+
+}  // namespace tactus::optimizer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "core/interpose/guest.hpp"
+#include "core/interpose/opencl/dispatch.hpp"
+#include "optimizer/pool/ledger.hpp"
+
+namespace tactus::optimizer {
+
+/// A driver object, released with its last copy. That release is a driver call, so the last copy
+/// must never be dropped while the pool's mutex is held.
+template <typename Handle>
+using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
+/// What all parts of the pool stage share. It lasts as long as the process.
+struct Services {
+  const opencl::Dispatch next;
+  Ledger ledger;
+  const bool force_sub_buffers;
+  /// Guards the state of every part. It is never held across a driver call.
+  GuestMutex mutex;
+  /// Set once the program can use buffers in a way that we do not see. Nothing is reused after it.
+  std::atomic<bool> blind{false};
+};
+
+}  // namespace tactus::optimizer

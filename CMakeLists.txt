@@ -19,4 +19,5 @@ add_subdirectory(core)
 add_subdirectory(allocprobe)
 add_subdirectory(memtrace)
 add_subdirectory(optimizer)
+add_subdirectory(rtexec)
 

@@ -1,0 +1,123 @@
+#pragma once
+
+// The first of a loop's three stages: describe, prepare, run. This is plain data.
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tactus {
+
+enum class ElementType {
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float32,
+  float64
+};
+
+enum class Role {
+  /// Written by the host before each step. Kernels must only read it.
+  input,
+  /// Read by the host after each step.
+  output,
+  /// Kept by the device from step to step.
+  state,
+  /// Set once. Kernels must only read it.
+  constant,
+};
+
+struct BufferDescription {
+  std::string name;
+  Role role = Role::state;
+  std::size_t count = 0;
+  ElementType type = ElementType::float32;
+  /// Nothing for zeros, one value for all elements, or one for each.
+  std::vector<double> initial = {};
+};
+
+enum class AccessMode {
+  read,
+  /// Every element of the range is written, and none is read before that.
+  write,
+  read_write,
+};
+
+/// The elements that work-items `a` to `b - 1` of a kernel's last dimension touch: those from
+/// `a * stride - before` up to `b * stride + after`. Needed only to split a kernel.
+struct AccessRange {
+  AccessMode mode = AccessMode::read;
+  /// 0 stands for the whole buffer.
+  std::size_t stride = 0;
+  std::size_t before = 0;
+  std::size_t after = 0;
+};
+
+struct BufferArgument {
+  std::string name;
+  std::optional<AccessRange> access = {};
+};
+
+struct ValueArgument {
+  double value = 0;
+  /// Needed only where the parameter's type is a typedef.
+  std::optional<ElementType> type = {};
+};
+
+/// Work-group memory for a `__local` pointer.
+struct LocalArgument {
+  std::size_t bytes = 0;
+};
+
+using Argument = std::variant<BufferArgument, ValueArgument, LocalArgument>;
+
+struct KernelDescription {
+  std::string name;
+  /// Work-items in one to three dimensions.
+  std::vector<std::size_t> global;
+  std::vector<Argument> arguments;
+  /// The work-group's size. Empty leaves the choice to Tactus and the driver.
+  std::vector<std::size_t> local = {};
+};
+
+enum class Technique {
+  automatic,
+  /// Write the inputs, launch, read the outputs.
+  copy,
+  /// Launch over memory that host and device share.
+  zero_copy,
+  /// One kernel stays running and polls shared memory, so a step makes no driver call.
+  resident,
+  /// Each device runs a slice of each kernel, in a context of its own.
+  split,
+};
+
+struct LoopDescription {
+  /// OpenCL C.
+  std::string source;
+  std::vector<BufferDescription> buffers;
+  /// One step runs these in order.
+  std::vector<KernelDescription> kernels;
+  /// The time between releases. With 0, each step is released when it is asked for.
+  std::chrono::nanoseconds period{0};
+  /// How long after its release a step may end. 0 stands for the period.
+  std::chrono::nanoseconds deadline{0};
+  /// Names as `tactus devices` gives them. With more than one, kernels are split.
+  std::vector<std::string> devices = {"cl:0"};
+  /// Each device's part of a split, in any unit. Empty means equal parts.
+  std::vector<double> shares = {};
+  Technique technique = Technique::automatic;
+  std::string build_options = {};
+  /// Steps run while preparing. Every buffer is set back to its initial values after them.
+  std::size_t warm_up_steps = 20;
+};
+
+}  // namespace tactus

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+namespace tactus {
+
+/// Measured times, not guaranteed bounds. `min` and `max` are exact; a percentile is never below
+/// the true one, and at most 0.8% above it.
+struct Distribution {
+  struct Bin {
+    /// The bin holds times up to and including this.
+    std::chrono::nanoseconds limit{0};
+    std::uint64_t count = 0;
+  };
+
+  std::chrono::nanoseconds min{0};
+  std::chrono::nanoseconds p50{0};
+  std::chrono::nanoseconds p99{0};
+  std::chrono::nanoseconds p999{0};
+  std::chrono::nanoseconds max{0};
+  /// The bins that are not empty, in rising order.
+  std::vector<Bin> bins;
+};
+
+struct LoopStatistics {
+  std::uint64_t steps = 0;
+  std::uint64_t deadline_misses = 0;
+  /// How often a resident kernel had timed out for want of steps and was launched again.
+  std::uint64_t restarts = 0;
+  /// From the call of `step`, or its release if later, until the outputs are ready.
+  Distribution latency;
+  /// From the release until the outputs are ready. This is what the deadline limits.
+  Distribution response;
+  /// From the release until the host was there to act on it: the host's own noise.
+  Distribution release_delay;
+};
+
+}  // namespace tactus

@@ -1,0 +1,104 @@
+#include "rtexec/loop/check_description.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/fail.hpp"
+
+namespace tactus::rtexec {
+namespace {
+
+// Far above real use, and low enough that no size computed from it overflows.
+constexpr std::size_t largest_count = std::size_t{1} << 40;
+
+void check_buffers(const LoopDescription& loop) {
+  std::set<std::string> names;
+  for (const BufferDescription& buffer : loop.buffers) {
+    if (!names.insert(buffer.name).second) {
+      fail("two buffers are named '{}'", buffer.name);
+    }
+    if (buffer.count == 0 || buffer.count > largest_count) {
+      fail("buffer '{}' cannot have {} elements", buffer.name, buffer.count);
+    }
+    if (buffer.initial.size() > 1 && buffer.initial.size() != buffer.count) {
+      fail("buffer '{}' has {} elements but {} initial values", buffer.name, buffer.count,
+           buffer.initial.size());
+    }
+  }
+}
+
+void check_kernel(const LoopDescription& loop, const KernelDescription& kernel) {
+  if (kernel.global.empty() || kernel.global.size() > 3) {
+    fail("kernel '{}' needs a global size of one to three dimensions", kernel.name);
+  }
+  if (!kernel.local.empty() && kernel.local.size() != kernel.global.size()) {
+    fail("kernel '{}' has a global and a local size of different dimensions", kernel.name);
+  }
+  std::size_t items = 1;
+  for (std::size_t axis = 0; axis < kernel.global.size(); ++axis) {
+    const std::size_t global = kernel.global[axis];
+    const std::size_t local = kernel.local.empty() ? 1 : kernel.local[axis];
+    if (global == 0 || global > largest_count / items) {
+      fail("kernel '{}' cannot have a global size of {}", kernel.name, global);
+    }
+    if (local == 0 || global % local != 0) {
+      fail("kernel '{}': the local size {} does not divide the global size {}", kernel.name, local,
+           global);
+    }
+    items *= global;
+  }
+  for (const Argument& argument : kernel.arguments) {
+    if (const auto* const buffer = std::get_if<BufferArgument>(&argument)) {
+      buffer_index(loop, buffer->name);
+    }
+  }
+}
+
+void check_devices(const LoopDescription& loop) {
+  const bool several = loop.devices.size() > 1;
+  if (loop.devices.empty()) {
+    fail("the loop has no device");
+  }
+  if (loop.technique != Technique::automatic && several != (loop.technique == Technique::split)) {
+    fail("the technique 'split' takes two or more devices, and every other takes one");
+  }
+  const auto is_positive = [](double share) { return std::isfinite(share) && share > 0; };
+  if (!loop.shares.empty() && (loop.shares.size() != loop.devices.size() ||
+                               !std::ranges::all_of(loop.shares, is_positive))) {
+    fail("'shares' needs one number above 0 for each device");
+  }
+}
+
+}  // namespace
+
+std::size_t buffer_index(const LoopDescription& loop, std::string_view name) {
+  const auto found = std::ranges::find(loop.buffers, name, &BufferDescription::name);
+  if (found == loop.buffers.end()) {
+    std::vector<std::string_view> names;
+    for (const BufferDescription& buffer : loop.buffers) {
+      names.push_back(buffer.name);
+    }
+    fail("there is no buffer '{}'; the loop has: {}", name, fmt::join(names, ", "));
+  }
+  return found - loop.buffers.begin();
+}
+
+void check_description(const LoopDescription& loop) {
+  if (loop.kernels.empty()) {
+    fail("the loop has no kernel");
+  }
+  if (loop.period.count() < 0 || loop.deadline.count() < 0) {
+    fail("a period or a deadline cannot be negative");
+  }
+  check_buffers(loop);
+  for (const KernelDescription& kernel : loop.kernels) {
+    check_kernel(loop, kernel);
+  }
+  check_devices(loop);
+}
+
+}  // namespace tactus::rtexec

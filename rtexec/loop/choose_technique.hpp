@@ -1,0 +1,20 @@
+#pragma once
+
+#include "rtexec/loop/executor.hpp"
+#include "tactus/loop_description.hpp"
+
+namespace tactus::rtexec {
+
+using Devices = std::vector<std::unique_ptr<device::Device>>;
+
+struct Choice {
+  std::unique_ptr<Executor> executor;
+  Technique technique = Technique::copy;
+  std::string reason;
+};
+
+/// Makes the executor that the description asks for, or throws saying why it cannot. Left to
+/// choose, it takes the fastest that works. The arguments must outlive the executor.
+Choice choose_technique(const LoopDescription& loop, const Devices& devices);
+
+}  // namespace tactus::rtexec

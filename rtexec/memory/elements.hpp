@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "tactus/loop_description.hpp"
+
+namespace tactus::rtexec {
+
+using Bytes = std::vector<std::byte>;
+
+/// Calls `visit` with a zero of the C++ type that `type` stands for.
+template <typename Visitor>
+auto with_element(ElementType type, Visitor visit) {
+  switch (type) {
+    case ElementType::int8:
+      return visit(std::int8_t{});
+    case ElementType::uint8:
+      return visit(std::uint8_t{});
+    case ElementType::int16:
+      return visit(std::int16_t{});
+    case ElementType::uint16:
+      return visit(std::uint16_t{});
+    case ElementType::int32:
+      return visit(std::int32_t{});
+    case ElementType::uint32:
+      return visit(std::uint32_t{});
+    case ElementType::int64:
+      return visit(std::int64_t{});
+    case ElementType::uint64:
+      return visit(std::uint64_t{});
+    case ElementType::float32:
+      return visit(float{});
+    case ElementType::float64:
+      break;
+  }
+  return visit(double{});
+}
+
+std::size_t size_of(ElementType type);
+
+/// The type's name in a kernel: "uchar", "float".
+std::string_view kernel_name_of(ElementType type);
+
+/// The reverse. Nothing for a vector, a struct or a typedef.
+std::optional<ElementType> type_named(std::string_view kernel_name);
+
+/// Writes `value` as one element. Throws if the type cannot hold it; `what` names it then.
+void encode(double value, ElementType type, std::byte* element, std::string_view what);
+
+/// The bytes that hold a buffer's elements.
+std::size_t data_bytes(const BufferDescription& buffer);
+
+/// A buffer's initial values, padded to whole 32-bit words.
+Bytes initial_contents(const BufferDescription& buffer);
+
+}  // namespace tactus::rtexec

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tactus::rtexec {
+
+/// A list of rows.
+using Matrix = std::vector<std::vector<double>>;
+
+/// The plant x' = A x + B u, which takes one such step for each step of the loop.
+struct PlantDescription {
+  /// The input buffer that gets x, and the output buffer that gives u.
+  std::string measurement;
+  std::string control;
+  Matrix a;
+  Matrix b;
+  std::vector<double> initial_state;
+  /// K of the host's reference controller u = -K x. Empty if there is none to check against.
+  Matrix reference_gain;
+  /// How far the device's u may be from the reference's, as a share of the largest u.
+  double tolerance = 1e-4;
+};
+
+/// Simulates a plant under the device's control, and beside it a second under the reference's.
+/// Stepping takes no memory.
+class LinearPlant {
+ public:
+  /// The description must outlive it, and its matrices must fit each other.
+  explicit LinearPlant(const PlantDescription& description);
+
+  void measure(std::span<float> state) const noexcept;
+  void apply(std::span<const float> control) noexcept;
+
+  const std::vector<double>& state() const noexcept {
+    return state_;
+  }
+
+  /// The largest difference from the reference so far, in the unit of `tolerance`.
+  double deviation() const noexcept;
+
+ private:
+  void advance(std::vector<double>& state, const std::vector<double>& control) noexcept;
+
+  const PlantDescription& description_;
+  std::vector<double> state_;
+  std::vector<double> control_;
+  std::vector<double> reference_state_;
+  std::vector<double> reference_control_;
+  std::vector<double> next_state_;
+  double largest_difference_ = 0;
+  double largest_control_ = 0;
+};
+
+}  // namespace tactus::rtexec

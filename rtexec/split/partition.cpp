@@ -1,0 +1,162 @@
+#include "rtexec/split/partition.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/fail.hpp"
+#include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/workspace.hpp"
+
+namespace tactus::rtexec {
+namespace {
+
+std::size_t largest_divisor(std::size_t number, std::size_t at_most) {
+  std::size_t divisor = std::max<std::size_t>(1, std::min(number, at_most));
+  while (number % divisor != 0) {
+    --divisor;
+  }
+  return divisor;
+}
+
+// Left to the drivers, each slice could get another work-group size, and group ids would not fit.
+device::Range with_group_size(const KernelDescription& kernel, std::size_t devices) {
+  constexpr std::size_t usual_group_items = 64;
+  device::Range range = range_of(kernel);
+  if (kernel.local.empty()) {
+    const std::size_t room = range.dimensions == 1 ? range.global[0] / devices : range.global[0];
+    range.local = {largest_divisor(range.global[0], std::min(room, usual_group_items)), 1, 1};
+  }
+  return range;
+}
+
+AccessRange declared_access(const KernelDescription& kernel, const BufferArgument& argument,
+                            const BufferDescription& buffer) {
+  const bool read_only = buffer.role == Role::input || buffer.role == Role::constant;
+  if (!argument.access && !read_only) {
+    fail("to split kernel '{}', declare the access range of '{}'", kernel.name, buffer.name);
+  }
+  const AccessRange access = argument.access.value_or(AccessRange{});
+  if (read_only && access.mode != AccessMode::read) {
+    fail("kernel '{}' is declared to write '{}', which kernels may only read", kernel.name,
+         buffer.name);
+  }
+  return access;
+}
+
+void add_regions(const LoopDescription& loop, const KernelDescription& kernel, Slice& slice) {
+  const unsigned axis = slice.range.dimensions - 1;
+  const std::size_t first_item = slice.range.offset[axis];
+  const std::size_t end_item = first_item + slice.range.global[axis];
+  for (const Argument& argument : kernel.arguments) {
+    const auto* const given = std::get_if<BufferArgument>(&argument);
+    if (given == nullptr) {
+      continue;
+    }
+    const std::size_t index = buffer_index(loop, given->name);
+    const BufferDescription& buffer = loop.buffers[index];
+    const AccessRange access = declared_access(kernel, *given, buffer);
+    const auto element_of = [&](std::size_t item) {
+      return item > buffer.count / access.stride ? buffer.count : item * access.stride;
+    };
+    std::size_t first = 0;
+    std::size_t end = buffer.count;
+    if (access.stride > 0) {
+      first = element_of(first_item) - std::min(element_of(first_item), access.before);
+      end = element_of(end_item) + std::min(buffer.count - element_of(end_item), access.after);
+    }
+    const Region region{index, first * size_of(buffer.type), (end - first) * size_of(buffer.type)};
+    if (region.bytes > 0 && access.mode != AccessMode::write && buffer.role != Role::constant) {
+      slice.reads.push_back(region);
+    }
+    if (region.bytes > 0 && access.mode != AccessMode::read) {
+      slice.writes.push_back(region);
+    }
+  }
+}
+
+bool overlap(const Region& one, const Region& other) {
+  return one.buffer == other.buffer && one.offset < other.offset + other.bytes &&
+         other.offset < one.offset + one.bytes;
+}
+
+std::string find_clash(const LoopDescription& loop, const Slice& writer, const Slice& other) {
+  for (const Region& written : writer.writes) {
+    const auto touches = [&](const Region& region) { return overlap(written, region); };
+    if (std::ranges::any_of(other.writes, touches) || std::ranges::any_of(other.reads, touches)) {
+      return fmt::format("one device would write elements of '{}' that another uses",
+                         loop.buffers[written.buffer].name);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Partition partition_kernel(const LoopDescription& loop, const KernelDescription& kernel,
+                           std::span<const double> shares) {
+  Partition partition{with_group_size(kernel, shares.size()), {}};
+  const unsigned axis = partition.whole.dimensions - 1;
+  const std::size_t group_items = partition.whole.local[axis];
+  const std::size_t groups = partition.whole.global[axis] / group_items;
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  double shared_out = 0;
+  std::size_t first_group = 0;
+  for (std::size_t device = 0; device < shares.size(); ++device) {
+    shared_out += shares[device];
+    const auto end_group =
+        static_cast<std::size_t>(std::llround(static_cast<double>(groups) * shared_out / total));
+    if (end_group > first_group) {
+      Slice slice{.device = device, .range = partition.whole};
+      slice.range.offset[axis] = first_group * group_items;
+      slice.range.global[axis] = (end_group - first_group) * group_items;
+      add_regions(loop, kernel, slice);
+      partition.slices.push_back(std::move(slice));
+    }
+    first_group = end_group;
+  }
+  const std::string fault = find_fault(loop, partition);
+  if (!fault.empty()) {
+    fail("kernel '{}' cannot be split: {}", kernel.name, fault);
+  }
+  return partition;
+}
+
+std::string find_fault(const LoopDescription& loop, const Partition& partition) {
+  const unsigned axis = partition.whole.dimensions - 1;
+  std::size_t covered = 0;
+  for (const Slice& slice : partition.slices) {
+    if (slice.range.offset[axis] != covered || covered % partition.whole.local[axis] != 0) {
+      return "its slices do not meet between work-groups";
+    }
+    covered += slice.range.global[axis];
+    for (const Slice& other : partition.slices) {
+      std::string clash = &other == &slice ? "" : find_clash(loop, slice, other);
+      if (!clash.empty()) {
+        return clash;
+      }
+    }
+  }
+  return covered == partition.whole.global[axis] ? "" : "its slices do not cover its range";
+}
+
+std::string slice_prelude(const device::Range& whole, const device::Range& slice) {
+  const unsigned axis = whole.dimensions - 1;
+  return fmt::format(R"(
+size_t tactus_global_size(uint d) {{ return d == {axis} ? {items}ul : get_global_size(d); }}
+size_t tactus_num_groups(uint d) {{ return d == {axis} ? {groups}ul : get_num_groups(d); }}
+size_t tactus_group_id(uint d) {{ return get_group_id(d) + (d == {axis} ? {first_group}ul : 0); }}
+#define get_global_size(d) tactus_global_size(d)
+#define get_num_groups(d) tactus_num_groups(d)
+#define get_group_id(d) tactus_group_id(d)
+#define get_global_offset(d) ((size_t)0)
+#define get_global_linear_id() \
+  ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0))
+#line 1
+)",
+                     fmt::arg("axis", axis), fmt::arg("items", whole.global[axis]),
+                     fmt::arg("groups", whole.global[axis] / whole.local[axis]),
+                     fmt::arg("first_group", slice.offset[axis] / whole.local[axis]));
+}
+
+}  // namespace tactus::rtexec

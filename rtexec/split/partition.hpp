@@ -1,0 +1,44 @@
+#pragma once
+
+// Cutting a kernel into slices. Pure: no device is involved.
+
+#include "core/device/device.hpp"
+#include "tactus/loop_description.hpp"
+
+namespace tactus::rtexec {
+
+/// Some bytes of one of the loop's buffers.
+struct Region {
+  std::size_t buffer = 0;
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+};
+
+/// One device's part of a kernel.
+struct Slice {
+  std::size_t device = 0;
+  device::Range range;
+  /// What it needs from the host first. Constants are on every device already.
+  std::vector<Region> reads;
+  std::vector<Region> writes;
+};
+
+struct Partition {
+  /// The kernel's whole range, with the work-group size that all slices share.
+  device::Range whole;
+  /// A device whose share comes to no work-group has none.
+  std::vector<Slice> slices;
+};
+
+/// Cuts the last dimension between work-groups. Throws if the declared ranges do not allow it.
+Partition partition_kernel(const LoopDescription& loop, const KernelDescription& kernel,
+                           std::span<const double> shares);
+
+/// Says how a partition fails to cover the range once or to keep writes apart, or nothing.
+std::string find_fault(const LoopDescription& loop, const Partition& partition);
+
+/// Source to put before a kernel so that, within `slice`, its id and size queries answer for the
+/// whole range. A launch with an offset gets only get_global_id right by itself.
+std::string slice_prelude(const device::Range& whole, const device::Range& slice);
+
+}  // namespace tactus::rtexec

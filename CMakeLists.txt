@@ -20,4 +20,7 @@ add_subdirectory(allocprobe)
 add_subdirectory(memtrace)
 add_subdirectory(optimizer)
 add_subdirectory(rtexec)
+add_subdirectory(apps)
+add_subdirectory(examples)
+include(cmake/Install.cmake)
 

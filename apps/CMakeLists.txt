@@ -1,0 +1,33 @@
+add_library(tactus_inject MODULE
+  inject/chain.cpp inject/dlsym_hook.cpp inject/layer.cpp inject/loader_search.cpp
+  inject/preload.cpp)
+target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool)
+# nodelete: a loader may close its layers while the driver still holds our callbacks.
+target_link_options(tactus_inject PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map"
+  LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--gc-sections)
+if(TACTUS_SANITIZE)
+  set_source_files_properties(inject/dlsym_hook.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+else()
+  # A guest must not bring a second C++ runtime into the program's global scope.
+  target_link_options(tactus_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
+endif()
+set_target_properties(tactus_inject PROPERTIES
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map"
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
+
+add_executable(tactus_cli
+  cli/child.cpp cli/comparison.cpp cli/devices_command.cpp cli/injection.cpp cli/loop_command.cpp
+  cli/loop_output.cpp cli/main.cpp cli/optimize_command.cpp cli/output.cpp
+  cli/plan_command.cpp cli/profiles.cpp
+  cli/pool_run.cpp cli/probe_command.cpp cli/replayed_input.cpp cli/report_command.cpp
+  cli/run_command.cpp cli/trace_command.cpp cli/trace_run.cpp)
+target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan
+                                         tactus_loop_spec CLI11::CLI11 Threads::Threads)
+file(RELATIVE_PATH libraries_from_programs "${CMAKE_INSTALL_FULL_BINDIR}"
+                                           "${CMAKE_INSTALL_FULL_LIBDIR}")
+target_compile_definitions(tactus_cli PRIVATE
+  TACTUS_VERSION="${PROJECT_VERSION}"
+  TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
+set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus)
+add_dependencies(tactus_cli tactus_inject)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.hpp"
+
+namespace tactus::cli {
+
+/// How Tactus is to end: with a code, or by a signal as the program that it wrapped did.
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;
+};
+
+struct ChildSetup {
+  std::vector<std::string> command;
+  /// Set on top of our own environment.
+  std::map<std::string, std::string> environment;
+  /// Descriptors for its standard streams. With -1 it keeps ours.
+  int input = -1;
+  int output = -1;
+  int error = -1;
+};
+
+struct ChildResult {
+  int wait_status = 0;
+  Nanoseconds time{0};
+  std::uint64_t peak_resident_bytes = 0;
+  std::uint64_t page_faults = 0;
+  /// The last signal that asked Tactus to stop while the child ran, or 0.
+  int interruption = 0;
+
+  ExitStatus exit_status() const;
+};
+
+/// The file that a command's first word names. Throws, saying why, if it cannot be run.
+std::string find_program(const std::string& word);
+
+/// Runs a program, never through a shell, and passes on to it the signals sent to us.
+ChildResult run_child(const ChildSetup& setup);
+
+/// The words as a shell would need them typed.
+std::string quote_command(const std::vector<std::string>& command);
+
+}  // namespace tactus::cli

@@ -1,0 +1,75 @@
+#pragma once
+
+// One function for each command. Each throws Error for bad input, which ends in exit status 2.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apps/cli/child.hpp"
+#include "apps/cli/injection.hpp"
+#include "apps/cli/output.hpp"
+
+namespace tactus::cli {
+
+constexpr ExitStatus check_failed{.code = 1};
+constexpr const char* default_trace = "tactus.trace";
+constexpr const char* default_plan = "tactus.plan";
+
+ExitStatus devices_command(const Output& output);
+
+struct ProbeOptions {
+  std::string device;
+  std::string profile;
+};
+ExitStatus probe_command(const ProbeOptions& options, const Output& output);
+
+struct TraceOptions {
+  Program program;
+  std::string trace = default_trace;
+};
+ExitStatus trace_command(const TraceOptions& options, const Output& output);
+
+struct ReportOptions {
+  std::string trace = default_trace;
+  std::string profile;
+  std::size_t top_sites = 5;
+};
+ExitStatus report_command(const ReportOptions& options, const Output& output);
+
+struct PlanOptions {
+  std::vector<std::string> traces{default_trace};
+  std::string plan = default_plan;
+};
+ExitStatus plan_command(const PlanOptions& options, const Output& output);
+
+struct RunOptions {
+  Program program;
+  std::string plan;
+  std::string driver_trace;
+};
+ExitStatus run_command(const RunOptions& options, const Output& output);
+
+struct OptimizeOptions {
+  Program program;
+  std::string plan = default_plan;
+  std::string profile;
+  std::vector<std::string> output_files;
+  unsigned runs = 3;
+};
+ExitStatus optimize_command(const OptimizeOptions& options, const Output& output);
+
+/// What is given here replaces what the spec says.
+struct LoopOptions {
+  std::string spec;
+  std::vector<std::string> devices;
+  std::string technique;
+  std::string period;
+  std::string deadline;
+  std::optional<std::uint64_t> steps;
+  std::optional<std::uint64_t> allowed_misses;
+};
+ExitStatus loop_command(const LoopOptions& options, const Output& output);
+
+}  // namespace tactus::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/formats/json_file.hpp"
+#include "rtexec/spec/loop_spec.hpp"
+#include "tactus/loop.hpp"
+
+namespace tactus::cli {
+
+struct LoopOutcome {
+  const rtexec::LoopSpec& spec;
+  const PreparedLoop& prepared;
+  LoopStatistics statistics;
+  /// Null if the spec has no plant.
+  const rtexec::LinearPlant* plant = nullptr;
+
+  /// Empty if there is no reference.
+  std::optional<bool> matches_reference() const;
+  std::string text() const;
+  Json json() const;
+};
+
+}  // namespace tactus::cli

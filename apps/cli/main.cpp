@@ -1,0 +1,212 @@
+// The command line. Only this file knows the parser.
+
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <functional>
+
+#include "apps/cli/commands.hpp"
+#include "core/device/catalog.hpp"
+#include "tactus/error.hpp"
+
+namespace tactus::cli {
+namespace {
+
+constexpr ExitStatus bad_input{.code = 2};
+
+/// The parser would read "-1" as the largest unsigned number.
+CLI::Validator whole_number(std::uint64_t least) {
+  const auto check = [least](const std::string& text) {
+    constexpr std::size_t most_digits = 18;
+    const bool is_number = !text.empty() && text.size() <= most_digits &&
+                           text.find_first_not_of("0123456789") == std::string::npos;
+    return is_number && std::stoull(text) >= least
+               ? std::string()
+               : "'" + text + "' is not a whole number of " + std::to_string(least) + " or more";
+  };
+  return {check, ""};
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tactus " TACTUS_VERSION);
+    app_.require_subcommand(0, 1);
+    add("devices", "List the devices", [this] { return devices_command(output_); });
+    add_probe();
+    add_trace();
+    add_report();
+    add_plan();
+    add_run();
+    add_optimize();
+    add_loop();
+  }
+
+  ExitStatus execute(int argc, char** argv) {
+    // The words after "--" are kept from the parser, which would take "[a,b]" for a list.
+    char** const end = argv + argc;
+    char** const separator = std::find(argv, end, std::string_view("--"));
+    const bool wraps = separator != end && wrapping_.contains(argv[1]);
+    try {
+      app_.parse(static_cast<int>((wraps ? separator : end) - argv), argv);
+    } catch (const CLI::ExtrasError& error) {
+      const bool lacks_separator = !wraps && wrapping_.contains(argv[1]);
+      throw Error(error.what() + std::string(lacks_separator ? "; put -- before the program"
+                                                             : "; see tactus --help"));
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? ExitStatus{} : bad_input;
+    }
+    if (!chosen_) {
+      std::fputs(app_.help().c_str(), stderr);
+      return bad_input;
+    }
+    if (const auto wrapper = wrapping_.find(argv[1]); wrapper != wrapping_.end()) {
+      if (!wraps || separator + 1 == end) {
+        throw Error("give the program after --, as in: tactus " + wrapper->first + " -- CMD...");
+      }
+      wrapper->second->command.assign(separator + 1, end);
+    }
+    if (!output_.json.empty()) {
+      check_writable(output_.json_path());
+    }
+    return chosen_();
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* summary, const std::function<ExitStatus()>& action) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.add_option("--json", output_.json, "Also write the result as JSON; - is stdout")
+        ->type_name("FILE");
+    command.callback([this, action] { chosen_ = action; });
+    return command;
+  }
+
+  void add_program(CLI::App& command, Program& program) {
+    command.add_option("--via", program.via, "How to get between the program and its driver")
+        ->check(CLI::IsMember({"auto", "layer", "preload"}))
+        ->capture_default_str();
+    command.footer("The program and its arguments follow the options, after --.");
+    wrapping_[command.get_name()] = &program;
+  }
+
+  static void add_file(CLI::App& command, const char* name, std::string& file, const char* help) {
+    command.add_option(name, file, help)->type_name("FILE")->capture_default_str();
+  }
+
+  void add_probe() {
+    CLI::App& command = add("probe", "Find what a device's allocator really charges",
+                            [this] { return probe_command(probe_, output_); });
+    command.add_option("-d,--device", probe_.device, "The device")->capture_default_str();
+    add_file(command, "-o,--output", probe_.profile,
+             "Save the profile here as well as in the cache");
+  }
+
+  void add_trace() {
+    CLI::App& command = add("trace", "Record a program's allocations and commands",
+                            [this] { return trace_command(trace_, output_); });
+    add_file(command, "-o,--output", trace_.trace, "The trace to write");
+    add_program(command, trace_.program);
+  }
+
+  void add_report() {
+    CLI::App& command = add("report", "Show a trace's peaks, leaks and call sites",
+                            [this] { return report_command(report_, output_); });
+    add_file(command, "TRACE", report_.trace, "The trace to read");
+    add_file(command, "--profile", report_.profile, "Use this profile, not the cached one");
+    command.add_option("--top", report_.top_sites, "How many call sites and leaks to show")
+        ->check(whole_number(0))
+        ->capture_default_str();
+  }
+
+  void add_plan() {
+    CLI::App& command = add("plan", "Lay out a pool that serves the traced runs",
+                            [this] { return plan_command(plan_, output_); });
+    command.add_option("TRACE", plan_.traces, "The traces to read")->capture_default_str();
+    add_file(command, "-o,--output", plan_.plan, "The plan to write");
+  }
+
+  void add_run() {
+    CLI::App& command = add("run", "Run a program with its buffers served from a pool",
+                            [this] { return run_command(run_, output_); });
+    add_file(command, "--plan", run_.plan, "Take this pool up front; without it the pool learns");
+    add_file(command, "--trace", run_.driver_trace, "Also trace what still reaches the driver");
+    add_program(command, run_.program);
+  }
+
+  void add_optimize() {
+    CLI::App& command = add("optimize", "Trace, plan and pool a program, and compare the results",
+                            [this] { return optimize_command(optimize_, output_); });
+    add_file(command, "-o,--output", optimize_.plan, "The plan to write");
+    add_file(command, "--profile", optimize_.profile, "Use this profile, not the cached one");
+    command.add_option("--runs", optimize_.runs, "Timed runs each way; two traced runs are added")
+        ->check(whole_number(1))
+        ->capture_default_str();
+    command.add_option("--compare", optimize_.output_files, "Also compare a file that it writes")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    add_program(command, optimize_.program);
+  }
+
+  void add_loop() {
+    CLI::App& command = add("loop", "Run a control loop against a deadline",
+                            [this] { return loop_command(loop_, output_); });
+    command.add_option("SPEC", loop_.spec, "The loop's JSON description")->required();
+    command.add_option("-d,--device,--devices", loop_.devices, "A device, or A,B to split")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--technique", loop_.technique, "How to run a step")
+        ->check(CLI::IsMember({"auto", "copy", "zero-copy", "resident", "split"}));
+    command.add_option("--period", loop_.period, "Such as 250us; 0 runs steps back to back");
+    command.add_option("--deadline", loop_.deadline, "Counted from each release");
+    command.add_option("--steps", loop_.steps, "How many steps to run")->check(whole_number(1));
+    command.add_option("--allowed-misses", loop_.allowed_misses, "More than this is exit status 1")
+        ->check(whole_number(0));
+  }
+
+  CLI::App app_{"Tactus makes GPU programs predictable in memory and time.", "tactus"};
+  std::function<ExitStatus()> chosen_;
+  /// The commands that wrap a program, and where each keeps it.
+  std::map<std::string, Program*> wrapping_;
+  Output output_;
+  ProbeOptions probe_{.device = std::string(device::default_device)};
+  TraceOptions trace_;
+  ReportOptions report_;
+  PlanOptions plan_;
+  RunOptions run_;
+  OptimizeOptions optimize_;
+  LoopOptions loop_;
+};
+
+/// Ends by the signal that ended the wrapped program, so that our parent sees what it would have.
+int finish(ExitStatus status) {
+  constexpr int signal_base = 128;
+  if (status.signal == 0) {
+    return status.code;
+  }
+  // Our own core dump would replace the program's.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  std::fflush(nullptr);
+  std::signal(status.signal, SIG_DFL);
+  std::raise(status.signal);
+  return signal_base + status.signal;
+}
+
+}  // namespace
+}  // namespace tactus::cli
+
+int main(int argc, char** argv) {
+  using namespace tactus::cli;
+  try {
+    const ExitStatus status = CommandLine().execute(argc, argv);
+    return finish(status);
+  } catch (const std::bad_alloc&) {
+    std::fputs("tactus: error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tactus: error: %s\n", error.what());
+  }
+  return bad_input.code;
+}

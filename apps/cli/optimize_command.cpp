@@ -1,0 +1,201 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/commands.hpp"
+#include "apps/cli/comparison.hpp"
+#include "apps/cli/pool_run.hpp"
+#include "apps/cli/profiles.hpp"
+#include "apps/cli/replayed_input.hpp"
+#include "apps/cli/trace_run.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/fail.hpp"
+#include "core/interpose/environment.hpp"
+#include "optimizer/plan/planner.hpp"
+
+namespace tactus::cli {
+namespace {
+
+/// Thrown when the user stops us during one of the runs.
+struct Interrupted {
+  int signal;
+};
+
+/// Runs the program again and again under the same conditions, and notes what each run puts out.
+class Trials {
+ public:
+  explicit Trials(const OptimizeOptions& options)
+      : options_(options), input_(scratch("input")), silence_("/dev/null", O_WRONLY) {}
+
+  Path scratch(const char* name) const {
+    return scratch_.path() / name;
+  }
+
+  /// The one run that the user sees. It also fills the driver's kernel cache for the timed ones.
+  TracedRun trace_bare(Side& side) {
+    ChildSetup setup = redirect(injected());
+    setup.error = -1;
+    const TracedRun run = run_traced(setup, environment::requested_trace, scratch("before"));
+    const MappedFile output(scratch("output"));
+    write_all(STDOUT_FILENO, output.bytes());
+    printed_anything_ = !output.bytes().empty();
+    note(run.child, side);
+    return run;
+  }
+
+  void trace_pooled(const Plan& plan, Side& side) {
+    note(run_traced(redirect(pooled(plan)), environment::actual_trace, scratch("after")).child,
+         side);
+  }
+
+  void time_bare(Side& side) {
+    side.timed_runs.push_back(run_child(redirect({.command = options_.program.command})));
+    note(side.timed_runs.back(), side);
+  }
+
+  void time_pooled(const Plan& plan, Side& side) {
+    side.timed_runs.push_back(run_child(redirect(pooled(plan))));
+    note(side.timed_runs.back(), side);
+  }
+
+  bool has_output_to_compare() const {
+    return printed_anything_ || !options_.output_files.empty();
+  }
+
+ private:
+  ChildSetup injected() const {
+    return with_injection(options_.program, scratch_.path());
+  }
+
+  ChildSetup pooled(const Plan& plan) const {
+    ChildSetup setup = injected();
+    enable_pool(setup, scratch("pool"), plan);
+    return setup;
+  }
+
+  ChildSetup redirect(ChildSetup setup) {
+    output_ = Descriptor(scratch("output"), O_WRONLY | O_CREAT | O_TRUNC);
+    setup.input = input_.next();
+    setup.output = output_.get();
+    setup.error = silence_.get();
+    return setup;
+  }
+
+  void note(const ChildResult& run, Side& side) const {
+    if (run.interruption != 0) {
+      throw Interrupted{run.interruption};
+    }
+    std::string summary =
+        fmt::format("{} {}", run.wait_status, digest(MappedFile(scratch("output")).bytes()));
+    // A run that failed may have written nothing; its status already sets it apart.
+    for (std::size_t index = 0; run.wait_status == 0 && index < options_.output_files.size();
+         ++index) {
+      summary += fmt::format(" {}", digest(MappedFile(options_.output_files[index]).bytes()));
+    }
+    side.outputs.push_back(digest(summary));
+  }
+
+  const OptimizeOptions& options_;
+  TemporaryDirectory scratch_;
+  ReplayedInput input_;
+  Descriptor silence_;
+  Descriptor output_;
+  bool printed_anything_ = false;
+};
+
+void add_usage(Profiles& profiles, const Path& trace, Side& side) {
+  const memtrace::Usage usage = profiles.measure(trace::load_trace(trace));
+  side.driver_allocations = usage.driver_allocations;
+  side.peak_real_bytes = usage.peak_real_bytes;
+}
+
+std::string describe_output(const Comparison& comparison, bool has_output) {
+  const std::optional<bool> same = comparison.same_output();
+  if (!same) {
+    return "the output varies from run to run even without the pool, so it cannot be compared";
+  }
+  if (!*same) {
+    return "THE OUTPUT DIFFERS under the pool; do not use it. Does the program read a buffer that "
+           "it has not written, or one that it has released?";
+  }
+  return has_output ? "the output is the same"
+                    : "the exit status is the same; the program printed nothing, so name the files "
+                      "that it writes with --compare";
+}
+
+void tell_verdict(const OptimizeOptions& options, const Comparison& comparison) {
+  const std::vector<std::string> costs = comparison.costs();
+  if (!costs.empty()) {
+    tell(fmt::format("worse with the pool: {}", fmt::join(costs, ", ")));
+  }
+  if (comparison.gains().empty()) {
+    tell(fmt::format("nothing to gain: the pool saves too little to matter (plan saved as {})",
+                     options.plan));
+    return;
+  }
+  tell(fmt::format("better with the pool: {}", fmt::join(comparison.gains(), ", ")));
+  tell(fmt::format("to use it: {} -- {}", quote_command({"tactus", "run", "--plan", options.plan}),
+                   quote_command(options.program.command)));
+}
+
+ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
+  Profiles profiles(options.profile, Profiles::WhenMissing::probe);
+  check_writable(options.plan);
+  Trials trials(options);
+  Comparison comparison;
+  const TracedRun first = trials.trace_bare(comparison.before);
+  if (first.child.wait_status != 0) {
+    tell("the program failed before the pool was tried, so no plan was made");
+    return first.child.exit_status();
+  }
+  if (first.processes == 0) {
+    warn_nothing_intercepted();
+    fail("there is nothing to optimize");
+  }
+  const Plan plan = optimizer::make_plan(std::vector{trace::load_trace(trials.scratch("before"))});
+
+  tell(fmt::format("running the program {} more times to compare", 2 * options.runs + 1));
+  trials.trace_pooled(plan, comparison.after);
+  const PoolSummary pool = read_pool_summary(trials.scratch("pool"));
+  // In turn, so that a change in the machine's load falls on both.
+  for (unsigned round = 0; round < options.runs; ++round) {
+    trials.time_pooled(plan, comparison.after);
+    trials.time_bare(comparison.before);
+  }
+  // Last, because probing loads a driver, and children start out with our resident size.
+  add_usage(profiles, trials.scratch("before"), comparison.before);
+  add_usage(profiles, trials.scratch("after"), comparison.after);
+
+  const bool differs = comparison.same_output() == false;
+  fmt::print(stderr, "{}", comparison.table());
+  for (const std::vector<std::string>& lines : {pool.lines(), profiles.notes()}) {
+    for (const std::string& line : lines) {
+      tell(line);
+    }
+  }
+  tell(describe_output(comparison, trials.has_output_to_compare()));
+  if (!differs) {
+    save_plan(options.plan, plan);
+    tell_verdict(options, comparison);
+  }
+  Json document = new_document("optimize-result", 1);
+  comparison.add_to(document);
+  document["plan"] = differs ? Json(nullptr) : Json(options.plan);
+  pool.add_to(document["pool"]);
+  output.save(document);
+  return differs ? check_failed : ExitStatus{};
+}
+
+}  // namespace
+
+ExitStatus optimize_command(const OptimizeOptions& options, const Output& output) {
+  try {
+    return optimize(options, output);
+  } catch (const Interrupted& interrupted) {
+    return {.signal = interrupted.signal};
+  }
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/formats/json_file.hpp"
+
+namespace tactus::cli {
+
+/// Where a command's results go.
+struct Output {
+  /// From --json: empty for none, "-" for standard output.
+  std::string json;
+
+  Path json_path() const;
+  void save(const Json& document) const;
+  /// On standard output, unless the JSON goes there.
+  void print(std::string_view text) const;
+};
+
+/// Writes "tactus: " and a line on standard error, leaving standard output to a wrapped program.
+void tell(std::string_view line);
+
+/// For a run in which no OpenCL call was seen.
+void warn_nothing_intercepted();
+
+}  // namespace tactus::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "apps/cli/child.hpp"
+#include "core/formats/json_file.hpp"
+#include "core/formats/plan.hpp"
+
+namespace tactus::cli {
+
+/// What the pool did, over all of a program's processes.
+struct PoolSummary {
+  bool planned = false;
+  std::uint64_t processes = 0;
+  std::uint64_t pool_bytes = 0;
+  std::uint64_t blocks = 0;
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t launches = 0;
+
+  struct Passed {
+    const char* key;
+    const char* reason;
+    std::uint64_t count;
+  };
+  /// Allocations that were left to the driver, for each reason that there were any.
+  std::vector<Passed> passed;
+
+  std::vector<std::string> lines() const;
+  void add_to(Json& document) const;
+};
+
+/// Writes a fresh channel file at `channel` and switches the pool on in `setup`.
+void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan);
+
+PoolSummary read_pool_summary(const Path& channel);
+
+}  // namespace tactus::cli

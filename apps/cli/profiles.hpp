@@ -1,0 +1,31 @@
+#pragma once
+
+#include "memtrace/analyze/usage.hpp"
+
+namespace tactus::cli {
+
+/// Finds the profile for each device in a trace: the one that the user gave, or the cached one.
+class Profiles {
+ public:
+  enum class WhenMissing { give_up, probe };
+
+  /// `given` may be empty. It is read at once, so that a wrong file is refused before any work.
+  Profiles(const std::string& given, WhenMissing when_missing);
+
+  memtrace::Usage measure(const trace::Trace& trace);
+
+  /// What the user should know about the real peaks measured so far.
+  const std::vector<std::string>& notes() const {
+    return notes_;
+  }
+
+ private:
+  std::optional<Profile> find(const trace::Context& context);
+
+  std::optional<Profile> given_;
+  WhenMissing when_missing_;
+  std::map<std::pair<std::string, std::string>, std::optional<Profile>> found_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace tactus::cli

@@ -1,0 +1,82 @@
+// The one place that lists the stages: program, trace (requested), pool, trace (actual), driver.
+
+#include "apps/inject/chain.hpp"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+
+#include "core/interpose/environment.hpp"
+#include "memtrace/record/opencl_stage.hpp"
+#include "optimizer/pool/ledger.hpp"
+#include "optimizer/pool/opencl/stage.hpp"
+
+namespace tactus::inject {
+namespace {
+
+using memtrace::Recorder;
+using memtrace::TraceLevel;
+
+std::array<std::atomic<Recorder*>, 2> recorders;
+
+template <void (Recorder::*Event)() noexcept>
+void tell_recorders() {
+  for (Recorder* const recorder : recorders) {
+    if (recorder != nullptr) {
+      (recorder->*Event)();
+    }
+  }
+}
+
+__attribute__((destructor)) void on_exit() {
+  tell_recorders<&Recorder::process_exits>();
+}
+
+void add_trace(Chain& chain, TraceLevel level, const char* variable) {
+  const char* const folder = std::getenv(variable);
+  if (folder == nullptr) {
+    return;
+  }
+  auto* const recorder = new Recorder({folder, chain.entry});
+  recorders[static_cast<std::size_t>(level)] = recorder;
+  memtrace::add_trace_stage(chain.table, level, *recorder);
+}
+
+void add_pool(Chain& chain) {
+  const char* const path = std::getenv(environment::pool_channel);
+  if (path == nullptr) {
+    return;
+  }
+  PoolChannel* const channel = optimizer::Ledger::map_channel(path);
+  if (channel == nullptr) {
+    warn_once("cannot reach `tactus run`; this process runs without a pool");
+    return;
+  }
+  optimizer::add_pool_stage(chain.table, *channel,
+                            std::getenv(environment::force_sub_buffers) != nullptr);
+}
+
+Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
+  Chain chain{driver, entry};
+  attempt([&] { add_trace(chain, TraceLevel::actual, environment::actual_trace); });
+  attempt([&] { add_pool(chain); });
+  attempt([&] { add_trace(chain, TraceLevel::requested, environment::requested_trace); });
+  pthread_atfork(nullptr, nullptr, tell_recorders<&Recorder::forked>);
+  return chain;
+}
+
+}  // namespace
+
+const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry) {
+  // Before the guard below, which must not be held while we wait for the dynamic linker.
+  if (std::getenv(environment::requested_trace) != nullptr ||
+      std::getenv(environment::actual_trace) != nullptr) {
+    memtrace::load_unwinder();
+  }
+  static const Chain chain = build_chain(driver, entry);
+  return chain;
+}
+
+}  // namespace tactus::inject

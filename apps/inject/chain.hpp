@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/formats/trace_records.hpp"
+#include "core/interpose/opencl/dispatch.hpp"
+
+namespace tactus::inject {
+
+struct Chain {
+  opencl::Dispatch table;
+  trace::Entry entry;
+};
+
+/// Builds the chain on top of `driver`. A process has one: the first way in to ask decides where
+/// it stands, and later callers get that one.
+const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry);
+
+}  // namespace tactus::inject

@@ -1,0 +1,68 @@
+#include "apps/inject/loader_search.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <string_view>
+
+#include "apps/inject/real_dlsym.hpp"
+
+namespace tactus::inject {
+namespace {
+
+std::atomic<void*> opened_by_program{nullptr};
+
+/// Opens the loaded library that defines `function`, for good: our tables point into it.
+void* pin_library_of(void* function) {
+  Dl_info place{};
+  if (function == nullptr || dladdr(function, &place) == 0) {
+    return nullptr;
+  }
+  return dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+// A loader is told from a driver by its file name, because both export the same functions.
+// Python packages bring private copies with names like libOpenCL-1a2b3c.so.1.
+bool is_loader(std::string_view path) {
+  return path.substr(path.rfind('/') + 1).starts_with("libOpenCL");
+}
+
+int match_loader_name(dl_phdr_info* module, std::size_t /*size*/, void* found) {
+  if (!is_loader(module->dlpi_name)) {
+    return 0;
+  }
+  *static_cast<const char**>(found) = module->dlpi_name;
+  return 1;
+}
+
+}  // namespace
+
+bool adopt_loader(void* library) {
+  if (library == opened_by_program) {
+    return true;
+  }
+  void* const entry = real_dlsym(library, "clGetPlatformIDs");
+  Dl_info place{};
+  if (entry == nullptr || dladdr(entry, &place) == 0 || !is_loader(place.dli_fname)) {
+    return false;
+  }
+  void* none = nullptr;
+  opened_by_program.compare_exchange_strong(none, pin_library_of(entry));
+  return true;
+}
+
+void* find_loader() {
+  if (void* const linked = pin_library_of(real_dlsym(RTLD_NEXT, "clGetPlatformIDs"))) {
+    return linked;
+  }
+  if (void* const opened = opened_by_program) {
+    return opened;
+  }
+  // A plug-in's own dependencies are not in the global scope that RTLD_NEXT searches.
+  const char* path = "libOpenCL.so.1";
+  dl_iterate_phdr(match_loader_name, &path);
+  return dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+}  // namespace tactus::inject

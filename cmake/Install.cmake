@@ -1,0 +1,17 @@
+include(CMakePackageConfigHelpers)
+
+set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/Tactus")
+
+install(TARGETS tactus_cli)
+install(TARGETS tactus_inject LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
+install(TARGETS tactus EXPORT TactusTargets)
+install(DIRECTORY include/tactus TYPE INCLUDE)
+install(DIRECTORY examples/ DESTINATION "${CMAKE_INSTALL_DATADIR}/tactus/examples"
+        PATTERN CMakeLists.txt EXCLUDE)
+install(EXPORT TactusTargets NAMESPACE Tactus:: FILE TactusConfig.cmake
+        DESTINATION "${package_directory}")
+
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/TactusConfigVersion.cmake"
+                                 COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/TactusConfigVersion.cmake"
+        DESTINATION "${package_directory}")

@@ -24,3 +24,7 @@ add_subdirectory(apps)
 add_subdirectory(examples)
 include(cmake/Install.cmake)
 
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

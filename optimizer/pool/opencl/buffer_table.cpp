@@ -25,6 +25,14 @@ cl_mem_flags inherit_access(cl_mem_flags parent, cl_mem_flags child) {
   return child;
 }
 
+/// What the driver would say of a buffer's flags, given what it says of our view in its place.
+cl_mem_flags reported_flags(cl_mem_flags of_view, cl_mem_flags of_root, cl_mem_flags asked) {
+  // A sub-buffer inherits CL_MEM_READ_WRITE from the block even where nobody asked for it.
+  const bool only_inherited = of_root != 0 && ((of_root | asked) & CL_MEM_READ_WRITE) == 0;
+  const cl_mem_flags ours = CL_MEM_USE_HOST_PTR | (only_inherited ? CL_MEM_READ_WRITE : 0);
+  return (of_view & ~ours) | (of_root & CL_MEM_COPY_HOST_PTR);
+}
+
 template <typename Value>
 void store(void* destination, Value value) {
   std::memcpy(destination, &value, sizeof(Value));
@@ -36,26 +44,25 @@ void BufferTable::add(ContextPool& pool, Lease lease, cl_mem_flags flags) {
   cl_mem view = lease.view;
   auto range = std::make_shared<Range>(Range{&pool, std::move(lease), flags});
   const std::lock_guard lock(services_.mutex);
-  entries_[view] = {.range = std::move(range)};
+  entries_[view] = {std::move(range), flags};
 }
 
-bool BufferTable::add_image(cl_mem image, cl_mem parent) {
-  return add_child(image, parent, std::nullopt);
+void BufferTable::add_image(cl_mem image, cl_mem parent, cl_mem_flags flags) {
+  add_child(image, parent, flags, std::nullopt);
 }
 
-bool BufferTable::add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin) {
+void BufferTable::add_child(cl_mem child, cl_mem parent, cl_mem_flags flags,
+                            std::optional<std::size_t> origin) {
   const std::lock_guard lock(services_.mutex);
   const auto found = entries_.find(parent);
   if (found == entries_.end()) {
-    return false;
+    return;
   }
   Entry& parent_entry = found->second;
   ++parent_entry.children;
-  const bool added = attempt([&] { entries_[child] = {parent_entry.range, parent, origin}; });
-  if (!added) {
+  if (!attempt([&] { entries_[child] = {parent_entry.range, flags, parent, origin}; })) {
     services_.blind = true;
   }
-  return true;
 }
 
 std::optional<BufferTable::Entry> BufferTable::look_up(cl_mem memory) {
@@ -73,7 +80,7 @@ cl_mem BufferTable::create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buff
   }
   cl_mem child = services_.next.clCreateSubBuffer(parent, flags, type, region, code);
   if (child != nullptr && entry) {
-    add_child(child, parent, std::nullopt);
+    add_child(child, parent, flags, std::nullopt);
   }
   return child;
 }
@@ -97,7 +104,7 @@ cl_mem BufferTable::create_sibling(const Range& range, cl_mem_flags flags,
       lease.block->memory(), inherit_access(range.flags, flags), type, &in_block, code);
   if (child != nullptr) {
     services_.next.clRetainMemObject(lease.view);
-    add_child(child, lease.view, region->origin);
+    add_child(child, lease.view, flags, region->origin);
   }
   return child;
 }
@@ -117,7 +124,7 @@ cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, v
   if (key == CL_MEM_FLAGS) {
     cl_mem_flags flags = 0;
     std::memcpy(&flags, value, sizeof flags);
-    store(value, (flags & ~CL_MEM_USE_HOST_PTR) | (entry->range->flags & CL_MEM_COPY_HOST_PTR));
+    store(value, reported_flags(flags, entry->range->flags, entry->flags));
   } else if (key == CL_MEM_HOST_PTR) {
     store<void*>(value, nullptr);
   } else if (entry->parent == nullptr || entry->origin) {

@@ -11,8 +11,8 @@ class BufferTable {
   explicit BufferTable(Services& services) : services_(services) {}
 
   void add(ContextPool& pool, Lease lease, cl_mem_flags flags);
-  /// Notes an image if `parent` is pooled, and returns whether it is.
-  bool add_image(cl_mem image, cl_mem parent);
+  /// Notes an image if `parent` is pooled.
+  void add_image(cl_mem image, cl_mem parent, cl_mem_flags flags);
 
   cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                            const void* region, cl_int* code);
@@ -42,6 +42,8 @@ class BufferTable {
   /// An entry stays until it and all that was made from it are released.
   struct Entry {
     std::shared_ptr<Range> range;
+    /// As the program gave them.
+    cl_mem_flags flags = 0;
     cl_mem parent = nullptr;
     /// Set for a sub-buffer that the driver knows as its parent's sibling, because sub-buffers do
     /// not nest. We then hold the reference to the parent that the driver would hold.
@@ -51,7 +53,8 @@ class BufferTable {
   };
 
   std::optional<Entry> look_up(cl_mem memory);
-  bool add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin);
+  void add_child(cl_mem child, cl_mem parent, cl_mem_flags flags,
+                 std::optional<std::size_t> origin);
   cl_mem create_sibling(const Range& range, cl_mem_flags flags, cl_buffer_create_type type,
                         const cl_buffer_region* region, cl_int* code);
 

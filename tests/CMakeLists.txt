@@ -1,0 +1,73 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+set(sanitizer_settings
+  "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0"
+  "TSAN_OPTIONS=ignore_noninstrumented_modules=1")
+
+function(add_google_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "SOURCES;USES")
+  add_executable(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE ${test_USES} GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name} PRIVATE TACTUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES LABELS ${test_LABEL} TIMEOUT 600
+                                          ENVIRONMENT "${sanitizer_settings}")
+endfunction()
+
+# These need no driver.
+add_google_test(unit_tests LABEL unit
+  SOURCES unit/base_test.cpp unit/formats_test.cpp unit/loop_timing_test.cpp
+          unit/memtrace_test.cpp unit/partition_test.cpp unit/plan_test.cpp unit/pool_test.cpp
+          unit/probe_test.cpp
+  USES tactus_allocprobe tactus_analyze tactus_plan tactus_pool tactus_record tactus_rtexec
+       tactus_sim)
+
+# These, and all below, use the device that TACTUS_TEST_DEVICE names: cl:0 by default.
+add_google_test(contract_tests LABEL device
+  SOURCES contract/device_test.cpp contract/loop_test.cpp
+  USES tactus_rtexec tactus_sim)
+
+function(add_opencl_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE tactus_opencl_headers OpenCL::OpenCL Threads::Threads ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+endfunction()
+
+foreach(host order_host query_host random_host trace_host)
+  add_opencl_program(${host} hosts/${host}.cpp)
+endforeach()
+target_compile_options(trace_host PRIVATE -g)
+
+add_executable(dlopen_host hosts/dlopen_host.cpp)
+target_link_libraries(dlopen_host PRIVATE tactus_opencl_headers ${CMAKE_DL_LIBS})
+add_library(host_plugin MODULE hosts/host_plugin.cpp)
+target_link_libraries(host_plugin PRIVATE tactus_opencl_headers OpenCL::OpenCL ${CMAKE_DL_LIBS})
+target_include_directories(host_plugin PRIVATE "${PROJECT_SOURCE_DIR}")
+set_target_properties(host_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+# Workloads over third-party libraries. Their tests are skipped, saying so, where one is absent.
+find_path(VIENNACL_INCLUDE_DIR viennacl/vector.hpp)
+if(VIENNACL_INCLUDE_DIR AND NOT TACTUS_SANITIZE)
+  add_opencl_program(viennacl_cg workloads/viennacl_cg.cpp)
+endif()
+find_library(CLBLAST_LIBRARY clblast)
+if(CLBLAST_LIBRARY AND NOT TACTUS_SANITIZE)
+  add_opencl_program(clblast_gemm workloads/clblast_gemm.cpp ${CLBLAST_LIBRARY})
+endif()
+
+add_opencl_program(loop_bench bench/loop_bench.cpp Tactus::tactus)
+add_executable(split_bench bench/split_bench.cpp)
+target_link_libraries(split_bench PRIVATE Tactus::tactus)
+
+foreach(suite errors install loop optimize pool probe trace workloads)
+  add_test(NAME e2e_${suite}
+           COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
+  set(settings "TACTUS_BUILD_DIR=${PROJECT_BINARY_DIR}" "TACTUS_PROGRAM=$<TARGET_FILE:tactus_cli>"
+               "TACTUS_SANITIZE=${TACTUS_SANITIZE}" ${sanitizer_settings})
+  set_tests_properties(e2e_${suite} PROPERTIES LABELS device TIMEOUT 1200 ENVIRONMENT "${settings}")
+endforeach()
+# A GPU's memory counter is shared by all processes.
+set_tests_properties(e2e_probe PROPERTIES RUN_SERIAL ON)

@@ -1,0 +1,69 @@
+"""What the end-to-end tests share. CTest sets the variables that it reads."""
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TACTUS_BUILD_DIR", SOURCE / "build/release"))
+TACTUS = os.environ.get("TACTUS_PROGRAM", BUILD / "bin/tactus")
+DEVICE = os.environ.get("TACTUS_TEST_DEVICE", "cl:0")
+SANITIZED = bool(os.environ.get("TACTUS_SANITIZE"))
+MIB = 1 << 20
+
+needs_plain_build = unittest.skipIf(
+    SANITIZED, "a sanitized library cannot be injected into programs built without it")
+
+
+def host(name, *arguments):
+    return [BUILD / "tests" / name, *arguments]
+
+
+def sample(name):
+    return SOURCE / "tests/samples" / name
+
+
+class Case(unittest.TestCase):
+    """Runs each test in a folder of its own, with an empty profile cache."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        # Compiled kernels are kept across tests, which saves minutes.
+        kernels = BUILD / "tests/kernel-cache"
+        kernels.mkdir(exist_ok=True)
+        self.environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache"),
+                            "POCL_CACHE_DIR": str(kernels)}
+
+    def execute(self, *command, status=0, environment=None, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        result = subprocess.run([str(word) for word in command], cwd=self.folder, text=True,
+                                errors="replace", capture_output=True, timeout=600,
+                                env={**self.environment, **(environment or {})}, **options)
+        if status is not None:
+            self.assertEqual(result.returncode, status,
+                             f"{command}\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}")
+        return result
+
+    def tactus(self, command, *arguments, **options):
+        """The result has the command's JSON, or None, as `.json`."""
+        saved = self.folder / "result.json"
+        saved.unlink(missing_ok=True)
+        result = self.execute(TACTUS, command, "--json", saved, *arguments, **options)
+        result.json = json.loads(saved.read_text()) if saved.exists() else None
+        return result
+
+    def report_of(self, command, *trace_options, **options):
+        self.tactus("trace", *trace_options, "--", *command, **options)
+        return self.tactus("report").json
+
+    def device(self):
+        return next(device for device in self.tactus("devices").json["devices"]
+                    if device["id"] == DEVICE)
+
+    def assertRefused(self, cause, *arguments, **options):
+        self.assertIn(cause, self.tactus(*arguments, status=2, **options).stderr)

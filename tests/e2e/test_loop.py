@@ -1,0 +1,78 @@
+import json
+import shutil
+
+from harness import BUILD, DEVICE, SOURCE, Case
+
+# Whether a step is late depends on the machine, so only tests of the deadline allow no miss.
+RELAXED = ["--period", "0", "--steps", "300", "-d", DEVICE]
+
+
+class Loop(Case):
+    def example(self, name, edit=None):
+        shutil.copytree(SOURCE / "examples" / name, self.folder / name, dirs_exist_ok=True)
+        path = self.folder / name / "loop.json"
+        if edit:
+            spec = json.loads(path.read_text())
+            edit(spec)
+            path.write_text(json.dumps(spec))
+        return path
+
+    def test_balances_the_pendulum_by_every_technique(self):
+        for technique in ("copy", "zero-copy", "resident"):
+            with self.subTest(technique):
+                result = self.tactus("loop", self.example("pendulum"), "--period", "0", "-d",
+                                     DEVICE, "--technique", technique).json
+                self.assertEqual((result["steps"], result["technique"]), (2000, technique))
+                self.assertTrue(result["plant"]["matches_reference"])
+                self.assertLess(max(map(abs, result["plant"]["final_state"])), 1e-3)
+                latency = result["latency_us"]
+                self.assertTrue(0 < latency["p50"] <= latency["p99"] <= latency["max"])
+
+    def test_a_wrong_controller_fails_the_reference(self):
+        spec = self.example("pendulum", lambda spec: spec["buffers"][1].update(initial=-30))
+        self.assertIn("DIFFERS", self.tactus("loop", spec, *RELAXED, status=1).stdout)
+
+    def test_misses_are_counted_and_fail_the_run(self):
+        arguments = ["loop", self.example("echo"), *RELAXED, "--deadline", "1ns"]
+        self.assertEqual(self.tactus(*arguments, status=1).json["deadline_misses"], 300)
+        self.tactus(*arguments, "--allowed-misses", "300")
+
+    def test_a_split_gives_the_bytes_of_one_device(self):
+        if self.tactus("devices").json["devices"][0]["compute_units"] < 2:
+            self.skipTest("the example splits over two cores")
+        split = self.tactus("loop", self.example("blur"), "--steps", "5").json
+        whole = self.tactus("loop", self.example("blur"), "--steps", "5", "-d", "cl:0").json
+        self.assertEqual(split["technique"], "split")
+        self.assertEqual(split["outputs"], whole["outputs"])
+
+    def test_the_library_example_reaches_its_set_point(self):
+        self.assertIn("21.0 degrees", self.execute(BUILD / "examples/thermostat").stdout)
+
+    def test_a_kernel_that_does_not_compile_shows_the_compilers_message(self):
+        spec = self.example("echo")
+        (spec.parent / "echo.cl").write_text("__kernel void echo() {\n  undeclared = 1;\n}\n")
+        message = self.tactus("loop", spec, *RELAXED, status=2).stderr
+        self.assertRegex(message, r"does not compile:[\s\S]*echo\.cl:2:.*undeclared")
+
+    def test_mistakes_in_a_spec_are_named(self):
+        def kernel(**changes):
+            return lambda spec: spec["kernels"][0].update(changes)
+
+        mistakes = {
+            "did you mean 'period'?": lambda spec: spec.update(perod="1ms"),
+            "period: '5' is not a time": lambda spec: spec.update(period=5),
+            "source: cannot read": lambda spec: spec.update(source="absent.cl"),
+            "buffers[0].count: expected a whole": lambda spec: spec["buffers"][0].update(count=-1),
+            "buffer 'x' holds int": lambda spec: (spec["buffers"][0].update(type="int"),
+                                                  spec.pop("plant")),
+            "plant.A: expected a list of 4 rows": lambda spec: spec["plant"]["A"].pop(),
+            "no kernel 'feed'; it has: feedback": kernel(name="feed"),
+            "takes 4 arguments but is given 1": kernel(arguments=["x"]),
+            "there is no buffer 'y'": kernel(arguments=["y", "gain", "u", 4]),
+            "parameter 'x' takes a buffer": kernel(arguments=[1, "gain", "u", 4]),
+            "uint cannot hold -4": kernel(arguments=["x", "gain", "u", -4]),
+            "does not divide": kernel(local=3),
+        }
+        for cause, edit in mistakes.items():
+            with self.subTest(cause):
+                self.assertRefused(cause, "loop", self.example("pendulum", edit), *RELAXED)

@@ -1,0 +1,209 @@
+// Ways for a pool to hand out memory too early, to wait for ever, or to grow without end.
+
+#include <thread>
+
+#include "tests/hosts/host.hpp"
+
+namespace {
+
+using namespace host;
+
+constexpr std::size_t words = 16;
+constexpr cl_uint long_delay = 3'000'000;
+
+/// Releases a buffer of ones that a slow kernel on `queue` has yet to read. Gives the kernel's
+/// output.
+cl_mem release_in_flight(Session& session, cl_command_queue queue) {
+  cl_mem result = session.buffer_of(words, 0);
+  cl_mem ones = session.buffer_of(words, 1);
+  session.add_late(queue, ones, result, words, long_delay);
+  release({ones});
+  return result;
+}
+
+void print_and_release(cl_command_queue queue, cl_mem first, cl_mem second) {
+  check(clFinish(queue));
+  std::printf("%lu %lu\n", sum(queue, first, words), sum(queue, second, words));
+  release({first, second});
+}
+
+void overwrite_from(Session& session, cl_command_queue reader, cl_command_queue writer) {
+  cl_mem result = release_in_flight(session, reader);
+  cl_mem next = session.buffer(words);
+  fill(writer, next, words, 7);
+  check(clFinish(writer));
+  print_and_release(reader, result, next);
+}
+
+void same_queue() {
+  Session session;
+  overwrite_from(session, session.queue, session.queue);
+}
+
+void other_queue() {
+  Session session;
+  cl_command_queue other = session.new_queue();
+  overwrite_from(session, session.queue, other);
+  clReleaseCommandQueue(other);
+}
+
+void out_of_order() {
+  Session session;
+  cl_command_queue queue = session.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  overwrite_from(session, queue, queue);
+  clReleaseCommandQueue(queue);
+}
+
+void initial_contents() {
+  Session session;
+  cl_mem result = release_in_flight(session, session.queue);
+  print_and_release(session.queue, result, session.buffer_of(words, 7));
+}
+
+void unused_owner_between() {
+  Session session;
+  cl_command_queue other = session.new_queue();
+  cl_mem result = release_in_flight(session, session.queue);
+  release({session.buffer(words)});
+  cl_mem next = session.buffer(words);
+  fill(other, next, words, 7);
+  check(clFinish(other));
+  print_and_release(session.queue, result, next);
+  clReleaseCommandQueue(other);
+}
+
+void queue_released_first() {
+  Session session;
+  cl_command_queue brief = session.new_queue();
+  cl_mem result = session.buffer_of(words, 0);
+  cl_mem ones = session.buffer_of(words, 1);
+  session.add_late(brief, ones, result, words, long_delay);
+  cl_event done = nullptr;
+  check(clEnqueueMarkerWithWaitList(brief, 0, nullptr, &done));
+  check(clReleaseCommandQueue(brief));
+  release({ones});
+  cl_mem next = session.buffer(words);
+  fill(session.queue, next, words, 7);
+  check(clFinish(session.queue));
+  check(clWaitForEvents(1, &done));
+  clReleaseEvent(done);
+  print_and_release(session.queue, result, next);
+}
+
+// The gate opens only after the new buffer has been used, so waiting for the old one would hang.
+void user_event_gate() {
+  Session session;
+  cl_command_queue other = session.new_queue();
+  cl_mem result = session.buffer_of(words, 0);
+  cl_mem ones = session.buffer_of(words, 1);
+  cl_event gate = clCreateUserEvent(session.context, nullptr);
+  check(clEnqueueCopyBuffer(session.queue, ones, result, 0, 0, words * sizeof(cl_uint), 1, &gate,
+                            nullptr));
+  release({ones});
+  cl_mem next = session.buffer_of(words, 3);
+  fill(other, next, words, 7);
+  check(clFinish(other));
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  print_and_release(session.queue, result, next);
+  clReleaseEvent(gate);
+  clReleaseCommandQueue(other);
+}
+
+void sub_buffer_outlives_parent() {
+  const Session session;
+  cl_mem parent = session.buffer_of(1024, 1);
+  cl_mem part = sub_buffer(parent, 1024, words * sizeof(cl_uint));
+  release({parent});
+  print_and_release(session.queue, part, session.buffer_of(1024, 7));
+}
+
+void static_destructor() {
+  static const struct Holder {
+    Session session;
+    cl_mem kept = session.buffer_of(words, 1);
+
+    ~Holder() {
+      clReleaseMemObject(kept);
+    }
+  } holder;
+  print_and_release(holder.session.queue, holder.session.buffer_of(words, 1),
+                    holder.session.buffer_of(words, 7));
+}
+
+void threads() {
+  Session session;
+  session.program();
+  std::array<unsigned long, 4> totals{};
+  std::vector<std::jthread> workers;
+  workers.reserve(totals.size());
+  for (cl_uint worker = 0; worker < totals.size(); ++worker) {
+    workers.emplace_back([&session, &totals, worker] {
+      cl_command_queue queue = session.new_queue();
+      cl_mem total = session.buffer_of(words, 0);
+      for (cl_uint round = 0; round < 200; ++round) {
+        cl_mem term = session.buffer(words * (1 + round % 3));
+        fill(queue, term, words, worker + round);
+        session.add_late(queue, term, total, words, 200);
+        release({term});
+      }
+      totals.at(worker) = sum(queue, total, words);
+      release({total});
+      clReleaseCommandQueue(queue);
+    });
+  }
+  workers.clear();
+  std::printf("%lu %lu %lu %lu\n", totals[0], totals[1], totals[2], totals[3]);
+}
+
+void use_once(const Session& session, std::size_t size_words) {
+  cl_mem buffer = session.buffer(size_words);
+  fill(session.queue, buffer, words, 1);
+  std::printf("%lu\n", sum(session.queue, buffer, words));
+  release({buffer});
+}
+
+constexpr std::size_t mib_words = 262144;
+
+void growing_sizes() {
+  const Session session;
+  for (std::size_t mib = 1; mib <= 30; ++mib) {
+    use_once(session, mib * mib_words);
+  }
+}
+
+void many_contexts() {
+  for (int round = 0; round < 4; ++round) {
+    use_once(Session(), 8 * mib_words);
+  }
+}
+
+// Undefined behaviour, which a pool brings to light.
+void reads_unwritten() {
+  const Session session;
+  cl_mem first = session.buffer(10 * mib_words);
+  fill(session.queue, first, words, 5);
+  check(clFinish(session.queue));
+  release({first});
+  cl_mem second = session.buffer(10 * mib_words);
+  std::printf("%lu\n", sum(session.queue, second, words));
+  release({second});
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return run_scenario(argc, argv,
+                      {{"same_queue", same_queue},
+                       {"other_queue", other_queue},
+                       {"out_of_order", out_of_order},
+                       {"initial_contents", initial_contents},
+                       {"unused_owner_between", unused_owner_between},
+                       {"queue_released_first", queue_released_first},
+                       {"user_event_gate", user_event_gate},
+                       {"sub_buffer_outlives_parent", sub_buffer_outlives_parent},
+                       {"static_destructor", static_destructor},
+                       {"threads", threads},
+                       {"growing_sizes", growing_sizes},
+                       {"many_contexts", many_contexts},
+                       {"reads_unwritten", reads_unwritten}});
+}

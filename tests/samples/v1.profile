@@ -1,0 +1,1 @@
+{"format":"tactus-profile","version":1,"device_name":"x","driver_version":"1","granularity_bytes":512,"pool_bytes":2097152,"fixed_pools":true,"large_multiple_bytes":2097152,"large_overhead_bytes":0,"lazy":true,"evidence":{"pool_bytes":"x"},"validation":{"operations":400,"peak_bytes":1,"predicted_peak_bytes":1,"max_error_bytes":0}}

@@ -1,0 +1,133 @@
+#include <random>
+
+#include "core/base/arithmetic.hpp"
+#include "core/formats/allocator_model.hpp"
+#include "core/formats/json_file.hpp"
+#include "core/formats/plan.hpp"
+#include "core/formats/trace_reader.hpp"
+#include "tests/unit/errors.hpp"
+
+namespace tactus {
+namespace {
+
+// One sample of each format version. They are never changed: every release must read them.
+Path sample(const char* name) {
+  return Path(TACTUS_SOURCE_DIR) / "tests/samples" / name;
+}
+
+class Formats : public testing::Test {
+ protected:
+  Path file_with(std::string_view content) const {
+    Path path = folder_.path() / "file";
+    write_file(path, content);
+    return path;
+  }
+
+ private:
+  TemporaryDirectory folder_;
+};
+
+TEST_F(Formats, ProfileVersion1OpensAndSurvivesSaving) {
+  const Path copy = file_with("");
+  save_profile(copy, load_profile(sample("v1.profile")));
+  const Profile profile = load_profile(copy);
+  EXPECT_EQ(profile.granularity_bytes, 512);
+  EXPECT_EQ(profile.pool_bytes, 2 * mib);
+  EXPECT_EQ(profile.fixed_pools, true);
+  EXPECT_EQ(profile.large_multiple_bytes, 2 * mib);
+  EXPECT_EQ(profile.lazy, true);
+  EXPECT_EQ(profile.validation.value_or(Validation{}).operations, 400);
+  EXPECT_TRUE(profile.evidence.contains("pool_bytes"));
+}
+
+TEST_F(Formats, PlanVersion1OpensAndSurvivesSaving) {
+  const Path copy = file_with("");
+  save_plan(copy, load_plan(sample("v1.plan")));
+  const Plan plan = load_plan(copy);
+  ASSERT_EQ(plan.pools.size(), 1);
+  EXPECT_EQ(plan.pools[0].program, "trace_host");
+  EXPECT_EQ(plan.pools[0].pool_bytes, 12288);
+  EXPECT_THAT(plan.pools[0].slots, testing::ElementsAre(Slot{4096, 8192}, Slot{8192, 0}));
+}
+
+TEST_F(Formats, TraceVersion1Opens) {
+  const trace::Trace trace = trace::load_trace(sample("v1.trace"));
+  ASSERT_EQ(trace.processes.size(), 1);
+  const trace::Process& process = trace.processes[0];
+  std::vector<std::uint64_t> sizes;
+  sizes.reserve(process.allocations.size());
+  for (const trace::Allocation& allocation : process.allocations) {
+    sizes.push_back(allocation.made.size_bytes);
+  }
+  EXPECT_THAT(sizes, testing::ElementsAre(4096, 8192, 1024, 2048, 1024));
+  EXPECT_EQ(process.allocations[0].released, trace::never);
+  EXPECT_EQ(process.allocations[2].made.parent, 2);
+  EXPECT_EQ(process.commands, 5);
+  EXPECT_TRUE(process.contexts.at(1).is_cpu);
+}
+
+TEST_F(Formats, ADamagedTraceIsReadOrRefusedButNeverCrashes) {
+  const std::string whole = read_file(sample("v1.trace"));
+  EXPECT_THAT([&] { trace::load_trace(file_with(whole.substr(0, whole.size() - 9))); },
+              fails_with("cut short"));
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::string damaged = whole;
+    damaged[random() % damaged.size()] = static_cast<char>(random());
+    try {
+      trace::load_trace(file_with(damaged));
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
+}
+
+TEST_F(Formats, ANewerVersionIsRefusedByName) {
+  std::string trace = read_file(sample("v1.trace"));
+  trace[offsetof(trace::FileHeader, version)] = 9;
+  EXPECT_THAT([&] { trace::load_trace(file_with(trace)); }, fails_with("format version 9"));
+  EXPECT_THAT([&] { load_plan(file_with(R"({"format": "tactus-plan", "version": 9})")); },
+              fails_with("format version 9"));
+}
+
+TEST_F(Formats, ASlotOutsideItsPoolIsRefused) {
+  const Path path = file_with(R"({"format": "tactus-plan", "version": 1, "pools": [
+    {"program": "p", "context": 0, "pool_bytes": 100, "lower_bound_bytes": 1, "buffers": 1,
+     "slots": [{"size_bytes": 60, "offset_bytes": 50}]}]})");
+  EXPECT_THAT([&] { load_plan(path); }, fails_with("pools[0].slots[0].offset_bytes"));
+}
+
+TEST_F(Formats, JsonErrorsNameTheCause) {
+  const auto open = [&](std::string_view text) {
+    return JsonField::open_written(file_with(text), "loop", 1);
+  };
+  EXPECT_THAT([&] { open(R"({"a": 1, "a": 2})"); }, fails_with("stands twice"));
+  EXPECT_THAT([&] { open("{\n\"a\": }"); }, fails_with("line 2"));
+  EXPECT_THAT([&] { open(std::string(100000, '[')); }, fails_with("nests deeper"));
+  EXPECT_THAT(
+      [&] {
+        open(R"({"perod": 1})").allow_keys({"steps", "period"});
+      },
+      fails_with("did you mean 'period'?"));
+  EXPECT_EQ(open("\xEF\xBB\xBF{\"steps\": 1e3} // comment\r\n").at("steps").count(), 1000);
+}
+
+TEST(AllocatorModel, ChargesAsNvidiaWasMeasuredTo) {
+  const auto charge_for = [](std::uint64_t count, std::uint64_t bytes) {
+    AllocatorModel model(load_profile(sample("v1.profile")));
+    for (std::uint64_t id = 0; id < count; ++id) {
+      model.allocate(id, bytes);
+    }
+    return model.real_bytes();
+  };
+  EXPECT_EQ(charge_for(4096, 1), 2 * mib);
+  EXPECT_EQ(charge_for(4096, 513), 4 * mib);
+  EXPECT_EQ(charge_for(10, 700000), 10 * mib);
+  EXPECT_EQ(charge_for(3, mib + 1), 6 * mib);
+  EXPECT_EQ(charge_for(3, 2 * mib + 1), 12 * mib);
+}
+
+}  // namespace
+}  // namespace tactus

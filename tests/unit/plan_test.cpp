@@ -1,0 +1,144 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "optimizer/plan/packing.hpp"
+#include "optimizer/plan/planner.hpp"
+#include "optimizer/pool/arena.hpp"
+
+namespace tactus::optimizer {
+namespace {
+
+/// A one-context trace, built in the order of the calls.
+class TraceBuilder {
+ public:
+  explicit TraceBuilder(bool is_cpu = false) {
+    process_.program = "/bin/program";
+    process_.contexts.push_back({.devices = 1, .is_cpu = is_cpu, .alignment_bytes = 128});
+  }
+
+  std::size_t make(std::uint64_t bytes, trace::Storage storage = trace::Storage::device) {
+    process_.allocations.push_back(
+        {.made = {.time = ++time_, .size_bytes = bytes, .context = 1, .storage = storage}});
+    return process_.allocations.size() - 1;
+  }
+
+  void release(std::size_t buffer) {
+    process_.allocations[buffer].released = ++time_;
+  }
+
+  trace::Trace trace() const {
+    return {.processes = {process_}};
+  }
+
+  PoolPlan plan() const {
+    return make_plan(std::vector{trace()}).pools.at(0);
+  }
+
+ private:
+  trace::Process process_;
+  std::uint64_t time_ = 0;
+};
+
+TEST(Packing, TheValidatorFindsOverlapsAndAllowsTouching) {
+  const std::vector<Item> items{{10, {{0, 5}}}, {10, {{5, 9}}}, {4, {{3, 6}}}};
+  EXPECT_EQ(find_fault(items, {{0, 0, 10}, 14}), "");
+  EXPECT_NE(find_fault(items, {{0, 0, 9}, 14}), "");
+  EXPECT_NE(find_fault(items, {{0, 0, 10}, 13}), "");
+  EXPECT_EQ(lower_bound(items), 14);
+}
+
+TEST(Packing, RandomProblemsArePackedValidlyAndTightly) {
+  std::mt19937 random(1);
+  for (int problem = 0; problem < 50; ++problem) {
+    std::vector<Item> items(60);
+    for (Item& item : items) {
+      item.size = 1 + random() % 1000;
+      const std::uint64_t start = random() % 100;
+      const std::uint64_t end = start + 1 + random() % 30;
+      item.live = {{start, end}, {end + 20, end + 25}};
+    }
+    const Packing packing = pack(items);
+    EXPECT_EQ(find_fault(items, packing), "");
+    EXPECT_LE(packing.height, lower_bound(items) * 3 / 2);
+  }
+}
+
+TEST(Planner, FoldsALoopIntoItsSlots) {
+  TraceBuilder program;
+  for (int frame = 0; frame < 100; ++frame) {
+    const std::size_t first = program.make(1024);
+    const std::size_t second = program.make(1024);
+    program.release(first);
+    program.release(second);
+    program.release(program.make(2000));
+  }
+  EXPECT_EQ(program.plan().slots.size(), 3);
+  EXPECT_EQ(program.plan().pool_bytes, 2048);
+  EXPECT_EQ(program.plan().buffers, 300);
+}
+
+TEST(Planner, LeavesOutWhatThePoolWillNotServe) {
+  TraceBuilder program;
+  program.make(128);
+  program.make(4096, trace::Storage::program);
+  program.make(4096, trace::Storage::special);
+  EXPECT_EQ(program.plan().pool_bytes, 128);
+}
+
+TEST(Planner, SetsLargeBuffersAskewOnACpu) {
+  TraceBuilder program(true);
+  for (int count = 0; count < 8; ++count) {
+    program.make(2 * mib);
+  }
+  std::set<std::uint64_t> page_offsets;
+  for (const Slot& slot : program.plan().slots) {
+    page_offsets.insert(slot.offset_bytes % 4096);
+  }
+  EXPECT_EQ(page_offsets.size(), 8);
+}
+
+TEST(Planner, OneLayoutServesSeveralTraces) {
+  TraceBuilder one;
+  one.make(1024);
+  one.make(1024);
+  TraceBuilder other;
+  other.make(1024);
+  other.make(512);
+  const PoolPlan pool = make_plan(std::vector{one.trace(), other.trace()}).pools.at(0);
+  EXPECT_EQ(pool.slots.size(), 3);
+  EXPECT_EQ(pool.pool_bytes, 2048);
+}
+
+TEST(Planner, ThePoolServesEveryRequestOfThePlannedRunFromASlot) {
+  std::mt19937 random(1);
+  std::vector<std::pair<std::size_t, std::uint64_t>> script(2000);
+  for (auto& [place, size] : script) {
+    place = random() % 12;
+    size = 1000 << (random() % 8);
+  }
+  TraceBuilder program(true);
+  std::map<std::size_t, std::size_t> traced;
+  for (const auto& [place, size] : script) {
+    if (traced.contains(place)) {
+      program.release(traced.extract(place).mapped());
+    } else {
+      traced[place] = program.make(size);
+    }
+  }
+  const PoolPlan plan = program.plan();
+  Arena arena({128, true});
+  arena.add_planned_block(arena.next_block(), plan.pool_bytes, plan.slots);
+  std::map<std::size_t, Placement> placed;
+  for (const auto& [place, size] : script) {
+    if (placed.contains(place)) {
+      arena.vacate(placed.extract(place).mapped());
+    } else {
+      placed[place] = arena.place(size, Reuse::in_queue_order).value_or(Placement{});
+      ASSERT_TRUE(placed[place].slot.has_value());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tactus::optimizer

@@ -70,4 +70,4 @@ foreach(suite errors install loop optimize pool probe trace workloads)
   set_tests_properties(e2e_${suite} PROPERTIES LABELS device TIMEOUT 1200 ENVIRONMENT "${settings}")
 endforeach()
 # A GPU's memory counter is shared by all processes.
-set_tests_properties(e2e_probe PROPERTIES RUN_SERIAL ON)
+set_tests_properties(e2e_optimize e2e_probe PROPERTIES RUN_SERIAL ON)

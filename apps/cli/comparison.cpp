@@ -53,6 +53,10 @@ std::vector<std::string> wins(const Side& one, const Side& other) {
       clearly_below(*one.peak_real_bytes, *other.peak_real_bytes, least_bytes)) {
     measures.emplace_back("real peak");
   }
+  if (clearly_below(sorted(one, &ChildResult::peak_resident_bytes).back(),
+                    sorted(other, &ChildResult::peak_resident_bytes).front(), least_bytes)) {
+    measures.emplace_back("resident peak");
+  }
   return measures;
 }
 

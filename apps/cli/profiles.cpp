@@ -19,7 +19,10 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
       if (info.name == context.device_name && info.driver_version == context.driver_version) {
         tell(fmt::format("probing the allocator of {}, which has no profile yet", info.id));
         profile = allocprobe::probe(*device::open_device(info.id));
-        allocprobe::cache_profile(*profile);
+        // One spoilt by another process's allocations must not stand in the way of a better one.
+        if (AllocatorModel::can_predict(*profile)) {
+          allocprobe::cache_profile(*profile);
+        }
         break;
       }
     }

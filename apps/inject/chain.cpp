@@ -44,6 +44,15 @@ void add_trace(Chain& chain, TraceLevel level, const char* variable) {
   memtrace::add_trace_stage(chain.table, level, *recorder);
 }
 
+std::optional<optimizer::Backing> forced_backing() {
+  const char* const name = std::getenv(environment::forced_backing);
+  if (name == nullptr) {
+    return std::nullopt;
+  }
+  return std::string_view(name) == "svm" ? optimizer::Backing::svm
+                                         : optimizer::Backing::sub_buffers;
+}
+
 void add_pool(Chain& chain) {
   const char* const path = std::getenv(environment::pool_channel);
   if (path == nullptr) {
@@ -54,8 +63,7 @@ void add_pool(Chain& chain) {
     warn_once("cannot reach `tactus run`; this process runs without a pool");
     return;
   }
-  optimizer::add_pool_stage(chain.table, *channel,
-                            std::getenv(environment::force_sub_buffers) != nullptr);
+  optimizer::add_pool_stage(chain.table, *channel, forced_backing());
 }
 
 Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {

@@ -101,7 +101,7 @@ struct Signature<Returned(Parameters...)> {
 TACTUS_OPENCL_HOOKS(TACTUS_DEFINE)
 
 void* find_hook(const char* name) {
-#define TACTUS_NAME(call, parameters) {#call, reinterpret_cast<void*>(&call)},
+#define TACTUS_NAME(call, parameters) {#call, reinterpret_cast<void*>(&(call))},
   const std::initializer_list<std::pair<std::string_view, void*>> hooks{
       TACTUS_OPENCL_HOOKS(TACTUS_NAME)};
   for (const auto& [hook_name, hook] : hooks) {

@@ -36,7 +36,7 @@ template <TraceLevel Level>
 class TraceStage {
  public:
   static void install(Dispatch& table, Recorder& recorder) {
-    state_ = new State{table, recorder, {}};
+    state = new State{table, recorder, {}};
     opencl::CommandHooks<TraceStage>::install(table);
     table.clCreateContext = create_context<&Dispatch::clCreateContext>;
     table.clCreateContextFromType = create_context<&Dispatch::clCreateContextFromType>;
@@ -55,11 +55,11 @@ class TraceStage {
   }
 
   static const Dispatch& next() {
-    return state_->next;
+    return state->next;
   }
 
   static opencl::KernelTable& kernels() {
-    return state_->kernels;
+    return state->kernels;
   }
 
   static void lose_track() {
@@ -80,7 +80,7 @@ class TraceStage {
   };
 
   static Recorder& recorder() {
-    return state_->recorder;
+    return state->recorder;
   }
 
   template <auto Slot, typename... Arguments>
@@ -105,13 +105,19 @@ class TraceStage {
     if (allocation.kind == MemoryKind::image) {
       allocation.size_bytes = image_bytes(next(), memory);
     }
-    if (allocation.parent != nullptr) {
+    if (allocation.storage == Storage::program && allocation.kind == MemoryKind::buffer &&
+        query<cl_bool>(next().clGetMemObjectInfo, memory, CL_MEM_USES_SVM_POINTER) != CL_FALSE) {
+      allocation.parent = {
+          .memory = query<void*>(next().clGetMemObjectInfo, memory, CL_MEM_HOST_PTR),
+          .is_address = true};
+    }
+    if (allocation.parent.memory != nullptr) {
       allocation.storage = Storage::parent;
       allocation.context = query<cl_context>(next().clGetMemObjectInfo, memory, CL_MEM_CONTEXT);
     }
     const Ticket ticket = recorder().allocated(allocation);
     // Memory outlives its release while commands still use it. Only the driver knows for how long.
-    if (ticket != 0 && allocation.parent == nullptr) {
+    if (ticket != 0 && allocation.parent.memory == nullptr) {
       next().clSetMemObjectDestructorCallback(memory, on_destroyed,
                                               reinterpret_cast<void*>(ticket));
     }
@@ -122,7 +128,7 @@ class TraceStage {
                            const cl_image_desc* shape) {
     return note(image, flags,
                 {.context = context,
-                 .parent = shape != nullptr ? shape->buffer : nullptr,
+                 .parent = {shape != nullptr ? shape->buffer : nullptr},
                  .kind = MemoryKind::image,
                  .storage = storage_of(flags, false)});
   }
@@ -150,7 +156,7 @@ class TraceStage {
     const std::size_t size =
         part != nullptr ? query<std::size_t>(next().clGetMemObjectInfo, part, CL_MEM_SIZE) : 0;
     return note(part, flags,
-                {.parent = parent, .size_bytes = size, .kind = MemoryKind::sub_buffer});
+                {.parent = {parent}, .size_bytes = size, .kind = MemoryKind::sub_buffer});
   }
 
   static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
@@ -214,7 +220,7 @@ class TraceStage {
                                    event);
   }
 
-  static inline State* state_ = nullptr;
+  static inline State* state = nullptr;
 };
 
 }  // namespace

@@ -73,7 +73,7 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
     const trace::AllocationRecord made{
         .time = image.next_time(),
         .size_bytes = allocation.size_bytes,
-        .parent = image.id_of({.memory = allocation.parent}),
+        .parent = image.id_of(allocation.parent),
         .context = image.contexts[allocation.context],
         .stack = image.tables.stack(stack),
         .thread = thread,

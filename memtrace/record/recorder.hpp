@@ -18,7 +18,8 @@ struct NewAllocation {
   /// The handle, or the address of shared virtual memory.
   Handle memory = nullptr;
   Handle context = nullptr;
-  Handle parent = nullptr;
+  /// The allocation whose memory it uses, if there is one.
+  Use parent;
   std::uint64_t size_bytes = 0;
   trace::MemoryKind kind = trace::MemoryKind::buffer;
   trace::Storage storage = trace::Storage::device;

@@ -79,6 +79,7 @@ std::size_t buffer_index(const LoopDescription& loop, std::string_view name) {
   const auto found = std::ranges::find(loop.buffers, name, &BufferDescription::name);
   if (found == loop.buffers.end()) {
     std::vector<std::string_view> names;
+    names.reserve(loop.buffers.size());
     for (const BufferDescription& buffer : loop.buffers) {
       names.push_back(buffer.name);
     }

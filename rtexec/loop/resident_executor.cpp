@@ -31,10 +31,10 @@ void check_can_reside(const LoopDescription& loop, Kernels kernels) {
         range_of(description).items() > kernel.max_group_size()) {
       fail("kernel '{}' does not fit in one work-group", description.name);
     }
-    // OpenCL leaves it to the driver what such a kernel does when another calls it.
-    if (kernel.declares_local_memory()) {
-      fail("kernel '{}' declares __local variables; pass that memory as an argument",
-           description.name);
+    // OpenCL leaves it to the driver what such a kernel does when another calls it. The text is
+    // read as well, because PoCL 5 reports no such memory.
+    if (kernel.declares_local_memory() || declares_local_variable(loop.source)) {
+      fail("its source declares __local variables; pass that memory as an argument");
     }
     for (std::size_t argument = 0; argument < description.arguments.size(); ++argument) {
       const auto* const given = std::get_if<BufferArgument>(&description.arguments[argument]);

@@ -65,7 +65,6 @@ void tactus_send(volatile __global ulong* tactus_to, __global const tactus_word*
 )";
 
 constexpr std::string_view frame = R"({source}
-#line 1 "resident kernel"
 #define TACTUS_ITEMS {items}u
 #define TACTUS_STOP_TAG {stop_tag}u
 {helpers}
@@ -124,6 +123,27 @@ std::string extra_type(const device::Parameter& parameter) {
 }
 
 }  // namespace
+
+bool declares_local_variable(std::string_view source) {
+  constexpr std::string_view word_letters =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  bool after_qualifier = false;
+  while (!source.empty()) {
+    std::size_t length = std::max<std::size_t>(1, source.find_first_not_of(word_letters));
+    if (source.starts_with("//") || source.starts_with('#')) {
+      length = source.find('\n');
+    } else if (source.starts_with("/*")) {
+      length = std::min(source.find("*/"), source.size()) + 2;
+    }
+    const std::string_view token = source.substr(0, length);
+    source.remove_prefix(token.size());
+    if (after_qualifier && (token == "[" || token == ";" || token == ",")) {
+      return true;
+    }
+    after_qualifier = token == "__local" || token == "local" || (after_qualifier && token != "*");
+  }
+  return false;
+}
 
 MailboxLayout lay_out_mailbox(const LoopDescription& loop) {
   MailboxLayout layout{.words = MailboxLayout::exit_word + 1};

@@ -55,6 +55,9 @@ struct ResidentSource {
   std::vector<Extra> extras;
 };
 
+/// Whether the text declares a `__local` variable anywhere, as opposed to a pointer to such memory.
+bool declares_local_variable(std::string_view source);
+
 ResidentSource write_resident_source(const LoopDescription& loop,
                                      std::span<const std::unique_ptr<device::Kernel>> kernels,
                                      const MailboxLayout& mailbox);

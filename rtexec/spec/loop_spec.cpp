@@ -105,7 +105,6 @@ KernelDescription read_kernel(const JsonField& field) {
           .local = read_counts(field.find("local"))};
 }
 
-// The directive makes the compiler's messages name the user's file, not a temporary one.
 std::string read_source(const JsonField& field, const Path& spec) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const Path path = spec.parent_path() / field.text();
@@ -121,10 +120,7 @@ std::string read_source(const JsonField& field, const Path& spec) {
   if (source.starts_with(byte_order_mark)) {
     source.erase(0, byte_order_mark.size());
   }
-  std::string name = path.filename();
-  std::erase_if(name,
-                [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; });
-  return fmt::format("#line 1 \"{}\"\n{}", name, source);
+  return source;
 }
 
 Matrix read_matrix(const JsonField& field, std::size_t rows, std::size_t columns) {

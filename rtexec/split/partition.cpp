@@ -152,7 +152,6 @@ size_t tactus_group_id(uint d) {{ return get_group_id(d) + (d == {axis} ? {first
 #define get_global_offset(d) ((size_t)0)
 #define get_global_linear_id() \
   ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0))
-#line 1
 )",
                      fmt::arg("axis", axis), fmt::arg("items", whole.global[axis]),
                      fmt::arg("groups", whole.global[axis] / whole.local[axis]),

@@ -52,7 +52,7 @@ class Loop(Case):
         spec = self.example("echo")
         (spec.parent / "echo.cl").write_text("__kernel void echo() {\n  undeclared = 1;\n}\n")
         message = self.tactus("loop", spec, *RELAXED, status=2).stderr
-        self.assertRegex(message, r"does not compile:[\s\S]*echo\.cl:2:.*undeclared")
+        self.assertRegex(message, r"does not compile:[\s\S]*source:2:.*undeclared")
 
     def test_mistakes_in_a_spec_are_named(self):
         def kernel(**changes):

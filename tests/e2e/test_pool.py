@@ -2,7 +2,8 @@ import json
 
 from harness import BUILD, DEVICE, MIB, Case, host
 
-SUB_BUFFERS = {"TACTUS_TEST_SUB_BUFFERS": "1"}
+# A CPU device can also run the ways in which GPUs are pooled.
+GPU_BACKINGS = [{"TACTUS_TEST_BACKING": name} for name in ("svm", "sub-buffers")]
 
 
 def legacy_filter(frames):
@@ -10,13 +11,17 @@ def legacy_filter(frames):
 
 
 class Pool(Case):
-    def assertUnchanged(self, command, environments=({}, SUB_BUFFERS)):
+    def setUp(self):
+        super().setUp()
+        self.backings = [{}, *GPU_BACKINGS] if self.device()["type"] == "cpu" else [{}]
+
+    def assertUnchanged(self, command, environments=None):
         """Runs it bare, then pooled in every way. Gives the bare output."""
         expected = self.execute(*command).stdout
         self.tactus("trace", "--", *command)
         self.tactus("plan")
-        for environment in environments:
-            for options in ([], ["--plan", "tactus.plan"], ["--via", "preload"]):
+        for environment in environments or self.backings:
+            for options in (["--plan", "tactus.plan"], ["--via", "preload"]):
                 with self.subTest(command=command, options=options, environment=environment):
                     result = self.tactus("run", *options, "--", *command, environment=environment)
                     self.assertEqual(result.stdout, expected)

@@ -21,6 +21,9 @@ class Workloads(Case):
         self.environment["XDG_CACHE_HOME"] = str(BUILD / "tests/kernel-cache")
         if self.on_cpu:
             self.environment["OPENCV_OPENCL_DEVICE"] = ":CPU:"
+        else:
+            # OpenCV opens libOpenCL.so, which need not be the loader that other programs link.
+            self.environment["OPENCV_OPENCL_RUNTIME"] = "libOpenCL.so.1"
 
     def python_workload(self, module, script, *arguments):
         # Debian's packages serve Debian's interpreter, which need not be the first on PATH.

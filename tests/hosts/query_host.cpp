@@ -20,10 +20,11 @@ Value info(cl_mem memory, cl_mem_info key) {
 }
 
 void describe(cl_mem memory, cl_mem parent) {
-  std::printf("flags %lu size %zu offset %zu host %d parent %d\n",
+  std::printf("flags %lu size %zu offset %zu host %d svm %u parent %d\n",
               info<cl_mem_flags>(memory, CL_MEM_FLAGS), info<std::size_t>(memory, CL_MEM_SIZE),
               info<std::size_t>(memory, CL_MEM_OFFSET),
               static_cast<int>(info<void*>(memory, CL_MEM_HOST_PTR) != nullptr),
+              info<cl_bool>(memory, CL_MEM_USES_SVM_POINTER),
               static_cast<int>(info<void*>(memory, CL_MEM_ASSOCIATED_MEMOBJECT) == parent));
 }
 
@@ -33,7 +34,7 @@ void queries() {
   std::vector<cl_uint> contents(words);
   for (const cl_mem_flags flags :
        {0, CL_MEM_READ_WRITE, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY | CL_MEM_HOST_READ_ONLY,
-        CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR}) {
+        CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR}) {
     const bool copies = (flags & CL_MEM_COPY_HOST_PTR) != 0;
     cl_mem buffer = session.buffer(words, flags, copies ? contents.data() : nullptr);
     describe(buffer, nullptr);

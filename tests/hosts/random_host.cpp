@@ -20,17 +20,30 @@ struct Lane {
 
 constexpr std::size_t words = 16;
 
+cl_mem make_filled(const Session& session, cl_command_queue queue, std::size_t size, cl_uint value,
+                   std::size_t way) {
+  if (way == 0) {
+    return session.buffer_of(size, value);
+  }
+  cl_mem buffer = session.buffer(size);
+  if (way == 1) {
+    void* const mapped = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE, 0,
+                                            size * sizeof value, 0, nullptr, nullptr, nullptr);
+    std::fill_n(static_cast<cl_uint*>(mapped), size, value);
+    check(clEnqueueUnmapMemObject(queue, buffer, mapped, 0, nullptr, nullptr));
+  } else {
+    fill(queue, buffer, size, value);
+  }
+  return buffer;
+}
+
 void take_step(Session& session, Lane& lane, std::mt19937& random) {
   constexpr std::array<std::size_t, 6> sizes{16, 48, 1000, 20000, 150000, 300001};
   const std::size_t action = lane.live.empty() ? 0 : random() % 4;
   if (action == 0 && lane.live.size() < 4) {
     const std::size_t size = sizes.at(random() % sizes.size());
     const cl_uint value = random() % 1000;
-    const bool initialised = random() % 3 == 0;
-    cl_mem buffer = initialised ? session.buffer_of(size, value) : session.buffer(size);
-    if (!initialised) {
-      fill(lane.queue, buffer, size, value);
-    }
+    cl_mem buffer = make_filled(session, lane.queue, size, value, random() % 4);
     lane.live.emplace_back(buffer, value);
     return;
   }

@@ -1,5 +1,6 @@
 #include "core/device/sim/device.hpp"
 #include "rtexec/loop/engine.hpp"
+#include "rtexec/loop/resident_source.hpp"
 #include "tests/unit/errors.hpp"
 
 namespace tactus::rtexec {
@@ -75,6 +76,13 @@ TEST_F(VirtualLoop, MisuseIsRefused) {
   EXPECT_THAT([&] { loop.input<int>("costs"); }, fails_with("the loop has: cost"));
   const RunningLoop running = loop.start();
   EXPECT_THAT([&] { loop.start(); }, fails_with("already running"));
+}
+
+TEST(ResidentSource, TellsLocalVariablesFromLocalPointers) {
+  EXPECT_TRUE(declares_local_variable("void k() { __local float tile[4 * 4]; }"));
+  EXPECT_TRUE(declares_local_variable("void k() { local int count; }"));
+  EXPECT_FALSE(declares_local_variable("void k(__local float* tile, int n) { get_local_id(0); }"));
+  EXPECT_FALSE(declares_local_variable("// local, at last\n/* local; */ int a; /* local"));
 }
 
 TEST(Histogram, PercentilesAreNeverLowAndBarelyHigh) {

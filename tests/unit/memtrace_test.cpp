@@ -72,7 +72,7 @@ TEST_F(Recorded, ALazyDriverChargesNothingForAnUnusedBuffer) {
 TEST_F(Recorded, ALeakedSubBufferLeaksItsParent) {
   make(1, 1000);
   recorder().allocated({.memory = handle(2),
-                        .parent = handle(1),
+                        .parent = {handle(1)},
                         .size_bytes = 10,
                         .kind = trace::MemoryKind::sub_buffer,
                         .storage = trace::Storage::parent});

@@ -18,7 +18,6 @@ __kernel void locate(__global char* buffer, __global ulong* address) {
 constexpr cl_device_info pci_bus_nv = 0x4008;
 constexpr cl_device_info pci_slot_nv = 0x4009;
 constexpr cl_device_info pci_domain_nv = 0x400A;
-constexpr cl_uint nvidia_vendor_id = 0x10DE;
 
 Owned<cl_context> create_context(const FoundDevice& device) {
   const std::array<cl_context_properties, 3> properties{

@@ -1,6 +1,7 @@
 #include "core/device/opencl/program.hpp"
 
 #include <algorithm>
+#include <regex>
 
 #include "core/base/fail.hpp"
 #include "core/device/opencl/memory.hpp"
@@ -29,6 +30,12 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index) {
   std::string type_name = query_text(get, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
   type_name.erase(type_name.find_last_not_of("* ") + 1);
   return {query_text(get, kernel, index, CL_KERNEL_ARG_NAME), type_name, space_of(qualifier)};
+}
+
+/// Drivers call the source by a temporary file's name, or "<kernel>", and ignore #line.
+std::string name_the_source(const std::string& log) {
+  static const std::regex driver_name(R"((<kernel>|[^ \n=]{0,200}tempfile_\w{1,20}\.cl):)");
+  return std::regex_replace(log, driver_name, "source:");
 }
 
 class OpenclProgram final : public Program {
@@ -115,7 +122,7 @@ std::unique_ptr<Program> compile_program(cl_context context, cl_device_id device
     std::string log =
         query_text(api().clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG);
     log.erase(log.find_last_not_of('\n') + 1);
-    fail("the kernel source does not compile:\n{}", log);
+    fail("the kernel source does not compile:\n{}", name_the_source(log));
   }
   check("clBuildProgram", code);
   return std::make_unique<OpenclProgram>(std::move(program), device);

@@ -6,6 +6,8 @@
 
 namespace tactus::device::opencl {
 
+constexpr cl_uint nvidia_vendor_id = 0x10DE;
+
 /// Reads a fixed-size value with a clGet...Info function; zero where the driver has none.
 template <typename Value, typename Getter, typename... Keys>
 Value query(Getter getter, Keys... keys) {

@@ -4,19 +4,44 @@
 #include <unistd.h>
 
 #include "core/base/arithmetic.hpp"
+#include "core/device/opencl/query.hpp"
 
 namespace tactus::optimizer {
+namespace {
+
+using device::opencl::query;
+using opencl::Dispatch;
+
+std::uint64_t page_bytes() {
+  return static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace
+
+std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue) {
+  if (services.forced_backing) {
+    return services.forced_backing;
+  }
+  const Dispatch& next = services.next;
+  auto* const device = query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+  if ((query<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) !=
+      0) {
+    return Backing::host;
+  }
+  if (query<cl_uint>(next.clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) !=
+      device::opencl::nvidia_vendor_id) {
+    return Backing::sub_buffers;
+  }
+  const bool has_svm =
+      query<cl_bitfield>(next.clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES) != 0;
+  return has_svm && next.clSVMAlloc != nullptr ? std::optional(Backing::svm) : std::nullopt;
+}
 
 std::shared_ptr<Block> Block::take(Services& services, cl_context context,
                                    Shared<cl_command_queue> queue, std::uint64_t bytes,
-                                   bool on_host) {
-  cl_mem memory = services.next.clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
-  if (memory == nullptr) {
-    return nullptr;
-  }
-  auto block = std::make_shared<Block>(services, std::move(queue), memory, bytes);
-  // A lazy driver finds out only at the first use that it has no room. Let that be now.
-  if (!(on_host ? block->map() : block->commit())) {
+                                   Backing backing) {
+  auto block = std::make_shared<Block>(services, context, std::move(queue), bytes, backing);
+  if (!block->allocate()) {
     return nullptr;
   }
   services.ledger.block_taken(bytes);
@@ -24,63 +49,89 @@ std::shared_ptr<Block> Block::take(Services& services, cl_context context,
   return block;
 }
 
-Block::Block(Services& services, Shared<cl_command_queue> queue, cl_mem memory, std::uint64_t bytes)
-    : services_(services), queue_(std::move(queue)), memory_(memory), bytes_(bytes) {}
+Block::Block(Services& services, cl_context context, Shared<cl_command_queue> queue,
+             std::uint64_t bytes, Backing backing)
+    : services_(services),
+      context_(context),
+      queue_(std::move(queue)),
+      bytes_(bytes),
+      backing_(backing) {}
 
 Block::~Block() {
-  const opencl::Dispatch& next = services_.next;
-  if (host_ != nullptr) {
-    next.clEnqueueUnmapMemObject(queue_.get(), memory_, host_, 0, nullptr, nullptr);
+  const Dispatch& next = services_.next;
+  if (backing_ == Backing::svm && start_ != nullptr) {
+    next.clSVMFree(context_, start_);
+  }
+  if (host() != nullptr) {
+    next.clEnqueueUnmapMemObject(queue_.get(), memory_, start_, 0, nullptr, nullptr);
     next.clFinish(queue_.get());
   }
-  next.clReleaseMemObject(memory_);
+  if (memory_ != nullptr) {
+    next.clReleaseMemObject(memory_);
+  }
   if (counted_) {
     services_.ledger.block_returned(bytes_);
   }
 }
 
-bool Block::map() {
-  host_ = static_cast<std::byte*>(
-      services_.next.clEnqueueMapBuffer(queue_.get(), memory_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                        0, bytes_, 0, nullptr, nullptr, nullptr));
-  if (host_ == nullptr) {
+bool Block::allocate() {
+  const Dispatch& next = services_.next;
+  if (backing_ == Backing::svm) {
+    start_ = static_cast<std::byte*>(next.clSVMAlloc(context_, CL_MEM_READ_WRITE, bytes_, 0));
+    return start_ != nullptr;
+  }
+  memory_ = next.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes_, nullptr, nullptr);
+  if (memory_ == nullptr) {
     return false;
   }
-  // Memory that is kept and reused repays huge pages: one fault and one TLB entry in place of 512.
-  const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
-  const auto start = reinterpret_cast<std::uintptr_t>(host_);
-  const std::uint64_t lead = round_up(start, page) - start;
-  if (bytes_ >= lead + 2 * mib) {
-    ::madvise(host_ + lead, (bytes_ - lead) / page * page, MADV_HUGEPAGE);
+  // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
+  if (backing_ == Backing::sub_buffers) {
+    const cl_uchar zero = 0;
+    return next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero, 0,
+                                     nullptr, nullptr) == CL_SUCCESS;
   }
-  return true;
+  start_ = static_cast<std::byte*>(next.clEnqueueMapBuffer(queue_.get(), memory_, CL_TRUE,
+                                                           CL_MAP_READ | CL_MAP_WRITE, 0, bytes_, 0,
+                                                           nullptr, nullptr, nullptr));
+  if (start_ != nullptr) {
+    advise_huge_pages();
+  }
+  return start_ != nullptr;
 }
 
-bool Block::commit() const {
-  const cl_uchar zero = 0;
-  return services_.next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero,
-                                             0, nullptr, nullptr) == CL_SUCCESS;
+// Memory that is kept and reused repays huge pages: one fault and one TLB entry in place of 512.
+void Block::advise_huge_pages() const {
+  const std::uint64_t page = page_bytes();
+  const auto start = reinterpret_cast<std::uintptr_t>(start_);
+  const std::uint64_t lead = round_up(start, page) - start;
+  if (bytes_ >= lead + 2 * mib) {
+    ::madvise(start_ + lead, (bytes_ - lead) / page * page, MADV_HUGEPAGE);
+  }
 }
 
 void Block::prefault() const {
-  if (host_ == nullptr) {
-    return;
-  }
-  const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
-  for (std::uint64_t offset = 0; offset < bytes_; offset += page) {
-    host_[offset] = std::byte{0};
+  const std::uint64_t page = page_bytes();
+  for (std::uint64_t offset = 0; host() != nullptr && offset < bytes_; offset += page) {
+    start_[offset] = std::byte{0};
   }
 }
 
-cl_mem Block::make_view(cl_context context, cl_mem_flags flags, std::uint64_t offset,
-                        std::uint64_t size) const {
-  if (host_ != nullptr) {
-    return services_.next.clCreateBuffer(context, flags | CL_MEM_USE_HOST_PTR, size, host_ + offset,
-                                         nullptr);
+cl_mem Block::make_view(cl_mem_flags flags, std::uint64_t offset, std::uint64_t size) const {
+  const Dispatch& next = services_.next;
+  if (backing_ == Backing::sub_buffers) {
+    const cl_buffer_region region{offset, size};
+    return next.clCreateSubBuffer(memory_, flags, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
   }
-  const cl_buffer_region region{offset, size};
-  return services_.next.clCreateSubBuffer(memory_, flags, CL_BUFFER_CREATE_TYPE_REGION, &region,
-                                          nullptr);
+  cl_mem view =
+      next.clCreateBuffer(context_, flags | CL_MEM_USE_HOST_PTR, size, start_ + offset, nullptr);
+  // OpenCL promises to share SVM from an allocation's start only. Elsewhere a driver might take
+  // the address for plain host memory, and make a copy.
+  if (view != nullptr && backing_ == Backing::svm && !services_.forced_backing &&
+      query<cl_bool>(next.clGetMemObjectInfo, view, CL_MEM_USES_SVM_POINTER) == CL_FALSE) {
+    next.clReleaseMemObject(view);
+    return nullptr;
+  }
+  return view;
 }
 
 }  // namespace tactus::optimizer

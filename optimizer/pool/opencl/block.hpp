@@ -4,18 +4,19 @@
 
 namespace tactus::optimizer {
 
+/// The best backing for a device, or nothing if none is safe on it.
+std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue);
+
 /// One allocation from the driver, and the buffers that the program gets within it.
-///
-/// On a GPU those are sub-buffers. On a CPU they are whole buffers over the block's memory
-/// (CL_MEM_USE_HOST_PTR), because PoCL crashes when some commands are given sub-buffers.
 class Block {
  public:
   /// Returns null if the driver refuses.
   static std::shared_ptr<Block> take(Services& services, cl_context context,
                                      Shared<cl_command_queue> queue, std::uint64_t bytes,
-                                     bool on_host);
+                                     Backing backing);
 
-  Block(Services& services, Shared<cl_command_queue> queue, cl_mem memory, std::uint64_t bytes);
+  Block(Services& services, cl_context context, Shared<cl_command_queue> queue, std::uint64_t bytes,
+        Backing backing);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block();
@@ -24,27 +25,30 @@ class Block {
   void prefault() const;
 
   /// Returns null if the driver refuses. `flags` may only restrict access.
-  cl_mem make_view(cl_context context, cl_mem_flags flags, std::uint64_t offset,
-                   std::uint64_t size) const;
+  cl_mem make_view(cl_mem_flags flags, std::uint64_t offset, std::uint64_t size) const;
 
-  cl_mem memory() const {
-    return memory_;
+  /// The buffer that views are sub-buffers of. Null where they are whole buffers.
+  cl_mem parent_of_views() const {
+    return backing_ == Backing::sub_buffers ? memory_ : nullptr;
   }
 
-  /// Null unless the block is on the host.
+  /// Null unless the host may write to the block directly.
   std::byte* host() const {
-    return host_;
+    return backing_ == Backing::host ? start_ : nullptr;
   }
 
  private:
-  bool map();
-  bool commit() const;
+  bool allocate();
+  void advise_huge_pages() const;
 
   Services& services_;
+  cl_context context_;
+  /// It keeps the context alive, too.
   Shared<cl_command_queue> queue_;
-  cl_mem memory_;
   std::uint64_t bytes_;
-  std::byte* host_ = nullptr;
+  Backing backing_;
+  cl_mem memory_ = nullptr;
+  std::byte* start_ = nullptr;
   bool counted_ = false;
 };
 

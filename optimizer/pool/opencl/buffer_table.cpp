@@ -25,14 +25,6 @@ cl_mem_flags inherit_access(cl_mem_flags parent, cl_mem_flags child) {
   return child;
 }
 
-/// What the driver would say of a buffer's flags, given what it says of our view in its place.
-cl_mem_flags reported_flags(cl_mem_flags of_view, cl_mem_flags of_root, cl_mem_flags asked) {
-  // A sub-buffer inherits CL_MEM_READ_WRITE from the block even where nobody asked for it.
-  const bool only_inherited = of_root != 0 && ((of_root | asked) & CL_MEM_READ_WRITE) == 0;
-  const cl_mem_flags ours = CL_MEM_USE_HOST_PTR | (only_inherited ? CL_MEM_READ_WRITE : 0);
-  return (of_view & ~ours) | (of_root & CL_MEM_COPY_HOST_PTR);
-}
-
 template <typename Value>
 void store(void* destination, Value value) {
   std::memcpy(destination, &value, sizeof(Value));
@@ -44,15 +36,14 @@ void BufferTable::add(ContextPool& pool, Lease lease, cl_mem_flags flags) {
   cl_mem view = lease.view;
   auto range = std::make_shared<Range>(Range{&pool, std::move(lease), flags});
   const std::lock_guard lock(services_.mutex);
-  entries_[view] = {std::move(range), flags};
+  entries_[view] = {.range = std::move(range)};
 }
 
-void BufferTable::add_image(cl_mem image, cl_mem parent, cl_mem_flags flags) {
-  add_child(image, parent, flags, std::nullopt);
+void BufferTable::add_image(cl_mem image, cl_mem parent) {
+  add_child(image, parent, std::nullopt);
 }
 
-void BufferTable::add_child(cl_mem child, cl_mem parent, cl_mem_flags flags,
-                            std::optional<std::size_t> origin) {
+void BufferTable::add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin) {
   const std::lock_guard lock(services_.mutex);
   const auto found = entries_.find(parent);
   if (found == entries_.end()) {
@@ -60,7 +51,7 @@ void BufferTable::add_child(cl_mem child, cl_mem parent, cl_mem_flags flags,
   }
   Entry& parent_entry = found->second;
   ++parent_entry.children;
-  if (!attempt([&] { entries_[child] = {parent_entry.range, flags, parent, origin}; })) {
+  if (!attempt([&] { entries_[child] = {parent_entry.range, parent, origin}; })) {
     services_.blind = true;
   }
 }
@@ -74,13 +65,14 @@ std::optional<BufferTable::Entry> BufferTable::look_up(cl_mem memory) {
 cl_mem BufferTable::create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                       const void* region, cl_int* code) {
   const std::optional<Entry> entry = look_up(parent);
-  if (entry && entry->parent == nullptr && entry->range->lease.block->host() == nullptr) {
+  if (entry && entry->parent == nullptr &&
+      entry->range->lease.block->parent_of_views() != nullptr) {
     return create_sibling(*entry->range, flags, type, static_cast<const cl_buffer_region*>(region),
                           code);
   }
   cl_mem child = services_.next.clCreateSubBuffer(parent, flags, type, region, code);
   if (child != nullptr && entry) {
-    add_child(child, parent, flags, std::nullopt);
+    add_child(child, parent, std::nullopt);
   }
   return child;
 }
@@ -101,10 +93,10 @@ cl_mem BufferTable::create_sibling(const Range& range, cl_mem_flags flags,
   const cl_buffer_region in_block{offset_of(lease.placement.address) + region->origin,
                                   region->size};
   cl_mem child = services_.next.clCreateSubBuffer(
-      lease.block->memory(), inherit_access(range.flags, flags), type, &in_block, code);
+      lease.block->parent_of_views(), inherit_access(range.flags, flags), type, &in_block, code);
   if (child != nullptr) {
     services_.next.clRetainMemObject(lease.view);
-    add_child(child, lease.view, flags, region->origin);
+    add_child(child, lease.view, region->origin);
   }
   return child;
 }
@@ -113,7 +105,8 @@ cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, v
                              std::size_t* size) {
   const cl_int code = services_.next.clGetMemObjectInfo(memory, key, room, value, size);
   const bool betrays_pool = key == CL_MEM_FLAGS || key == CL_MEM_HOST_PTR ||
-                            key == CL_MEM_ASSOCIATED_MEMOBJECT || key == CL_MEM_OFFSET;
+                            key == CL_MEM_ASSOCIATED_MEMOBJECT || key == CL_MEM_OFFSET ||
+                            key == CL_MEM_USES_SVM_POINTER;
   if (code != CL_SUCCESS || value == nullptr || !betrays_pool) {
     return code;
   }
@@ -124,9 +117,11 @@ cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, v
   if (key == CL_MEM_FLAGS) {
     cl_mem_flags flags = 0;
     std::memcpy(&flags, value, sizeof flags);
-    store(value, reported_flags(flags, entry->range->flags, entry->flags));
+    store(value, (flags & ~CL_MEM_USE_HOST_PTR) | (entry->range->flags & CL_MEM_COPY_HOST_PTR));
   } else if (key == CL_MEM_HOST_PTR) {
     store<void*>(value, nullptr);
+  } else if (key == CL_MEM_USES_SVM_POINTER) {
+    store<cl_bool>(value, CL_FALSE);
   } else if (entry->parent == nullptr || entry->origin) {
     if (key == CL_MEM_OFFSET) {
       store(value, entry->origin.value_or(0));

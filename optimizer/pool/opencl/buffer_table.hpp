@@ -12,7 +12,7 @@ class BufferTable {
 
   void add(ContextPool& pool, Lease lease, cl_mem_flags flags);
   /// Notes an image if `parent` is pooled.
-  void add_image(cl_mem image, cl_mem parent, cl_mem_flags flags);
+  void add_image(cl_mem image, cl_mem parent);
 
   cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                            const void* region, cl_int* code);
@@ -42,8 +42,6 @@ class BufferTable {
   /// An entry stays until it and all that was made from it are released.
   struct Entry {
     std::shared_ptr<Range> range;
-    /// As the program gave them.
-    cl_mem_flags flags = 0;
     cl_mem parent = nullptr;
     /// Set for a sub-buffer that the driver knows as its parent's sibling, because sub-buffers do
     /// not nest. We then hold the reference to the parent that the driver would hold.
@@ -53,8 +51,7 @@ class BufferTable {
   };
 
   std::optional<Entry> look_up(cl_mem memory);
-  void add_child(cl_mem child, cl_mem parent, cl_mem_flags flags,
-                 std::optional<std::size_t> origin);
+  void add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin);
   cl_mem create_sibling(const Range& range, cl_mem_flags flags, cl_buffer_create_type type,
                         const cl_buffer_region* region, cl_int* code);
 

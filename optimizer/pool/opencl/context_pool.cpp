@@ -10,7 +10,6 @@ ContextPool::ContextPool(Services& services, cl_context context)
     : services_(services),
       context_(context),
       facts_(opencl::facts_of(services.next, context)),
-      on_host_(facts_.is_cpu && !services.force_sub_buffers),
       order_(services),
       arena_(Spacing{facts_.alignment_bytes, facts_.is_cpu}) {}
 
@@ -22,16 +21,21 @@ cl_command_queue ContextPool::make_queue() const {
 }
 
 std::shared_ptr<Block> ContextPool::take_block(std::uint64_t bytes) {
-  if (!queue_ || bytes > facts_.max_allocation_bytes) {
+  if (!backing_ || bytes > facts_.max_allocation_bytes) {
     return nullptr;
   }
-  return Block::take(services_, context_, queue_, bytes, on_host_);
+  return Block::take(services_, context_, queue_, bytes, *backing_);
 }
 
 // Put off until the first buffer, because libraries make contexts only to ask about devices.
 void ContextPool::start(std::uint64_t first_size) {
   if (cl_command_queue queue = make_queue()) {
     queue_ = Shared<cl_command_queue>(queue, services_.next.clReleaseCommandQueue);
+    backing_ = choose_backing(services_, queue);
+  }
+  if (!backing_) {
+    warn_once("this driver offers no safe way to pool buffers; they are left to it");
+    return;
   }
   const std::optional<PlannedPool> plan = services_.ledger.claim_plan(first_size);
   if (!plan) {
@@ -63,8 +67,7 @@ std::optional<Lease> ContextPool::serve(cl_mem_flags flags, std::uint64_t size,
   }
   const cl_mem_flags access =
       flags == 0 ? CL_MEM_READ_WRITE : flags & (kernel_access_flags | host_access_flags);
-  lease->view =
-      lease->block->make_view(context_, access, offset_of(lease->placement.address), size);
+  lease->view = lease->block->make_view(access, offset_of(lease->placement.address), size);
   if (lease->view != nullptr && (contents == nullptr || fill(*lease, contents))) {
     services_.ledger.count_served(lease->placement.slot.has_value(), grew);
     return lease;
@@ -115,7 +118,7 @@ bool ContextPool::fill(Lease& lease, const void* contents) {
   if (!placement.after.fences().empty()) {
     return fill_later(lease, contents);
   }
-  if (on_host_) {
+  if (lease.block->host() != nullptr) {
     std::memcpy(lease.block->host() + offset_of(placement.address), contents, placement.size_bytes);
     return true;
   }
@@ -135,7 +138,7 @@ std::shared_ptr<QueueState> ContextPool::staging_queue() {
     return nullptr;
   }
   // Two threads may each make one. Both queues work, and both go with the context.
-  const std::shared_ptr<QueueState> made = order_.adopt(queue);
+  std::shared_ptr<QueueState> made = order_.adopt(queue);
   lock.lock();
   staging_ = made;
   return made;

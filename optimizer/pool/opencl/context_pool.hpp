@@ -65,10 +65,11 @@ class ContextPool {
   Services& services_;
   cl_context context_;
   ContextFacts facts_;
-  bool on_host_;
   QueueOrder order_;
   Arena arena_;
   std::once_flag started_;
+  /// Empty if the device cannot be pooled.
+  std::optional<Backing> backing_;
   /// Our own queue for commands that must wait for nothing of the program's.
   Shared<cl_command_queue> queue_;
   /// Our own queue for those that must.

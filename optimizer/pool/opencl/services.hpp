@@ -6,6 +6,7 @@
 #include "core/interpose/guest.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
 #include "optimizer/pool/ledger.hpp"
+#include "optimizer/pool/opencl/backing.hpp"
 
 namespace tactus::optimizer {
 
@@ -18,7 +19,7 @@ using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
 struct Services {
   const opencl::Dispatch next;
   Ledger ledger;
-  const bool force_sub_buffers;
+  const std::optional<Backing> forced_backing;
   /// Guards the state of every part. It is never held across a driver call.
   GuestMutex mutex;
   /// Set once the program can use buffers in a way that we do not see. Nothing is reused after it.

@@ -181,9 +181,9 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
       PassReason::special_flags);
 }
 
-cl_mem note_image(cl_mem image, cl_mem_flags flags, const cl_image_desc* shape) {
+cl_mem note_image(cl_mem image, const cl_image_desc* shape) {
   if (image != nullptr && shape != nullptr && shape->buffer != nullptr) {
-    state->buffers.add_image(image, shape->buffer, flags);
+    state->buffers.add_image(image, shape->buffer);
     return image;
   }
   return count_passed(image, PassReason::image);
@@ -214,19 +214,19 @@ void install_memory_hooks(Dispatch& table) {
     return state->buffers.get_info(arguments...);
   };
   table.clCreateImage = [](auto context, auto flags, auto format, auto shape, auto... rest) {
-    return note_image(next().clCreateImage(context, flags, format, shape, rest...), flags, shape);
+    return note_image(next().clCreateImage(context, flags, format, shape, rest...), shape);
   };
   table.clCreateImageWithProperties = [](auto context, auto properties, auto flags, auto format,
                                          auto shape, auto... rest) {
     return note_image(
         next().clCreateImageWithProperties(context, properties, flags, format, shape, rest...),
-        flags, shape);
+        shape);
   };
   table.clCreateImage2D = [](auto... arguments) {
-    return count_passed(next().clCreateImage2D(arguments...), PassReason::image);
+    return note_image(next().clCreateImage2D(arguments...), nullptr);
   };
   table.clCreateImage3D = [](auto... arguments) {
-    return count_passed(next().clCreateImage3D(arguments...), PassReason::image);
+    return note_image(next().clCreateImage3D(arguments...), nullptr);
   };
   table.clSVMAlloc = [](auto... arguments) {
     return count_passed(next().clSVMAlloc(arguments...), PassReason::svm);
@@ -324,8 +324,8 @@ void install_ordering_hooks(Dispatch& table) {
 
 }  // namespace
 
-void add_pool_stage(Dispatch& table, PoolChannel& channel, bool force_sub_buffers) {
-  state = new State{.services = {table, Ledger(channel), force_sub_buffers}};
+void add_pool_stage(Dispatch& table, PoolChannel& channel, std::optional<Backing> forced_backing) {
+  state = new State{.services = {table, Ledger(channel), forced_backing}};
   install_memory_hooks(table);
   install_lifetime_hooks(table);
   install_ordering_hooks(table);

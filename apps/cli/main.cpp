@@ -141,7 +141,8 @@ class CommandLine {
                             [this] { return optimize_command(optimize_, output_); });
     add_file(command, "-o,--output", optimize_.plan, "The plan to write");
     add_file(command, "--profile", optimize_.profile, "Use this profile, not the cached one");
-    command.add_option("--runs", optimize_.runs, "Timed runs each way; two traced runs are added")
+    command
+        .add_option("--runs", optimize_.runs, "Timed runs each way; three traced runs are added")
         ->check(whole_number(1))
         ->capture_default_str();
     command.add_option("--compare", optimize_.output_files, "Also compare a file that it writes")

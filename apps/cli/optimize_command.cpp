@@ -34,15 +34,20 @@ class Trials {
   }
 
   /// The one run that the user sees. It also fills the driver's kernel cache for the timed ones.
-  TracedRun trace_bare(Side& side) {
+  TracedRun trace_first(Side& side) {
     ChildSetup setup = redirect(injected());
     setup.error = -1;
-    const TracedRun run = run_traced(setup, environment::requested_trace, scratch("before"));
+    const TracedRun run = run_traced(setup, environment::requested_trace, scratch("first"));
     const MappedFile output(scratch("output"));
     write_all(STDOUT_FILENO, output.bytes());
     printed_anything_ = !output.bytes().empty();
     note(run.child, side);
     return run;
+  }
+
+  void trace_bare(Side& side) {
+    note(run_traced(redirect(injected()), environment::requested_trace, scratch("before")).child,
+         side);
   }
 
   void trace_pooled(const Plan& plan, Side& side) {
@@ -145,7 +150,7 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   check_writable(options.plan);
   Trials trials(options);
   Comparison comparison;
-  const TracedRun first = trials.trace_bare(comparison.before);
+  const TracedRun first = trials.trace_first(comparison.before);
   if (first.child.wait_status != 0) {
     tell("the program failed before the pool was tried, so no plan was made");
     return first.child.exit_status();
@@ -154,9 +159,11 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
     warn_nothing_intercepted();
     fail("there is nothing to optimize");
   }
-  const Plan plan = optimizer::make_plan(std::vector{trace::load_trace(trials.scratch("before"))});
-
-  tell(fmt::format("running the program {} more times to compare", 2 * options.runs + 1));
+  tell(fmt::format("running the program {} more times to compare", 2 * options.runs + 2));
+  // A run that compiles its kernels frees its buffers at other moments than a warm one does.
+  trials.trace_bare(comparison.before);
+  const Plan plan = optimizer::make_plan(std::vector{trace::load_trace(trials.scratch("first")),
+                                                     trace::load_trace(trials.scratch("before"))});
   trials.trace_pooled(plan, comparison.after);
   const PoolSummary pool = read_pool_summary(trials.scratch("pool"));
   // In turn, so that a change in the machine's load falls on both.

@@ -20,7 +20,7 @@ constexpr std::array<std::pair<const char*, const char*>, pass_reason_count> pas
     {"several_devices", "a context of several devices"},
     {"unseen_commands", "commands that the pool cannot follow"},
     {"driver_refused", "the driver gave the pool no room"},
-    {"image", "images, whose layout is the driver's own"},
+    {"image", "images, and buffers that images are made over"},
     {"svm", "shared virtual memory"},
 }};
 
@@ -35,16 +35,18 @@ void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Pla
   const std::span<const PoolPlan> pools = plan ? plan->pools : std::span<const PoolPlan>{};
   std::string bytes;
   append(bytes, PoolChannel{.has_plan = plan ? 1U : 0U, .pool_count = pools.size()});
-  std::uint64_t slots = 0;
+  std::vector<Slot> slots;
   for (const PoolPlan& pool : pools) {
-    append(bytes, ChannelPool{digest(pool.program), pool.context, pool.pool_bytes, slots,
-                              pool.slots.size()});
-    slots += pool.slots.size();
-  }
-  for (const PoolPlan& pool : pools) {
-    for (const Slot& slot : pool.slots) {
-      append(bytes, slot);
+    const std::uint64_t first = slots.size();
+    slots.insert(slots.end(), pool.slots.begin(), pool.slots.end());
+    for (const std::uint64_t size : pool.unpooled_sizes) {
+      slots.push_back({size, unpooled_offset});
     }
+    append(bytes, ChannelPool{digest(pool.program), pool.context, pool.pool_bytes, first,
+                              slots.size() - first});
+  }
+  for (const Slot& slot : slots) {
+    append(bytes, slot);
   }
   // Not write_file, whose flush to disk would delay every start for a file that is soon removed.
   std::filesystem::remove(channel);

@@ -18,13 +18,18 @@ PoolPlan read_pool(const JsonField& field) {
       .program = field.at("program").text(),
       .context = static_cast<std::uint32_t>(
           field.at("context").count(0, std::numeric_limits<std::uint32_t>::max())),
-      .pool_bytes = field.at("pool_bytes").count(1, largest_block_bytes),
+      .pool_bytes = field.at("pool_bytes").count(0, largest_block_bytes),
       .lower_bound_bytes = field.at("lower_bound_bytes").count(),
       .buffers = field.at("buffers").count(),
   };
   for (const JsonField& slot : field.at("slots").items()) {
     const std::uint64_t size = slot.at("size_bytes").count(1, pool.pool_bytes);
     pool.slots.push_back({size, slot.at("offset_bytes").count(0, pool.pool_bytes - size)});
+  }
+  if (const auto sizes = field.find("unpooled_sizes")) {
+    for (const JsonField& size : sizes->items()) {
+      pool.unpooled_sizes.push_back(size.count());
+    }
   }
   return pool;
 }
@@ -65,6 +70,7 @@ void save_plan(const Path& path, const Plan& plan) {
                                  {"pool_bytes", pool.pool_bytes},
                                  {"lower_bound_bytes", pool.lower_bound_bytes},
                                  {"buffers", pool.buffers},
+                                 {"unpooled_sizes", pool.unpooled_sizes},
                                  {"slots", std::move(slots)}});
   }
   write_json(path, document);

@@ -21,6 +21,8 @@ struct PoolPlan {
   std::uint64_t buffers = 0;
   /// A request takes the first free slot of its size.
   std::vector<Slot> slots;
+  /// Requests of these sizes go to the driver, because the program made images over such buffers.
+  std::vector<std::uint64_t> unpooled_sizes;
 };
 
 struct Plan {

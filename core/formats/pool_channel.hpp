@@ -39,6 +39,9 @@ struct PoolCounters {
   std::array<Counter, pass_reason_count> passed;
 };
 
+/// The offset of a slot that stands for one of a plan's unpooled sizes.
+constexpr std::uint64_t unpooled_offset = ~std::uint64_t{0};
+
 struct ChannelPool {
   /// The digest of the executable's file name.
   std::uint64_t program;

@@ -25,7 +25,6 @@ class SlotTable {
   void add_run(const trace::Context& context, const Buffers& buffers) {
     spacing_.alignment_bytes = std::lcm(spacing_.alignment_bytes, context.alignment_bytes);
     spacing_.staggered = spacing_.staggered || context.is_cpu;
-    buffers_ += buffers.size();
 
     std::vector<std::tuple<std::uint64_t, std::size_t, bool>> events;
     for (std::size_t index = 0; index < buffers.size(); ++index) {
@@ -47,13 +46,21 @@ class SlotTable {
     }
   }
 
+  void leave_to_driver(std::uint64_t size_bytes) {
+    unpooled_sizes_.insert(size_bytes);
+  }
+
   void lay_out(PoolPlan& pool) const {
     std::vector<Item> items;
     for (const auto& [size, slots] : by_size_) {
+      if (unpooled_sizes_.contains(size)) {
+        continue;
+      }
       if (size == 0 || size > largest_block_bytes) {
         fail("the trace holds a buffer of {} bytes, which no pool can serve", size);
       }
       for (const std::vector<Interval>& live : slots.live) {
+        pool.buffers += live.size();
         items.push_back({spacing_.footprint(size), live});
         pool.slots.push_back({.size_bytes = size});
       }
@@ -68,7 +75,7 @@ class SlotTable {
     }
     pool.pool_bytes = packing.height;
     pool.lower_bound_bytes = lower_bound(items);
-    pool.buffers = buffers_;
+    pool.unpooled_sizes.assign(unpooled_sizes_.begin(), unpooled_sizes_.end());
   }
 
  private:
@@ -87,7 +94,7 @@ class SlotTable {
 
   std::map<std::uint64_t, SizeClass> by_size_;
   Spacing spacing_;
-  std::uint64_t buffers_ = 0;
+  std::set<std::uint64_t> unpooled_sizes_;
   std::uint64_t clock_ = 0;
 };
 
@@ -110,6 +117,19 @@ std::vector<Buffers> poolable_buffers(const trace::Process& process) {
   return groups;
 }
 
+/// The buffers that had images made over them, directly or through a sub-buffer.
+std::set<const trace::Allocation*> buffers_under_images(const trace::Process& process) {
+  std::set<const trace::Allocation*> found;
+  for (const trace::Allocation& allocation : process.allocations) {
+    std::uint64_t below =
+        allocation.made.kind == trace::MemoryKind::image ? allocation.made.parent : 0;
+    for (; below != 0; below = process.allocations[below - 1].made.parent) {
+      found.insert(&process.allocations[below - 1]);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Plan make_plan(std::span<const trace::Trace> traces) {
@@ -117,10 +137,18 @@ Plan make_plan(std::span<const trace::Trace> traces) {
   for (const trace::Trace& trace : traces) {
     for (const trace::Process& process : trace.processes) {
       const std::string program = Path(process.program).filename();
+      const auto under_images = buffers_under_images(process);
       std::uint32_t ordinal = 0;
       for (const Buffers& buffers : poolable_buffers(process)) {
         const trace::Context& context = process.contexts[buffers.front()->made.context];
-        tables[{program, ordinal++}].add_run(context, buffers);
+        SlotTable& table = tables[{program, ordinal++}];
+        table.add_run(context, buffers);
+        // Only on a CPU is an image over a pooled buffer known to work.
+        for (const trace::Allocation* buffer : buffers) {
+          if (!context.is_cpu && under_images.contains(buffer)) {
+            table.leave_to_driver(buffer->made.size_bytes);
+          }
+        }
       }
     }
   }

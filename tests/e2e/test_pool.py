@@ -46,9 +46,26 @@ class Pool(Case):
         for scenario in ("queries", "errors", "maps_and_callbacks"):
             self.assertUnchanged(host("query_host", scenario))
 
-    def test_commands_that_fail_on_pocls_sub_buffers(self):
-        for scenario in ("rectangles_and_images", "image_over_buffer"):
-            self.assertUnchanged(host("query_host", scenario), [{}])
+    def test_commands_that_crash_on_pocls_sub_buffers(self):
+        self.assertUnchanged(host("query_host", "rectangles_and_images"), [{}])
+
+    def test_an_image_over_a_buffer_works_with_a_plan(self):
+        command = host("query_host", "image_over_buffer")
+        self.assertEqual(self.tactus("trace", "--", *command).stdout, "3 3\n")
+        self.tactus("plan")
+        self.assertEqual(self.tactus("run", "--plan", "tactus.plan", "--", *command).stdout,
+                         "3 3\n")
+
+    def test_an_image_over_shared_virtual_memory_is_refused_until_a_plan_names_it(self):
+        command, svm = host("query_host", "image_over_buffer"), GPU_BACKINGS[0]
+        refused = self.tactus("run", "--", *command, environment=svm, status=3)
+        self.assertIn("no image can be made over a pooled buffer", refused.stderr)
+        self.tactus("trace", "--", *command)
+        plan = self.tactus("plan").json
+        plan["pools"][0]["unpooled_sizes"] = [4096]
+        (self.folder / "tactus.plan").write_text(json.dumps(plan))
+        run = self.tactus("run", "--plan", "tactus.plan", "--", *command, environment=svm)
+        self.assertEqual((run.stdout, run.json["passed_through"]), ("3 3\n", {"image": 3}))
 
     def test_a_short_trace_plans_a_longer_run_with_one_driver_allocation(self):
         self.tactus("trace", "--", *legacy_filter(2))

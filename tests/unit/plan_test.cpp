@@ -23,6 +23,12 @@ class TraceBuilder {
     return process_.allocations.size() - 1;
   }
 
+  void make_image_over(std::size_t buffer) {
+    trace::AllocationRecord& image = process_.allocations[make(1, trace::Storage::parent)].made;
+    image.kind = trace::MemoryKind::image;
+    image.parent = buffer + 1;
+  }
+
   void release(std::size_t buffer) {
     process_.allocations[buffer].released = ++time_;
   }
@@ -83,6 +89,8 @@ TEST(Planner, LeavesOutWhatThePoolWillNotServe) {
   program.make(128);
   program.make(4096, trace::Storage::program);
   program.make(4096, trace::Storage::special);
+  program.make_image_over(program.make(512));
+  EXPECT_EQ(program.plan().unpooled_sizes, std::vector<std::uint64_t>{512});
   EXPECT_EQ(program.plan().pool_bytes, 128);
 }
 

@@ -27,9 +27,13 @@ class Block {
   /// Returns null if the driver refuses. `flags` may only restrict access.
   cl_mem make_view(cl_mem_flags flags, std::uint64_t offset, std::uint64_t size) const;
 
-  /// The buffer that views are sub-buffers of. Null where they are whole buffers.
-  cl_mem parent_of_views() const {
-    return backing_ == Backing::sub_buffers ? memory_ : nullptr;
+  Backing backing() const {
+    return backing_;
+  }
+
+  /// Null for shared virtual memory.
+  cl_mem memory() const {
+    return memory_;
   }
 
   /// Null unless the host may write to the block directly.

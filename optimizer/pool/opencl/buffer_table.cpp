@@ -62,11 +62,16 @@ std::optional<BufferTable::Entry> BufferTable::look_up(cl_mem memory) {
   return found == entries_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<Backing> BufferTable::backing_of(cl_mem memory) {
+  const std::optional<Entry> entry = look_up(memory);
+  return entry ? std::optional(entry->range->lease.block->backing()) : std::nullopt;
+}
+
 cl_mem BufferTable::create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                       const void* region, cl_int* code) {
   const std::optional<Entry> entry = look_up(parent);
   if (entry && entry->parent == nullptr &&
-      entry->range->lease.block->parent_of_views() != nullptr) {
+      entry->range->lease.block->backing() == Backing::sub_buffers) {
     return create_sibling(*entry->range, flags, type, static_cast<const cl_buffer_region*>(region),
                           code);
   }
@@ -93,7 +98,7 @@ cl_mem BufferTable::create_sibling(const Range& range, cl_mem_flags flags,
   const cl_buffer_region in_block{offset_of(lease.placement.address) + region->origin,
                                   region->size};
   cl_mem child = services_.next.clCreateSubBuffer(
-      lease.block->parent_of_views(), inherit_access(range.flags, flags), type, &in_block, code);
+      lease.block->memory(), inherit_access(range.flags, flags), type, &in_block, code);
   if (child != nullptr) {
     services_.next.clRetainMemObject(lease.view);
     add_child(child, lease.view, region->origin);

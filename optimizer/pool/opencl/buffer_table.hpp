@@ -14,6 +14,9 @@ class BufferTable {
   /// Notes an image if `parent` is pooled.
   void add_image(cl_mem image, cl_mem parent);
 
+  /// Nothing if `memory` is not pooled.
+  std::optional<Backing> backing_of(cl_mem memory);
+
   cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                            const void* region, cl_int* code);
   cl_int get_info(cl_mem memory, cl_mem_info key, std::size_t room, void* value, std::size_t* size);

@@ -41,6 +41,17 @@ void ContextPool::start(std::uint64_t first_size) {
   if (!plan) {
     return;
   }
+  std::vector<Slot> slots;
+  for (const Slot& slot : plan->slots) {
+    if (slot.offset_bytes == unpooled_offset) {
+      unpooled_sizes_.insert(slot.size_bytes);
+    } else {
+      slots.push_back(slot);
+    }
+  }
+  if (slots.empty()) {
+    return;
+  }
   const std::shared_ptr<Block> block = take_block(plan->bytes);
   if (!block) {
     warn_once("the device cannot give the planned pool as one buffer; going on without the plan");
@@ -50,12 +61,16 @@ void ContextPool::start(std::uint64_t first_size) {
   const std::lock_guard lock(services_.mutex);
   const std::uint64_t number = arena_.next_block();
   blocks_[number] = block;
-  arena_.add_planned_block(number, plan->bytes, plan->slots);
+  arena_.add_planned_block(number, plan->bytes, slots);
+}
+
+bool ContextPool::declines(std::uint64_t size) {
+  std::call_once(started_, [&] { start(size); });
+  return unpooled_sizes_.contains(size);
 }
 
 std::optional<Lease> ContextPool::serve(cl_mem_flags flags, std::uint64_t size,
                                         const void* contents) {
-  std::call_once(started_, [&] { start(size); });
   order_.poll();
   std::optional<Lease> lease = place(size);
   const bool grew = !lease;

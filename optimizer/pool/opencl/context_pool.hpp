@@ -29,6 +29,10 @@ class ContextPool {
   ContextPool(const ContextPool&) = delete;
   ContextPool& operator=(const ContextPool&) = delete;
 
+  /// Whether the plan leaves buffers of this size to the driver. The first call takes the planned
+  /// block, so it must come before `serve`.
+  bool declines(std::uint64_t size);
+
   /// Serves a valid request, or gives nothing if the driver refuses some step of it.
   /// `contents` is null unless the buffer is to start as a copy of it.
   std::optional<Lease> serve(cl_mem_flags flags, std::uint64_t size, const void* contents);
@@ -70,6 +74,7 @@ class ContextPool {
   std::once_flag started_;
   /// Empty if the device cannot be pooled.
   std::optional<Backing> backing_;
+  std::set<std::uint64_t> unpooled_sizes_;
   /// Our own queue for commands that must wait for nothing of the program's.
   Shared<cl_command_queue> queue_;
   /// Our own queue for those that must.

@@ -148,11 +148,13 @@ Made count_passed(Made made, PassReason reason) {
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
                      cl_int* code) {
   const std::shared_ptr<ContextPool> pool = state->registry.pool_of(context);
-  const std::optional<PassReason> reason = reason_to_pass(pool.get(), flags, size, host);
+  std::optional<PassReason> reason = reason_to_pass(pool.get(), flags, size, host);
   cl_mem served = nullptr;
   if (!reason) {
     track([&] {
-      if (std::optional<Lease> lease = pool->serve(flags, size, host)) {
+      if (pool->declines(size)) {
+        reason = PassReason::image;
+      } else if (std::optional<Lease> lease = pool->serve(flags, size, host)) {
         cl_mem view = lease->view;
         state->buffers.add(*pool, *std::move(lease), flags);
         served = view;
@@ -181,12 +183,27 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
       PassReason::special_flags);
 }
 
-cl_mem note_image(cl_mem image, const cl_image_desc* shape) {
-  if (image != nullptr && shape != nullptr && shape->buffer != nullptr) {
-    state->buffers.add_image(image, shape->buffer);
-    return image;
+template <typename Create>
+cl_mem create_image(const cl_image_desc* shape, cl_int* code, Create create) {
+  cl_mem parent = shape != nullptr ? shape->buffer : nullptr;
+  if (parent == nullptr) {
+    return count_passed(create(), PassReason::image);
   }
-  return count_passed(image, PassReason::image);
+  // NVIDIA's driver would make the image, and then fail every command on it without saying why.
+  if (state->buffers.backing_of(parent) == Backing::svm) {
+    warn_once(
+        "on this device no image can be made over a pooled buffer. Use a plan from a trace "
+        "of this step, which leaves such buffers to the driver");
+    if (code != nullptr) {
+      *code = CL_INVALID_IMAGE_DESCRIPTOR;
+    }
+    return nullptr;
+  }
+  cl_mem image = create();
+  if (image != nullptr) {
+    state->buffers.add_image(image, parent);
+  }
+  return image;
 }
 
 cl_int release_buffer(cl_mem memory) {
@@ -213,20 +230,24 @@ void install_memory_hooks(Dispatch& table) {
   table.clGetMemObjectInfo = [](auto... arguments) {
     return state->buffers.get_info(arguments...);
   };
-  table.clCreateImage = [](auto context, auto flags, auto format, auto shape, auto... rest) {
-    return note_image(next().clCreateImage(context, flags, format, shape, rest...), shape);
+  table.clCreateImage = [](auto context, auto flags, auto format, auto shape, auto host,
+                           auto code) {
+    return create_image(shape, code, [&] {
+      return next().clCreateImage(context, flags, format, shape, host, code);
+    });
   };
   table.clCreateImageWithProperties = [](auto context, auto properties, auto flags, auto format,
-                                         auto shape, auto... rest) {
-    return note_image(
-        next().clCreateImageWithProperties(context, properties, flags, format, shape, rest...),
-        shape);
+                                         auto shape, auto host, auto code) {
+    return create_image(shape, code, [&] {
+      return next().clCreateImageWithProperties(context, properties, flags, format, shape, host,
+                                                code);
+    });
   };
   table.clCreateImage2D = [](auto... arguments) {
-    return note_image(next().clCreateImage2D(arguments...), nullptr);
+    return count_passed(next().clCreateImage2D(arguments...), PassReason::image);
   };
   table.clCreateImage3D = [](auto... arguments) {
-    return note_image(next().clCreateImage3D(arguments...), nullptr);
+    return count_passed(next().clCreateImage3D(arguments...), PassReason::image);
   };
   table.clSVMAlloc = [](auto... arguments) {
     return count_passed(next().clSVMAlloc(arguments...), PassReason::svm);

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <memory>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -38,7 +39,7 @@ const Dispatch* make_entry_table() {
     warn_once("the program calls OpenCL, but no OpenCL loader can be found");
     std::abort();
   }
-  auto* const table = new Dispatch{};
+  auto table = std::make_unique<Dispatch>();
 #define TACTUS_LOAD(call, parameters) load(loader, #call, table->call);
   TACTUS_OPENCL_HOOKS(TACTUS_LOAD)
   TACTUS_OPENCL_CALLS(TACTUS_LOAD)
@@ -51,7 +52,7 @@ const Dispatch* make_entry_table() {
   cl_uint platforms = 0;
   table->clGetPlatformIDs(0, nullptr, &platforms);
   const Chain& chain = attach_chain(*table, trace::Entry::preload);
-  return chain.entry == trace::Entry::preload ? &chain.table : table;
+  return chain.entry == trace::Entry::preload ? &chain.table : table.release();
 }
 
 const Dispatch& entries() {

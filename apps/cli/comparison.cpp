@@ -40,8 +40,9 @@ std::vector<std::string> wins(const Side& one, const Side& other) {
   constexpr Nanoseconds least_time = std::chrono::milliseconds(10);
   constexpr std::size_t fewest_timed_runs = 3;
   std::vector<std::string> measures;
-  // Its slowest run against the other's fastest, so that a noisy machine gives no verdict.
-  if (one.timed_runs.size() >= fewest_timed_runs &&
+  // Its worst run against the other's best, so that a noisy machine gives no verdict.
+  const bool enough_runs = one.timed_runs.size() >= fewest_timed_runs;
+  if (enough_runs &&
       clearly_below(sorted(one, &ChildResult::time).back().count(),
                     sorted(other, &ChildResult::time).front().count(), least_time.count())) {
     measures.emplace_back("time");
@@ -53,7 +54,8 @@ std::vector<std::string> wins(const Side& one, const Side& other) {
       clearly_below(*one.peak_real_bytes, *other.peak_real_bytes, least_bytes)) {
     measures.emplace_back("real peak");
   }
-  if (clearly_below(sorted(one, &ChildResult::peak_resident_bytes).back(),
+  if (enough_runs &&
+      clearly_below(sorted(one, &ChildResult::peak_resident_bytes).back(),
                     sorted(other, &ChildResult::peak_resident_bytes).front(), least_bytes)) {
     measures.emplace_back("resident peak");
   }

@@ -79,11 +79,17 @@ Json side_json(const Side& side) {
 }  // namespace
 
 std::optional<bool> Comparison::same_output() const {
-  const auto is_usual = [this](std::uint64_t output) { return output == before.outputs.front(); };
-  if (!std::ranges::all_of(before.outputs, is_usual)) {
-    return std::nullopt;
+  const std::vector<std::uint64_t>& usual = before.outputs.front();
+  std::optional<bool> same = true;
+  for (std::size_t kind = 0; kind < usual.size(); ++kind) {
+    const auto is_usual = [&](const auto& run) { return run[kind] == usual[kind]; };
+    if (!std::ranges::all_of(before.outputs, is_usual)) {
+      same.reset();
+    } else if (!std::ranges::all_of(after.outputs, is_usual)) {
+      return false;
+    }
   }
-  return std::ranges::all_of(after.outputs, is_usual);
+  return same;
 }
 
 std::vector<std::string> Comparison::gains() const {

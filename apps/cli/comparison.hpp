@@ -13,8 +13,8 @@ namespace tactus::cli {
 struct Side {
   /// Runs without tracing, which give the times.
   std::vector<ChildResult> timed_runs;
-  /// A digest of each run's exit status and output, traced runs included.
-  std::vector<std::uint64_t> outputs;
+  /// For each run, traced ones included: its exit status, and a digest of each of its outputs.
+  std::vector<std::vector<std::uint64_t>> outputs;
   std::uint64_t driver_allocations = 0;
   std::optional<std::uint64_t> peak_real_bytes;
 };
@@ -23,7 +23,8 @@ struct Comparison {
   Side before;
   Side after;
 
-  /// Empty when the program's output varies by itself, so that nothing can be concluded.
+  /// False if the pool changes any output that is steady without it. Otherwise empty if some
+  /// output varies by itself, so that nothing can be concluded of it.
   std::optional<bool> same_output() const;
   /// What the pool improves by more than noise, in phrases. Empty when there is nothing to gain.
   std::vector<std::string> gains() const;

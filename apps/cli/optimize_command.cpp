@@ -92,14 +92,13 @@ class Trials {
     if (run.interruption != 0) {
       throw Interrupted{run.interruption};
     }
-    std::string summary =
-        fmt::format("{} {}", run.wait_status, digest(MappedFile(scratch("output")).bytes()));
-    // A run that failed may have written nothing; its status already sets it apart.
-    for (std::size_t index = 0; run.wait_status == 0 && index < options_.output_files.size();
-         ++index) {
-      summary += fmt::format(" {}", digest(MappedFile(options_.output_files[index]).bytes()));
+    std::vector<std::uint64_t> outputs{static_cast<std::uint64_t>(run.wait_status),
+                                       digest(MappedFile(scratch("output")).bytes())};
+    for (const std::string& file : options_.output_files) {
+      // A run that failed may have written nothing; its status already sets it apart.
+      outputs.push_back(run.wait_status == 0 ? digest(MappedFile(file).bytes()) : 0);
     }
-    side.outputs.push_back(digest(summary));
+    side.outputs.push_back(std::move(outputs));
   }
 
   const OptimizeOptions& options_;
@@ -119,10 +118,11 @@ void add_usage(Profiles& profiles, const Path& trace, Side& side) {
 std::string describe_output(const Comparison& comparison, bool has_output) {
   const std::optional<bool> same = comparison.same_output();
   if (!same) {
-    return "the output varies from run to run even without the pool, so it cannot be compared";
+    return "THE OUTPUT IS NOT CHECKED: it varies from run to run even without the pool";
   }
   if (!*same) {
-    return "THE OUTPUT DIFFERS under the pool; do not use it. Does the program read a buffer that "
+    return "THE OUTPUT OR EXIT STATUS DIFFERS under the pool; do not use it. Does the program read "
+           "a buffer that "
            "it has not written, or one that it has released?";
   }
   return has_output ? "the output is the same"
@@ -141,7 +141,8 @@ void tell_verdict(const OptimizeOptions& options, const Comparison& comparison) 
     return;
   }
   tell(fmt::format("better with the pool: {}", fmt::join(comparison.gains(), ", ")));
-  tell(fmt::format("to use it: {} -- {}", quote_command({"tactus", "run", "--plan", options.plan}),
+  tell(fmt::format("{}: {} -- {}", costs.empty() ? "to use it" : "if that trade suits you",
+                   quote_command({"tactus", "run", "--plan", options.plan}),
                    quote_command(options.program.command)));
 }
 

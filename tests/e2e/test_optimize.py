@@ -53,6 +53,12 @@ class Optimize(Case):
         self.assertIsNone(result.json["same_output"])
 
     @needs_plain_build
+    def test_varying_output_does_not_hide_a_failure_under_the_pool(self):
+        command = then('echo $$; test -z "$TACTUS_POOL_CHANNEL"')
+        result = self.tactus("optimize", *QUICK, "--", *command, status=1)
+        self.assertIs(result.json["same_output"], False)
+
+    @needs_plain_build
     def test_every_run_gets_the_same_input(self):
         text = "line\n" * 50000
         (self.folder / "input").write_text(text)

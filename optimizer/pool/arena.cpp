@@ -109,8 +109,13 @@ void Arena::vacate(const Placement& placement) {
 // Without this, a program whose buffers keep growing would leave a block behind for each size.
 std::vector<std::uint64_t> Arena::shed_blocks(std::uint64_t size_bytes) {
   const std::uint64_t need = std::max(learned_peak_bytes_, learned_live_bytes_ + size_bytes);
-  const std::uint64_t allowance = need + need / 2 + shared_block_bytes;
+  // Between growths more is tolerated, or a program could lose in each round a block that it needs.
+  const std::uint64_t allowance =
+      size_bytes > 0 ? need + need / 2 + shared_block_bytes : 4 * (need + shared_block_bytes);
   std::vector<std::uint64_t> shed;
+  if (learned_bytes_ + size_bytes <= allowance) {
+    return shed;
+  }
   std::erase_if(learned_blocks_, [&](const LearnedBlock& block) {
     const Address end = block.start + block.bytes;
     if (learned_bytes_ + size_bytes <= allowance ||

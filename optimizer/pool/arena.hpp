@@ -48,7 +48,8 @@ class Arena {
   /// `placement.after` must by now hold the fences of its own commands too.
   void vacate(const Placement& placement);
 
-  /// Forgets idle, empty blocks that the pool has outgrown, before it grows for `size_bytes`.
+  /// Forgets idle, empty blocks that the pool has outgrown. `size_bytes` is the request that it
+  /// is about to grow for, or 0.
   std::vector<std::uint64_t> shed_blocks(std::uint64_t size_bytes);
 
  private:

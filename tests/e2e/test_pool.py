@@ -32,8 +32,13 @@ class Pool(Case):
     def test_memory_in_flight_is_reused_in_order(self):
         for scenario in ("same_queue", "other_queue", "out_of_order", "initial_contents",
                          "unused_owner_between", "queue_released_first", "user_event_gate",
-                         "sub_buffer_outlives_parent", "static_destructor"):
+                         "sub_buffer_outlives_parent", "static_destructor",
+                         "contents_under_host_flags", "context_revived"):
             self.assertEqual(self.assertUnchanged(host("order_host", scenario)), "16 112\n")
+
+    def test_the_pool_can_grow_inside_a_callback(self):
+        self.environment["POCL_MAX_PTHREAD_COUNT"] = "1"
+        self.assertUnchanged(host("order_host", "made_in_callback"), [{}])
 
     def test_threads(self):
         self.assertUnchanged(host("order_host", "threads"))

@@ -1,5 +1,6 @@
 // Ways for a pool to hand out memory too early, to wait for ever, or to grow without end.
 
+#include <future>
 #include <thread>
 
 #include "tests/hosts/host.hpp"
@@ -117,6 +118,50 @@ void sub_buffer_outlives_parent() {
   print_and_release(session.queue, part, session.buffer_of(1024, 7));
 }
 
+void contents_under_host_flags() {
+  Session session;
+  cl_mem result = release_in_flight(session, session.queue);
+  std::vector<cl_uint> sevens(words, 7);
+  print_and_release(
+      session.queue, result,
+      session.buffer(words, CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_READ_ONLY, sevens.data()));
+}
+
+void context_revived() {
+  cl_device_id device = test_device();
+  cl_context context = nullptr;
+  cl_mem ones = nullptr;
+  {
+    const Session session;
+    context = session.context;
+    ones = session.buffer_of(words, 1);
+  }
+  cl_command_queue queue = clCreateCommandQueue(context, device, 0, nullptr);
+  check(clEnqueueMigrateMemObjects(queue, 1, &ones, 0, 0, nullptr, nullptr));
+  cl_mem next = clCreateBuffer(context, 0, words * sizeof(cl_uint), nullptr, nullptr);
+  fill(queue, next, words, 7);
+  print_and_release(queue, ones, next);
+  clReleaseCommandQueue(queue);
+}
+
+// With one worker thread, a pool that waited for the device here would wait for itself.
+void made_in_callback() {
+  Session session;
+  cl_mem result = release_in_flight(session, session.queue);
+  static std::promise<cl_mem> made;
+  const auto make = [](cl_event /*event*/, cl_int /*status*/, void* owner) {
+    made.set_value(static_cast<Session*>(owner)->buffer(words * 100000));
+  };
+  cl_event done = nullptr;
+  check(clEnqueueMarkerWithWaitList(session.queue, 0, nullptr, &done));
+  check(clSetEventCallback(done, CL_COMPLETE, make, &session));
+  check(clFlush(session.queue));
+  cl_mem next = made.get_future().get();
+  fill(session.queue, next, words, 7);
+  print_and_release(session.queue, result, next);
+  clReleaseEvent(done);
+}
+
 void static_destructor() {
   static const struct Holder {
     Session session;
@@ -201,6 +246,9 @@ int main(int argc, char** argv) {
                        {"queue_released_first", queue_released_first},
                        {"user_event_gate", user_event_gate},
                        {"sub_buffer_outlives_parent", sub_buffer_outlives_parent},
+                       {"contents_under_host_flags", contents_under_host_flags},
+                       {"context_revived", context_revived},
+                       {"made_in_callback", made_in_callback},
                        {"static_destructor", static_destructor},
                        {"threads", threads},
                        {"growing_sizes", growing_sizes},

@@ -24,17 +24,18 @@ std::optional<Backing> choose_backing(const Services& services, cl_command_queue
   }
   const Dispatch& next = services.next;
   auto* const device = query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
-  if ((query<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) !=
-      0) {
+  const auto get = next.clGetDeviceInfo;
+  const cl_bitfield svm =
+      next.clSVMAlloc == nullptr ? 0 : query<cl_bitfield>(get, device, CL_DEVICE_SVM_CAPABILITIES);
+  const bool is_cpu =
+      (query<cl_device_type>(get, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  if (is_cpu && (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0) {
     return Backing::host;
   }
-  if (query<cl_uint>(next.clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) !=
-      device::opencl::nvidia_vendor_id) {
-    return Backing::sub_buffers;
+  if (query<cl_uint>(get, device, CL_DEVICE_VENDOR_ID) == device::opencl::nvidia_vendor_id) {
+    return svm != 0 ? std::optional(Backing::svm) : std::nullopt;
   }
-  const bool has_svm =
-      query<cl_bitfield>(next.clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES) != 0;
-  return has_svm && next.clSVMAlloc != nullptr ? std::optional(Backing::svm) : std::nullopt;
+  return is_cpu ? std::nullopt : std::optional(Backing::sub_buffers);
 }
 
 std::shared_ptr<Block> Block::take(Services& services, cl_context context,
@@ -59,12 +60,8 @@ Block::Block(Services& services, cl_context context, Shared<cl_command_queue> qu
 
 Block::~Block() {
   const Dispatch& next = services_.next;
-  if (backing_ == Backing::svm && start_ != nullptr) {
+  if (start_ != nullptr) {
     next.clSVMFree(context_, start_);
-  }
-  if (host() != nullptr) {
-    next.clEnqueueUnmapMemObject(queue_.get(), memory_, start_, 0, nullptr, nullptr);
-    next.clFinish(queue_.get());
   }
   if (memory_ != nullptr) {
     next.clReleaseMemObject(memory_);
@@ -76,24 +73,17 @@ Block::~Block() {
 
 bool Block::allocate() {
   const Dispatch& next = services_.next;
-  if (backing_ == Backing::svm) {
-    start_ = static_cast<std::byte*>(next.clSVMAlloc(context_, CL_MEM_READ_WRITE, bytes_, 0));
-    return start_ != nullptr;
-  }
-  memory_ = next.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes_, nullptr, nullptr);
-  if (memory_ == nullptr) {
-    return false;
-  }
-  // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
   if (backing_ == Backing::sub_buffers) {
+    // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
     const cl_uchar zero = 0;
-    return next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero, 0,
+    memory_ = next.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes_, nullptr, nullptr);
+    return memory_ != nullptr &&
+           next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero, 0,
                                      nullptr, nullptr) == CL_SUCCESS;
   }
-  start_ = static_cast<std::byte*>(next.clEnqueueMapBuffer(queue_.get(), memory_, CL_TRUE,
-                                                           CL_MAP_READ | CL_MAP_WRITE, 0, bytes_, 0,
-                                                           nullptr, nullptr, nullptr));
-  if (start_ != nullptr) {
+  const cl_svm_mem_flags grain = backing_ == Backing::host ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0;
+  start_ = static_cast<std::byte*>(next.clSVMAlloc(context_, CL_MEM_READ_WRITE | grain, bytes_, 0));
+  if (host() != nullptr) {
     advise_huge_pages();
   }
   return start_ != nullptr;

@@ -76,6 +76,8 @@ std::optional<Lease> ContextPool::serve(cl_mem_flags flags, std::uint64_t size,
   const bool grew = !lease;
   if (grew) {
     lease = grow(size);
+  } else {
+    shed_blocks(0);
   }
   if (!lease) {
     return std::nullopt;
@@ -105,18 +107,28 @@ std::optional<Lease> ContextPool::place(std::uint64_t size) {
   return Lease{.block = block, .placement = *std::move(placement)};
 }
 
-std::optional<Lease> ContextPool::grow(std::uint64_t size) {
-  std::vector<std::shared_ptr<Block>> outgrown;
-  std::unique_lock lock(services_.mutex);
-  for (const std::uint64_t shed : arena_.shed_blocks(size)) {
+void ContextPool::shed_blocks(std::uint64_t coming_size) {
+  std::vector<std::shared_ptr<Block>> outgrown;  // Outlives the lock.
+  const std::lock_guard lock(services_.mutex);
+  for (const std::uint64_t shed : arena_.shed_blocks(coming_size)) {
     outgrown.push_back(blocks_.at(shed));
     blocks_.erase(shed);
   }
+}
+
+std::optional<Lease> ContextPool::grow(std::uint64_t size) {
+  shed_blocks(size);
+  std::unique_lock lock(services_.mutex);
   const std::uint64_t number = arena_.next_block();
   const std::uint64_t bytes = arena_.block_bytes_for(number, size);
+  const bool gated = gates_ > 0 && !blocks_.empty();
   lock.unlock();
 
-  outgrown.clear();
+  if (gated) {
+    warn_once(
+        "a user event is unset or has failed, so memory in flight cannot be reused and the pool "
+        "may grow");
+  }
   const std::shared_ptr<Block> block = take_block(bytes);
   if (!block) {
     return std::nullopt;
@@ -129,17 +141,24 @@ std::optional<Lease> ContextPool::grow(std::uint64_t size) {
 
 bool ContextPool::fill(Lease& lease, const void* contents) {
   const Placement& placement = lease.placement;
+  const std::uint64_t offset = offset_of(placement.address);
   // The arena leaves out fences that have passed.
-  if (!placement.after.fences().empty()) {
-    return fill_later(lease, contents);
-  }
-  if (lease.block->host() != nullptr) {
-    std::memcpy(lease.block->host() + offset_of(placement.address), contents, placement.size_bytes);
+  const bool idle = placement.after.fences().empty();
+  if (idle && lease.block->host() != nullptr) {
+    std::memcpy(lease.block->host() + offset, contents, placement.size_bytes);
     return true;
   }
-  return services_.next.clEnqueueWriteBuffer(queue_.get(), lease.view, CL_TRUE, 0,
-                                             placement.size_bytes, contents, 0, nullptr,
-                                             nullptr) == CL_SUCCESS;
+  // A view of our own, because the program's may forbid writes from the host.
+  cl_mem target = lease.block->make_view(CL_MEM_READ_WRITE, offset, placement.size_bytes);
+  if (target == nullptr) {
+    return false;
+  }
+  const Shared<cl_mem> owner(target, services_.next.clReleaseMemObject);
+  if (!idle) {
+    return fill_later(lease, target, contents);
+  }
+  return services_.next.clEnqueueWriteBuffer(queue_.get(), target, CL_TRUE, 0, placement.size_bytes,
+                                             contents, 0, nullptr, nullptr) == CL_SUCCESS;
 }
 
 std::shared_ptr<QueueState> ContextPool::staging_queue() {
@@ -161,7 +180,7 @@ std::shared_ptr<QueueState> ContextPool::staging_queue() {
 
 // The range is still in use, and creating a buffer must not block. So the contents are copied
 // aside and written once the range is idle; the buffer's own commands then wait for that write.
-bool ContextPool::fill_later(Lease& lease, const void* contents) {
+bool ContextPool::fill_later(Lease& lease, cl_mem target, const void* contents) {
   const std::shared_ptr<QueueState> staging = staging_queue();
   const std::uint64_t size = lease.placement.size_bytes;
   std::unique_ptr<void, void (*)(void*)> copy(std::malloc(size), std::free);
@@ -176,7 +195,7 @@ bool ContextPool::fill_later(Lease& lease, const void* contents) {
   }
   const opencl::Dispatch& next = services_.next;
   cl_event written = nullptr;
-  if (next.clEnqueueWriteBuffer(staging->handle.get(), lease.view, CL_FALSE, 0, size, copy.get(),
+  if (next.clEnqueueWriteBuffer(staging->handle.get(), target, CL_FALSE, 0, size, copy.get(),
                                 events.size(), events.empty() ? nullptr : events.data(),
                                 &written) != CL_SUCCESS) {
     return false;

@@ -45,8 +45,15 @@ class ContextPool {
   void user_event_made();
   void user_event_set(bool failed);
 
+  /// Gives back idle blocks that the pool has outgrown. `coming_size` is 0 unless it must grow.
+  void shed_blocks(std::uint64_t coming_size);
+
   /// Whether no range is out and no command uses any: the pool may then be destroyed.
   bool unused();
+
+  cl_context context() const {
+    return context_;
+  }
 
   const ContextFacts& facts() const {
     return facts_;
@@ -63,7 +70,7 @@ class ContextPool {
   std::optional<Lease> place(std::uint64_t size);
   std::optional<Lease> grow(std::uint64_t size);
   bool fill(Lease& lease, const void* contents);
-  bool fill_later(Lease& lease, const void* contents);
+  bool fill_later(Lease& lease, cl_mem target, const void* contents);
   std::shared_ptr<QueueState> staging_queue();
 
   Services& services_;

@@ -1,5 +1,7 @@
 #include "optimizer/pool/opencl/registry.hpp"
 
+#include <algorithm>
+
 namespace tactus::optimizer {
 
 void Registry::add_context(cl_context context) {
@@ -14,6 +16,13 @@ void Registry::retain_context(cl_context context) {
   const auto found = contexts_.find(context);
   if (found != contexts_.end()) {
     ++found->second.references;
+    return;
+  }
+  // A program can get a released context back from a buffer that it still holds.
+  const auto retiring = std::ranges::find(retiring_, context, &ContextPool::context);
+  if (retiring != retiring_.end()) {
+    contexts_.insert({context, {*retiring}});
+    retiring_.erase(retiring);
   }
 }
 
@@ -50,12 +59,23 @@ void Registry::retire_pools() {
   }
 }
 
+void Registry::tidy_after(cl_command_queue finished) {
+  std::unique_lock lock(services_.mutex);
+  const auto found = queues_.find(finished);
+  cl_context context = found == queues_.end() ? nullptr : found->second.context;
+  lock.unlock();
+  if (const std::shared_ptr<ContextPool> pool = pool_of(context)) {
+    pool->shed_blocks(0);
+  }
+  retire_pools();
+}
+
 void Registry::add_queue(cl_context context, cl_command_queue queue) {
+  retain_context(context);
   const std::shared_ptr<ContextPool> pool = pool_of(context);
   if (!pool) {
     return;
   }
-  retain_context(context);
   const std::shared_ptr<QueueState> state = pool->order().adopt(queue);
   const std::lock_guard lock(services_.mutex);
   queues_[queue] = {context, state};

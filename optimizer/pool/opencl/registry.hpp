@@ -17,6 +17,8 @@ class Registry {
   std::shared_ptr<ContextPool> pool_of(cl_context context);
   /// Destroys the pools of released contexts once nothing uses them.
   void retire_pools();
+  /// Gives back what has become idle now that a queue is finished.
+  void tidy_after(cl_command_queue finished);
 
   void add_queue(cl_context context, cl_command_queue queue);
   void retain_queue(cl_command_queue queue);

@@ -56,6 +56,9 @@ struct PoolStage {
           return;
         }
         if (!queue) {
+          warn_once(
+              "a pooled buffer is used on a queue that the pool does not know; from now on buffers "
+              "are left to the driver");
           lose_track();
         }
         added = inherited.pool->order().waits_for(inherited.fences, queue.get());
@@ -109,6 +112,7 @@ cl_int finish(cl_command_queue queue) {
     const std::lock_guard lock(state->services.mutex);
     known->completed = std::max(known->completed, earlier);
   }
+  attempt([&] { state->registry.tidy_after(queue); });
   return code;
 }
 

@@ -78,6 +78,13 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   return pointers;
 }
 
+const char* explain_exec_error(int error) {
+  if (error == ENOEXEC) {
+    return "it is not a program for this machine, nor a script with a #! line";
+  }
+  return error == ENOENT ? "the interpreter that it names is missing" : std::strerror(error);
+}
+
 // fork and not posix_spawn, whose child inherits our own peak resident size as its starting peak.
 pid_t start_child(const ChildSetup& setup, const HeldSignals& signals) {
   const std::string program = find_program(setup.command.front());
@@ -107,8 +114,7 @@ pid_t start_child(const ChildSetup& setup, const HeldSignals& signals) {
   int error = 0;
   if (::read(from_child.get(), &error, sizeof error) > 0) {
     ::waitpid(child, nullptr, 0);
-    fail("cannot run {}: {}", program,
-         error == ENOENT ? "the interpreter that it names is missing" : std::strerror(error));
+    fail("cannot run {}: {}", program, explain_exec_error(error));
   }
   return child;
 }

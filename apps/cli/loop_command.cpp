@@ -1,3 +1,5 @@
+#include <atomic>
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/commands.hpp"
@@ -15,7 +17,7 @@ rtexec::LoopSpec load_with_options(const LoopOptions& options) {
     // What the spec says of a split does not carry over to another number of devices.
     if (options.devices.size() != loop.devices.size()) {
       loop.shares.clear();
-      loop.technique = Technique::automatic;
+      loop.technique = loop.technique == Technique::split ? Technique::automatic : loop.technique;
     }
     loop.devices = options.devices;
   }
@@ -44,6 +46,17 @@ PreparedLoop prepare_spec(const LoopDescription& loop, const std::string& path) 
   }
 }
 
+std::atomic<int> stop_signal{0};
+
+/// Lets Ctrl-C end a long run with its results. A second one ends it at once.
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) { stop_signal = number; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
 LoopStatistics run(const rtexec::LoopSpec& spec, PreparedLoop& prepared,
                    rtexec::LinearPlant* plant) {
   std::span<float> measurement;
@@ -52,8 +65,9 @@ LoopStatistics run(const rtexec::LoopSpec& spec, PreparedLoop& prepared,
     measurement = prepared.input<float>(spec.plant->measurement);
     control = prepared.output<float>(spec.plant->control);
   }
+  stop_on_signals();
   RunningLoop running = prepared.start();
-  for (std::uint64_t step = 0; step < spec.steps; ++step) {
+  for (std::uint64_t step = 0; step < spec.steps && stop_signal == 0; ++step) {
     running.await_release();
     if (plant != nullptr) {
       plant->measure(measurement);
@@ -79,6 +93,9 @@ ExitStatus loop_command(const LoopOptions& options, const Output& output) {
   output.print(outcome.text());
   output.save(outcome.json());
 
+  if (stop_signal != 0) {
+    return {.signal = stop_signal};
+  }
   const bool too_late = outcome.statistics.deadline_misses > spec.allowed_misses;
   const bool wrong = outcome.matches_reference() == false;
   if (too_late) {

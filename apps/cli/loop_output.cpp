@@ -51,7 +51,7 @@ std::string draw_histogram(const Distribution& times, std::uint64_t steps) {
 }
 
 struct LastOutput {
-  std::vector<double> first_values;
+  Json first_values;
   std::string digest;
 };
 
@@ -61,7 +61,8 @@ LastOutput last_output(const PreparedLoop& loop, const BufferDescription& buffer
     const std::span<const Element> values = loop.output<Element>(buffer.name);
     const std::span<const Element> first = values.first(std::min(most_values, values.size()));
     const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-    return LastOutput{{first.begin(), first.end()}, fmt::format("{:016x}", digest(bytes))};
+    return LastOutput{std::vector(first.begin(), first.end()),
+                      fmt::format("{:016x}", digest(bytes))};
   });
 }
 
@@ -116,8 +117,13 @@ std::string LoopOutcome::text() const {
   }
   for (const BufferDescription& buffer : loop.buffers) {
     if (buffer.role == Role::output) {
-      text += fmt::format("Last {}: [{:g}{}]\n", buffer.name,
-                          fmt::join(last_output(prepared, buffer, values_shown).first_values, ", "),
+      std::vector<std::string> shown;
+      const LastOutput last = last_output(prepared, buffer, values_shown);
+      for (const Json& value : last.first_values) {
+        shown.push_back(value.is_number_float() ? fmt::format("{:g}", value.get<double>())
+                                                : value.dump());
+      }
+      text += fmt::format("Last {}: [{}{}]\n", buffer.name, fmt::join(shown, ", "),
                           buffer.count > values_shown ? ", ..." : "");
     }
   }

@@ -70,12 +70,27 @@ class CommandLine {
       wrapper->second->command.assign(separator + 1, end);
     }
     if (!output_.json.empty()) {
+      check_json_is_apart();
       check_writable(output_.json_path());
     }
     return chosen_();
   }
 
  private:
+  void check_json_is_apart() const {
+    std::vector<std::string> files = plan_.traces;
+    files.insert(files.end(), {trace_.trace, report_.trace, report_.profile, run_.plan,
+                               run_.driver_trace, optimize_.plan, optimize_.profile, loop_.spec});
+    const auto resolved = [](const std::string& file) {
+      return std::filesystem::absolute(file).lexically_normal();
+    };
+    for (const std::string& file : files) {
+      if (!file.empty() && resolved(file) == resolved(output_.json)) {
+        throw Error("--json would replace " + file + "; choose another name");
+      }
+    }
+  }
+
   CLI::App& add(const char* name, const char* summary, const std::function<ExitStatus()>& action) {
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.add_option("--json", output_.json, "Also write the result as JSON; - is stdout")
@@ -184,13 +199,15 @@ class CommandLine {
 /// Ends by the signal that ended the wrapped program, so that our parent sees what it would have.
 int finish(ExitStatus status) {
   constexpr int signal_base = 128;
+  if (std::fflush(stdout) != 0) {
+    throw Error("cannot write to standard output");
+  }
   if (status.signal == 0) {
     return status.code;
   }
   // Our own core dump would replace the program's.
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  std::fflush(nullptr);
   std::signal(status.signal, SIG_DFL);
   std::raise(status.signal);
   return signal_base + status.signal;

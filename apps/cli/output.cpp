@@ -26,12 +26,11 @@ void tell(std::string_view line) {
 }
 
 void warn_nothing_intercepted() {
-  tell(
-      "WARNING: NOTHING WAS INTERCEPTED. Tactus saw no OpenCL call, so it knows nothing of this\n"
-      "  program's memory. The program may not have used OpenCL (OpenCV ignores a CPU device "
-      "unless\n"
-      "  OPENCV_OPENCL_DEVICE=:CPU: is set; CUDA is not traced), or it is linked statically, is\n"
-      "  set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.");
+  tell(R"(WARNING: NOTHING WAS INTERCEPTED. Tactus saw no OpenCL call, so it knows nothing of
+  this program's memory. Perhaps the program
+  - did not use OpenCL (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU; CUDA is not traced),
+  - left its work to a process that outlived it,
+  - is linked statically, is set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.)");
 }
 
 }  // namespace tactus::cli

@@ -57,6 +57,9 @@ std::optional<Profile> Profiles::find(const trace::Context& context) {
   } else if (profile->device_name != context.device_name) {
     notes_.push_back(fmt::format("The real peak is what {} would charge; the trace is from {}.",
                                  profile->device_name, context.device_name));
+  } else if (profile->fixed_pools == false) {
+    notes_.emplace_back(
+        "On this device the real peak counts pages not yet touched, and no heap slack.");
   }
   return profile;
 }

@@ -25,6 +25,7 @@ struct DeviceInfo {
   std::uint64_t memory_bytes = 0;
   std::uint64_t max_allocation_bytes = 0;
   std::uint64_t alignment_bytes = 1;
+  std::uint64_t local_memory_bytes = 0;
 };
 
 /// The result of a call that real-time code may make. Its strings are static.
@@ -80,6 +81,8 @@ class Kernel {
   virtual ~Kernel() = default;
   virtual const std::vector<Parameter>& parameters() const = 0;
   virtual std::size_t max_group_size() const = 0;
+  /// The work-group size that the source insists on, or zeros.
+  virtual std::array<std::size_t, 3> required_group_size() const = 0;
   /// Whether the kernel's body declares work-group memory of its own.
   virtual bool declares_local_memory() const = 0;
   virtual void set_buffer(unsigned index, Buffer& buffer) = 0;

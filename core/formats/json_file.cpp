@@ -46,22 +46,23 @@ std::string suggest(std::string_view word, std::initializer_list<std::string_vie
 
 // The library would keep the last of two equal keys, and recurse without bound on deep input.
 Json parse_strictly(const Path& path, std::string_view content) {
-  std::vector<std::set<std::string>> open_objects;
+  std::vector<std::set<std::string>> keys_at_depth(deepest_nesting + 2);
   const auto watch = [&](int depth, Json::parse_event_t event, Json& parsed) {
     if (depth > deepest_nesting) {
       fail("{} nests deeper than {} levels", path.string(), deepest_nesting);
     }
     if (event == Json::parse_event_t::object_start) {
-      open_objects.emplace_back();
-    } else if (event == Json::parse_event_t::object_end) {
-      open_objects.pop_back();
+      keys_at_depth[depth + 1].clear();
     } else if (event == Json::parse_event_t::key &&
-               !open_objects.back().insert(parsed.get<std::string>()).second) {
+               !keys_at_depth[depth].insert(parsed.get<std::string>()).second) {
       fail("{}: the key {} stands twice in one object", path.string(), parsed.dump());
     }
-    return true;
+    // This pass keeps no object, because with a callback a list of them takes quadratic time.
+    return event != Json::parse_event_t::object_end;
   };
-  return Json::parse(content, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  const Json discarded =
+      Json::parse(content, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  return Json::parse(content, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
 }
 
 std::string format_of(const Json& document) {
@@ -214,6 +215,14 @@ bool JsonField::flag() const {
 double JsonField::number() const {
   expect(value_->is_number(), "a number");
   return value_->get<double>();
+}
+
+long double JsonField::exact_number() const {
+  if (value_->is_number_unsigned()) {
+    return value_->get<std::uint64_t>();
+  }
+  return value_->is_number_integer() ? static_cast<long double>(value_->get<std::int64_t>())
+                                     : number();
 }
 
 std::uint64_t JsonField::count() const {

@@ -41,6 +41,8 @@ class JsonField {
   std::string text() const;
   bool flag() const;
   double number() const;
+  /// Keeps every digit of a 64-bit integer.
+  long double exact_number() const;
   std::uint64_t count() const;
   std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
   std::uint64_t size() const;

@@ -24,6 +24,9 @@ enum class ElementType {
   float64
 };
 
+/// A value of any element type. Unlike double, it holds every 64-bit integer exactly.
+using Number = long double;
+
 enum class Role {
   /// Written by the host before each step. Kernels must only read it.
   input,
@@ -41,7 +44,7 @@ struct BufferDescription {
   std::size_t count = 0;
   ElementType type = ElementType::float32;
   /// Nothing for zeros, one value for all elements, or one for each.
-  std::vector<double> initial = {};
+  std::vector<Number> initial = {};
 };
 
 enum class AccessMode {
@@ -67,7 +70,7 @@ struct BufferArgument {
 };
 
 struct ValueArgument {
-  double value = 0;
+  Number value = 0;
   /// Needed only where the parameter's type is a typedef.
   std::optional<ElementType> type = {};
 };

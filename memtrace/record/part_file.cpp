@@ -71,7 +71,9 @@ bool PartFile::grow(std::size_t needed_bytes) {
   }
   if (mapping == MAP_FAILED) {
     full_ = true;
-    warn_once("the trace cannot grow (is the disk full?); it stops here and the program goes on");
+    warn_once(
+        "the trace cannot grow (the disk is full, or `tactus trace` has ended); it stops here and "
+        "the program goes on");
     return false;
   }
   if (mapping_ != nullptr) {

@@ -26,7 +26,7 @@ std::string totals_of(const Usage& usage) {
   table.add({"commands", std::to_string(usage.commands), ""});
   table.add({"peak requested", format_size(usage.peak_requested_bytes), ""});
   table.add({"peak real", usage.peak_real_bytes ? format_size(*usage.peak_real_bytes) : "unknown",
-             usage.peak_real_bytes ? "with rounding, and buffers released while in use" : ""});
+             usage.peak_real_bytes ? "what the driver holds, by the profile" : ""});
   table.add(
       {"leaked", format_size(usage.leaked_bytes),
        usage.leaked_allocations > 0 ? format_count(usage.leaked_allocations, "allocation") : ""});

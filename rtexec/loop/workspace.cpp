@@ -47,8 +47,8 @@ void check_argument(const LoopDescription& loop, const Argument& argument,
   }
 }
 
-void check_kernel(const LoopDescription& loop, const KernelDescription& description,
-                  const device::Kernel& kernel) {
+void check_arguments(const LoopDescription& loop, const KernelDescription& description,
+                     const device::Kernel& kernel) {
   const std::vector<device::Parameter>& parameters = kernel.parameters();
   if (parameters.size() != description.arguments.size()) {
     fail("it takes {} but is given {}", format_count(parameters.size(), "argument"),
@@ -56,6 +56,25 @@ void check_kernel(const LoopDescription& loop, const KernelDescription& descript
   }
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     check_argument(loop, description.arguments[index], parameters[index]);
+  }
+}
+
+void check_work_group(const KernelDescription& description, const device::Kernel& kernel,
+                      const device::DeviceInfo& device) {
+  std::array<std::size_t, 3> given{1, 1, 1};
+  std::ranges::copy(description.local, given.begin());
+  const std::array<std::size_t, 3> required = kernel.required_group_size();
+  if (required[0] != 0 && (description.local.empty() || given != required)) {
+    fail("its source requires the local size {} x {} x {}", required[0], required[1], required[2]);
+  }
+  std::uint64_t room = device.local_memory_bytes;
+  for (const Argument& argument : description.arguments) {
+    const auto* const local = std::get_if<LocalArgument>(&argument);
+    if (local != nullptr && local->bytes > room) {
+      fail("it asks for more than the device's {} of local memory",
+           format_size(device.local_memory_bytes));
+    }
+    room -= local != nullptr ? local->bytes : 0;
   }
   std::size_t group_items = 1;
   for (const std::size_t size : description.local) {
@@ -99,7 +118,8 @@ std::vector<std::unique_ptr<device::Kernel>> compile_kernels(device::Device& dev
   for (const KernelDescription& description : loop.kernels) {
     kernels.push_back(program->kernel(description.name));
     try {
-      check_kernel(loop, description, *kernels.back());
+      check_arguments(loop, description, *kernels.back());
+      check_work_group(description, *kernels.back(), device.info());
     } catch (const Error& error) {
       fail("kernel '{}': {}", description.name, error.what());
     }

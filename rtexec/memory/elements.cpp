@@ -16,12 +16,13 @@ namespace {
 constexpr std::array<std::string_view, 10> kernel_names{
     "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"};
 
+static_assert(std::numeric_limits<Number>::digits >= 64);
+
 template <typename Element>
-bool can_hold(double value) {
+bool can_hold(Number value) {
   using Limits = std::numeric_limits<Element>;
   if constexpr (Limits::is_integer) {
-    return value == std::floor(value) && value >= static_cast<double>(Limits::lowest()) &&
-           value < std::ldexp(1.0, Limits::digits);
+    return value == std::floor(value) && value >= Limits::lowest() && value <= Limits::max();
   } else {
     return !std::isfinite(value) || std::abs(value) <= Limits::max();
   }
@@ -49,10 +50,11 @@ std::optional<ElementType> type_named(std::string_view kernel_name) {
   return static_cast<ElementType>(found - kernel_names.begin());
 }
 
-void encode(double value, ElementType type, std::byte* element, std::string_view what) {
+void encode(Number value, ElementType type, std::byte* element, std::string_view what) {
   with_element(type, [&]<typename Element>(Element /*zero*/) {
     if (!can_hold<Element>(value)) {
-      fail("{}: the type {} cannot hold {}", what, kernel_name_of(type), value);
+      fail("{}: the type {} cannot hold {}", what, kernel_name_of(type),
+           static_cast<double>(value));
     }
     const auto converted = static_cast<Element>(value);
     std::memcpy(element, &converted, sizeof converted);
@@ -68,7 +70,7 @@ Bytes initial_contents(const BufferDescription& buffer) {
   const std::string what = fmt::format("buffer '{}'", buffer.name);
   const std::size_t stride = size_of(buffer.type);
   for (std::size_t index = 0; index < buffer.count && !buffer.initial.empty(); ++index) {
-    const double value = buffer.initial[buffer.initial.size() == 1 ? 0 : index];
+    const Number value = buffer.initial[buffer.initial.size() == 1 ? 0 : index];
     encode(value, buffer.type, &bytes[index * stride], what);
   }
   return bytes;

@@ -47,7 +47,7 @@ std::string_view kernel_name_of(ElementType type);
 std::optional<ElementType> type_named(std::string_view kernel_name);
 
 /// Writes `value` as one element. Throws if the type cannot hold it; `what` names it then.
-void encode(double value, ElementType type, std::byte* element, std::string_view what);
+void encode(Number value, ElementType type, std::byte* element, std::string_view what);
 
 /// The bytes that hold a buffer's elements.
 std::size_t data_bytes(const BufferDescription& buffer);

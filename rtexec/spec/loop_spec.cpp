@@ -48,7 +48,8 @@ BufferDescription read_buffer(const JsonField& field) {
       .role = static_cast<Role>(field.at("role").choice({"input", "output", "state", "constant"})),
       .count = field.at("count").count(),
       .type = type ? read_type(*type) : ElementType::float32,
-      .initial = read_numbers(field.find("initial")),
+      .initial = read_list(field.find("initial"),
+                           [](const JsonField& item) { return item.exact_number(); }),
   };
 }
 
@@ -78,7 +79,7 @@ Argument read_argument(const JsonField& field) {
     return BufferArgument{field.text()};
   }
   if (!field.is_object()) {
-    return ValueArgument{field.number()};
+    return ValueArgument{field.exact_number()};
   }
   field.allow_keys({"buffer", "access", "stride", "halo", "value", "type", "local"});
   if (const auto local = field.find("local")) {
@@ -91,7 +92,8 @@ Argument read_argument(const JsonField& field) {
   if (const auto value = field.find("value")) {
     field.allow_keys({"value", "type"});
     const auto type = field.find("type");
-    return ValueArgument{value->number(), type ? std::optional(read_type(*type)) : std::nullopt};
+    return ValueArgument{value->exact_number(),
+                         type ? std::optional(read_type(*type)) : std::nullopt};
   }
   field.allow_keys({"buffer", "access", "stride", "halo"});
   return BufferArgument{field.at("buffer").text(), read_access(field)};

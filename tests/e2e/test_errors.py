@@ -50,9 +50,10 @@ class Errors(Case):
             self.assertIn("cannot write absent/file", result.stderr)
             self.assertEqual(result.stdout, "")
 
-    def test_a_plan_does_not_replace_its_trace(self):
+    def test_one_output_does_not_replace_another(self):
         (self.folder / "trace").write_bytes(sample("v1.trace").read_bytes())
         self.assertRefused("its own trace", "plan", "trace", "-o", "trace")
+        self.assertRefused("--json would replace", "trace", "-o", "result.json", "--", *PROGRAM)
 
     def test_usage(self):
         self.assertIn("optimize", self.execute(TACTUS, status=2).stderr)

@@ -54,6 +54,24 @@ class Loop(Case):
         message = self.tactus("loop", spec, *RELAXED, status=2).stderr
         self.assertRegex(message, r"does not compile:[\s\S]*source:2:.*undeclared")
 
+    def write_loop(self, source, **kernel):
+        (self.folder / "k.cl").write_text(source)
+        (self.folder / "k.json").write_text(json.dumps({
+            "source": "k.cl", "kernels": [{"name": "k", "global": 4, **kernel}],
+            "buffers": [{"name": "out", "role": "output", "count": 1, "type": "ulong"}]}))
+        return ["loop", "k.json", *RELAXED]
+
+    def test_64_bit_integers_keep_every_digit(self):
+        loop = self.write_loop("kernel void k(global ulong* out, ulong a) { *out = a - 2; }",
+                               arguments=["out", 2**64 - 1])
+        self.assertEqual(self.tactus(*loop).json["outputs"]["out"]["values"], [2**64 - 3])
+
+    def test_a_kernels_demands_are_checked(self):
+        fixed = "__attribute__((reqd_work_group_size(2, 1, 1))) kernel void k(global ulong* o) {}"
+        self.assertRefused("requires the local size 2", *self.write_loop(fixed, arguments=["out"]))
+        self.assertRefused("of local memory", *self.write_loop("kernel void k(local int* t) {}",
+                                                               arguments=[{"local": "1GiB"}]))
+
     def test_mistakes_in_a_spec_are_named(self):
         def kernel(**changes):
             return lambda spec: spec["kernels"][0].update(changes)

@@ -43,6 +43,7 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id device, std::size_t in
       .memory_bytes = query<cl_ulong>(get, device, CL_DEVICE_GLOBAL_MEM_SIZE),
       .max_allocation_bytes = query<cl_ulong>(get, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
       .alignment_bytes = std::max(1U, alignment_bits / CHAR_BIT),
+      .local_memory_bytes = query<cl_ulong>(get, device, CL_DEVICE_LOCAL_MEM_SIZE),
   };
 }
 

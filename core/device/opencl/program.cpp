@@ -67,6 +67,8 @@ OpenclKernel::OpenclKernel(cl_kernel handle, cl_device_id device)
     : handle_(handle, api().clReleaseKernel),
       max_group_size_(query<std::size_t>(api().clGetKernelWorkGroupInfo, handle, device,
                                          CL_KERNEL_WORK_GROUP_SIZE)),
+      required_group_size_(query<std::array<std::size_t, 3>>(
+          api().clGetKernelWorkGroupInfo, handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)),
       own_local_bytes_(query<cl_ulong>(api().clGetKernelWorkGroupInfo, handle, device,
                                        CL_KERNEL_LOCAL_MEM_SIZE)) {
   const auto count = query<cl_uint>(api().clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS);
@@ -81,6 +83,10 @@ const std::vector<Parameter>& OpenclKernel::parameters() const {
 
 std::size_t OpenclKernel::max_group_size() const {
   return max_group_size_;
+}
+
+std::array<std::size_t, 3> OpenclKernel::required_group_size() const {
+  return required_group_size_;
 }
 
 bool OpenclKernel::declares_local_memory() const {

@@ -59,6 +59,10 @@ class SimKernel final : public Kernel {
     return 256;
   }
 
+  std::array<std::size_t, 3> required_group_size() const override {
+    return {};
+  }
+
   bool declares_local_memory() const override {
     return false;
   }
@@ -193,7 +197,8 @@ class SimDevice final : public Device {
                    .compute_units = 1,
                    .memory_bytes = 16 * gib,
                    .max_allocation_bytes = 4 * gib,
-                   .alignment_bytes = 128};
+                   .alignment_bytes = 128,
+                   .local_memory_bytes = 32 * kib};
 };
 
 }  // namespace

@@ -71,6 +71,10 @@ std::string absolute_path(const char* name) {
 }  // namespace
 
 void load_unwinder() {
+  // libunwind takes a lock at the very end of a thread, which crashes under ThreadSanitizer.
+  if (dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) {
+    return;
+  }
   // RTLD_LOCAL, because its _Unwind_* symbols would otherwise take over the program's exceptions.
   void* const library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {

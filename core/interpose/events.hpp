@@ -34,16 +34,20 @@ struct Use {
   bool is_address = false;
 };
 
-enum class CommandKind { launch, map, unmap, other };
+enum class CommandKind { launch, upload, map, unmap, other };
 
 struct Command {
   /// The kernel's name or the API call's. It lasts as long as the process.
   const char* name = "";
   CommandKind kind = CommandKind::other;
   Handle queue = nullptr;
-  /// Whether the call returns only once the command is complete.
   bool blocking = false;
   std::vector<Use> uses;
+
+  /// A blocking upload may return as soon as the driver has copied the host's data aside.
+  bool is_complete_on_return() const {
+    return blocking && kind != CommandKind::upload;
+  }
 };
 
 }  // namespace tactus

@@ -33,7 +33,7 @@ class Pool(Case):
         for scenario in ("same_queue", "other_queue", "out_of_order", "initial_contents",
                          "unused_owner_between", "queue_released_first", "user_event_gate",
                          "sub_buffer_outlives_parent", "static_destructor",
-                         "contents_under_host_flags", "context_revived"):
+                         "contents_under_host_flags", "context_revived", "blocking_write_between"):
             self.assertEqual(self.assertUnchanged(host("order_host", scenario)), "16 112\n")
 
     def test_the_pool_can_grow_inside_a_callback(self):

@@ -73,6 +73,23 @@ void unused_owner_between() {
   clReleaseCommandQueue(other);
 }
 
+// A blocking write need not wait for the commands before it, so it does not show them complete.
+void blocking_write_between() {
+  Session session;
+  cl_command_queue other = session.new_queue();
+  cl_mem aside = session.buffer(words);
+  cl_mem result = release_in_flight(session, session.queue);
+  const cl_uint word = 0;
+  check(clEnqueueWriteBuffer(session.queue, aside, CL_TRUE, 0, sizeof word, &word, 0, nullptr,
+                             nullptr));
+  cl_mem next = session.buffer(words);
+  fill(other, next, words, 7);
+  check(clFinish(other));
+  print_and_release(session.queue, result, next);
+  release({aside});
+  clReleaseCommandQueue(other);
+}
+
 void queue_released_first() {
   Session session;
   cl_command_queue brief = session.new_queue();
@@ -243,6 +260,7 @@ int main(int argc, char** argv) {
                        {"out_of_order", out_of_order},
                        {"initial_contents", initial_contents},
                        {"unused_owner_between", unused_owner_between},
+                       {"blocking_write_between", blocking_write_between},
                        {"queue_released_first", queue_released_first},
                        {"user_event_gate", user_event_gate},
                        {"sub_buffer_outlives_parent", sub_buffer_outlives_parent},

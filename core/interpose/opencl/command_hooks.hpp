@@ -77,6 +77,7 @@ class CommandHooks {
   struct Transfer {
     static void describe(Command& command, cl_mem memory, cl_bool blocking, auto... /*rest*/) {
       command.blocking = blocking != CL_FALSE;
+      command.kind = Direction == Access::write ? CommandKind::upload : CommandKind::other;
       command.uses = {use(memory, Direction)};
     }
   };

@@ -79,7 +79,8 @@ bool Block::allocate() {
     memory_ = next.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes_, nullptr, nullptr);
     return memory_ != nullptr &&
            next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero, 0,
-                                     nullptr, nullptr) == CL_SUCCESS;
+                                     nullptr, nullptr) == CL_SUCCESS &&
+           next.clFinish(queue_.get()) == CL_SUCCESS;
   }
   const cl_svm_mem_flags grain = backing_ == Backing::host ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0;
   start_ = static_cast<std::byte*>(next.clSVMAlloc(context_, CL_MEM_READ_WRITE | grain, bytes_, 0));

@@ -197,8 +197,7 @@ void BufferTable::note_enqueued(const Command& command, const std::shared_ptr<Qu
     const auto found = entries_.find(use.memory);
     if (found != entries_.end()) {
       Range& range = *found->second.range;
-      // A blocking command is over, so it leaves nothing to wait for.
-      if (!command.blocking) {
+      if (!command.is_complete_on_return()) {
         range.uses.add(Fence{queue, ++queue->submitted});
       }
       range.mappings += command.kind == CommandKind::map ? 1 : 0;

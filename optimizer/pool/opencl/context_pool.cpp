@@ -157,8 +157,10 @@ bool ContextPool::fill(Lease& lease, const void* contents) {
   if (!idle) {
     return fill_later(lease, target, contents);
   }
+  // Finished as well, because a blocking write need not have reached the device on return.
   return services_.next.clEnqueueWriteBuffer(queue_.get(), target, CL_TRUE, 0, placement.size_bytes,
-                                             contents, 0, nullptr, nullptr) == CL_SUCCESS;
+                                             contents, 0, nullptr, nullptr) == CL_SUCCESS &&
+         services_.next.clFinish(queue_.get()) == CL_SUCCESS;
 }
 
 std::shared_ptr<QueueState> ContextPool::staging_queue() {

@@ -71,7 +71,7 @@ struct PoolStage {
         }
       });
     }
-    const std::uint64_t earlier = command.blocking && queue ? submitted(*queue) : 0;
+    const std::uint64_t earlier = command.is_complete_on_return() && queue ? submitted(*queue) : 0;
     if (enqueue(waits)) {
       note_enqueued(command, queue, earlier);
     }
@@ -93,7 +93,7 @@ struct PoolStage {
       return;
     }
     const std::lock_guard lock(state->services.mutex);
-    if (command.blocking && queue->in_order) {
+    if (command.is_complete_on_return() && queue->in_order) {
       queue->completed = std::max(queue->completed, earlier);
     }
     track([&] { state->buffers.note_enqueued(command, queue); });

@@ -9,6 +9,7 @@
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "core/formats/json_optional.hpp"
+#include "rtexec/loop/check_description.hpp"
 #include "rtexec/memory/elements.hpp"
 
 namespace tactus::cli {
@@ -66,10 +67,6 @@ LastOutput last_output(const PreparedLoop& loop, const BufferDescription& buffer
   });
 }
 
-Nanoseconds deadline_of(const LoopDescription& loop) {
-  return loop.deadline.count() > 0 ? loop.deadline : loop.period;
-}
-
 }  // namespace
 
 std::optional<bool> LoopOutcome::matches_reference() const {
@@ -96,8 +93,8 @@ std::string LoopOutcome::text() const {
   }
   text += table.render() + "\n" + draw_histogram(statistics.latency, statistics.steps) + "\n";
 
-  if (deadline_of(loop).count() > 0) {
-    text += fmt::format("Deadline of {}: {}\n", format_duration(deadline_of(loop)),
+  if (rtexec::deadline_of(loop).count() > 0) {
+    text += fmt::format("Deadline of {}: {}\n", format_duration(rtexec::deadline_of(loop)),
                         format_count(statistics.deadline_misses, "miss"));
   }
   if (statistics.restarts > 0) {
@@ -137,7 +134,7 @@ Json LoopOutcome::json() const {
   document["technique"] = name_of(prepared.technique());
   document["technique_reason"] = prepared.technique_reason();
   document["period_us"] = microseconds(spec.loop.period);
-  document["deadline_us"] = microseconds(deadline_of(spec.loop));
+  document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
   document["steps"] = statistics.steps;
   document["deadline_misses"] = statistics.deadline_misses;
   document["restarts"] = statistics.restarts;

@@ -122,8 +122,7 @@ std::string describe_output(const Comparison& comparison, bool has_output) {
   }
   if (!*same) {
     return "THE OUTPUT OR EXIT STATUS DIFFERS under the pool; do not use it. Does the program read "
-           "a buffer that "
-           "it has not written, or one that it has released?";
+           "a buffer that it has not written, or one that it has released?";
   }
   return has_output ? "the output is the same"
                     : "the exit status is the same; the program printed nothing, so name the files "

@@ -4,9 +4,9 @@
 #include <link.h>
 
 #include <atomic>
-#include <string_view>
 
 #include "apps/inject/real_dlsym.hpp"
+#include "core/base/loader_name.hpp"
 
 namespace tactus::inject {
 namespace {
@@ -22,14 +22,8 @@ void* pin_library_of(void* function) {
   return dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-// A loader is told from a driver by its file name, because both export the same functions.
-// Python packages bring private copies with names like libOpenCL-1a2b3c.so.1.
-bool is_loader(std::string_view path) {
-  return path.substr(path.rfind('/') + 1).starts_with("libOpenCL");
-}
-
 int match_loader_name(dl_phdr_info* module, std::size_t /*size*/, void* found) {
-  if (!is_loader(module->dlpi_name)) {
+  if (!is_opencl_loader(module->dlpi_name)) {
     return 0;
   }
   *static_cast<const char**>(found) = module->dlpi_name;
@@ -44,7 +38,7 @@ bool adopt_loader(void* library) {
   }
   void* const entry = real_dlsym(library, "clGetPlatformIDs");
   Dl_info place{};
-  if (entry == nullptr || dladdr(entry, &place) == 0 || !is_loader(place.dli_fname)) {
+  if (entry == nullptr || dladdr(entry, &place) == 0 || !is_opencl_loader(place.dli_fname)) {
     return false;
   }
   void* none = nullptr;

@@ -1,6 +1,7 @@
 #include "memtrace/analyze/symbolizer.hpp"
 
 #include "core/base/build_id.hpp"
+#include "core/base/loader_name.hpp"
 #include "tactus/error.hpp"
 
 namespace tactus::memtrace {
@@ -38,10 +39,6 @@ bool is_unchanged(const std::string& path, std::string_view build_id) {
   }
 }
 
-bool is_loader(const std::string& path) {
-  return Path(path).filename().string().starts_with("libOpenCL");
-}
-
 std::vector<InlineChain> read_lines(const std::string& path,
                                     std::span<const std::uint64_t> addresses) {
 #ifdef TACTUS_HAS_LIBDW
@@ -62,7 +59,7 @@ Symbolizer::Symbolizer(const trace::Trace& trace) {
   }
   for (auto& [key, chains] : chains_) {
     const auto& [path, build_id] = key;
-    if (path.empty() || is_loader(path)) {
+    if (path.empty() || is_opencl_loader(path)) {
       continue;
     }
     if (!is_unchanged(path, build_id)) {
@@ -86,7 +83,7 @@ std::vector<Frame> Symbolizer::frames(const trace::Process& process, std::uint32
   for (std::uint32_t id = stack; id != 0; id = process.frames[id].caller) {
     const trace::FrameRecord& frame = process.frames[id];
     const trace::Module& module = process.modules[frame.module];
-    if (is_loader(module.path)) {
+    if (is_opencl_loader(module.path)) {
       continue;
     }
     const InlineChain& chain = chains_.at({module.path, module.build_id}).at(frame.address);

@@ -12,4 +12,9 @@ void check_description(const LoopDescription& loop);
 /// A buffer's place in `loop.buffers`. Throws if there is none of that name.
 std::size_t buffer_index(const LoopDescription& loop, std::string_view name);
 
+/// The deadline that applies, or 0 if there is none.
+inline std::chrono::nanoseconds deadline_of(const LoopDescription& loop) {
+  return loop.deadline.count() > 0 ? loop.deadline : loop.period;
+}
+
 }  // namespace tactus::rtexec

@@ -20,7 +20,7 @@ constexpr std::size_t most_shared_bytes = 16 * kib;
 std::size_t exchanged_bytes(const LoopDescription& loop) {
   std::size_t bytes = 0;
   for (const BufferDescription& buffer : loop.buffers) {
-    bytes += buffer.role == Role::input || buffer.role == Role::output ? data_bytes(buffer) : 0;
+    bytes += is_port(buffer) ? data_bytes(buffer) : 0;
   }
   return bytes;
 }

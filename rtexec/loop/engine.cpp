@@ -13,7 +13,7 @@ Engine::Engine(LoopDescription loop, Devices devices, std::shared_ptr<Clock> clo
       devices_(std::move(devices)),
       clock_(std::move(clock)),
       choice_(choose_technique(loop_, devices_)),
-      deadline_(loop_.deadline.count() > 0 ? loop_.deadline : loop_.period) {
+      deadline_(deadline_of(loop_)) {
   warm_up();
 }
 

@@ -95,8 +95,7 @@ std::vector<Port> lay_out_ports(const LoopDescription& loop, Role role, std::siz
     next_word = ports.back().first_word + words;
   };
   for (const std::size_t buffer : buffers_with(loop, role)) {
-    constexpr std::size_t word_bytes = sizeof(std::uint32_t);
-    add(buffer, round_up(data_bytes(loop.buffers[buffer]), word_bytes) / word_bytes);
+    add(buffer, padded_bytes(loop.buffers[buffer]) / sizeof(std::uint32_t));
   }
   if (ports.empty()) {
     add(std::nullopt, 1);

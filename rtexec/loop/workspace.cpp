@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 #include "rtexec/loop/check_description.hpp"
@@ -130,9 +129,8 @@ std::vector<std::unique_ptr<device::Kernel>> compile_kernels(device::Device& dev
 Workspace::Workspace(device::Device& device, const LoopDescription& loop, device::MemoryKind ports)
     : loop_(loop), queue_(device.make_queue()) {
   for (const BufferDescription& buffer : loop.buffers) {
-    const bool is_port = buffer.role == Role::input || buffer.role == Role::output;
-    buffers_.push_back(device.allocate(round_up(data_bytes(buffer), sizeof(std::uint32_t)),
-                                       is_port ? ports : device::MemoryKind::device));
+    buffers_.push_back(device.allocate(padded_bytes(buffer),
+                                       is_port(buffer) ? ports : device::MemoryKind::device));
   }
 }
 

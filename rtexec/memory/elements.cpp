@@ -65,8 +65,16 @@ std::size_t data_bytes(const BufferDescription& buffer) {
   return buffer.count * size_of(buffer.type);
 }
 
+std::size_t padded_bytes(const BufferDescription& buffer) {
+  return round_up(data_bytes(buffer), sizeof(std::uint32_t));
+}
+
+bool is_port(const BufferDescription& buffer) {
+  return buffer.role == Role::input || buffer.role == Role::output;
+}
+
 Bytes initial_contents(const BufferDescription& buffer) {
-  Bytes bytes(round_up(data_bytes(buffer), sizeof(std::uint32_t)));
+  Bytes bytes(padded_bytes(buffer));
   const std::string what = fmt::format("buffer '{}'", buffer.name);
   const std::size_t stride = size_of(buffer.type);
   for (std::size_t index = 0; index < buffer.count && !buffer.initial.empty(); ++index) {

@@ -52,7 +52,13 @@ void encode(Number value, ElementType type, std::byte* element, std::string_view
 /// The bytes that hold a buffer's elements.
 std::size_t data_bytes(const BufferDescription& buffer);
 
-/// A buffer's initial values, padded to whole 32-bit words.
+/// The same, padded to whole 32-bit words.
+std::size_t padded_bytes(const BufferDescription& buffer);
+
+/// Whether the buffer passes between host and device in each step.
+bool is_port(const BufferDescription& buffer);
+
+/// A buffer's initial values, in its padded bytes.
 Bytes initial_contents(const BufferDescription& buffer);
 
 }  // namespace tactus::rtexec

@@ -18,7 +18,8 @@ std::uint64_t page_bytes() {
 
 }  // namespace
 
-std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue) {
+std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue,
+                                      bool is_cpu) {
   if (services.forced_backing) {
     return services.forced_backing;
   }
@@ -27,8 +28,6 @@ std::optional<Backing> choose_backing(const Services& services, cl_command_queue
   const auto get = next.clGetDeviceInfo;
   const cl_bitfield svm =
       next.clSVMAlloc == nullptr ? 0 : query<cl_bitfield>(get, device, CL_DEVICE_SVM_CAPABILITIES);
-  const bool is_cpu =
-      (query<cl_device_type>(get, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
   if (is_cpu && (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0) {
     return Backing::host;
   }

@@ -5,7 +5,8 @@
 namespace tactus::optimizer {
 
 /// The best backing for a device, or nothing if none is safe on it.
-std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue);
+std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue,
+                                      bool is_cpu);
 
 /// One allocation from the driver, and the buffers that the program gets within it.
 class Block {

@@ -31,7 +31,7 @@ std::shared_ptr<Block> ContextPool::take_block(std::uint64_t bytes) {
 void ContextPool::start(std::uint64_t first_size) {
   if (cl_command_queue queue = make_queue()) {
     queue_ = Shared<cl_command_queue>(queue, services_.next.clReleaseCommandQueue);
-    backing_ = choose_backing(services_, queue);
+    backing_ = choose_backing(services_, queue, facts_.is_cpu);
   }
   if (!backing_) {
     warn_once("this driver offers no safe way to pool buffers; they are left to it");

@@ -4,6 +4,7 @@
 
 #include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
+#include "core/formats/profile_file.hpp"
 
 namespace tactus::allocprobe {
 namespace {
@@ -20,25 +21,28 @@ Path cache_folder() {
   return Path(home) / ".cache" / "tactus";
 }
 
-Path cache_path(const std::string& device_name, const std::string& driver_version) {
+Path cache_path(const std::string& device_name, const std::string& driver_version,
+                std::string_view kind) {
+  // A profile of format version 1 is of buffers, and is cached under the name with no kind.
+  const std::string suffix = kind == buffer_kind ? "" : fmt::format("-{}", kind);
   return cache_folder() /
-         fmt::format("{:016x}.profile", digest(device_name + '\n' + driver_version));
+         fmt::format("{:016x}{}.profile", digest(device_name + '\n' + driver_version), suffix);
 }
 
 }  // namespace
 
 Path cache_profile(const Profile& profile) {
-  Path path = cache_path(profile.device_name, profile.driver_version);
+  Path path = cache_path(profile.device_name, profile.driver_version, profile.kind);
   std::error_code reported_by_save;
   std::filesystem::create_directories(path.parent_path(), reported_by_save);
-  save_profile(path, profile);
+  save_profiles(path, {profile});
   return path;
 }
 
 std::optional<Profile> cached_profile(const std::string& device_name,
-                                      const std::string& driver_version) {
+                                      const std::string& driver_version, std::string_view kind) {
   try {
-    return load_profile(cache_path(device_name, driver_version));
+    return load_profiles(cache_path(device_name, driver_version, kind)).front();
   } catch (const Error&) {
     return std::nullopt;
   }

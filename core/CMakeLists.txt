@@ -9,15 +9,21 @@ tactus_module(base
   SOURCES base/clock.cpp base/files.cpp base/text_table.cpp base/units.cpp
   USES fmt::fmt)
 
+tactus_module(model SOURCES model/allocator_model.cpp model/heaps.cpp model/holes.cpp model/pools.cpp)
+
 tactus_module(formats
-  SOURCES formats/allocator_model.cpp formats/json_file.cpp formats/plan.cpp formats/profile.cpp
-          formats/trace_file.cpp formats/trace_reader.cpp
-  USES tactus_base tactus_suballoc nlohmann_json::nlohmann_json)
+  SOURCES formats/json_file.cpp formats/plan.cpp formats/profile.cpp formats/profile_file.cpp
+          formats/properties.cpp formats/trace_file.cpp formats/trace_reader.cpp
+  USES tactus_base tactus_model tactus_suballoc nlohmann_json::nlohmann_json)
 
 tactus_module(device
-  SOURCES device/catalog.cpp device/device.cpp device/memory_counters.cpp
+  SOURCES device/catalog.cpp device/device.cpp device/nvml.cpp device/process_memory.cpp
+          device/cuda/api.cpp device/cuda/compiler.cpp device/cuda/context.cpp
+          device/cuda/device.cpp device/cuda/discovery.cpp device/cuda/memory.cpp
+          device/cuda/program.cpp device/cuda/queue.cpp device/cuda/signature.cpp
           device/opencl/api.cpp device/opencl/device.cpp device/opencl/discovery.cpp
-          device/opencl/memory.cpp device/opencl/program.cpp device/opencl/queue.cpp
+          device/opencl/locator.cpp device/opencl/memory.cpp device/opencl/offers.cpp
+          device/opencl/program.cpp device/opencl/queue.cpp
   USES tactus_base tactus_opencl_headers ${CMAKE_DL_LIBS})
 
 tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES tactus_device)

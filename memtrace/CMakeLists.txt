@@ -4,7 +4,8 @@ tactus_module(record
   USES tactus_interpose)
 
 tactus_module(analyze
-  SOURCES analyze/call_sites.cpp analyze/symbolizer.cpp analyze/usage.cpp
+  SOURCES analyze/call_sites.cpp analyze/symbolizer.cpp analyze/timeline.cpp
+          analyze/usage.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)

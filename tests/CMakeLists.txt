@@ -18,13 +18,14 @@ endfunction()
 
 # These need no driver.
 add_google_test(unit_tests LABEL unit
-  SOURCES unit/base_test.cpp unit/formats_test.cpp unit/loop_timing_test.cpp
-          unit/memtrace_test.cpp unit/partition_test.cpp unit/plan_test.cpp unit/pool_test.cpp
-          unit/probe_test.cpp
+  SOURCES unit/base_test.cpp unit/cuda_signature_test.cpp unit/formats_test.cpp
+          unit/loop_timing_test.cpp unit/memtrace_test.cpp unit/model_test.cpp
+          unit/partition_test.cpp unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
+          unit/profile_test.cpp unit/recovery_test.cpp
   USES tactus_allocprobe tactus_analyze tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_sim)
 
-# These, and all below, use the device that TACTUS_TEST_DEVICE names: cl:0 by default.
+# These, and all below, use the OpenCL device that TACTUS_TEST_DEVICE names: cl:0 by default.
 add_google_test(contract_tests LABEL device
   SOURCES contract/device_test.cpp contract/loop_test.cpp
   USES tactus_rtexec tactus_sim)
@@ -70,4 +71,4 @@ foreach(suite errors install loop optimize pool probe trace workloads)
   set_tests_properties(e2e_${suite} PROPERTIES LABELS device TIMEOUT 1200 ENVIRONMENT "${settings}")
 endforeach()
 # A GPU's memory counter is shared by all processes.
-set_tests_properties(e2e_optimize e2e_probe PROPERTIES RUN_SERIAL ON)
+set_tests_properties(contract_tests e2e_optimize e2e_probe PROPERTIES RUN_SERIAL ON)

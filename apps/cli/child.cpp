@@ -55,13 +55,22 @@ class HeldSignals {
   sighandler_t earlier_child_action_;
 };
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
+std::vector<std::string> copy_environment() {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) {
-      entries.emplace_back(*entry);
-    }
+    entries.emplace_back(*entry);
   }
+  return entries;
+}
+
+// Taken before any OpenCL loader starts, because those cut their lists in place at the first colon.
+const std::vector<std::string> original_environment = copy_environment();
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
+  std::vector<std::string> entries = original_environment;
+  std::erase_if(entries, [&](const std::string& entry) {
+    return changes.contains(entry.substr(0, entry.find('=')));
+  });
   for (const auto& [name, value] : changes) {
     entries.push_back(fmt::format("{}={}", name, value));
   }

@@ -15,6 +15,11 @@ struct ExitStatus {
   int signal = 0;
 };
 
+/// Thrown when the user stops us while a child runs.
+struct Interrupted {
+  int signal;
+};
+
 struct ChildSetup {
   std::vector<std::string> command;
   /// Set on top of our own environment.

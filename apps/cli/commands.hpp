@@ -21,7 +21,18 @@ ExitStatus devices_command(const Output& output);
 
 struct ProbeOptions {
   std::string device;
+  std::vector<std::string> kinds;
+  std::string budget;
+  std::optional<std::uint64_t> sequences;
+  std::optional<std::uint64_t> seed;
   std::string profile;
+  std::string html;
+  /// A saved profile to show instead of probing.
+  std::string shown;
+  /// One saved profile to compare with a new probe, or two to compare with each other.
+  std::vector<std::string> compared;
+  /// Set only for the process that probes one kind: where it leaves its profile.
+  std::string worker_output;
 };
 ExitStatus probe_command(const ProbeOptions& options, const Output& output);
 

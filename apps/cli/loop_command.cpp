@@ -1,9 +1,8 @@
-#include <atomic>
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/loop_output.hpp"
+#include "apps/cli/stop_signal.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 
@@ -46,17 +45,6 @@ PreparedLoop prepare_spec(const LoopDescription& loop, const std::string& path) 
   }
 }
 
-std::atomic<int> stop_signal{0};
-
-/// Lets Ctrl-C end a long run with its results. A second one ends it at once.
-void stop_on_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int number) { stop_signal = number; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  ::sigaction(SIGINT, &action, nullptr);
-  ::sigaction(SIGTERM, &action, nullptr);
-}
-
 LoopStatistics run(const rtexec::LoopSpec& spec, PreparedLoop& prepared,
                    rtexec::LinearPlant* plant) {
   std::span<float> measurement;
@@ -65,9 +53,9 @@ LoopStatistics run(const rtexec::LoopSpec& spec, PreparedLoop& prepared,
     measurement = prepared.input<float>(spec.plant->measurement);
     control = prepared.output<float>(spec.plant->control);
   }
-  stop_on_signals();
+  catch_stop_signals();
   RunningLoop running = prepared.start();
-  for (std::uint64_t step = 0; step < spec.steps && stop_signal == 0; ++step) {
+  for (std::uint64_t step = 0; step < spec.steps && stop_signal() == 0; ++step) {
     running.await_release();
     if (plant != nullptr) {
       plant->measure(measurement);
@@ -93,8 +81,8 @@ ExitStatus loop_command(const LoopOptions& options, const Output& output) {
   output.print(outcome.text());
   output.save(outcome.json());
 
-  if (stop_signal != 0) {
-    return {.signal = stop_signal};
+  if (stop_signal() != 0) {
+    return {.signal = stop_signal()};
   }
   const bool too_late = outcome.statistics.deadline_misses > spec.allowed_misses;
   const bool wrong = outcome.matches_reference() == false;

@@ -81,14 +81,7 @@ class CommandLine {
     std::vector<std::string> files = plan_.traces;
     files.insert(files.end(), {trace_.trace, report_.trace, report_.profile, run_.plan,
                                run_.driver_trace, optimize_.plan, optimize_.profile, loop_.spec});
-    const auto resolved = [](const std::string& file) {
-      return std::filesystem::absolute(file).lexically_normal();
-    };
-    for (const std::string& file : files) {
-      if (!file.empty() && resolved(file) == resolved(output_.json)) {
-        throw Error("--json would replace " + file + "; choose another name");
-      }
-    }
+    check_apart("--json", output_.json, files);
   }
 
   CLI::App& add(const char* name, const char* summary, const std::function<ExitStatus()>& action) {
@@ -107,16 +100,46 @@ class CommandLine {
     wrapping_[command.get_name()] = &program;
   }
 
-  static void add_file(CLI::App& command, const char* name, std::string& file, const char* help) {
-    command.add_option(name, file, help)->type_name("FILE")->capture_default_str();
+  static CLI::Option* add_file(CLI::App& command, const char* name, std::string& file,
+                               const char* help) {
+    return command.add_option(name, file, help)->type_name("FILE")->capture_default_str();
   }
 
   void add_probe() {
     CLI::App& command = add("probe", "Find what a device's allocator really charges",
                             [this] { return probe_command(probe_, output_); });
-    command.add_option("-d,--device", probe_.device, "The device")->capture_default_str();
+    const std::array measuring{
+        command.add_option("-d,--device", probe_.device, "The device")->capture_default_str(),
+        command
+            .add_option("--kind", probe_.kinds,
+                        "Kinds of memory, or all. OpenCL: buffer (default), alloc-host-ptr, svm, "
+                        "image. CUDA: device (default), pinned, managed, stream-ordered, pitched")
+            ->type_name("A,B")
+            ->delimiter(',')
+            ->allow_extra_args(false),
+        command
+            .add_option("--budget", probe_.budget,
+                        "The most to hold; default: 1/16 of what is free")
+            ->type_name("SIZE"),
+        command.add_option("--sequences", probe_.sequences, "Validate on this many sequences")
+            ->check(whole_number(1)),
+        command.add_option("--seed", probe_.seed, "Of those sequences; default: a new one")
+            ->check(whole_number(0))};
     add_file(command, "-o,--output", probe_.profile,
              "Save the profile here as well as in the cache");
+    add_file(command, "--html", probe_.html, "Draw requested against real bytes on a page");
+    CLI::Option* const show =
+        add_file(command, "--show", probe_.shown, "Show a saved profile instead of probing");
+    for (CLI::Option* const option : measuring) {
+      show->excludes(option);
+    }
+    command
+        .add_option("--compare", probe_.compared,
+                    "Compare a saved profile with a second one, or with a new probe")
+        ->type_name("OLD [NEW]")
+        ->expected(1, 2)
+        ->excludes(show);
+    command.add_option("--worker", probe_.worker_output)->group("");
   }
 
   void add_trace() {

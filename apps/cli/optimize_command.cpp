@@ -18,11 +18,6 @@
 namespace tactus::cli {
 namespace {
 
-/// Thrown when the user stops us during one of the runs.
-struct Interrupted {
-  int signal;
-};
-
 /// Runs the program again and again under the same conditions, and notes what each run puts out.
 class Trials {
  public:

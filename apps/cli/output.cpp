@@ -4,6 +4,8 @@
 
 #include <cstdio>
 
+#include "core/base/fail.hpp"
+
 namespace tactus::cli {
 
 Path Output::json_path() const {
@@ -18,6 +20,18 @@ void Output::save(const Json& document) const {
 
 void Output::print(std::string_view text) const {
   fmt::print(json_path() == "/dev/stdout" ? stderr : stdout, "{}", text);
+}
+
+void check_apart(std::string_view option, const std::string& file,
+                 const std::vector<std::string>& others) {
+  const auto resolved = [](const std::string& name) {
+    return std::filesystem::absolute(name).lexically_normal();
+  };
+  for (const std::string& other : others) {
+    if (!file.empty() && !other.empty() && resolved(file) == resolved(other)) {
+      fail("{} would replace {}; choose another name", option, other);
+    }
+  }
 }
 
 void tell(std::string_view line) {

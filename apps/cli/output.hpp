@@ -18,6 +18,10 @@ struct Output {
   void print(std::string_view text) const;
 };
 
+/// Throws if the file that an option names is one of the others. Any of them may be empty.
+void check_apart(std::string_view option, const std::string& file,
+                 const std::vector<std::string>& others);
+
 /// Writes "tactus: " and a line on standard error, leaving standard output to a wrapped program.
 void tell(std::string_view line);
 

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "allocprobe/probe.hpp"
+#include <csignal>
+
 #include "allocprobe/profile_cache.hpp"
-#include "apps/cli/output.hpp"
+#include "apps/cli/probe_worker.hpp"
+#include "core/base/units.hpp"
 #include "core/device/catalog.hpp"
-#include "core/formats/allocator_model.hpp"
+#include "core/formats/profile_file.hpp"
 #include "tactus/error.hpp"
 
 namespace tactus::cli {
@@ -16,15 +18,21 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
   std::optional<Profile> profile;
   try {
     for (const device::DeviceInfo& info : device::list_devices()) {
-      if (info.name == context.device_name && info.driver_version == context.driver_version) {
-        tell(fmt::format("probing the allocator of {}, which has no profile yet", info.id));
-        profile = allocprobe::probe(*device::open_device(info.id));
-        // One spoilt by another process's allocations must not stand in the way of a better one.
-        if (AllocatorModel::can_predict(*profile)) {
-          allocprobe::cache_profile(*profile);
-        }
-        break;
+      if (info.api != device::Api::opencl || info.name != context.device_name ||
+          info.driver_version != context.driver_version) {
+        continue;
       }
+      tell(fmt::format("probing the allocator of {}, which has no profile yet", info.id));
+      const WorkerResult result = probe_in_worker({.device = info.id}, "");
+      if (result.status.signal == SIGINT || result.status.signal == SIGTERM) {
+        throw Interrupted{result.status.signal};
+      }
+      profile = result.profile;
+      // One spoilt by another process's allocations must not stand in the way of a better one.
+      if (profile && profile->can_predict() && !profile->disturbed) {
+        allocprobe::cache_profile(*profile);
+      }
+      break;
     }
   } catch (const Error& error) {
     tell(fmt::format("warning: {}", error.what()));
@@ -37,13 +45,48 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
 Profiles::Profiles(const std::string& given, WhenMissing when_missing)
     : when_missing_(when_missing) {
   if (!given.empty()) {
-    given_ = load_profile(given);
+    given_ = load_profiles(given);
   }
 }
 
-std::optional<Profile> Profiles::find(const trace::Context& context) {
-  std::optional<Profile> profile =
-      given_ ? given_ : allocprobe::cached_profile(context.device_name, context.driver_version);
+void Profiles::note_limits(const Profile& profile, const trace::Context& context) {
+  if (!profile.can_predict()) {
+    notes_.push_back(fmt::format("The profile of {} has too many unknowns to give a real peak.",
+                                 profile.device_name));
+    return;
+  }
+  if (profile.device_name != context.device_name) {
+    notes_.push_back(fmt::format("The real peak is what {} would charge; the trace is from {}.",
+                                 profile.device_name, context.device_name));
+  } else if (profile.driver_version != context.driver_version) {
+    notes_.push_back(fmt::format("The profile is of driver {}; the trace is from driver {}.",
+                                 profile.driver_version, context.driver_version));
+  }
+  if (profile.disturbed) {
+    notes_.emplace_back("Another process disturbed the probe, so the real peak may be wrong.");
+  }
+  if (profile.rules.layout == model::Layout::heap) {
+    notes_.emplace_back(
+        "On this device the real peak is an estimate, and counts pages not yet touched.");
+  }
+  const std::optional<Validation>& check = profile.validation;
+  if (!check) {
+    notes_.push_back(fmt::format("The model of {} memory has not been validated.", profile.kind));
+  } else if (check->max_peak_error_bytes > 0) {
+    notes_.push_back(fmt::format(
+        "At its worst in validation, the model of {} memory gave {} for a peak of {}.",
+        profile.kind, format_size(check->predicted_peak_bytes), format_size(check->peak_bytes)));
+  }
+}
+
+std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {
+  std::optional<Profile> profile;
+  if (given_.empty()) {
+    profile = allocprobe::cached_profile(context.device_name, context.driver_version, buffer_kind);
+  } else {
+    const Profile* const buffers = find_kind(given_, buffer_kind);
+    profile = buffers != nullptr ? *buffers : given_.front();
+  }
   if (!profile && when_missing_ == WhenMissing::probe) {
     profile = probe_device_of(context);
   }
@@ -51,28 +94,55 @@ std::optional<Profile> Profiles::find(const trace::Context& context) {
     notes_.push_back(fmt::format(
         "The real peak needs a profile of {}: run `tactus probe` on it, or give --profile.",
         context.device_name));
-  } else if (!AllocatorModel::can_predict(*profile)) {
-    notes_.push_back(fmt::format("The profile of {} has too many unknowns to give a real peak.",
-                                 profile->device_name));
-  } else if (profile->device_name != context.device_name) {
-    notes_.push_back(fmt::format("The real peak is what {} would charge; the trace is from {}.",
-                                 profile->device_name, context.device_name));
-  } else if (profile->fixed_pools == false) {
-    notes_.emplace_back(
-        "On this device the real peak counts pages not yet touched, and no heap slack.");
+    return profile;
   }
+  if (profile->kind != buffer_kind) {
+    notes_.push_back(fmt::format("The real peak charges buffers as {} memory.", profile->kind));
+  }
+  note_limits(*profile, context);
   return profile;
 }
 
+std::optional<Profile> Profiles::find_other(const trace::Context& context, std::string_view kind) {
+  std::optional<Profile> profile;
+  if (given_.empty()) {
+    profile = allocprobe::cached_profile(context.device_name, context.driver_version, kind);
+  } else if (const Profile* const given = find_kind(given_, kind)) {
+    profile = *given;
+  }
+  if (!profile || !profile->can_predict()) {
+    notes_.push_back(fmt::format(
+        "The real peak charges {0} memory as buffers; `tactus probe --kind all` tells them apart.",
+        kind));
+    return std::nullopt;
+  }
+  if (profile->rules.shares_pools) {
+    return std::nullopt;
+  }
+  note_limits(*profile, context);
+  return profile;
+}
+
+const Profile* Profiles::profile_for(const trace::Context& context, std::string_view kind) {
+  const bool is_ordinary = kind == buffer_kind;
+  const Profile* const ordinary = is_ordinary ? nullptr : profile_for(context, buffer_kind);
+  // In the process's heap every kind is alike.
+  if (!is_ordinary && (ordinary == nullptr || ordinary->rules.layout == model::Layout::heap)) {
+    return ordinary;
+  }
+  const auto [entry, is_new] =
+      found_.try_emplace({context.device_name, context.driver_version, std::string(kind)});
+  if (is_new) {
+    entry->second = is_ordinary ? find_ordinary(context) : find_other(context, kind);
+  }
+  return entry->second ? &*entry->second : ordinary;
+}
+
 memtrace::Usage Profiles::measure(const trace::Trace& trace) {
-  return memtrace::measure_usage(trace, [this](const trace::Context& context) -> const Profile* {
-    const auto [entry, is_new] = found_.try_emplace({context.device_name, context.driver_version});
-    std::optional<Profile>& profile = entry->second;
-    if (is_new) {
-      profile = find(context);
-    }
-    return profile ? &*profile : nullptr;
-  });
+  return memtrace::measure_usage(trace,
+                                 [this](const trace::Context& context, std::string_view kind) {
+                                   return profile_for(context, kind);
+                                 });
 }
 
 }  // namespace tactus::cli

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <tuple>
+
 #include "memtrace/analyze/usage.hpp"
 
 namespace tactus::cli {
 
-/// Finds the profile for each device in a trace: the one that the user gave, or the cached one.
+/// Finds the profile for each device and kind of memory in a trace: the one that the user gave,
+/// or the cached one.
 class Profiles {
  public:
   enum class WhenMissing { give_up, probe };
@@ -20,11 +23,15 @@ class Profiles {
   }
 
  private:
-  std::optional<Profile> find(const trace::Context& context);
+  const Profile* profile_for(const trace::Context& context, std::string_view kind);
+  std::optional<Profile> find_ordinary(const trace::Context& context);
+  std::optional<Profile> find_other(const trace::Context& context, std::string_view kind);
+  void note_limits(const Profile& profile, const trace::Context& context);
 
-  std::optional<Profile> given_;
+  ProfileSet given_;
   WhenMissing when_missing_;
-  std::map<std::pair<std::string, std::string>, std::optional<Profile>> found_;
+  /// By device, driver and kind.
+  std::map<std::tuple<std::string, std::string, std::string>, std::optional<Profile>> found_;
   std::vector<std::string> notes_;
 };
 

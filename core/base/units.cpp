@@ -79,6 +79,15 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{} B", bytes);
 }
 
+std::string format_exact_size(std::uint64_t bytes) {
+  for (const auto& [name, factor] : {std::pair{"GiB", gib}, {"MiB", mib}, {"KiB", kib}}) {
+    if (bytes > 0 && bytes % factor == 0) {
+      return fmt::format("{} {}", bytes / factor, name);
+    }
+  }
+  return fmt::format("{} B", bytes);
+}
+
 std::string format_duration(Nanoseconds duration) {
   const auto count = static_cast<double>(duration.count());
   for (const Unit& unit : {Unit{"s", 1e9}, Unit{"ms", 1e6}, Unit{"us", 1e3}}) {

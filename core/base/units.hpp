@@ -15,6 +15,8 @@ std::uint64_t parse_size(std::string_view text);
 Nanoseconds parse_duration(std::string_view text);
 
 std::string format_size(std::uint64_t bytes);
+/// Loses nothing: "2 MiB", but "2097153 B".
+std::string format_exact_size(std::uint64_t bytes);
 std::string format_duration(Nanoseconds duration);
 
 /// "1 buffer", "2 buffers".

@@ -3,8 +3,10 @@
 #include <charconv>
 
 #include "core/base/fail.hpp"
+#include "core/device/cuda/device.hpp"
+#include "core/device/nvml.hpp"
 #include "core/device/opencl/device.hpp"
-#include "core/device/opencl/discovery.hpp"
+#include "core/device/process_memory.hpp"
 
 namespace tactus::device {
 namespace {
@@ -24,38 +26,82 @@ std::optional<unsigned> take_number(std::string_view& text, std::string_view pre
   return number;
 }
 
-}  // namespace
-
-std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> devices;
-  for (const opencl::FoundDevice& found : opencl::find_devices()) {
-    devices.push_back(found.info);
-  }
-  return devices;
+[[noreturn]] void refuse_name(std::string_view id) {
+  fail("'{}' is not a device name; write cl:N or cuda:N, or cl:N@A or cl:N@A-B for cores of a CPU",
+       id);
 }
 
-std::unique_ptr<Device> open_device(std::string_view id) {
-  if (id.starts_with("cuda:")) {
-    fail("{}: this version has no CUDA back end; use the card's cl:N name from `tactus devices`",
-         id);
+template <typename Found>
+const Found& pick(const std::vector<Found>& devices, unsigned index, std::string_view id) {
+  if (index >= devices.size()) {
+    fail("there is no device {}: the last is {}; see `tactus devices`", id, devices.back().info.id);
   }
+  return devices[index];
+}
+
+std::unique_ptr<Device> open_cuda_device(std::string_view id) {
+  std::string_view rest = id;
+  const auto index = take_number(rest, "cuda:");
+  if (!index || !rest.empty()) {
+    refuse_name(id);
+  }
+  return cuda::open_device(pick(cuda::find_devices(), *index, id));
+}
+
+std::unique_ptr<Device> open_opencl_device(std::string_view id) {
   std::string_view rest = id;
   const auto index = take_number(rest, "cl:");
   const auto first_core = take_number(rest, "@");
   const auto last_core = first_core ? take_number(rest, "-") : std::nullopt;
   if (!index || !rest.empty()) {
-    fail("'{}' is not a device name; write cl:N, or cl:N@A or cl:N@A-B for cores of a CPU", id);
+    refuse_name(id);
   }
-  const std::vector<opencl::FoundDevice> devices = opencl::find_devices();
-  if (*index >= devices.size()) {
-    fail("there is no device {}: the last is {}; see `tactus devices`", id, devices.back().info.id);
-  }
-  opencl::FoundDevice chosen = devices[*index];
+  opencl::FoundDevice chosen = pick(opencl::find_devices(), *index, id);
   if (first_core) {
     chosen = opencl::select_cores(chosen, *first_core, last_core.value_or(*first_core));
     chosen.info.id = id;
   }
   return opencl::open_device(std::move(chosen));
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> devices;
+  std::vector<std::string> problems;
+  // Either API may be absent, which matters only if both are.
+  const auto add_from = [&](auto find_devices) {
+    try {
+      for (const auto& found : find_devices()) {
+        devices.push_back(found.info);
+      }
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  };
+  add_from(opencl::find_devices);
+  add_from(cuda::find_devices);
+  if (devices.empty()) {
+    fail("{}\n  and {}", problems.front(), problems.back());
+  }
+  return devices;
+}
+
+std::unique_ptr<Device> open_device(std::string_view id) {
+  return id.starts_with("cuda:") ? open_cuda_device(id) : open_opencl_device(id);
+}
+
+Readings read_all_counters() {
+  std::vector<MemoryCounter> counters = nvml::all_card_counters();
+  // Last, so that loading NVML is not charged to the device that is opened next.
+  counters.push_back(private_mappings_counter());
+  Readings readings;
+  for (const MemoryCounter& counter : counters) {
+    if (const auto bytes = counter.read()) {
+      readings[counter.name] = *bytes;
+    }
+  }
+  return readings;
 }
 
 }  // namespace tactus::device

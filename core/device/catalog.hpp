@@ -11,7 +11,10 @@ constexpr std::string_view default_device = "cl:0";
 /// Every device of every API. Throws, saying what to install, when there is none.
 std::vector<DeviceInfo> list_devices();
 
-/// Opens "cl:N", or cores of a CPU device as "cl:N@A" or "cl:N@A-B".
+/// Opens "cl:N" or "cuda:N", or cores of a CPU device as "cl:N@A" or "cl:N@A-B".
 std::unique_ptr<Device> open_device(std::string_view id);
+
+/// Every counter that can be read before a driver starts, to learn what starting it costs.
+Readings read_all_counters();
 
 }  // namespace tactus::device

@@ -10,4 +10,23 @@ void check(Status status) {
   }
 }
 
+MemoryOffer find_offer(Device& device, const std::string& name) {
+  std::string names;
+  for (const MemoryOffer& offer : device.memory_offers()) {
+    if (name.empty() || offer.name == name) {
+      return offer;
+    }
+    names += (names.empty() ? "" : ", ") + offer.name;
+  }
+  fail("{} has no memory of the kind '{}'; it has: {}", device.info().id, name, names);
+}
+
+void check_size(const DeviceInfo& info, Shape shape) {
+  if (shape.rows == 0 || shape.row_bytes == 0 ||
+      shape.row_bytes > info.max_allocation_bytes / shape.rows) {
+    fail("{} cannot make a buffer of {} bytes; the largest is {}", info.id, shape.bytes(),
+         info.max_allocation_bytes);
+  }
+}
+
 }  // namespace tactus::device

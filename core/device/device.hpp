@@ -11,12 +11,17 @@
 #include <string>
 #include <vector>
 
+#include "core/device/memory_counter.hpp"
+
 namespace tactus::device {
 
 enum class DeviceType { cpu, gpu, other };
 
+enum class Api { opencl, cuda, simulator };
+
 struct DeviceInfo {
   std::string id;
+  Api api = Api::opencl;
   std::string platform;
   std::string name;
   std::string driver_version;
@@ -45,6 +50,40 @@ enum class MemoryKind {
   device,
   /// Addressed by host and device alike. Whether it is coherent has to be tested.
   shared,
+  // OpenCL's other kinds.
+  host_pointer,
+  svm,
+  image,
+  // CUDA's other kinds.
+  pinned,
+  managed,
+  stream_ordered,
+  pitched,
+};
+
+/// The size of a request. Only images and pitched memory have more than one row.
+struct Shape {
+  std::uint64_t row_bytes = 0;
+  std::uint64_t rows = 1;
+
+  std::uint64_t bytes() const noexcept {
+    return row_bytes * rows;
+  }
+};
+
+/// A kind of memory that a device's API offers to programs.
+struct MemoryOffer {
+  /// As users write it.
+  std::string name;
+  MemoryKind kind = MemoryKind::device;
+  Shape largest;
+  /// A row is a whole number of these.
+  std::uint64_t element_bytes = 1;
+  MemoryCounter counter;
+  /// Only where the counter sees addresses being reserved, and not pages being committed.
+  std::optional<MemoryCounter> commitment_counter;
+  /// How much more the system could give, where it tells.
+  std::uint64_t free_bytes = 0;
 };
 
 class Buffer {
@@ -116,15 +155,28 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
-  virtual std::unique_ptr<Buffer> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  /// MemoryKind::device comes first.
+  virtual std::vector<MemoryOffer> memory_offers() = 0;
+  virtual std::unique_ptr<Buffer> allocate_shape(Shape shape, MemoryKind kind) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
   /// Throws an Error that holds the compiler's log.
   virtual std::unique_ptr<Program> compile(const std::string& source,
                                            const std::string& options) = 0;
-  /// Uses the buffer on the device, which makes a lazy driver commit it, and gives its address.
-  virtual std::uint64_t locate(Buffer& buffer) = 0;
-  /// What the driver holds by its own counter, where there is one.
-  virtual std::optional<std::uint64_t> used_bytes() = 0;
+  /// Makes what `locate` needs for that kind now, so that it is not charged to a buffer later.
+  virtual void prepare_to_locate(MemoryKind /*kind*/) {}
+  /// Uses a new buffer on the device, which makes a lazy driver commit it and may overwrite it.
+  /// Gives its address, which an image may not have.
+  virtual std::optional<std::uint64_t> locate(Buffer& buffer) = 0;
+
+  std::unique_ptr<Buffer> allocate(std::size_t bytes, MemoryKind kind) {
+    return allocate_shape({.row_bytes = bytes}, kind);
+  }
 };
+
+/// The ordinary kind if `name` is empty. Throws, listing the kinds, if there is no such kind.
+MemoryOffer find_offer(Device& device, const std::string& name);
+
+/// Throws unless the device can be asked for that many bytes.
+void check_size(const DeviceInfo& info, Shape shape);
 
 }  // namespace tactus::device

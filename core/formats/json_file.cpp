@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
+#include <sstream>
 
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
@@ -34,11 +35,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-std::string suggest(std::string_view word, std::initializer_list<std::string_view> known) {
+std::string suggest(std::string_view word, const std::vector<std::string_view>& known) {
   constexpr std::size_t largest_typo = 2;
-  const auto distance = [word](std::string_view name) { return edit_distance(word, name); };
-  const std::string_view nearest = std::ranges::min(known, {}, distance);
-  if (distance(nearest) <= largest_typo) {
+  const auto typos = [word](std::string_view name) { return edit_distance(word, name); };
+  const std::string_view nearest = std::ranges::min(known, {}, typos);
+  if (typos(nearest) <= largest_typo) {
     return fmt::format("did you mean '{}'?", nearest);
   }
   return fmt::format("use one of: {}", fmt::join(known, ", "));
@@ -63,6 +64,28 @@ Json parse_strictly(const Path& path, std::string_view content) {
   const Json discarded =
       Json::parse(content, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   return Json::parse(content, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+}
+
+/// The library gives each number of a list a line of its own, which buries the rest of a file.
+std::string join_number_lists(const std::string& indented) {
+  std::istringstream lines(indented);
+  std::string joined;
+  bool after_number = false;
+  for (std::string line; std::getline(lines, line);) {
+    const std::string_view content = std::string_view(line).substr(line.find_first_not_of(' '));
+    const bool is_number =
+        std::string_view("-0123456789").find(content.front()) != std::string_view::npos;
+    if (is_number || (after_number && content.front() == ']')) {
+      joined.pop_back();
+      joined += is_number && after_number ? " " : "";
+      joined += content;
+    } else {
+      joined += line;
+    }
+    joined += '\n';
+    after_number = is_number;
+  }
+  return joined;
 }
 
 std::string format_of(const Json& document) {
@@ -263,9 +286,9 @@ Nanoseconds JsonField::duration() const {
   }
 }
 
-std::size_t JsonField::choice(std::initializer_list<std::string_view> names) const {
+std::size_t JsonField::choice(const std::vector<std::string_view>& names) const {
   const std::string word = text();
-  const auto* const found = std::ranges::find(names, word);
+  const auto found = std::ranges::find(names, word);
   if (found == names.end()) {
     refuse(fmt::format("unknown value '{}'; {}", word, suggest(word, names)));
   }
@@ -278,7 +301,7 @@ Json new_document(std::string_view kind, unsigned version) {
 
 void write_json(const Path& path, const Json& document) {
   // Paths and symbols come from other programs and need not be UTF-8.
-  write_file(path, document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_file(path, join_number_lists(document.dump(2, ' ', false, Json::error_handler_t::replace)));
 }
 
 }  // namespace tactus

@@ -48,7 +48,7 @@ class JsonField {
   std::uint64_t size() const;
   Nanoseconds duration() const;
   /// The position of this text among `names`.
-  std::size_t choice(std::initializer_list<std::string_view> names) const;
+  std::size_t choice(const std::vector<std::string_view>& names) const;
 
   [[noreturn]] void refuse(std::string_view problem) const;
 

@@ -4,38 +4,12 @@
 #include <map>
 #include <tuple>
 
-#include "core/formats/allocator_model.hpp"
-
 namespace tactus::memtrace {
 namespace {
 
 using trace::Allocation;
 using trace::never;
 using trace::Process;
-
-/// A total that changes over time, across processes.
-class Level {
- public:
-  void change(std::uint64_t time, std::uint64_t from, std::uint64_t to) {
-    // Unsigned arithmetic wraps, so a fall adds up correctly too.
-    changes_.emplace_back(time, to - from);
-  }
-
-  std::uint64_t peak() {
-    std::ranges::stable_sort(changes_, {}, &Change::first);
-    std::uint64_t level = 0;
-    std::uint64_t most = 0;
-    for (const auto& [time, change] : changes_) {
-      level += change;
-      most = std::max(most, level);
-    }
-    return most;
-  }
-
- private:
-  using Change = std::pair<std::uint64_t, std::uint64_t>;
-  std::vector<Change> changes_;
-};
 
 bool takes_driver_memory(const Process& process, const Allocation& allocation) {
   const bool used_in_place = allocation.made.storage == trace::Storage::program &&
@@ -49,13 +23,13 @@ std::uint64_t or_process_end(std::uint64_t time, const Process& process) {
 }
 
 std::uint64_t commit_time(const Allocation& allocation, const Profile& profile) {
-  const bool lazy = profile.lazy.value_or(false) && allocation.made.initialised == 0 &&
+  const bool lazy = profile.rules.lazy && allocation.made.initialised == 0 &&
                     allocation.made.kind != trace::MemoryKind::svm;
   return lazy ? allocation.first_use : allocation.made.time;
 }
 
 void replay(const Process& process, const std::vector<const Allocation*>& allocations,
-            const Profile& profile, Level& real) {
+            const Profile& profile, Timeline& timeline) {
   std::vector<std::tuple<std::uint64_t, bool, std::size_t>> events;
   for (std::size_t index = 0; index < allocations.size(); ++index) {
     const std::uint64_t start = commit_time(*allocations[index], profile);
@@ -66,36 +40,102 @@ void replay(const Process& process, const std::vector<const Allocation*>& alloca
     }
   }
   std::ranges::sort(events);
-  AllocatorModel model(profile);
+  model::AllocatorModel allocator(profile.rules);
   for (const auto& [time, is_release, index] : events) {
-    const std::uint64_t before = model.real_bytes();
+    const model::Holding before = allocator.holding();
     if (is_release) {
-      model.release(index);
+      allocator.release(index);
     } else {
-      model.allocate(index, allocations[index]->made.size_bytes);
+      allocator.allocate(index, allocations[index]->made.size_bytes);
     }
-    real.change(time, before, model.real_bytes());
+    timeline.add(time, {.held = before}, {.held = allocator.holding()});
+  }
+  // Pools that the driver never returns go with the process.
+  timeline.add(or_process_end(never, process), {.held = allocator.holding()}, {});
+}
+
+std::string_view kind_of(const Allocation& allocation) {
+  switch (allocation.made.kind) {
+    case trace::MemoryKind::image:
+      return image_kind;
+    case trace::MemoryKind::svm:
+      return svm_kind;
+    default:
+      return allocation.made.storage == trace::Storage::special ? host_pointer_kind : buffer_kind;
   }
 }
 
-/// Returns false if some context's device has no usable profile.
-bool add_real(const Process& process, const ProfileFor& profile_for, Level& real) {
-  std::map<std::uint32_t, std::vector<const Allocation*>> by_context;
+/// The trace does not say when a context ends, so it counts for as long as its buffers do.
+void add_fixed_cost(const Process& process, const std::vector<const Allocation*>& allocations,
+                    std::uint64_t bytes, Timeline& timeline) {
+  std::uint64_t end = 0;
+  for (const Allocation* allocation : allocations) {
+    end = std::max(end, or_process_end(allocation->destroyed, process));
+  }
+  timeline.add(allocations.front()->made.time, {}, {.fixed_bytes = bytes});
+  timeline.add(end, {.fixed_bytes = bytes}, {});
+}
+
+struct Coverage {
+  bool real = true;
+  bool fixed = true;
+};
+
+void add_real(const Process& process, const ProfileFor& profile_for, Timeline& timeline,
+              Coverage& coverage) {
+  using Owner = std::pair<std::uint32_t, const Profile*>;
+  std::map<Owner, std::vector<const Allocation*>> by_allocator;
+  std::map<Owner, std::vector<const Allocation*>> by_context;
   for (const Allocation& allocation : process.allocations) {
-    if (takes_driver_memory(process, allocation)) {
-      by_context[allocation.made.context].push_back(&allocation);
+    if (!takes_driver_memory(process, allocation)) {
+      continue;
     }
+    const trace::Context& context = process.contexts[allocation.made.context];
+    const Profile* const profile = profile_for(context, kind_of(allocation));
+    if (profile == nullptr || !profile->can_predict()) {
+      coverage.real = false;
+      continue;
+    }
+    // A process has one heap, and starts its driver once, however many contexts it makes.
+    const bool is_per_process = profile->rules.layout == model::Layout::heap;
+    const std::uint32_t owner = is_per_process ? 0 : allocation.made.context;
+    by_allocator[{owner, profile}].push_back(&allocation);
+    by_context[{owner, profile_for(context, buffer_kind)}].push_back(&allocation);
   }
-  bool complete = true;
-  for (const auto& [context, allocations] : by_context) {
-    const Profile* const profile = profile_for(process.contexts[context]);
-    if (profile != nullptr && AllocatorModel::can_predict(*profile)) {
-      replay(process, allocations, *profile, real);
+  for (const auto& [owner, allocations] : by_context) {
+    const Profile& profile = *owner.second;
+    if (profile.knows(&model::Rules::context_bytes)) {
+      add_fixed_cost(process, allocations, profile.rules.context_bytes, timeline);
     } else {
-      complete = false;
+      coverage.fixed = false;
     }
   }
-  return complete;
+  for (const auto& [owner, allocations] : by_allocator) {
+    replay(process, allocations, *owner.second, timeline);
+  }
+}
+
+void add_peaks(const std::vector<Levels>& moments, Coverage coverage, Usage& usage) {
+  constexpr std::size_t most_moments = 1500;
+  std::uint64_t peak_total_bytes = 0;
+  for (const Levels& moment : moments) {
+    usage.peak_requested_bytes = std::max(usage.peak_requested_bytes, moment.requested_bytes);
+    peak_total_bytes = std::max(peak_total_bytes, moment.total_bytes());
+    // Of equal peaks the fullest, or a pool's first block would make all the rest look like slack.
+    const auto rank = [](const Levels& levels) {
+      return std::pair(levels.held.real_bytes(), levels.held.requested_bytes);
+    };
+    if (rank(moment) > rank(usage.at_real_peak)) {
+      usage.at_real_peak = moment;
+    }
+  }
+  if (coverage.real) {
+    usage.peak_real_bytes = usage.at_real_peak.held.real_bytes();
+  }
+  if (coverage.real && coverage.fixed) {
+    usage.peak_total_bytes = peak_total_bytes;
+  }
+  usage.over_time = thin_out(moments, most_moments);
 }
 
 }  // namespace
@@ -106,9 +146,8 @@ std::uint64_t own_bytes(const Allocation& allocation) {
 
 Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
   Usage usage;
-  Level requested;
-  Level real;
-  bool real_is_known = !trace.processes.empty();
+  Timeline timeline;
+  Coverage coverage{.real = !trace.processes.empty()};
   for (const Process& process : trace.processes) {
     usage.commands += process.commands;
     usage.lost_events += process.header.lost_events;
@@ -117,19 +156,17 @@ Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
       ++usage.allocations;
       ++usage.by_kind[static_cast<std::size_t>(allocation.made.kind)];
       usage.driver_allocations += takes_driver_memory(process, allocation) ? 1 : 0;
-      requested.change(allocation.made.time, 0, bytes);
-      requested.change(or_process_end(allocation.released, process), bytes, 0);
+      const Levels live{.requested_bytes = bytes};
+      timeline.add(allocation.made.time, {}, live);
+      timeline.add(or_process_end(allocation.released, process), live, {});
       if (allocation.released == never) {
         ++usage.leaked_allocations;
         usage.leaked_bytes += bytes;
       }
     }
-    real_is_known = add_real(process, profile_for, real) && real_is_known;
+    add_real(process, profile_for, timeline, coverage);
   }
-  usage.peak_requested_bytes = requested.peak();
-  if (real_is_known) {
-    usage.peak_real_bytes = real.peak();
-  }
+  add_peaks(std::move(timeline).finish(), coverage, usage);
   return usage;
 }
 

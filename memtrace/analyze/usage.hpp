@@ -5,11 +5,13 @@
 
 #include "core/formats/profile.hpp"
 #include "core/formats/trace_reader.hpp"
+#include "memtrace/analyze/timeline.hpp"
 
 namespace tactus::memtrace {
 
-/// The profile for a context's device, or null. It must outlive the call that it is given to.
-using ProfileFor = std::function<const Profile*(const trace::Context&)>;
+/// The profile for one kind of a context's memory, or null. Kinds that share pools get the same
+/// one. It must outlive the call that it is given to.
+using ProfileFor = std::function<const Profile*(const trace::Context&, std::string_view kind)>;
 
 /// A trace's totals, over all its processes.
 struct Usage {
@@ -23,6 +25,12 @@ struct Usage {
   /// From when the driver commits memory to when it lets go, as the profile says that it charges.
   /// Empty unless every device has a profile that can predict.
   std::optional<std::uint64_t> peak_real_bytes;
+  /// What the real peak is made of.
+  Levels at_real_peak;
+  /// With the contexts' fixed cost. Empty unless every profile knows that too.
+  std::optional<std::uint64_t> peak_total_bytes;
+  /// Thinned out, with the peaks kept.
+  std::vector<Levels> over_time;
   std::uint64_t leaked_allocations = 0;
   std::uint64_t leaked_bytes = 0;
   std::uint64_t lost_events = 0;

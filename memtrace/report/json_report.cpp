@@ -34,6 +34,28 @@ Json processes_json(const trace::Trace& trace) {
   return processes;
 }
 
+Json waste_json(const Usage& usage) {
+  if (!usage.peak_real_bytes) {
+    return nullptr;
+  }
+  const Levels& peak = usage.at_real_peak;
+  return {{"buffer_bytes", peak.held.requested_bytes},
+          {"rounding_bytes", peak.held.rounding_bytes},
+          {"pool_slack_bytes", peak.held.slack_bytes},
+          {"fixed_cost_bytes", usage.peak_total_bytes ? Json(peak.fixed_bytes) : Json(nullptr)}};
+}
+
+Json over_time_json(const Usage& usage) {
+  Json moments = Json::array();
+  for (const Levels& moment : usage.over_time) {
+    moments.push_back(
+        {{"time_s", static_cast<double>(moment.time) / 1e9},
+         {"requested_bytes", moment.requested_bytes},
+         {"real_bytes", usage.peak_real_bytes ? Json(moment.held.real_bytes()) : Json(nullptr)}});
+  }
+  return moments;
+}
+
 }  // namespace
 
 void save_json(const Path& path, const Report& report) {
@@ -50,6 +72,8 @@ void save_json(const Path& path, const Report& report) {
   document["commands"] = usage.commands;
   document["peak_requested_bytes"] = usage.peak_requested_bytes;
   document["peak_real_bytes"] = or_null(usage.peak_real_bytes);
+  document["peak_total_bytes"] = or_null(usage.peak_total_bytes);
+  document["waste"] = waste_json(usage);
   document["leaked_bytes"] = usage.leaked_bytes;
   document["leaked_allocations"] = usage.leaked_allocations;
   document["lost_events"] = usage.lost_events;
@@ -69,6 +93,7 @@ void save_json(const Path& path, const Report& report) {
                                       {"frames", frames_json(site)},
                                       {"commands", site.commands}});
   }
+  document["over_time"] = over_time_json(usage);
   write_json(path, document);
 }
 

@@ -20,6 +20,20 @@ std::string kinds_of(const Usage& usage) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+void add_waste(const Usage& usage, TextTable& table) {
+  const model::Holding& held = usage.at_real_peak.held;
+  table.add({"  buffers", format_size(held.requested_bytes),
+             "as requested; some may be released and still in use"});
+  table.add({"  rounding", format_size(held.rounding_bytes), ""});
+  table.add({"  pool slack", format_size(held.slack_bytes), ""});
+  if (!usage.peak_total_bytes) {
+    table.add({"fixed cost", "unknown", "the profile lacks the cost of a context"});
+    return;
+  }
+  table.add({"fixed cost", format_size(usage.at_real_peak.fixed_bytes), "the driver's contexts"});
+  table.add({"peak total", format_size(*usage.peak_total_bytes), "real and fixed together"});
+}
+
 std::string totals_of(const Usage& usage) {
   TextTable table;
   table.add({"allocations", std::to_string(usage.allocations), kinds_of(usage)});
@@ -27,6 +41,9 @@ std::string totals_of(const Usage& usage) {
   table.add({"peak requested", format_size(usage.peak_requested_bytes), ""});
   table.add({"peak real", usage.peak_real_bytes ? format_size(*usage.peak_real_bytes) : "unknown",
              usage.peak_real_bytes ? "what the driver holds, by the profile" : ""});
+  if (usage.peak_real_bytes) {
+    add_waste(usage, table);
+  }
   table.add(
       {"leaked", format_size(usage.leaked_bytes),
        usage.leaked_allocations > 0 ? format_count(usage.leaked_allocations, "allocation") : ""});

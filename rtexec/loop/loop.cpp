@@ -1,5 +1,6 @@
 #include "tactus/loop.hpp"
 
+#include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/engine.hpp"
@@ -55,6 +56,9 @@ PreparedLoop prepare(const LoopDescription& description) {
   rtexec::Devices devices;
   for (const std::string& id : description.devices) {
     devices.push_back(device::open_device(id));
+    if (devices.back()->info().api == device::Api::cuda) {
+      fail("{}: loops run on OpenCL only; use the card's cl:N name from `tactus devices`", id);
+    }
   }
   return PreparedLoop(std::make_shared<rtexec::Engine>(description, std::move(devices),
                                                        std::make_shared<SystemClock>()));

@@ -9,13 +9,28 @@ class Errors(Case):
         (self.folder / "vendors").mkdir()
         self.environment.pop("OCL_ICD_FILENAMES", None)
         self.environment["OCL_ICD_VENDORS"] = str(self.folder / "vendors")
+        self.environment["CUDA_VISIBLE_DEVICES"] = ""
         for arguments in (["devices"], ["probe"], ["loop", ECHO]):
             self.assertRefused("no OpenCL device found", *arguments)
+        self.assertRefused("no CUDA device found", "probe", "-d", "cuda:0")
 
     def test_wrong_device(self):
         for name, cause in {"cl:99": "there is no device cl:99", "gpu": "not a device name",
-                            "cl:0@9999": "cores", "cuda:0": "no CUDA back end"}.items():
+                            "cl:0@9999": "cores", "cuda:0@1": "not a device name"}.items():
             self.assertRefused(cause, "probe", "-d", name)
+
+    def test_wrong_probe_options(self):
+        profile = sample("v1.profile")
+        self.assertRefused("it has: buffer, alloc-host-ptr", "probe", "--kind", "pinned")
+        self.assertRefused("no memory of the kind 'imag'", "probe", "--kind", "buffer,imag")
+        self.assertRefused("not a size", "probe", "--budget", "lots")
+        self.assertRefused("--budget of 0", "probe", "--budget", "0")
+        self.assertRefused("that is free", "probe", "--budget", "100000GiB")
+        self.assertRefused("cannot write absent/page", "probe", "--html", "absent/page")
+        self.assertRefused("is a plan, not a profile", "probe", "--compare", sample("v1.plan"))
+        self.assertRefused("-o would replace", "probe", "--compare", "old", "-o", "old")
+        self.assertRefused("--html would replace", "probe", "-o", "one", "--html", "one")
+        self.assertRefused("probes nothing", "probe", "--compare", profile, profile, "--seed", "1")
 
     def test_missing_program(self):
         (self.folder / "plain").write_text("text")

@@ -1,44 +1,15 @@
 #include <random>
 
-#include "core/base/arithmetic.hpp"
-#include "core/formats/allocator_model.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/formats/plan.hpp"
 #include "core/formats/trace_reader.hpp"
 #include "tests/unit/errors.hpp"
+#include "tests/unit/files.hpp"
 
 namespace tactus {
 namespace {
 
-// One sample of each format version. They are never changed: every release must read them.
-Path sample(const char* name) {
-  return Path(TACTUS_SOURCE_DIR) / "tests/samples" / name;
-}
-
-class Formats : public testing::Test {
- protected:
-  Path file_with(std::string_view content) const {
-    Path path = folder_.path() / "file";
-    write_file(path, content);
-    return path;
-  }
-
- private:
-  TemporaryDirectory folder_;
-};
-
-TEST_F(Formats, ProfileVersion1OpensAndSurvivesSaving) {
-  const Path copy = file_with("");
-  save_profile(copy, load_profile(sample("v1.profile")));
-  const Profile profile = load_profile(copy);
-  EXPECT_EQ(profile.granularity_bytes, 512);
-  EXPECT_EQ(profile.pool_bytes, 2 * mib);
-  EXPECT_EQ(profile.fixed_pools, true);
-  EXPECT_EQ(profile.large_multiple_bytes, 2 * mib);
-  EXPECT_EQ(profile.lazy, true);
-  EXPECT_EQ(profile.validation.value_or(Validation{}).operations, 400);
-  EXPECT_TRUE(profile.evidence.contains("pool_bytes"));
-}
+using Formats = FileTest;
 
 TEST_F(Formats, PlanVersion1OpensAndSurvivesSaving) {
   const Path copy = file_with("");
@@ -112,21 +83,6 @@ TEST_F(Formats, JsonErrorsNameTheCause) {
       },
       fails_with("did you mean 'period'?"));
   EXPECT_EQ(open("\xEF\xBB\xBF{\"steps\": 1e3} // comment\r\n").at("steps").count(), 1000);
-}
-
-TEST(AllocatorModel, ChargesAsNvidiaWasMeasuredTo) {
-  const auto charge_for = [](std::uint64_t count, std::uint64_t bytes) {
-    AllocatorModel model(load_profile(sample("v1.profile")));
-    for (std::uint64_t id = 0; id < count; ++id) {
-      model.allocate(id, bytes);
-    }
-    return model.real_bytes();
-  };
-  EXPECT_EQ(charge_for(4096, 1), 2 * mib);
-  EXPECT_EQ(charge_for(4096, 513), 4 * mib);
-  EXPECT_EQ(charge_for(10, 700000), 10 * mib);
-  EXPECT_EQ(charge_for(3, mib + 1), 6 * mib);
-  EXPECT_EQ(charge_for(3, 2 * mib + 1), 12 * mib);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
 #include "core/base/arithmetic.hpp"
+#include "core/formats/profile_file.hpp"
 #include "core/formats/trace_file.hpp"
 #include "memtrace/analyze/lines.hpp"
 #include "memtrace/analyze/usage.hpp"
 #include "memtrace/record/recorder.hpp"
+#include "tests/unit/files.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -36,12 +38,14 @@ class Recorded : public testing::Test {
   }
 
   Usage usage(bool lazy = true) const {
-    const Profile profile{.granularity_bytes = 512,
-                          .pool_bytes = 2 * mib,
-                          .fixed_pools = true,
-                          .large_multiple_bytes = 2 * mib,
-                          .lazy = lazy};
-    return measure_usage(trace::load_trace(path_), [&](const trace::Context&) { return &profile; });
+    Profile profile = load_profiles(sample("v1.profile")).front();
+    profile.rules.lazy = lazy;
+    profile.establish(&model::Rules::context_bytes, 500 * mib, "");
+    const Profile for_images = profile;
+    return measure_usage(trace::load_trace(path_),
+                         [&](const trace::Context&, std::string_view kind) {
+                           return kind == image_kind ? &for_images : &profile;
+                         });
   }
 
  private:
@@ -61,6 +65,38 @@ TEST_F(Recorded, MemoryReleasedInFlightCountsAsRealButNotAsRequested) {
   EXPECT_EQ(usage().peak_requested_bytes, 3 * mib);
   EXPECT_EQ(usage().peak_real_bytes, 8 * mib);
   EXPECT_EQ(usage().leaked_bytes, 3 * mib);
+}
+
+TEST_F(Recorded, TheWasteIsSplitByCause) {
+  make(1, 1000);
+  make(2, 3 * mib);
+  const Usage result = usage(false);
+  EXPECT_EQ(result.at_real_peak.held.requested_bytes, 3 * mib + 1000);
+  EXPECT_EQ(result.at_real_peak.held.rounding_bytes, mib + 24);
+  EXPECT_EQ(result.at_real_peak.held.slack_bytes, 2 * mib - 1024);
+  EXPECT_EQ(result.at_real_peak.fixed_bytes, 500 * mib);
+  EXPECT_EQ(result.peak_total_bytes, 506 * mib);
+  EXPECT_EQ(result.over_time.back().total_bytes(), 0);
+}
+
+TEST_F(Recorded, AKindWithItsOwnProfileHasItsOwnPoolsButNoSecondContext) {
+  make(1, 1000);
+  recorder().allocated({.memory = handle(2),
+                        .context = handle(99),
+                        .size_bytes = 1000,
+                        .kind = trace::MemoryKind::image});
+  EXPECT_EQ(usage(false).peak_real_bytes, 4 * mib);
+  EXPECT_EQ(usage(false).peak_total_bytes, 504 * mib);
+}
+
+TEST(Timeline, ThinningKeepsThePeaks) {
+  std::vector<Levels> moments(10000);
+  moments[1234].requested_bytes = 7;
+  moments[1235].held.slack_bytes = 9;
+  const std::vector<Levels> kept = thin_out(moments, 30);
+  EXPECT_LE(kept.size(), 30);
+  EXPECT_EQ(std::ranges::count(kept, 7, &Levels::requested_bytes), 1);
+  EXPECT_EQ(std::ranges::count(kept, 9, &Levels::total_bytes), 1);
 }
 
 TEST_F(Recorded, ALazyDriverChargesNothingForAnUnusedBuffer) {

@@ -3,15 +3,10 @@
 #include <dlfcn.h>
 
 #include "core/base/fail.hpp"
+#include "core/device/symbols.hpp"
 
 namespace tactus::device::opencl {
 namespace {
-
-template <typename Function>
-bool load(void* loader, const char* name, Function& slot) {
-  slot = reinterpret_cast<Function>(dlsym(loader, name));
-  return slot != nullptr;
-}
 
 cl_icd_dispatch open_loader() {
   void* const loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
@@ -20,7 +15,7 @@ cl_icd_dispatch open_loader() {
   }
   cl_icd_dispatch table{};
   const auto require = [loader](const char* name, auto& slot) {
-    if (!load(loader, name, slot)) {
+    if (!load_symbol(loader, name, slot)) {
       fail("the OpenCL loader lacks {}; Tactus needs OpenCL 1.2 or later", name);
     }
   };
@@ -28,10 +23,12 @@ cl_icd_dispatch open_loader() {
   require("clCreateBuffer", table.clCreateBuffer);
   require("clCreateCommandQueue", table.clCreateCommandQueue);
   require("clCreateContext", table.clCreateContext);
+  require("clCreateImage", table.clCreateImage);
   require("clCreateKernel", table.clCreateKernel);
   require("clCreateProgramWithSource", table.clCreateProgramWithSource);
   require("clCreateSubDevices", table.clCreateSubDevices);
   require("clEnqueueMapBuffer", table.clEnqueueMapBuffer);
+  require("clEnqueueMapImage", table.clEnqueueMapImage);
   require("clEnqueueNDRangeKernel", table.clEnqueueNDRangeKernel);
   require("clEnqueueReadBuffer", table.clEnqueueReadBuffer);
   require("clEnqueueUnmapMemObject", table.clEnqueueUnmapMemObject);
@@ -45,6 +42,7 @@ cl_icd_dispatch open_loader() {
   require("clGetKernelArgInfo", table.clGetKernelArgInfo);
   require("clGetKernelInfo", table.clGetKernelInfo);
   require("clGetKernelWorkGroupInfo", table.clGetKernelWorkGroupInfo);
+  require("clGetMemObjectInfo", table.clGetMemObjectInfo);
   require("clGetPlatformIDs", table.clGetPlatformIDs);
   require("clGetPlatformInfo", table.clGetPlatformInfo);
   require("clGetProgramBuildInfo", table.clGetProgramBuildInfo);
@@ -55,8 +53,9 @@ cl_icd_dispatch open_loader() {
   require("clReleaseMemObject", table.clReleaseMemObject);
   require("clReleaseProgram", table.clReleaseProgram);
   require("clSetKernelArg", table.clSetKernelArg);
-  load(loader, "clSVMAlloc", table.clSVMAlloc);
-  load(loader, "clSVMFree", table.clSVMFree);
+  load_symbol(loader, "clSetKernelArgSVMPointer", table.clSetKernelArgSVMPointer);
+  load_symbol(loader, "clSVMAlloc", table.clSVMAlloc);
+  load_symbol(loader, "clSVMFree", table.clSVMFree);
   return table;
 }
 
@@ -72,6 +71,8 @@ const char* error_name(cl_int code) {
     TACTUS_NAME(CL_OUT_OF_RESOURCES);
     TACTUS_NAME(CL_OUT_OF_HOST_MEMORY);
     TACTUS_NAME(CL_BUILD_PROGRAM_FAILURE);
+    TACTUS_NAME(CL_IMAGE_FORMAT_NOT_SUPPORTED);
+    TACTUS_NAME(CL_INVALID_IMAGE_SIZE);
     TACTUS_NAME(CL_MAP_FAILURE);
     TACTUS_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     TACTUS_NAME(CL_DEVICE_PARTITION_FAILED);

@@ -1,5 +1,6 @@
 #include "core/device/opencl/memory.hpp"
 
+#include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 
 namespace tactus::device::opencl {
@@ -13,6 +14,19 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t bytes, 
   cl_int code = CL_SUCCESS;
   cl_mem handle = api().clCreateBuffer(context, flags, bytes, host, &code);
   check("clCreateBuffer", code);
+  return handle;
+}
+
+cl_mem create_image(cl_context context, Shape shape) {
+  const cl_image_format format{CL_RGBA, CL_UNSIGNED_INT8};
+  cl_image_desc description{};
+  description.image_type = CL_MEM_OBJECT_IMAGE2D;
+  description.image_width = round_up(shape.row_bytes, Image::pixel_bytes) / Image::pixel_bytes;
+  description.image_height = shape.rows;
+  cl_int code = CL_SUCCESS;
+  cl_mem handle =
+      api().clCreateImage(context, CL_MEM_READ_WRITE, &format, &description, nullptr, &code);
+  check("clCreateImage", code);
   return handle;
 }
 
@@ -110,9 +124,37 @@ void OpenclBuffer::release_handle() noexcept {
   handle_.reset();
 }
 
-std::unique_ptr<Buffer> allocate_device_memory(cl_context context, std::size_t bytes) {
-  return std::make_unique<OpenclBuffer>(create_buffer(context, CL_MEM_READ_WRITE, bytes, nullptr),
-                                        bytes);
+cl_int OpenclBuffer::bind(cl_kernel kernel, unsigned index) const {
+  cl_mem memory = handle();
+  return api().clSetKernelArg(kernel, index, sizeof(cl_mem), &memory);
+}
+
+Image::Image(cl_context context, Shape shape)
+    : OpenclBuffer(create_image(context, shape), shape.bytes()) {}
+
+SvmRegion::SvmRegion(cl_context context, std::size_t bytes)
+    : OpenclBuffer(nullptr, bytes),
+      context_(context),
+      address_(api().clSVMAlloc(context, CL_MEM_READ_WRITE, bytes, 0)) {
+  if (address_ == nullptr) {
+    fail("clSVMAlloc refused {} bytes", bytes);
+  }
+}
+
+SvmRegion::~SvmRegion() {
+  api().clSVMFree(context_, address_);
+}
+
+cl_int SvmRegion::bind(cl_kernel kernel, unsigned index) const {
+  return api().clSetKernelArgSVMPointer(kernel, index, address_);
+}
+
+void* SvmRegion::address() const noexcept {
+  return address_;
+}
+
+std::unique_ptr<Buffer> allocate_buffer(cl_context context, cl_mem_flags flags, std::size_t bytes) {
+  return std::make_unique<OpenclBuffer>(create_buffer(context, flags, bytes, nullptr), bytes);
 }
 
 std::unique_ptr<Buffer> allocate_shared_memory(const FoundDevice& device, cl_context context,

@@ -11,6 +11,7 @@ class OpenclBuffer : public Buffer {
   std::size_t size() const noexcept override;
   std::byte* host() const noexcept override;
   cl_mem handle() const noexcept;
+  virtual cl_int bind(cl_kernel kernel, unsigned index) const;
 
  protected:
   void release_handle() noexcept;
@@ -21,7 +22,29 @@ class OpenclBuffer : public Buffer {
   std::byte* host_;
 };
 
-std::unique_ptr<Buffer> allocate_device_memory(cl_context context, std::size_t bytes);
+/// Two-dimensional, in the one format that every device with images has: four 8-bit channels.
+class Image final : public OpenclBuffer {
+ public:
+  static constexpr std::size_t pixel_bytes = 4;
+
+  Image(cl_context context, Shape shape);
+};
+
+/// Coarse-grained shared virtual memory. Kernels can take it; a queue cannot copy it.
+class SvmRegion final : public OpenclBuffer {
+ public:
+  SvmRegion(cl_context context, std::size_t bytes);
+  ~SvmRegion() override;
+
+  cl_int bind(cl_kernel kernel, unsigned index) const override;
+  void* address() const noexcept;
+
+ private:
+  cl_context context_;
+  void* address_;
+};
+
+std::unique_ptr<Buffer> allocate_buffer(cl_context context, cl_mem_flags flags, std::size_t bytes);
 
 /// The best memory that host and device can both address. `queue` must outlive the buffer.
 std::unique_ptr<Buffer> allocate_shared_memory(const FoundDevice& device, cl_context context,

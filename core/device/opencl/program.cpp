@@ -95,8 +95,7 @@ bool OpenclKernel::declares_local_memory() const {
 }
 
 void OpenclKernel::set_buffer(unsigned index, Buffer& buffer) {
-  cl_mem memory = static_cast<OpenclBuffer&>(buffer).handle();
-  check("clSetKernelArg", api().clSetKernelArg(handle(), index, sizeof(cl_mem), &memory));
+  check("clSetKernelArg", static_cast<OpenclBuffer&>(buffer).bind(handle(), index));
 }
 
 void OpenclKernel::set_local(unsigned index, std::size_t bytes) {

@@ -1,17 +1,59 @@
 #include "core/device/sim/device.hpp"
 
+#include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
+#include "core/device/sim/allocator.hpp"
 
 namespace tactus::device::sim {
 namespace {
 
+/// One context's allocator, and its entry in the card's counter.
+class Memory {
+ public:
+  Memory(const model::Rules& rules, Card& card)
+      : allocator_(rules), card_(card), context_bytes_(rules.context_bytes) {
+    publish(context_bytes_);
+  }
+
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+
+  ~Memory() {
+    publish(0);
+  }
+
+  std::uint64_t allocate(std::uint64_t bytes) {
+    const std::uint64_t address = allocator_.allocate(bytes);
+    publish(context_bytes_ + allocator_.used_bytes());
+    return address;
+  }
+
+  void release(std::uint64_t address) {
+    allocator_.release(address);
+    publish(context_bytes_ + allocator_.used_bytes());
+  }
+
+ private:
+  void publish(std::uint64_t bytes) {
+    card_.used_bytes = card_.used_bytes - published_bytes_ + bytes;
+    card_.peak_bytes = std::max(card_.peak_bytes, card_.used_bytes);
+    published_bytes_ = bytes;
+  }
+
+  Allocator allocator_;
+  Card& card_;
+  std::uint64_t context_bytes_;
+  std::uint64_t published_bytes_ = 0;
+};
+
 class SimBuffer final : public Buffer {
  public:
-  SimBuffer(Allocator& allocator, std::size_t size) : allocator_(allocator), size_(size) {}
+  SimBuffer(Memory& memory, std::size_t size, MemoryKind kind)
+      : memory_(memory), size_(size), kind_(kind) {}
 
   ~SimBuffer() override {
     if (address_) {
-      allocator_.release(*address_);
+      memory_.release(*address_);
     }
   }
 
@@ -25,9 +67,14 @@ class SimBuffer final : public Buffer {
 
   std::uint64_t commit() {
     if (!address_) {
-      address_ = allocator_.allocate(size_);
+      address_ = memory_.allocate(size_);
     }
     return *address_;
+  }
+
+  std::optional<std::uint64_t> locate() {
+    const std::uint64_t address = commit();
+    return kind_ == MemoryKind::image ? std::nullopt : std::optional(address);
   }
 
   // Contents are made on demand, so that probing takes no real memory.
@@ -38,8 +85,9 @@ class SimBuffer final : public Buffer {
   }
 
  private:
-  Allocator& allocator_;
+  Memory& memory_;
   std::size_t size_;
+  MemoryKind kind_;
   std::optional<std::uint64_t> address_;
   std::vector<std::byte> contents_;
 };
@@ -146,20 +194,36 @@ class SimQueue final : public Queue {
 class SimDevice final : public Device {
  public:
   explicit SimDevice(DeviceSettings settings)
-      : settings_(std::move(settings)), allocator_(settings_.allocator) {}
+      : settings_(std::move(settings)), memory_(settings_.allocator, *settings_.card) {}
 
   const DeviceInfo& info() const override {
     return info_;
   }
 
-  std::unique_ptr<Buffer> allocate(std::size_t bytes, MemoryKind kind) override {
-    if (kind == MemoryKind::shared) {
-      fail("the simulator has no shared memory");
+  std::vector<MemoryOffer> memory_offers() override {
+    MemoryOffer buffers{.name = "buffer",
+                        .largest = {info_.max_allocation_bytes},
+                        .free_bytes = info_.memory_bytes};
+    if (settings_.has_counter) {
+      buffers.counter = {Card::counter_name, CounterScope::card,
+                         [card = settings_.card] { return card->read(); }};
     }
-    if (bytes == 0 || bytes > info_.max_allocation_bytes) {
-      fail("the simulator cannot make a buffer of {} bytes", bytes);
+    MemoryOffer images = buffers;
+    images.name = "image";
+    images.kind = MemoryKind::image;
+    images.largest = {128 * kib, 32 * kib};
+    return {buffers, images};
+  }
+
+  std::unique_ptr<Buffer> allocate_shape(Shape shape, MemoryKind kind) override {
+    check_size(info_, shape);
+    if (kind == MemoryKind::image) {
+      shape = {round_up(shape.row_bytes, settings_.allocator.row_multiple_bytes),
+               round_up(shape.rows, settings_.allocator.row_count_multiple)};
+    } else if (kind != MemoryKind::device) {
+      fail("the simulator has no shared memory, nor any other but buffers and images");
     }
-    auto buffer = std::make_unique<SimBuffer>(allocator_, bytes);
+    auto buffer = std::make_unique<SimBuffer>(memory_, shape.bytes(), kind);
     if (!settings_.allocator.lazy) {
       buffer->commit();
     }
@@ -175,21 +239,15 @@ class SimDevice final : public Device {
     return std::make_unique<SimProgram>(settings_);
   }
 
-  std::uint64_t locate(Buffer& buffer) override {
-    return static_cast<SimBuffer&>(buffer).commit();
-  }
-
-  std::optional<std::uint64_t> used_bytes() override {
-    if (!settings_.has_counter) {
-      return std::nullopt;
-    }
-    return allocator_.used_bytes();
+  std::optional<std::uint64_t> locate(Buffer& buffer) override {
+    return static_cast<SimBuffer&>(buffer).locate();
   }
 
  private:
   DeviceSettings settings_;
-  Allocator allocator_;
+  Memory memory_;
   DeviceInfo info_{.id = "sim:0",
+                   .api = Api::simulator,
                    .platform = "Tactus simulator",
                    .name = "simulated device",
                    .driver_version = "1",
@@ -202,6 +260,15 @@ class SimDevice final : public Device {
 };
 
 }  // namespace
+
+model::Rules typical_rules() {
+  return {.layout = model::Layout::pools,
+          .granularity_bytes = 512,
+          .alignment_bytes = 512,
+          .pool_bytes = 2 * mib,
+          .largest_pooled_bytes = 2 * mib,
+          .large_multiple_bytes = 2 * mib};
+}
 
 std::unique_ptr<Device> make_device(DeviceSettings settings) {
   return std::make_unique<SimDevice>(std::move(settings));

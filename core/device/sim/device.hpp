@@ -7,7 +7,7 @@
 
 #include "core/base/clock.hpp"
 #include "core/device/device.hpp"
-#include "core/device/sim/allocator.hpp"
+#include "core/model/rules.hpp"
 
 namespace tactus::device::sim {
 
@@ -35,9 +35,27 @@ struct HostKernel {
   std::function<Status(std::span<const std::span<std::byte>> arguments, const Range& range)> run;
 };
 
+/// Pools of 2 MiB, cut in multiples of 512 bytes by best fit.
+model::Rules typical_rules();
+
+/// What outlives a simulated context: the memory counter, and whoever else moves it.
+struct Card {
+  static constexpr const char* counter_name = "the simulator's counter";
+
+  std::uint64_t used_bytes = 0;
+  std::uint64_t peak_bytes = 0;
+  /// Asked at every reading of the counter.
+  std::function<std::uint64_t()> foreign_bytes = [] { return 0; };
+
+  std::uint64_t read() const {
+    return used_bytes + foreign_bytes();
+  }
+};
+
 struct DeviceSettings {
-  AllocatorSettings allocator;
+  model::Rules allocator = typical_rules();
   bool has_counter = true;
+  std::shared_ptr<Card> card = std::make_shared<Card>();
   /// What every compiled program holds, whatever its source says.
   std::map<std::string, HostKernel> kernels;
 };

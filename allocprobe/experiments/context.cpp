@@ -1,0 +1,100 @@
+// What does not depend on how the allocator lays out its memory.
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <utility>
+
+#include "allocprobe/experiments/experiments.hpp"
+#include "core/base/arithmetic.hpp"
+#include "core/base/units.hpp"
+
+namespace tactus::allocprobe {
+
+using model::Rules;
+
+void find_context_cost(Rig& rig, Profile& profile) {
+  constexpr int most_reopenings = 8;
+  constexpr std::uint64_t tolerance_divisor = 50;
+  const std::optional<std::uint64_t> first = rig.opening_bytes();
+  if (!first) {
+    throw Inconclusive{"the counter cannot be read before there is a context"};
+  }
+  if (rig.shares_process_heap()) {
+    profile.establish(&Rules::context_bytes, *first,
+                      "the counter's rise as the driver started, whether touched or not");
+    return;
+  }
+  // Opening is slow enough for another process to get in. None has if two more contexts take the
+  // counter between the same two levels.
+  std::pair<std::uint64_t, std::uint64_t> last;
+  for (int reopenings = 0; reopenings < most_reopenings; ++reopenings) {
+    const std::uint64_t again = rig.measure_reopening().value_or(0);
+    const std::pair seen(again, rig.level_when_opened());
+    if (std::exchange(last, seen) != seen) {
+      continue;
+    }
+    // The first also paid for starting the driver, which is little beside a context.
+    const bool first_holds = *first >= again && *first - again <= again / tolerance_divisor;
+    profile.establish(&Rules::context_bytes, first_holds ? *first : again,
+                      fmt::format("the card's counter rose by {} for each of two further contexts",
+                                  format_size(again)));
+    return;
+  }
+  throw Inconclusive{"no two contexts in a row cost the same; is another process allocating?"};
+}
+
+void find_commitment(Rig& rig, Profile& profile) {
+  constexpr std::uint64_t bytes = 256 * kib;
+  const device::MemoryCounter counter =
+      rig.offer().commitment_counter.value_or(rig.offer().counter);
+  const auto read = [&] { return static_cast<std::int64_t>(counter.read().value_or(0)); };
+  const auto shape = rig.tiling().shape_for(bytes);
+  // It ends with the budget, if nothing ever raises the counter.
+  while (shape) {
+    const std::int64_t before = read();
+    std::int64_t made = 0;
+    rig.take(*shape, [&] { made = read(); });
+    const std::int64_t at_making = made - before;
+    const std::int64_t at_use = read() - made;
+    if (at_making + at_use < static_cast<std::int64_t>(bytes)) {
+      continue;
+    }
+    profile.establish(&Rules::lazy, at_use > at_making,
+                      fmt::format("{} was charged when a buffer was made, and {} at its first use",
+                                  format_size(std::max<std::int64_t>(at_making, 0)),
+                                  format_size(std::max<std::int64_t>(at_use, 0))));
+    if (rig.shares_process_heap()) {
+      rig.keep();
+    }
+    return;
+  }
+  throw Inconclusive{"the device makes no buffer that is large enough"};
+}
+
+void find_pool_sharing(Rig& rig, Profile& profile) {
+  rig.beside_ordinary_buffer([&] {
+    // A heap may happen to grow for one of them.
+    const bool is_charged = rig.take(1).rise > 0;
+    const bool shares = !is_charged || (rig.shares_process_heap() && rig.take(1).rise == 0);
+    profile.establish(&Rules::shares_pools, shares,
+                      fmt::format("a small one beside an ordinary buffer {} the counter",
+                                  shares ? "did not raise" : "raised"));
+  });
+}
+
+void find_alignment(Rig& rig, Profile& profile) {
+  constexpr std::uint64_t count = 24;
+  // Sizes with no common factor, so that any factor in the addresses is the driver's.
+  for (std::uint64_t index = 0; index < count && (index < 2 || rig.affords(kib)); ++index) {
+    rig.take(1 + index * index);
+  }
+  if (rig.address_bits() == 0) {
+    throw Inconclusive{"this kind of memory shows no address"};
+  }
+  profile.establish(&Rules::alignment_bytes,
+                    std::uint64_t{1} << std::countr_zero(rig.address_bits()),
+                    "the largest power of two that divides every address seen");
+}
+
+}  // namespace tactus::allocprobe

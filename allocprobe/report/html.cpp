@@ -1,0 +1,155 @@
+#include "allocprobe/report/html.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "allocprobe/report/chart.hpp"
+#include "allocprobe/report/summary.hpp"
+#include "core/base/arithmetic.hpp"
+#include "core/base/html.hpp"
+#include "core/base/units.hpp"
+#include "core/model/allocator_model.hpp"
+
+namespace tactus::allocprobe {
+namespace {
+
+constexpr std::string_view style = R"(
+:root { color-scheme: light dark; }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em; }
+table { border-collapse: collapse; margin: 1em 0; }
+td, th { padding: 0.2em 1.2em 0.2em 0; text-align: left; border-bottom: 1px solid #8883; }
+.rules td:nth-child(-n+2) { white-space: nowrap; }
+.rules td:nth-child(2) { font-weight: 600; }
+.note { border-left: 4px solid #e69f00; padding-left: 0.8em; }
+svg { width: 100%; font-size: 13px; }
+svg text { fill: currentColor; }
+svg polyline { fill: none; }
+.grid { stroke: #8883; }
+.requested { stroke: #888; stroke-width: 1.5; }
+.real { stroke: #0072b2; stroke-width: 3; }
+.second { stroke: #e69f00; stroke-width: 1.5; }
+)";
+
+std::string table_of(const Rows& rows, std::string_view style_class, bool has_heading) {
+  std::string html = fmt::format("<table class=\"{}\">\n", style_class);
+  for (const auto& row : rows) {
+    const char* const cell = has_heading && &row == &rows.front() ? "th" : "td";
+    html += "<tr>";
+    for (const std::string& words : row) {
+      html += fmt::format("<{0}>{1}</{0}>", cell, escape_html(words));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table>\n";
+}
+
+std::string size_tick(double bytes) {
+  return format_size(static_cast<std::uint64_t>(bytes));
+}
+
+double charge_for_each(const model::Rules& rules, std::uint64_t bytes, std::uint64_t count) {
+  model::AllocatorModel allocator(rules);
+  for (std::uint64_t id = 0; id < count; ++id) {
+    allocator.allocate(id, bytes);
+  }
+  return static_cast<double>(allocator.real_bytes()) / static_cast<double>(count);
+}
+
+/// Among many, a block's share of a full pool; a heap leaves no gap at a pool's end.
+double charge_among_many(const model::Rules& rules, std::uint64_t bytes) {
+  constexpr std::uint64_t many = 64;
+  const std::uint64_t block = model::block_bytes(rules, bytes);
+  if (rules.layout == model::Layout::mappings ||
+      (rules.layout != model::Layout::chunked_heap && bytes > rules.largest_pooled_bytes)) {
+    return charge_for_each(rules, bytes, many);
+  }
+  if (rules.layout != model::Layout::pools || block > rules.pool_bytes) {
+    return static_cast<double>(block);
+  }
+  const std::uint64_t blocks_in_a_pool = rules.pool_bytes / block;
+  return static_cast<double>(rules.pool_bytes) / static_cast<double>(blocks_in_a_pool);
+}
+
+std::string size_chart(const model::Rules& rules) {
+  constexpr std::uint64_t smallest = 16;
+  constexpr std::uint64_t largest = 256 * mib;
+  constexpr std::uint64_t points_per_doubling = 40;
+  Axis across{"requested", {}, size_tick, true};
+  for (std::uint64_t tick = smallest; tick <= largest; tick *= 16) {
+    across.ticks.push_back(static_cast<double>(tick));
+  }
+  Axis up = across;
+  up.title = "real";
+  std::vector<Series> lines{
+      {"as requested", "requested"}, {"for each of many", "real"}, {"for one alone", "second"}};
+  for (std::uint64_t bytes = smallest; bytes <= largest; bytes += bytes / points_per_doubling + 1) {
+    lines[0].points.emplace_back(bytes, bytes);
+    lines[1].points.emplace_back(bytes, charge_among_many(rules, bytes));
+    lines[2].points.emplace_back(bytes, charge_for_each(rules, bytes, 1));
+  }
+  return "<h3>Requested against real bytes, by the model</h3>\n" + draw_chart(across, up, lines);
+}
+
+std::string sequence_chart(const std::vector<Moment>& moments) {
+  constexpr int intervals = 4;
+  std::vector<Series> lines{
+      {"requested", "requested"}, {"measured", "real"}, {"predicted", "second"}};
+  std::uint64_t highest = kib;
+  for (std::size_t index = 0; index < moments.size(); ++index) {
+    const Moment& moment = moments[index];
+    lines[0].points.emplace_back(index + 1, moment.requested_bytes);
+    lines[1].points.emplace_back(index + 1, moment.real_bytes);
+    lines[2].points.emplace_back(index + 1, moment.predicted_bytes);
+    highest = std::max({highest, moment.real_bytes, moment.predicted_bytes});
+  }
+  const std::uint64_t step = round_up(highest / intervals + 1, std::bit_floor(highest) / 16);
+  Axis across{"operations", {}, [](double count) { return fmt::format("{:.0f}", count); }};
+  Axis up{"bytes", {}, size_tick};
+  for (int tick = 0; tick <= intervals; ++tick) {
+    across.ticks.push_back(static_cast<double>(moments.size()) * tick / intervals);
+    up.ticks.push_back(static_cast<double>(step) * tick);
+  }
+  return "<h3>The validation sequence whose peak was predicted worst</h3>\n" +
+         draw_chart(across, up, lines);
+}
+
+std::string section_for(const Profile& profile) {
+  std::string html = fmt::format("<h2>{} memory</h2>\n", escape_html(profile.kind));
+  if (!profile.counter.empty()) {
+    html += fmt::format("<p>Real bytes are {}.</p>\n", escape_html(profile.counter));
+  }
+  for (const std::string& note : notes_on(profile)) {
+    html += fmt::format("<p class=\"note\">{}</p>\n", escape_html(note));
+  }
+  if (profile.can_predict()) {
+    html += size_chart(profile.rules);
+  }
+  if (profile.validation && !profile.validation->moments.empty()) {
+    html += sequence_chart(profile.validation->moments);
+  }
+  html += "<h3>Rules, and their evidence</h3>\n" + table_of(property_rows(profile), "rules", false);
+  if (!profile.latencies.empty()) {
+    html +=
+        "<h3>Latency as p50 / p99 / max</h3>\n" + table_of(latency_rows(profile), "times", true);
+  }
+  return html;
+}
+
+}  // namespace
+
+std::string render_html(const ProfileSet& profiles) {
+  const std::string title = escape_html(device_text(profiles.front()));
+  std::string html = fmt::format(
+      "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width\">\n"
+      "<meta name=\"generator\" content=\"tactus-profile-page 1\">\n"
+      "<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n",
+      title, style);
+  for (const Profile& profile : profiles) {
+    html += section_for(profile);
+  }
+  return html + "</html>\n";
+}
+
+}  // namespace tactus::allocprobe

@@ -1,0 +1,84 @@
+#include "core/device/cuda/api.hpp"
+
+#include "core/base/fail.hpp"
+#include "core/device/symbols.hpp"
+
+namespace tactus::device::cuda {
+namespace {
+
+const char* error_name(const Driver& table, Result code) {
+  const char* name = nullptr;
+  return table.get_error_name(code, &name) == success ? name : "an error with no name";
+}
+
+Driver open_driver() {
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    fail("no CUDA device found: NVIDIA's driver is not installed ({})", dlerror());
+  }
+  Driver table{};
+  const auto require = [library](const char* name, auto& slot) {
+    if (!load_symbol(library, name, slot)) {
+      fail("the CUDA driver lacks {}; it is too old", name);
+    }
+  };
+  Result (*initialise)(unsigned) = nullptr;
+  require("cuInit", initialise);
+  require("cuGetErrorName", table.get_error_name);
+  require("cuDriverGetVersion", table.get_version);
+  require("cuDeviceGetCount", table.get_device_count);
+  require("cuDeviceGet", table.get_device);
+  require("cuDeviceGetName", table.get_device_name);
+  require("cuDeviceGetAttribute", table.get_device_attribute);
+  require("cuDeviceGetPCIBusId", table.get_pci_address);
+  require("cuDeviceTotalMem_v2", table.get_total_memory);
+  require("cuCtxCreate_v2", table.create_context);
+  require("cuCtxDestroy_v2", table.destroy_context);
+  require("cuCtxPushCurrent_v2", table.push_context);
+  require("cuCtxPopCurrent_v2", table.pop_context);
+  require("cuCtxSynchronize", table.synchronise_context);
+  require("cuStreamCreate", table.create_stream);
+  require("cuStreamDestroy_v2", table.destroy_stream);
+  require("cuStreamSynchronize", table.synchronise_stream);
+  require("cuMemGetInfo_v2", table.get_memory_info);
+  require("cuMemAlloc_v2", table.allocate);
+  require("cuMemAllocPitch_v2", table.allocate_pitched);
+  require("cuMemAllocManaged", table.allocate_managed);
+  require("cuMemFree_v2", table.free);
+  require("cuMemHostAlloc", table.allocate_host);
+  require("cuMemHostGetDevicePointer_v2", table.get_device_pointer);
+  require("cuMemFreeHost", table.free_host);
+  require("cuMemcpyHtoDAsync_v2", table.copy_to_device);
+  require("cuMemcpyDtoHAsync_v2", table.copy_to_host);
+  require("cuMemsetD8Async", table.fill);
+  require("cuModuleLoadData", table.load_module);
+  require("cuModuleUnload", table.unload_module);
+  require("cuModuleGetFunction", table.get_function);
+  require("cuModuleGetGlobal_v2", table.get_global);
+  require("cuFuncGetAttribute", table.get_function_attribute);
+  require("cuLaunchKernel", table.launch);
+  load_symbol(library, "cuMemAllocAsync", table.allocate_in_stream);
+  load_symbol(library, "cuMemFreeAsync", table.free_in_stream);
+  load_symbol(library, "cuFuncGetParamInfo", table.get_parameter);
+  const Result code = initialise(0);
+  if (code == error_no_device) {
+    fail("no CUDA device found; check CUDA_VISIBLE_DEVICES if it is set");
+  }
+  if (code != success) {
+    fail("no CUDA device found: cuInit failed: {}", error_name(table, code));
+  }
+  return table;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver table = open_driver();
+  return table;
+}
+
+Status status_of(const char* call, Result code) noexcept {
+  return code == success ? Status{} : Status{call, error_name(driver(), code)};
+}
+
+}  // namespace tactus::device::cuda

@@ -1,0 +1,114 @@
+#include "core/device/cuda/device.hpp"
+
+#include <algorithm>
+
+#include "core/device/cuda/memory.hpp"
+#include "core/device/cuda/program.hpp"
+#include "core/device/cuda/queue.hpp"
+#include "core/device/nvml.hpp"
+#include "core/device/process_memory.hpp"
+
+namespace tactus::device::cuda {
+namespace {
+
+/// The driver states no limit on a pitched request's rows. This many show how rows are padded.
+constexpr std::uint64_t most_pitched_rows = 32768;
+
+struct CardMemory {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+};
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(FoundDevice found)
+      : found_(std::move(found)), context_(found_.handle), queue_(context_) {}
+
+  const DeviceInfo& info() const override {
+    return found_.info;
+  }
+
+  std::vector<MemoryOffer> memory_offers() override {
+    const MemoryOffer on_card{.largest = {info().max_allocation_bytes},
+                              .counter = card_counter(),
+                              .free_bytes = card_memory().value_or(CardMemory{}).free_bytes};
+    MemoryOffer on_host = on_card;
+    on_host.counter = shared_mappings_counter();
+    on_host.free_bytes = free_host_bytes();
+
+    std::vector<MemoryOffer> offers;
+    const auto add = [&](const char* name, MemoryKind kind, const MemoryOffer& like) -> auto& {
+      MemoryOffer& offer = offers.emplace_back(like);
+      offer.name = name;
+      offer.kind = kind;
+      return offer;
+    };
+    add("device", MemoryKind::device, on_card);
+    add("pinned", MemoryKind::pinned, on_host);
+    if (found_.attribute(DeviceAttribute::managed_memory) != 0) {
+      // The card's counter follows a cache of pages that fills and drains by itself.
+      MemoryOffer& managed = add("managed", MemoryKind::managed, on_host);
+      managed.commitment_counter = on_card.counter;
+      managed.free_bytes = std::min(on_card.free_bytes, on_host.free_bytes);
+    }
+    if (found_.attribute(DeviceAttribute::memory_pools) != 0) {
+      add("stream-ordered", MemoryKind::stream_ordered, on_card);
+    }
+    MemoryOffer& pitched = add("pitched", MemoryKind::pitched, on_card);
+    pitched.largest = {found_.attribute(DeviceAttribute::max_pitch), most_pitched_rows};
+    return offers;
+  }
+
+  std::unique_ptr<Buffer> allocate_shape(Shape shape, MemoryKind kind) override {
+    check_size(info(), shape);
+    return std::make_unique<CudaBuffer>(context_, queue_.handle(), shape, kind);
+  }
+
+  std::unique_ptr<Queue> make_queue() override {
+    return std::make_unique<CudaQueue>(context_);
+  }
+
+  std::unique_ptr<Program> compile(const std::string& source, const std::string& options) override {
+    const unsigned capability = 10 * found_.attribute(DeviceAttribute::capability_major) +
+                                found_.attribute(DeviceAttribute::capability_minor);
+    return compile_program(context_, capability, source, options);
+  }
+
+  std::optional<std::uint64_t> locate(Buffer& buffer) override {
+    auto& ours = static_cast<CudaBuffer&>(buffer);
+    ours.commit();
+    return ours.pointer();
+  }
+
+ private:
+  std::optional<CardMemory> card_memory() const {
+    const Current current(context_);
+    CardMemory memory;
+    if (driver().get_memory_info(&memory.free_bytes, &memory.total_bytes) != success) {
+      return std::nullopt;
+    }
+    return memory;
+  }
+
+  /// NVML can be read before a context exists, but boards and MIG slices may not have it.
+  MemoryCounter card_counter() const {
+    const auto read = [this]() -> std::optional<std::uint64_t> {
+      const auto memory = card_memory();
+      return memory ? std::optional(memory->total_bytes - memory->free_bytes) : std::nullopt;
+    };
+    return nvml::card_counter(found_.pci_address)
+        .value_or(MemoryCounter{"cuMemGetInfo", CounterScope::card, read});
+  }
+
+  FoundDevice found_;
+  Context context_;
+  CudaQueue queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(FoundDevice found) {
+  return std::make_unique<CudaDevice>(std::move(found));
+}
+
+}  // namespace tactus::device::cuda

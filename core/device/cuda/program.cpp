@@ -1,0 +1,222 @@
+#include "core/device/cuda/program.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "core/base/fail.hpp"
+#include "core/device/cuda/compiler.hpp"
+#include "core/device/cuda/memory.hpp"
+
+namespace tactus::device::cuda {
+namespace {
+
+// CUDA has no global offset, so it is kept in a constant that get_global_id adds.
+constexpr const char* prelude = R"(
+#define __kernel extern "C" __global__
+#define __global
+__constant__ size_t tactus_global_offset[3];
+__device__ inline size_t get_global_id(unsigned dimension) {
+  const size_t ids[3] = {size_t(blockIdx.x) * blockDim.x + threadIdx.x,
+                         size_t(blockIdx.y) * blockDim.y + threadIdx.y,
+                         size_t(blockIdx.z) * blockDim.z + threadIdx.z};
+  return dimension < 3 ? tactus_global_offset[dimension] + ids[dimension] : 0;
+}
+#line 1
+)";
+
+/// Room for a value whose size the driver does not tell, so that setting it takes no memory.
+constexpr std::size_t largest_untold_bytes = 256;
+
+/// Blocks must divide the range, because a kernel is not told where the range ends.
+std::array<std::size_t, 3> choose_block(const Range& range, std::size_t most_threads) {
+  constexpr std::size_t usual_threads = 256;
+  std::array<std::size_t, 3> block{1, 1, 1};
+  if (range.local[0] != 0) {
+    std::copy_n(range.local.begin(), range.dimensions, block.begin());
+    return block;
+  }
+  std::size_t room = std::min(most_threads, usual_threads);
+  for (unsigned axis = 0; axis < std::min(range.dimensions, 2U); ++axis) {
+    block[axis] = room;
+    while (range.global[axis] % block[axis] != 0) {
+      --block[axis];
+    }
+    room /= block[axis];
+  }
+  return block;
+}
+
+class CudaProgram final : public Program {
+ public:
+  CudaProgram(const Context& context, std::string binary, std::vector<Signature> signatures)
+      : context_(context), binary_(std::move(binary)), signatures_(std::move(signatures)) {}
+
+  std::unique_ptr<Kernel> kernel(const std::string& name) override {
+    const auto found = std::ranges::find(signatures_, name, &Signature::name);
+    if (found == signatures_.end()) {
+      std::string names;
+      for (const Signature& signature : signatures_) {
+        names += " " + signature.name;
+      }
+      fail("the source has no kernel '{}'; it has:{}", name, names.empty() ? " none" : names);
+    }
+    const Current current(context_);
+    return std::make_unique<CudaKernel>(context_, binary_, *found);
+  }
+
+ private:
+  const Context& context_;
+  std::string binary_;
+  std::vector<Signature> signatures_;
+};
+
+}  // namespace
+
+void CudaKernel::Unload::operator()(ModuleHandle module) const {
+  const Current current(*context);
+  // A launch of it may still be waiting in a stream.
+  driver().synchronise_context();
+  driver().unload_module(module);
+}
+
+CudaKernel::CudaKernel(const Context& context, const std::string& binary, Signature signature)
+    : signature_(std::move(signature)), module_(nullptr, Unload{&context}) {
+  ModuleHandle module = nullptr;
+  check("cuModuleLoadData", driver().load_module(&module, binary.data()));
+  module_.reset(module);
+  const Result code = driver().get_function(&function_, module, signature_.name.c_str());
+  if (code == error_not_found) {
+    fail("the kernel '{}' must be declared __kernel, or extern \"C\" __global__", signature_.name);
+  }
+  check("cuModuleGetFunction", code);
+  check("cuModuleGetGlobal",
+        driver().get_global(&offset_on_device_, nullptr, module, "tactus_global_offset"));
+  max_group_size_ = attribute(FunctionAttribute::max_threads_per_block);
+  own_shared_bytes_ = attribute(FunctionAttribute::shared_bytes);
+  prepare_arguments();
+}
+
+void CudaKernel::prepare_arguments() {
+  const std::size_t count = signature_.parameters.size();
+  arguments_.resize(count);
+  if (driver().get_parameter != nullptr) {
+    std::size_t compiled = 0;
+    std::size_t place = 0;
+    std::size_t bytes = 0;
+    while (driver().get_parameter(function_, compiled, &place, &bytes) == success) {
+      if (compiled < count) {
+        arguments_[compiled].wanted_bytes = bytes;
+      }
+      ++compiled;
+    }
+    if (compiled != count) {
+      fail("the kernel '{}' has {} parameters, but its source shows {}; write them without macros",
+           signature_.name, compiled, count);
+    }
+  }
+  for (Argument& argument : arguments_) {
+    argument.bytes.resize(std::max(argument.wanted_bytes, largest_untold_bytes));
+    argument_addresses_.push_back(argument.bytes.data());
+  }
+}
+
+unsigned CudaKernel::attribute(FunctionAttribute key) const {
+  int value = 0;
+  check("cuFuncGetAttribute", driver().get_function_attribute(&value, key, function_));
+  return value;
+}
+
+const std::vector<Parameter>& CudaKernel::parameters() const {
+  return signature_.parameters;
+}
+
+std::size_t CudaKernel::max_group_size() const {
+  return max_group_size_;
+}
+
+std::array<std::size_t, 3> CudaKernel::required_group_size() const {
+  return {};
+}
+
+bool CudaKernel::declares_local_memory() const {
+  return own_shared_bytes_ > 0;
+}
+
+void CudaKernel::set_buffer(unsigned index, Buffer& buffer) {
+  const Pointer pointer = static_cast<CudaBuffer&>(buffer).pointer();
+  device::check(set_value(index, std::as_bytes(std::span(&pointer, 1))));
+}
+
+void CudaKernel::set_local(unsigned /*index*/, std::size_t /*bytes*/) {
+  fail("a CUDA kernel takes no local memory as a parameter; declare it __shared__ in its body");
+}
+
+Status CudaKernel::set_value(unsigned index, std::span<const std::byte> value) noexcept {
+  if (index >= arguments_.size()) {
+    return {"setting an argument", "the kernel has no such parameter"};
+  }
+  Argument& argument = arguments_[index];
+  if (value.size() > argument.bytes.size() ||
+      (argument.wanted_bytes != 0 && value.size() != argument.wanted_bytes)) {
+    return {"setting an argument", "the value's size is not the parameter's"};
+  }
+  std::ranges::copy(value, argument.bytes.begin());
+  argument.is_set = true;
+  return {};
+}
+
+Status CudaKernel::set_offset(StreamHandle stream, const Range& range) noexcept {
+  const bool changes = range.offset != offset_;
+  // One stream orders the constant's writes and its readers by itself; two do not.
+  const bool is_other_stream = last_stream_ != nullptr && last_stream_ != stream;
+  const bool others_may_read = is_other_stream || read_by_other_streams_;
+  const bool must_wait = changes ? others_may_read : is_other_stream && write_may_be_pending_;
+  if (must_wait) {
+    if (const Result code = driver().synchronise_context(); code != success) {
+      return status_of("cuCtxSynchronize", code);
+    }
+  }
+  read_by_other_streams_ = others_may_read && !must_wait;
+  write_may_be_pending_ = changes || (write_may_be_pending_ && !must_wait);
+  last_stream_ = stream;
+  if (!changes) {
+    return {};
+  }
+  offset_ = range.offset;
+  return status_of("cuMemcpyHtoDAsync", driver().copy_to_device(offset_on_device_, offset_.data(),
+                                                                sizeof offset_, stream));
+}
+
+Status CudaKernel::launch(StreamHandle stream, const Range& range) noexcept {
+  if (!std::ranges::all_of(arguments_, &Argument::is_set)) {
+    return {"cuLaunchKernel", "an argument is not set"};
+  }
+  if (range.dimensions < 1 || range.dimensions > 3) {
+    return {"cuLaunchKernel", "a range has one to three dimensions"};
+  }
+  const std::array<std::size_t, 3> block = choose_block(range, max_group_size_);
+  std::array<std::size_t, 3> grid{1, 1, 1};
+  for (unsigned axis = 0; axis < range.dimensions; ++axis) {
+    if (block[axis] == 0 || range.global[axis] % block[axis] != 0) {
+      return {"cuLaunchKernel", "the work-group size does not divide the range"};
+    }
+    grid[axis] = range.global[axis] / block[axis];
+    if (std::max(grid[axis], block[axis]) > INT_MAX) {
+      return {"cuLaunchKernel", "the range is too large"};
+    }
+  }
+  if (const Status status = set_offset(stream, range); !status.ok()) {
+    return status;
+  }
+  return status_of("cuLaunchKernel",
+                   driver().launch(function_, grid[0], grid[1], grid[2], block[0], block[1],
+                                   block[2], 0, stream, argument_addresses_.data(), nullptr));
+}
+
+std::unique_ptr<Program> compile_program(const Context& context, unsigned capability,
+                                         const std::string& source, const std::string& options) {
+  std::string binary = compile_to_binary(prelude + source, options, capability);
+  return std::make_unique<CudaProgram>(context, std::move(binary), read_signatures(source));
+}
+
+}  // namespace tactus::device::cuda

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/device/cuda/context.hpp"
+#include "core/device/cuda/signature.hpp"
+
+namespace tactus::device::cuda {
+
+/// Each kernel loads the binary for itself, so that it has a global offset of its own.
+class CudaKernel final : public Kernel {
+ public:
+  CudaKernel(const Context& context, const std::string& binary, Signature signature);
+
+  const std::vector<Parameter>& parameters() const override;
+  std::size_t max_group_size() const override;
+  std::array<std::size_t, 3> required_group_size() const override;
+  bool declares_local_memory() const override;
+  void set_buffer(unsigned index, Buffer& buffer) override;
+  void set_local(unsigned index, std::size_t bytes) override;
+  Status set_value(unsigned index, std::span<const std::byte> value) noexcept override;
+
+  /// The context must be current.
+  Status launch(StreamHandle stream, const Range& range) noexcept;
+
+ private:
+  struct Unload {
+    const Context* context;
+    void operator()(ModuleHandle module) const;
+  };
+
+  struct Argument {
+    std::vector<std::byte> bytes;
+    /// Zero where the driver is too old to tell.
+    std::size_t wanted_bytes = 0;
+    bool is_set = false;
+  };
+
+  void prepare_arguments();
+  unsigned attribute(FunctionAttribute key) const;
+  Status set_offset(StreamHandle stream, const Range& range) noexcept;
+
+  Signature signature_;
+  std::unique_ptr<OpaqueModule, Unload> module_;
+  FunctionHandle function_ = nullptr;
+  std::size_t max_group_size_ = 0;
+  std::size_t own_shared_bytes_ = 0;
+  std::vector<Argument> arguments_;
+  std::vector<void*> argument_addresses_;
+  Pointer offset_on_device_ = 0;
+  std::array<std::size_t, 3> offset_{};
+  bool write_may_be_pending_ = false;
+  bool read_by_other_streams_ = false;
+  StreamHandle last_stream_ = nullptr;
+};
+
+/// The source is CUDA C++, in which `__kernel`, `__global` and `get_global_id` work as in OpenCL.
+std::unique_ptr<Program> compile_program(const Context& context, unsigned capability,
+                                         const std::string& source, const std::string& options);
+
+}  // namespace tactus::device::cuda

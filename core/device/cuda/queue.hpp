@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/device/cuda/context.hpp"
+
+namespace tactus::device::cuda {
+
+class CudaQueue final : public Queue {
+ public:
+  explicit CudaQueue(const Context& context);
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override;
+
+  Status write(Buffer& to, std::size_t offset, std::span<const std::byte> from) noexcept override;
+  Status read(Buffer& from, std::size_t offset, std::span<std::byte> to,
+              Wait wait) noexcept override;
+  Status launch(Kernel& kernel, const Range& range) noexcept override;
+  Status flush() noexcept override;
+  Status finish() noexcept override;
+  StreamHandle handle() const noexcept;
+
+ private:
+  const Context& context_;
+  StreamHandle handle_ = nullptr;
+};
+
+}  // namespace tactus::device::cuda

@@ -1,0 +1,103 @@
+#include "core/device/nvml.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/device/symbols.hpp"
+
+namespace tactus::device::nvml {
+namespace {
+
+using Card = void*;
+
+struct Memory {
+  unsigned long long total;
+  unsigned long long free;
+  unsigned long long used;
+};
+
+constexpr int success = 0;
+
+struct Api {
+  int (*get_count)(unsigned*);
+  int (*card_by_index)(unsigned, Card*);
+  int (*card_by_address)(const char*, Card*);
+  int (*get_index)(Card, unsigned*);
+  int (*get_memory)(Card, Memory*);
+  int (*get_driver_version)(char*, unsigned);
+};
+
+std::optional<Api> open_library() {
+  void* const library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+  Api api{};
+  int (*initialise)() = nullptr;
+  const bool is_whole =
+      library != nullptr && load_symbol(library, "nvmlInit_v2", initialise) &&
+      load_symbol(library, "nvmlDeviceGetCount_v2", api.get_count) &&
+      load_symbol(library, "nvmlDeviceGetHandleByIndex_v2", api.card_by_index) &&
+      load_symbol(library, "nvmlDeviceGetHandleByPciBusId_v2", api.card_by_address) &&
+      load_symbol(library, "nvmlDeviceGetIndex", api.get_index) &&
+      load_symbol(library, "nvmlDeviceGetMemoryInfo", api.get_memory) &&
+      load_symbol(library, "nvmlSystemGetDriverVersion", api.get_driver_version);
+  return is_whole && initialise() == success ? std::optional(api) : std::nullopt;
+}
+
+const std::optional<Api>& api() {
+  static const std::optional<Api> opened = open_library();
+  return opened;
+}
+
+std::optional<MemoryCounter> counter_of(Card card) {
+  const auto read = [card]() -> std::optional<std::uint64_t> {
+    Memory memory{};
+    if (api()->get_memory(card, &memory) != success) {
+      return std::nullopt;
+    }
+    return memory.used;
+  };
+  unsigned index = 0;
+  if (api()->get_index(card, &index) != success || !read()) {
+    return std::nullopt;
+  }
+  return MemoryCounter{fmt::format("NVML's used memory of card {}", index), CounterScope::card,
+                       read};
+}
+
+}  // namespace
+
+std::optional<MemoryCounter> card_counter(const std::string& pci_address) {
+  Card card = nullptr;
+  if (!api() || api()->card_by_address(pci_address.c_str(), &card) != success) {
+    return std::nullopt;
+  }
+  return counter_of(card);
+}
+
+std::vector<MemoryCounter> all_card_counters() {
+  std::vector<MemoryCounter> counters;
+  unsigned count = 0;
+  if (!api() || api()->get_count(&count) != success) {
+    return counters;
+  }
+  for (unsigned index = 0; index < count; ++index) {
+    Card card = nullptr;
+    if (api()->card_by_index(index, &card) != success) {
+      continue;
+    }
+    if (auto counter = counter_of(card)) {
+      counters.push_back(*std::move(counter));
+    }
+  }
+  return counters;
+}
+
+std::optional<std::string> driver_version() {
+  std::array<char, 96> text{};
+  if (!api() || api()->get_driver_version(text.data(), text.size()) != success) {
+    return std::nullopt;
+  }
+  return text.data();
+}
+
+}  // namespace tactus::device::nvml

@@ -75,7 +75,7 @@ std::vector<Allocator::Pool*> Allocator::pools_to_search(std::size_t size_class,
     }
   }
   if (rules_.pool_added == model::PoolAdded::when_newest_is_full && !pools.empty()) {
-    pools = {pools.back()};
+    pools.erase(pools.begin(), pools.end() - 1);
   }
   std::erase_if(pools, [&](Pool* pool) { return spots_in(*pool, bytes).empty(); });
   if (pools.empty()) {

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <string_view>
+#include <thread>
 
+#include "core/base/clock.hpp"
 #include "core/device/device.hpp"
 
 namespace tactus::allocprobe {
@@ -12,6 +14,10 @@ struct Target {
   std::function<std::unique_ptr<device::Device>()> open;
   /// Must work while the device is not open.
   std::function<device::Readings()> read_counters;
+  /// Lets time pass on the device.
+  std::function<void(Nanoseconds)> pause = [](Nanoseconds time) {
+    std::this_thread::sleep_for(time);
+  };
 };
 
 struct Options {

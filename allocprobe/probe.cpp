@@ -61,26 +61,29 @@ class Investigation {
     return profile_;
   }
 
-  Profile conduct(const Experiment& experiment) {
+  const Profile& profile() const {
+    return profile_;
+  }
+
+  void conduct(const Experiment& experiment) {
     constexpr int most_tries = 6;
     options_.show_progress(experiment.title);
     for (const Property* needed : experiment.needs) {
       if (!profile_.knows(*needed)) {
         give_up(experiment.finds, fmt::format("it needs the {}", needed->label));
-        return profile_;
+        return;
       }
     }
     for (int tries = 0; tries < most_tries; ++tries) {
       try {
         try_once(experiment);
-        return profile_;
+        return;
       } catch (const Disturbed&) {
         options_.show_progress("again, because something else moved the counter");
       }
     }
     profile_.disturbed = true;
     give_up(experiment.finds, "another process kept moving the counter");
-    return profile_;
   }
 
  private:
@@ -212,9 +215,11 @@ Profile probe(const Target& target, const Options& options) {
                   .driver_version = rig.info().driver_version,
                   .kind = rig.offer().name,
                   .counter = rig.offer().counter.name};
-  profile = Investigation(rig, options, profile)
-                .conduct({"context", find_context_cost, list(&Rules::context_bytes)});
   profile = investigate_until_trusted(rig, options, profile);
+  // Last, so that its two openings lie far apart in time.
+  Investigation last(rig, options, profile);
+  last.conduct({"context", find_context_cost, list(&Rules::context_bytes)});
+  profile = last.profile();
   profile.latencies = summarise_timings(rig.timings());
   return profile;
 }

@@ -91,7 +91,7 @@ void find_block_rounding(Rig& rig, Profile& profile) {
   profile.establish(&Rules::header_bytes, smallest - fits,
                     fmt::format("{} is the most that a block of {} holds", format_exact_size(fits),
                                 format_exact_size(smallest)));
-  if (profile.rules.granularity_bytes != smallest) {
+  if (model::block_bytes(profile.rules, 1) != smallest) {
     profile.rules.block_sizes_bytes = {smallest};
   }
 }
@@ -116,8 +116,9 @@ void find_block_sizes(Rig& rig, Profile& profile) {
     }
     ++checked;
   }
-  profile.establish(&Rules::block_sizes_bytes, rules.block_sizes_bytes,
-                    fmt::format("the granularity explains the blocks of {} sizes", checked));
+  profile.establish(
+      &Rules::block_sizes_bytes, rules.block_sizes_bytes,
+      fmt::format("with the granularity, this explains the blocks of {} sizes", checked));
 }
 
 void find_spacing(Rig& rig, Profile& profile) {

@@ -48,14 +48,19 @@ bool lacked_room(Rig& rig, const Rules& rules, std::uint64_t smallest, std::uint
          measure_block(rig, largest - rules.granularity_bytes, smallest);
 }
 
-/// Above `shared`, no two requests fit one pool, so only the charge for each alone tells whether
-/// it has a pool or a mapping. Where those cost the same, `if_alike` decides.
+bool costs_a_pool_if_mapped(const Rules& rules, std::uint64_t bytes) {
+  return model::mapping_bytes(rules, bytes) == rules.pool_bytes;
+}
+
+/// Above `shared` no two requests fit one pool, so each is judged by what it costs alone. Some may
+/// cost the same with a pool as with a mapping, and act the same in every way. Those are taken to
+/// be pooled if the sizes just below them are, which `pooled_to_the_brim` says of `shared`.
 std::uint64_t largest_pooled_alone(Rig& rig, const Rules& rules, std::uint64_t shared,
-                                   bool if_alike) {
+                                   bool pooled_to_the_brim) {
   const auto costs_alike = [&](std::uint64_t bytes) {
-    return model::mapping_bytes(rules, bytes) == rules.pool_bytes;
+    return costs_a_pool_if_mapped(rules, bytes);
   };
-  const auto has_a_pool = [&](std::uint64_t bytes) {
+  const auto is_surely_pooled = [&](std::uint64_t bytes) {
     const Block block = rig.take(bytes);
     rig.give_back(block.id);
     const bool is_kept = rig.held_bytes() > 0;
@@ -64,20 +69,11 @@ std::uint64_t largest_pooled_alone(Rig& rig, const Rules& rules, std::uint64_t s
   };
   const std::uint64_t top =
       rules.pool_bytes / rules.granularity_bytes * rules.granularity_bytes - rules.header_bytes;
-  if (rules.pool_returned != model::PoolReturned::when_empty || has_a_pool(top)) {
-    return largest_where(shared, top, has_a_pool);
-  }
-  const std::uint64_t last_clear = largest_where(shared, top, [&](std::uint64_t bytes) {
-    return model::mapping_bytes(rules, bytes) < rules.pool_bytes;
-  });
-  if (last_clear == shared && costs_alike(shared + 1)) {
-    return if_alike ? largest_where(shared, top, costs_alike) : shared;
-  }
-  if (last_clear == shared) {
-    return largest_where(shared, top, has_a_pool);
-  }
-  const std::uint64_t largest = largest_where(shared, last_clear, has_a_pool);
-  return largest < last_clear ? largest : largest_where(largest, top, costs_alike);
+  const std::uint64_t surely = largest_where(shared, top, is_surely_pooled);
+  const bool reaches_alike = rules.pool_returned == model::PoolReturned::when_empty &&
+                             surely < top && costs_alike(surely + 1) &&
+                             (surely > shared || pooled_to_the_brim);
+  return reaches_alike ? largest_where(surely + 1, top, costs_alike) : surely;
 }
 
 }  // namespace
@@ -110,8 +106,11 @@ void find_size_classes(Rig& rig, Profile& profile) {
   } else if (largest > classes.back()) {
     classes.push_back(largest);
   }
-  profile.establish(&Rules::largest_pooled_bytes, largest,
-                    "a larger request is charged as a mapping of its own");
+  profile.establish(
+      &Rules::largest_pooled_bytes, largest,
+      costs_a_pool_if_mapped(rules, largest + 1)
+          ? "a larger request has a mapping, or a pool to itself, which costs the same"
+          : "a larger request is charged as a mapping of its own");
   if (classes.size() == 1) {
     profile.establish(&Rules::size_classes_bytes, {},
                       "the smallest request shares a pool with the largest that fits beside it");

@@ -14,32 +14,41 @@ namespace tactus::allocprobe {
 using model::Rules;
 
 void find_context_cost(Rig& rig, Profile& profile) {
-  constexpr int most_reopenings = 8;
+  constexpr int most_reopenings = 5;
   constexpr std::uint64_t tolerance_divisor = 50;
-  const std::optional<std::uint64_t> first = rig.opening_bytes();
+  // Some counters can be read only through a context.
+  const bool needs_a_context = !rig.opening_bytes();
+  const auto measure = [&] {
+    return needs_a_context ? rig.measure_second_context() : rig.measure_reopening();
+  };
+  const std::optional<std::uint64_t> first = needs_a_context ? measure() : rig.opening_bytes();
   if (!first) {
-    throw Inconclusive{"the counter cannot be read before there is a context"};
+    throw Inconclusive{"Tactus knows no memory counter for this driver"};
   }
   if (rig.shares_process_heap()) {
     profile.establish(&Rules::context_bytes, *first,
                       "the counter's rise as the driver started, whether touched or not");
     return;
   }
-  // Opening is slow enough for another process to get in. None has if two more contexts take the
-  // counter between the same two levels.
-  std::pair<std::uint64_t, std::uint64_t> last;
-  for (int reopenings = 0; reopenings < most_reopenings; ++reopenings) {
-    const std::uint64_t again = rig.measure_reopening().value_or(0);
-    const std::pair seen(again, rig.level_when_opened());
-    if (std::exchange(last, seen) != seen) {
-      continue;
-    }
-    // The first also paid for starting the driver, which is little beside a context.
-    const bool first_holds = *first >= again && *first - again <= again / tolerance_divisor;
-    profile.establish(&Rules::context_bytes, first_holds ? *first : again,
-                      fmt::format("the card's counter rose by {} for each of two further contexts",
+  // Opening is slow enough for another process to get in, so a later opening must bear it out. The
+  // first also paid for starting the driver, which is little beside a context.
+  std::uint64_t again = measure().value_or(0);
+  if (*first >= again && *first - again <= again / tolerance_divisor) {
+    profile.establish(&Rules::context_bytes, *first,
+                      fmt::format("the card's counter rose by this for a context, and by {} later",
                                   format_size(again)));
     return;
+  }
+  for (int reopenings = 0; reopenings < most_reopenings; ++reopenings) {
+    // The driver makes processes take turns, so two that both open contexts can fall into step,
+    // and then spoil each other's readings in just the same way every time.
+    const bool was_still = rig.stays_still(std::chrono::milliseconds(400));
+    const std::uint64_t last = std::exchange(again, measure().value_or(0));
+    if (was_still && again == last) {
+      profile.establish(&Rules::context_bytes, again,
+                        "the card's counter rose by this for each of two contexts");
+      return;
+    }
   }
   throw Inconclusive{"no two contexts in a row cost the same; is another process allocating?"};
 }

@@ -35,14 +35,15 @@ class Whereabouts {
 /// Mappings all start at one place in a page. Neighbours of an odd size in a heap do not.
 Block take_first_mapping(Rig& rig, const Rules& rules) {
   constexpr std::uint64_t smallest_page = 4 * kib;
-  // It ends with the budget, if no request is ever mapped.
-  for (std::uint64_t bytes = 2 * rules.pool_bytes;; bytes *= 2) {
+  constexpr std::uint64_t largest_tried = 64 * mib;
+  for (std::uint64_t bytes = 2 * rules.pool_bytes; bytes <= largest_tried; bytes *= 2) {
     const Block first = rig.take(bytes + smallest_page / 3);
     const Block second = rig.take(first.bytes);
     if (distance(first.address.value_or(0), second.address.value_or(1)) % smallest_page == 0) {
       return second;
     }
   }
+  throw Inconclusive{"the heap serves even very large requests itself"};
 }
 
 Block take_mapping(Rig& rig, std::uint64_t bytes, const Rules& rules) {
@@ -147,12 +148,19 @@ void find_heap_mappings(Rig& rig, Profile& profile) {
   fit_large_rounding([&](std::uint64_t bytes) { return take_mapping(rig, bytes, rules); },
                      mapping.bytes, profile);
   const Whereabouts whereabouts(rig, mapping);
-  const std::uint64_t threshold = largest_where(16 * kib, mapping.bytes, [&](std::uint64_t bytes) {
+  const auto is_served_by_growing = [&](std::uint64_t bytes) {
     const auto grows_the_heap = [&] { return whereabouts.is_in_heap(rig.take_until_rise(bytes)); };
     // Twice, because the heap may have grown for something else and then had room.
     const bool did_once = grows_the_heap();
     return did_once && grows_the_heap();
-  });
+  };
+  // Smaller requests would go into the room that was made for records.
+  constexpr std::uint64_t least_threshold = 64 * kib;
+  if (!is_served_by_growing(least_threshold)) {
+    throw Inconclusive{"it is too low to measure: even 64 KiB is mapped"};
+  }
+  const std::uint64_t threshold =
+      largest_where(least_threshold, mapping.bytes, is_served_by_growing);
   profile.establish(&Rules::largest_pooled_bytes, threshold,
                     "at first the heap grows for no larger request, which is mapped instead");
   profile.establish(&Rules::size_classes_bytes, {}, "small and large blocks lie in the one heap");
@@ -201,10 +209,11 @@ void find_heap_trimming(Rig& rig, Profile& profile) {
   constexpr std::uint64_t largest_factor = 4;
   constexpr int most_tries = 24;
   constexpr int agreeing_tries = 3;
-  const Block mapping = rig.take(8 * profile.rules.largest_pooled_bytes);
+  const Block mapping =
+      rig.take(8 * std::max(profile.rules.largest_pooled_bytes, profile.rules.pool_bytes));
   const Whereabouts whereabouts(rig, mapping);
   rig.give_back(mapping.id);
-  if (!whereabouts.is_in_heap(rig.take_until_rise(mapping.bytes - profile.rules.pool_bytes))) {
+  if (!whereabouts.is_in_heap(rig.take_until_rise(mapping.bytes / 8 * 7))) {
     profile.establish(&Rules::threshold_ceiling_bytes, 0, "freeing a mapping does not move it");
     throw Inconclusive{"it is measured only where the threshold moves"};
   }

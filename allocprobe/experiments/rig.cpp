@@ -1,6 +1,7 @@
 #include "allocprobe/experiments/rig.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/base/arithmetic.hpp"
@@ -50,7 +51,6 @@ std::optional<std::uint64_t> Rig::open() {
   device_ = target_.open();
   const device::MemoryCounter ordinary = device_->memory_offers().front().counter;
   const auto after = ordinary.read();
-  level_when_opened_ = after.value_or(0);
   info_ = device_->info();
   offer_ = device::find_offer(*device_, options_.kind);
   has_counter_ = offer_.counter.read().has_value();
@@ -70,6 +70,29 @@ std::optional<std::uint64_t> Rig::measure_reopening() {
   kept_.clear();
   device_.reset();
   return open();
+}
+
+std::optional<std::uint64_t> Rig::measure_second_context() const {
+  const device::MemoryCounter ordinary = device_->memory_offers().front().counter;
+  const auto before = ordinary.read();
+  if (!before) {
+    return std::nullopt;
+  }
+  const auto second = target_.open();
+  return rise_from(*before, ordinary.read().value_or(0));
+}
+
+bool Rig::stays_still(Nanoseconds time) const {
+  constexpr int readings = 40;
+  const device::MemoryCounter ordinary = device_->memory_offers().front().counter;
+  const auto first = ordinary.read();
+  for (int reading = 0; reading < readings; ++reading) {
+    target_.pause(time / readings);
+    if (ordinary.read() != first) {
+      return false;
+    }
+  }
+  return true;
 }
 
 void Rig::start_from_here() {
@@ -98,8 +121,12 @@ void Rig::refuse_for_budget() const {
                                  format_size(budget_bytes_))};
 }
 
+std::uint64_t Rig::likely_excess(std::uint64_t bytes) const {
+  return std::ranges::max(std::span(excess_by_width_).first(std::bit_width(bytes) + 1));
+}
+
 bool Rig::affords(std::uint64_t bytes) const {
-  return rise_from(fresh_level_, level_) + bytes + largest_excess_bytes_ <= budget_bytes_;
+  return rise_from(fresh_level_, level_) + bytes + likely_excess(bytes) <= budget_bytes_;
 }
 
 Block Rig::take(std::uint64_t bytes) {
@@ -136,7 +163,8 @@ Block Rig::take(device::Shape shape, const std::function<void()>& before_use) {
     throw Disturbed{};
   }
   block.rise = rise_from(before, level_);
-  largest_excess_bytes_ = std::max(largest_excess_bytes_, rise_from(block.bytes, block.rise));
+  std::uint64_t& excess = excess_by_width_[std::bit_width(block.bytes)];
+  excess = std::max(excess, rise_from(block.bytes, block.rise));
   address_bits_ |= block.address.value_or(0);
   note_time(Operation::allocate, block.bytes, block.rise > 0, made - started);
   note_time(Operation::first_use, block.bytes, block.rise > 0, used - use_started);
@@ -196,7 +224,7 @@ void Rig::renew() {
   const bool is_disturbed = fresh_level_ != fresh_before;
   if (is_disturbed) {
     // What seemed to be the driver's rounding may have been the other's allocation.
-    largest_excess_bytes_ = 0;
+    excess_by_width_ = {};
   }
   if (has_slack_) {
     fill_slack();
@@ -241,7 +269,8 @@ void Rig::beside_ordinary_buffer(const std::function<void()>& experiment) {
 }
 
 std::uint64_t Rig::room_bytes() const {
-  return rise_from(rise_from(fresh_level_, start_level_) + largest_excess_bytes_, budget_bytes_);
+  return rise_from(rise_from(fresh_level_, start_level_) + likely_excess(budget_bytes_),
+                   budget_bytes_);
 }
 
 std::uint64_t Rig::held_bytes() const {

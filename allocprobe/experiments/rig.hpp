@@ -51,6 +51,10 @@ class Rig {
   void fill_slack();
   /// Closes the device, and gives how far opening it again raises the counter.
   std::optional<std::uint64_t> measure_reopening();
+  /// How far a second context beside this one raises the ordinary kind's counter.
+  std::optional<std::uint64_t> measure_second_context() const;
+  /// Watches the ordinary kind's counter for that long, and says whether it never moved.
+  bool stays_still(Nanoseconds time) const;
   /// Holds a buffer of the ordinary kind, with room beside it, while `experiment` runs.
   void beside_ordinary_buffer(const std::function<void()>& experiment);
 
@@ -83,11 +87,6 @@ class Rig {
     return opening_bytes_;
   }
 
-  /// The ordinary kind's counter when the device was last opened.
-  std::uint64_t level_when_opened() const {
-    return level_when_opened_;
-  }
-
   /// What is left of the budget when nothing is live.
   std::uint64_t room_bytes() const;
   std::uint64_t held_bytes() const;
@@ -112,6 +111,7 @@ class Rig {
 
   std::optional<std::uint64_t> open();
   void start_from_here();
+  std::uint64_t likely_excess(std::uint64_t bytes) const;
   std::uint64_t read_counter() const;
   void check_counter_is_still();
   void note_time(Operation operation, std::uint64_t bytes, bool moved_memory, Nanoseconds time);
@@ -126,10 +126,9 @@ class Rig {
   bool has_counter_ = false;
   bool has_slack_ = false;
   std::optional<std::uint64_t> opening_bytes_;
-  std::uint64_t level_when_opened_ = 0;
   std::uint64_t budget_bytes_ = 0;
-  /// The most that the counter has risen beyond a request.
-  std::uint64_t largest_excess_bytes_ = 0;
+  /// The most that the counter has risen beyond a request, by the bit width of its size.
+  std::array<std::uint64_t, 65> excess_by_width_{};
 
   // The counter with a fresh context, at the start of the history, and when last read.
   std::uint64_t fresh_level_ = 0;

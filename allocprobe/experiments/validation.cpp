@@ -21,6 +21,7 @@ void run(Rig& rig, Sequence& sequence) {
       rig.give_back(*std::exchange(ids[move.place], std::nullopt));
     }
     sequence.moments[index].real_bytes = rig.held_bytes();
+    sequence.moves_run = index + 1;
   }
   for (const auto& id : ids) {
     if (id) {
@@ -65,7 +66,16 @@ void validate(Rig& rig, const Options& options, Profile& profile) {
     const std::uint64_t done = profile.validation ? profile.validation->sequences : 0;
     options.show_progress(fmt::format("validating, sequence {}", done + 1));
     Sequence sequence = draw_sequence(random, operations, profile.rules, rig.offer(), room_bytes);
-    run_until_trusted(rig, sequence);
+    try {
+      run_until_trusted(rig, sequence);
+    } catch (const Inconclusive&) {
+      // It may have outgrown the budget because it was predicted so badly, which must show.
+      sequence.moments.resize(sequence.moves_run);
+      if (const Validation part = judge(sequence.moments, options.seed); part.max_error_bytes > 0) {
+        merge(profile.validation, part);
+      }
+      throw;
+    }
     merge(profile.validation, judge(sequence.moments, options.seed));
   }
 }

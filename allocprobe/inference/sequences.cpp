@@ -38,6 +38,10 @@ Sequence draw_sequence(std::mt19937_64& random, std::uint64_t operations, const 
   std::vector<std::uint64_t> places(draw_size(random, least_places, most_places));
   std::uint64_t requested_bytes = 0;
   model::AllocatorModel allocator(rules);
+  const auto padded = [&](device::Shape shape) {
+    return model::padded_bytes(rules, shape.row_bytes, shape.rows);
+  };
+  std::optional<device::Shape> last_shape;
   Sequence sequence;
   sequence.moves.reserve(operations);
   sequence.moments.reserve(operations);
@@ -48,13 +52,17 @@ Sequence draw_sequence(std::mt19937_64& random, std::uint64_t operations, const 
       allocator.release(move.place);
       requested_bytes -= std::exchange(place, 0);
     } else {
-      const device::Shape shape =
+      device::Shape shape =
           repeated.empty() ? draw_request() : repeated[random() % repeated.size()];
-      const std::uint64_t bytes = model::padded_bytes(rules, shape.row_bytes, shape.rows);
-      // With nothing live there is nothing to free instead, and the budget has the last word.
-      if (requested_bytes > 0 && allocator.real_bytes() + bytes > room_bytes) {
-        continue;
+      if (allocator.real_bytes() + padded(shape) > room_bytes) {
+        if (requested_bytes > 0) {
+          continue;
+        }
+        // With nothing to free instead, it asks again for what the driver has served before.
+        shape = last_shape.value_or(shape);
       }
+      last_shape = shape;
+      const std::uint64_t bytes = padded(shape);
       allocator.allocate(move.place, bytes);
       move.shape = shape;
       place = shape.bytes();

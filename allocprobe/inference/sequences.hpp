@@ -24,6 +24,7 @@ struct Sequence {
   std::vector<Move> moves;
   /// After each move, with the real bytes still to be measured.
   std::vector<Moment> moments;
+  std::size_t moves_run = 0;
 };
 
 constexpr std::uint64_t most_places = 256;

@@ -53,24 +53,37 @@ void add_latencies(const Profile& before, const Profile& after, TextTable& table
 }
 
 void add_kind(const Profile& before, const Profile& after, Comparison& comparison) {
-  const std::vector<const Property*> changed = differences(before, after);
-  comparison.same = comparison.same && changed.empty();
+  std::size_t count = 0;
+  const auto add_difference = [&](std::string_view name, const Json& old, const Json& now) {
+    (*comparison.document)["differences"].push_back(
+        {{"kind", after.kind}, {"property", name}, {"before", old}, {"after", now}});
+    comparison.same = false;
+    ++count;
+  };
   TextTable table;
-  for (const Property* property : changed) {
+  for (const Property* property : differences(before, after)) {
     table.add({std::string(property->label), value_text(*property, before),
                value_text(*property, after)});
-    (*comparison.document)["differences"].push_back({{"kind", after.kind},
-                                                     {"property", property->name},
-                                                     {"before", value_of(*property, before)},
-                                                     {"after", value_of(*property, after)}});
+    add_difference(property->name, value_of(*property, before), value_of(*property, after));
+  }
+  // The rules may be the same and no longer be the whole truth.
+  const bool lost_exactness = before.validation && before.validation->max_error_bytes == 0 &&
+                              after.validation && after.validation->max_error_bytes > 0;
+  if (lost_exactness) {
+    table.add({"largest error", format_size(0), format_size(after.validation->max_error_bytes)});
+    add_difference("validation.max_error_bytes", 0, after.validation->max_error_bytes);
+  }
+  if (before.disturbed || after.disturbed) {
+    table.add({"disturbed, so not to be trusted", before.disturbed ? "yes" : "no",
+               after.disturbed ? "yes" : "no"});
+    add_difference("disturbed", before.disturbed, after.disturbed);
   }
   add_latencies(before, after, table);
   const std::string kinds =
       before.kind == after.kind ? after.kind : before.kind + " against " + after.kind;
-  comparison.text +=
-      fmt::format("{}: {}\n{}", kinds,
-                  changed.empty() ? "the same rules" : format_count(changed.size(), "difference"),
-                  table.render());
+  comparison.text += fmt::format("{}: {}\n{}", kinds,
+                                 count == 0 ? "the same rules" : format_count(count, "difference"),
+                                 table.render());
 }
 
 }  // namespace

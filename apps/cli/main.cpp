@@ -130,6 +130,7 @@ class CommandLine {
     add_file(command, "--html", probe_.html, "Draw requested against real bytes on a page");
     CLI::Option* const show =
         add_file(command, "--show", probe_.shown, "Show a saved profile instead of probing");
+    show->check([](const std::string& file) { return file.empty() ? "it needs a file" : ""; });
     for (CLI::Option* const option : measuring) {
       show->excludes(option);
     }

@@ -96,11 +96,14 @@ WorkerResult validate_in_workers(ProbeOptions options, Profile profile, const Pa
     if (!result.profile) {
       return result;
     }
-    if (!result.profile->validation) {
+    if (result.profile->validation) {
+      allocprobe::merge(profile.validation, *result.profile->validation);
+    }
+    // A note says why it was cut short.
+    if (!result.profile->validation || result.profile->notes != unvalidated.notes) {
       profile.notes = result.profile->notes;
       break;
     }
-    allocprobe::merge(profile.validation, *result.profile->validation);
   }
   return {.profile = profile};
 }
@@ -112,7 +115,10 @@ WorkerResult probe_in_worker(const ProbeOptions& options, const std::string& kin
   const Path file = scratch.path() / "profile";
   WorkerResult result = run_worker(options, kind, file);
   if (result.profile && allocprobe::awaits_validation(*result.profile)) {
-    return validate_in_workers(options, *result.profile, file);
+    result = validate_in_workers(options, *result.profile, file);
+  }
+  if (result.status.signal == SIGINT || result.status.signal == SIGTERM) {
+    tell("the probe was stopped, and has freed all that it took");
   }
   return result;
 }
@@ -142,7 +148,7 @@ ExitStatus run_probe_worker(const ProbeOptions& options) {
     }
     save_profiles(options.worker_output, {profile});
   } catch (const allocprobe::Stopped&) {
-    tell("the probe was stopped, and has freed all that it took");
+    return {.signal = stop_signal()};
   }
   return {.signal = stop_signal()};
 }

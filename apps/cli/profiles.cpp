@@ -1,6 +1,6 @@
 #include "apps/cli/profiles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 
@@ -22,7 +22,7 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
           info.driver_version != context.driver_version) {
         continue;
       }
-      tell(fmt::format("probing the allocator of {}, which has no profile yet", info.id));
+      tell(fmt::format("probing the allocator of {}, which has no usable profile yet", info.id));
       const WorkerResult result = probe_in_worker({.device = info.id}, "");
       if (result.status.signal == SIGINT || result.status.signal == SIGTERM) {
         throw Interrupted{result.status.signal};
@@ -40,6 +40,35 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
   return profile;
 }
 
+std::vector<std::string> doubts_about(const Profile& profile) {
+  std::vector<std::string> doubts = profile.notes;
+  std::vector<std::string_view> assumed;
+  for (const Property& property : properties()) {
+    // These two have no bearing on the real peak, or too little to speak of.
+    const bool matters = &property != &property_of(&model::Rules::alignment_bytes) &&
+                         &property != &property_of(&model::Rules::header_bytes);
+    if (matters && profile.finding(property) != nullptr && !profile.knows(property)) {
+      assumed.push_back(property.label);
+    }
+  }
+  if (!assumed.empty()) {
+    doubts.push_back(fmt::format("For {} memory the probe left unknown, and the model assumes: {}.",
+                                 profile.kind, fmt::join(assumed, ", ")));
+  }
+  const std::optional<Validation>& check = profile.validation;
+  if (!check) {
+    doubts.push_back(fmt::format("The model of {} memory has not been validated.", profile.kind));
+  } else if (check->max_peak_error_bytes > 0) {
+    doubts.push_back(fmt::format(
+        "At its worst in validation, the model of {} memory gave {} for a peak of {}.",
+        profile.kind, format_size(check->predicted_peak_bytes), format_size(check->peak_bytes)));
+  } else if (check->max_error_bytes > 0) {
+    doubts.push_back(fmt::format("In validation, the model of {} memory was off by up to {}.",
+                                 profile.kind, format_size(check->max_error_bytes)));
+  }
+  return doubts;
+}
+
 }  // namespace
 
 Profiles::Profiles(const std::string& given, WhenMissing when_missing)
@@ -51,8 +80,9 @@ Profiles::Profiles(const std::string& given, WhenMissing when_missing)
 
 void Profiles::note_limits(const Profile& profile, const trace::Context& context) {
   if (!profile.can_predict()) {
-    notes_.push_back(fmt::format("The profile of {} has too many unknowns to give a real peak.",
-                                 profile.device_name));
+    notes_.push_back(fmt::format(
+        "The profile of {} has too many unknowns to give a real peak; `tactus probe` says why.",
+        profile.device_name));
     return;
   }
   if (profile.device_name != context.device_name) {
@@ -69,14 +99,8 @@ void Profiles::note_limits(const Profile& profile, const trace::Context& context
     notes_.emplace_back(
         "On this device the real peak is an estimate, and counts pages not yet touched.");
   }
-  const std::optional<Validation>& check = profile.validation;
-  if (!check) {
-    notes_.push_back(fmt::format("The model of {} memory has not been validated.", profile.kind));
-  } else if (check->max_peak_error_bytes > 0) {
-    notes_.push_back(fmt::format(
-        "At its worst in validation, the model of {} memory gave {} for a peak of {}.",
-        profile.kind, format_size(check->predicted_peak_bytes), format_size(check->peak_bytes)));
-  }
+  const std::vector<std::string> doubts = doubts_about(profile);
+  notes_.insert(notes_.end(), doubts.begin(), doubts.end());
 }
 
 std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {
@@ -87,7 +111,8 @@ std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {
     const Profile* const buffers = find_kind(given_, buffer_kind);
     profile = buffers != nullptr ? *buffers : given_.front();
   }
-  if (!profile && when_missing_ == WhenMissing::probe) {
+  const bool is_missing = !profile || (given_.empty() && !profile->can_predict());
+  if (is_missing && when_missing_ == WhenMissing::probe) {
     profile = probe_device_of(context);
   }
   if (!profile) {

@@ -65,20 +65,10 @@ std::string_view kind_of(const Allocation& allocation) {
   }
 }
 
-/// The trace does not say when a context ends, so it counts for as long as its buffers do.
-void add_fixed_cost(const Process& process, const std::vector<const Allocation*>& allocations,
-                    std::uint64_t bytes, Timeline& timeline) {
-  std::uint64_t end = 0;
-  for (const Allocation* allocation : allocations) {
-    end = std::max(end, or_process_end(allocation->destroyed, process));
-  }
-  timeline.add(allocations.front()->made.time, {}, {.fixed_bytes = bytes});
-  timeline.add(end, {.fixed_bytes = bytes}, {});
-}
-
 struct Coverage {
   bool real = true;
   bool fixed = true;
+  bool several_contexts = false;
 };
 
 void add_real(const Process& process, const ProfileFor& profile_for, Timeline& timeline,
@@ -102,10 +92,14 @@ void add_real(const Process& process, const ProfileFor& profile_for, Timeline& t
     by_allocator[{owner, profile}].push_back(&allocation);
     by_context[{owner, profile_for(context, buffer_kind)}].push_back(&allocation);
   }
+  coverage.several_contexts = coverage.several_contexts || by_context.size() > 1;
   for (const auto& [owner, allocations] : by_context) {
     const Profile& profile = *owner.second;
     if (profile.knows(&model::Rules::context_bytes)) {
-      add_fixed_cost(process, allocations, profile.rules.context_bytes, timeline);
+      // The trace does not say when a context ends, so it is taken to last as long as its process.
+      const Levels context{.fixed_bytes = profile.rules.context_bytes};
+      timeline.add(allocations.front()->made.time, {}, context);
+      timeline.add(or_process_end(never, process), context, {});
     } else {
       coverage.fixed = false;
     }
@@ -134,6 +128,7 @@ void add_peaks(const std::vector<Levels>& moments, Coverage coverage, Usage& usa
   }
   if (coverage.real && coverage.fixed) {
     usage.peak_total_bytes = peak_total_bytes;
+    usage.total_has_several_contexts = coverage.several_contexts;
   }
   usage.over_time = thin_out(moments, most_moments);
 }

@@ -29,6 +29,7 @@ struct Usage {
   Levels at_real_peak;
   /// With the contexts' fixed cost. Empty unless every profile knows that too.
   std::optional<std::uint64_t> peak_total_bytes;
+  bool total_has_several_contexts = false;
   /// Thinned out, with the peaks kept.
   std::vector<Levels> over_time;
   std::uint64_t leaked_allocations = 0;

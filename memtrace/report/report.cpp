@@ -42,6 +42,9 @@ std::vector<std::string> notes_on(const trace::Trace& trace, const Usage& usage,
     notes.push_back(fmt::format("{} could not be recorded, so every figure covers only the start.",
                                 format_count(usage.lost_events, "event")));
   }
+  if (usage.total_has_several_contexts) {
+    notes.emplace_back("The total counts each context until its process ends, even if released.");
+  }
   for (const std::string& module : symbols.changed_modules()) {
     notes.push_back(
         fmt::format("{} is gone or was rebuilt since the trace, so it has no lines.", module));

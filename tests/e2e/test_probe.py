@@ -32,7 +32,8 @@ class ProbeCase(Case):
         self.addCleanup(os.close, ours)
         probe = subprocess.Popen(
             [TACTUS, "probe", "-d", device, "--sequences", "1000000", "-o", "endless.profile"],
-            cwd=self.folder, env=self.environment, stderr=its, start_new_session=True)
+            cwd=self.folder, env=self.environment, stdout=subprocess.DEVNULL, stderr=its,
+            start_new_session=True)
         os.close(its)
         self.addCleanup(probe.wait)
         self.addCleanup(probe.kill)

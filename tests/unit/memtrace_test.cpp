@@ -89,6 +89,15 @@ TEST_F(Recorded, AKindWithItsOwnProfileHasItsOwnPoolsButNoSecondContext) {
   EXPECT_EQ(usage(false).peak_total_bytes, 504 * mib);
 }
 
+TEST_F(Recorded, AContextCostsEvenWhileItHasNoBuffer) {
+  const Ticket first = make(1, 1000);
+  recorder().released(handle(1));
+  recorder().destroyed(first);
+  recorder().context_made(handle(98), {});
+  recorder().allocated({.memory = handle(2), .context = handle(98), .size_bytes = 1000});
+  EXPECT_EQ(usage(false).peak_total_bytes, 1002 * mib);
+}
+
 TEST(Timeline, ThinningKeepsThePeaks) {
   std::vector<Levels> moments(10000);
   moments[1234].requested_bytes = 7;

@@ -34,6 +34,23 @@ TEST(Probe, WithoutACounterSaysWhatIsUnknownAndWhy) {
   EXPECT_THAT(summarise(profile), HasSubstr("no memory counter"));
 }
 
+TEST(Probe, FindsTheContextsCostWithACounterThatNeedsAContext) {
+  DeviceSettings settings;
+  settings.allocator.context_bytes = 90 * mib;
+  Target target = simulate(settings);
+  target.read_counters = [] { return device::Readings{}; };
+  EXPECT_EQ(probe(target, quick()).rules.context_bytes, 90 * mib);
+}
+
+TEST(Probe, DoesNotSayNeverOfPoolsThatItSawOnlyAFewOf) {
+  DeviceSettings settings;
+  settings.allocator.pool_returned = model::PoolReturned::beyond_spares;
+  settings.allocator.spare_pools = 20;
+  const Profile profile = probe(simulate(settings), {.budget_bytes = 32 * mib, .sequences = 20});
+  EXPECT_FALSE(profile.knows(&Rules::pool_returned));
+  EXPECT_EQ(profile.validation.value().sequences, 20) << summarise(profile);
+}
+
 TEST(Probe, FindsHowImagesArePaddedWithoutTheirAddresses) {
   DeviceSettings settings;
   settings.allocator.row_multiple_bytes = 64;

@@ -80,6 +80,17 @@ TEST_F(Profiles, AComparisonNamesWhatChanged) {
   EXPECT_THAT(comparison.text, testing::ContainsRegex("fit policy +best +unknown"));
 }
 
+TEST_F(Profiles, TheSameRulesAreNotEnoughIfTheyNoLongerPredictOrWereDisturbed) {
+  const ProfileSet sound = load_profiles(sample("v2.profile"));
+  ProfileSet inexact = sound;
+  inexact[0].validation->max_error_bytes = mib;
+  EXPECT_FALSE(allocprobe::compare(sound, inexact).same);
+  EXPECT_TRUE(allocprobe::compare(inexact, sound).same);
+  ProfileSet disturbed = sound;
+  disturbed[0].disturbed = true;
+  EXPECT_THAT(allocprobe::compare(disturbed, sound).text, HasSubstr("not to be trusted"));
+}
+
 TEST_F(Profiles, TextStaysTextOnThePage) {
   Profile profile = load_profiles(sample("v2.profile")).at(0);
   const std::string markup = "<script>";

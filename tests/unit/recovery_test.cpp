@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -44,13 +45,13 @@ class Draw {
   void draw_sizes(Rules& rules) {
     rules.pool_bytes = (1 + random_() % 16) * 256 * kib;
     rules.granularity_bytes = one_of({16, 64, 128, 256, 512, 1024, 4096});
-    rules.header_bytes = one_of({0, 0, 8, 16, 64}) % rules.granularity_bytes;
-    rules.alignment_bytes = rules.header_bytes > 0 ? rules.header_bytes : rules.granularity_bytes;
+    rules.header_bytes = one_of({0, 0, 8, 16, 64});
+    rules.alignment_bytes = std::gcd(rules.header_bytes, rules.granularity_bytes);
     rules.large_multiple_bytes = one_of({4 * kib, 64 * kib, 128 * kib, 2 * mib, rules.pool_bytes});
     rules.large_overhead_bytes = one_of({0, 0, 16, 40, 4096});
     const std::uint64_t largest_block = rules.pool_bytes / one_of({1, 1, 2, 4});
     rules.largest_pooled_bytes = largest_block - rules.header_bytes;
-    if (!one_in(4)) {
+    if (!one_in(4) || rules.header_bytes >= rules.granularity_bytes) {
       return;
     }
     // Blocks of a few sizes only: two, or four, to each doubling.
@@ -67,7 +68,7 @@ class Draw {
       return;
     }
     const std::uint64_t ratio = one_of({4, 8, 32});
-    for (std::uint64_t largest = (2 + random_() % 3) * rules.granularity_bytes;
+    for (std::uint64_t largest = (2 + random_() % 3) * block_bytes(rules, 1);
          largest < rules.largest_pooled_bytes / 3; largest *= ratio) {
       rules.size_classes_bytes.push_back(largest - rules.header_bytes);
     }
@@ -103,7 +104,8 @@ class Draw {
     }
     rules.pool_returned =
         one_of({PoolReturned::when_empty, PoolReturned::beyond_spares, PoolReturned::never});
-    rules.spare_pools = rules.pool_returned == PoolReturned::beyond_spares ? one_of({1, 2}) : 0;
+    rules.spare_pools =
+        rules.pool_returned == PoolReturned::beyond_spares ? one_of({1, 2, 6, 20}) : 0;
   }
 
   std::mt19937_64 random_;

@@ -1,5 +1,7 @@
 #include "core/device/cuda/discovery.hpp"
 
+#include <fstream>
+
 #include "core/base/fail.hpp"
 #include "core/device/nvml.hpp"
 
@@ -10,6 +12,13 @@ std::string cuda_version() {
   int version = 0;
   check("cuDriverGetVersion", driver().get_version(&version));
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+// Many releases of the driver offer one version of CUDA, and any may change the allocator.
+std::string driver_version() {
+  std::string of_module;
+  std::ifstream("/sys/module/nvidia/version") >> of_module;
+  return nvml::driver_version().value_or(of_module.empty() ? cuda_version() : of_module);
 }
 
 FoundDevice describe(int index) {
@@ -27,8 +36,7 @@ FoundDevice describe(int index) {
       .api = Api::cuda,
       .platform = "CUDA " + cuda_version(),
       .name = text.data(),
-      // Many releases of the driver offer one version of CUDA, and any may change the allocator.
-      .driver_version = nvml::driver_version().value_or(cuda_version()),
+      .driver_version = driver_version(),
       .type = DeviceType::gpu,
       .compute_units = found.attribute(DeviceAttribute::multiprocessors),
       .memory_bytes = memory_bytes,

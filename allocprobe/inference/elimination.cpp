@@ -42,10 +42,9 @@ bool is_redundant(const Rules& rules) {
 template <typename Value>
 void vary(std::vector<Rules>& combinations, Rule<Value> rule, std::initializer_list<Value> values) {
   std::vector<Rules> varied;
-  for (Rules rules : combinations) {
+  for (const Rules& rules : combinations) {
     for (const Value value : values) {
-      rules.*rule = value;
-      varied.push_back(rules);
+      varied.emplace_back(rules).*rule = value;
     }
   }
   combinations = std::move(varied);

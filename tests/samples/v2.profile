@@ -37,7 +37,7 @@
     "granularity_bytes": "the smallest blocks lie 512 B apart, and the next larger 1 KiB",
     "alignment_bytes": "the largest power of two that divides every address seen",
     "header_bytes": "512 B is the most that a block of 512 B holds",
-    "block_sizes_bytes": "the granularity explains the blocks of 34 sizes",
+    "block_sizes_bytes": "with the granularity, this explains the blocks of 34 sizes",
     "pool_bytes": "all 7 steps of the counter, for the smallest and 409.6 KiB buffers alike",
     "size_classes_bytes": "the smallest request shares a pool with the largest that fits beside it",
     "largest_pooled_bytes": "a larger request is charged as a mapping of its own",
@@ -51,7 +51,7 @@
     "pool_choice": "no other explains every address of 1488 operations",
     "pool_returned": "0 of 6 stayed when all their blocks were freed",
     "lazy": "2 MiB was charged when a buffer was made, and 0 B at its first use",
-    "context_bytes": "the card's counter rose by this for a context, and by 523.6 MiB for the next"
+    "context_bytes": "the card's counter rose by this for a context, and by 523.6 MiB later"
   },
   "disturbed": false,
   "notes": [],
@@ -62,10 +62,10 @@
       "most_bytes": 4096,
       "moved_memory": false,
       "samples": 2939,
-      "min": 2.181,
-      "p50": 6.527,
-      "p99": 13.587,
-      "max": 54.175
+      "min": 3.428,
+      "p50": 6.676,
+      "p99": 26.985,
+      "max": 139.367
     },
     {
       "operation": "first_use",
@@ -73,10 +73,10 @@
       "most_bytes": 4096,
       "moved_memory": false,
       "samples": 2939,
-      "min": 0.048,
+      "min": 0.051,
       "p50": 0.084,
-      "p99": 0.153,
-      "max": 0.5
+      "p99": 0.491,
+      "max": 1.114
     },
     {
       "operation": "free",
@@ -84,10 +84,10 @@
       "most_bytes": 4096,
       "moved_memory": false,
       "samples": 2853,
-      "min": 2.931,
-      "p50": 5.801,
-      "p99": 18.435,
-      "max": 47.774
+      "min": 3.584,
+      "p50": 5.932,
+      "p99": 27.36,
+      "max": 84.524
     },
     {
       "operation": "allocate",
@@ -95,10 +95,10 @@
       "most_bytes": 4096,
       "moved_memory": true,
       "samples": 32,
-      "min": 43.78,
-      "p50": 48.688,
-      "p99": 239.218,
-      "max": 239.218
+      "min": 54.965,
+      "p50": 62.692,
+      "p99": 278.32,
+      "max": 278.32
     },
     {
       "operation": "first_use",
@@ -106,10 +106,10 @@
       "most_bytes": 4096,
       "moved_memory": true,
       "samples": 32,
-      "min": 0.067,
-      "p50": 0.089,
-      "p99": 0.383,
-      "max": 0.383
+      "min": 0.069,
+      "p50": 0.095,
+      "p99": 1.024,
+      "max": 1.024
     },
     {
       "operation": "free",
@@ -117,10 +117,10 @@
       "most_bytes": 4096,
       "moved_memory": true,
       "samples": 28,
-      "min": 60.23,
-      "p50": 75.595,
-      "p99": 221.698,
-      "max": 221.698
+      "min": 56.196,
+      "p50": 89.133,
+      "p99": 323.198,
+      "max": 323.198
     },
     {
       "operation": "allocate",
@@ -128,10 +128,10 @@
       "most_bytes": 65536,
       "moved_memory": false,
       "samples": 3141,
-      "min": 3.214,
-      "p50": 6.98,
-      "p99": 13.304,
-      "max": 43.714
+      "min": 3.688,
+      "p50": 7.041,
+      "p99": 27.035,
+      "max": 49.83
     },
     {
       "operation": "first_use",
@@ -139,10 +139,10 @@
       "most_bytes": 65536,
       "moved_memory": false,
       "samples": 3141,
-      "min": 0.048,
-      "p50": 0.086,
-      "p99": 0.145,
-      "max": 0.404
+      "min": 0.052,
+      "p50": 0.085,
+      "p99": 0.426,
+      "max": 1.256
     },
     {
       "operation": "free",
@@ -150,10 +150,10 @@
       "most_bytes": 65536,
       "moved_memory": false,
       "samples": 3091,
-      "min": 3.111,
-      "p50": 6.166,
-      "p99": 13.955,
-      "max": 43.119
+      "min": 3.546,
+      "p50": 6.294,
+      "p99": 26.379,
+      "max": 143.301
     },
     {
       "operation": "allocate",
@@ -161,10 +161,10 @@
       "most_bytes": 65536,
       "moved_memory": true,
       "samples": 14,
-      "min": 43.481,
-      "p50": 54.061,
-      "p99": 194.334,
-      "max": 194.334
+      "min": 60.037,
+      "p50": 80.821,
+      "p99": 258.6,
+      "max": 258.6
     },
     {
       "operation": "first_use",
@@ -172,10 +172,10 @@
       "most_bytes": 65536,
       "moved_memory": true,
       "samples": 14,
-      "min": 0.07,
-      "p50": 0.106,
-      "p99": 0.335,
-      "max": 0.335
+      "min": 0.083,
+      "p50": 0.133,
+      "p99": 0.503,
+      "max": 0.503
     },
     {
       "operation": "free",
@@ -183,10 +183,10 @@
       "most_bytes": 65536,
       "moved_memory": true,
       "samples": 56,
-      "min": 59.445,
-      "p50": 82.148,
-      "p99": 216.172,
-      "max": 216.172
+      "min": 58.256,
+      "p50": 78.398,
+      "p99": 277.874,
+      "max": 277.874
     },
     {
       "operation": "allocate",
@@ -194,10 +194,10 @@
       "most_bytes": 1048576,
       "moved_memory": false,
       "samples": 4499,
-      "min": 1.583,
-      "p50": 6.825,
-      "p99": 14.889,
-      "max": 154.769
+      "min": 2.093,
+      "p50": 6.863,
+      "p99": 25.568,
+      "max": 54.972
     },
     {
       "operation": "first_use",
@@ -205,10 +205,10 @@
       "most_bytes": 1048576,
       "moved_memory": false,
       "samples": 4499,
-      "min": 0.048,
-      "p50": 0.086,
-      "p99": 0.162,
-      "max": 16.627
+      "min": 0.053,
+      "p50": 0.085,
+      "p99": 0.272,
+      "max": 0.997
     },
     {
       "operation": "free",
@@ -216,10 +216,10 @@
       "most_bytes": 1048576,
       "moved_memory": false,
       "samples": 4481,
-      "min": 1.521,
-      "p50": 6.007,
-      "p99": 17.913,
-      "max": 47.762
+      "min": 2.323,
+      "p50": 6.108,
+      "p99": 25.124,
+      "max": 162.705
     },
     {
       "operation": "allocate",
@@ -227,10 +227,10 @@
       "most_bytes": 1048576,
       "moved_memory": true,
       "samples": 190,
-      "min": 42.631,
-      "p50": 113.108,
-      "p99": 240.602,
-      "max": 244.013
+      "min": 57.402,
+      "p50": 114.326,
+      "p99": 365.03,
+      "max": 430.724
     },
     {
       "operation": "first_use",
@@ -238,10 +238,10 @@
       "most_bytes": 1048576,
       "moved_memory": true,
       "samples": 190,
-      "min": 0.068,
-      "p50": 0.096,
-      "p99": 0.496,
-      "max": 0.52
+      "min": 0.071,
+      "p50": 0.098,
+      "p99": 0.893,
+      "max": 1.819
     },
     {
       "operation": "free",
@@ -249,10 +249,10 @@
       "most_bytes": 1048576,
       "moved_memory": true,
       "samples": 182,
-      "min": 39.393,
-      "p50": 84.64,
-      "p99": 194.606,
-      "max": 200.227
+      "min": 50.38,
+      "p50": 91.68,
+      "p99": 290.25,
+      "max": 499.258
     },
     {
       "operation": "allocate",
@@ -260,10 +260,10 @@
       "most_bytes": 16777216,
       "moved_memory": false,
       "samples": 200,
-      "min": 2.243,
-      "p50": 7.828,
-      "p99": 12.7,
-      "max": 35.196
+      "min": 3.074,
+      "p50": 7.772,
+      "p99": 16.708,
+      "max": 30.371
     },
     {
       "operation": "first_use",
@@ -271,10 +271,10 @@
       "most_bytes": 16777216,
       "moved_memory": false,
       "samples": 200,
-      "min": 0.052,
-      "p50": 0.087,
-      "p99": 0.131,
-      "max": 0.156
+      "min": 0.059,
+      "p50": 0.086,
+      "p99": 0.199,
+      "max": 0.448
     },
     {
       "operation": "free",
@@ -282,43 +282,43 @@
       "most_bytes": 16777216,
       "moved_memory": false,
       "samples": 275,
-      "min": 3.373,
-      "p50": 6.833,
-      "p99": 12.488,
-      "max": 29.058
+      "min": 4.34,
+      "p50": 6.992,
+      "p99": 20.722,
+      "max": 29.836
     },
     {
       "operation": "allocate",
       "least_bytes": 1048577,
       "most_bytes": 16777216,
       "moved_memory": true,
-      "samples": 308,
-      "min": 43.007,
-      "p50": 102.621,
-      "p99": 179.959,
-      "max": 214.167
+      "samples": 317,
+      "min": 54.311,
+      "p50": 97.886,
+      "p99": 273.129,
+      "max": 350.553
     },
     {
       "operation": "first_use",
       "least_bytes": 1048577,
       "most_bytes": 16777216,
       "moved_memory": true,
-      "samples": 308,
-      "min": 0.067,
-      "p50": 0.091,
-      "p99": 0.196,
-      "max": 0.467
+      "samples": 317,
+      "min": 0.069,
+      "p50": 0.095,
+      "p99": 0.499,
+      "max": 1.012
     },
     {
       "operation": "free",
       "least_bytes": 1048577,
       "most_bytes": 16777216,
       "moved_memory": true,
-      "samples": 230,
-      "min": 37.457,
-      "p50": 80.294,
-      "p99": 136.946,
-      "max": 147.961
+      "samples": 239,
+      "min": 45.081,
+      "p50": 75.484,
+      "p99": 187.034,
+      "max": 225.746
     }
   ],
   "validation": {
@@ -372,7 +372,7 @@
         "granularity_bytes": "the smallest blocks lie 512 B apart, and the next larger 1 KiB",
         "alignment_bytes": "the largest power of two that divides every address seen",
         "header_bytes": "512 B is the most that a block of 512 B holds",
-        "block_sizes_bytes": "the granularity explains the blocks of 34 sizes",
+        "block_sizes_bytes": "with the granularity, this explains the blocks of 34 sizes",
         "pool_bytes": "all 7 steps of the counter, for the smallest and 409.6 KiB buffers alike",
         "size_classes_bytes": "the smallest request shares a pool with the largest that fits beside it",
         "largest_pooled_bytes": "a larger request is charged as a mapping of its own",
@@ -387,7 +387,7 @@
         "pool_returned": "0 of 6 stayed when all their blocks were freed",
         "shares_pools": "a small one beside an ordinary buffer raised the counter",
         "lazy": "2 MiB was charged when a buffer was made, and 0 B at its first use",
-        "context_bytes": "the card's counter rose by this for a context, and by 523.6 MiB for the next"
+        "context_bytes": "the card's counter rose by this for a context, and by 523.6 MiB later"
       },
       "disturbed": false,
       "notes": [],
@@ -398,10 +398,10 @@
           "most_bytes": 4096,
           "moved_memory": false,
           "samples": 1679,
-          "min": 4.858,
-          "p50": 10.847,
-          "p99": 34.402,
-          "max": 150.082
+          "min": 6.524,
+          "p50": 12.654,
+          "p99": 39.502,
+          "max": 88.69
         },
         {
           "operation": "first_use",
@@ -409,10 +409,10 @@
           "most_bytes": 4096,
           "moved_memory": false,
           "samples": 1679,
-          "min": 0.053,
-          "p50": 0.094,
-          "p99": 0.296,
-          "max": 0.695
+          "min": 0.057,
+          "p50": 0.109,
+          "p99": 0.33,
+          "max": 0.89
         },
         {
           "operation": "free",
@@ -420,10 +420,10 @@
           "most_bytes": 4096,
           "moved_memory": false,
           "samples": 1602,
-          "min": 4.236,
-          "p50": 9.619,
-          "p99": 32.945,
-          "max": 113.495
+          "min": 5.54,
+          "p50": 11.667,
+          "p99": 42.929,
+          "max": 159.98
         },
         {
           "operation": "allocate",
@@ -431,10 +431,10 @@
           "most_bytes": 4096,
           "moved_memory": true,
           "samples": 30,
-          "min": 1069.559,
-          "p50": 1359.394,
-          "p99": 1600.034,
-          "max": 1600.034
+          "min": 1675.117,
+          "p50": 1881.788,
+          "p99": 2272.576,
+          "max": 2272.576
         },
         {
           "operation": "first_use",
@@ -442,10 +442,10 @@
           "most_bytes": 4096,
           "moved_memory": true,
           "samples": 30,
-          "min": 0.32,
-          "p50": 0.392,
-          "p99": 1.006,
-          "max": 1.006
+          "min": 0.207,
+          "p50": 0.386,
+          "p99": 1.034,
+          "max": 1.034
         },
         {
           "operation": "free",
@@ -453,10 +453,10 @@
           "most_bytes": 4096,
           "moved_memory": true,
           "samples": 16,
-          "min": 313.66,
-          "p50": 606.592,
-          "p99": 748.346,
-          "max": 748.346
+          "min": 482.581,
+          "p50": 652.537,
+          "p99": 922.239,
+          "max": 922.239
         },
         {
           "operation": "allocate",
@@ -464,10 +464,10 @@
           "most_bytes": 65536,
           "moved_memory": false,
           "samples": 1486,
-          "min": 5.253,
-          "p50": 11.502,
-          "p99": 36.718,
-          "max": 140.51
+          "min": 5.976,
+          "p50": 13.071,
+          "p99": 44.72,
+          "max": 265.446
         },
         {
           "operation": "first_use",
@@ -475,10 +475,10 @@
           "most_bytes": 65536,
           "moved_memory": false,
           "samples": 1486,
-          "min": 0.051,
-          "p50": 0.098,
-          "p99": 0.326,
-          "max": 26.199
+          "min": 0.057,
+          "p50": 0.112,
+          "p99": 0.35,
+          "max": 14.011
         },
         {
           "operation": "free",
@@ -486,10 +486,10 @@
           "most_bytes": 65536,
           "moved_memory": false,
           "samples": 1459,
-          "min": 4.441,
-          "p50": 9.835,
-          "p99": 34.001,
-          "max": 125.205
+          "min": 5.644,
+          "p50": 11.706,
+          "p99": 41.908,
+          "max": 113.068
         },
         {
           "operation": "allocate",
@@ -497,10 +497,10 @@
           "most_bytes": 65536,
           "moved_memory": true,
           "samples": 11,
-          "min": 924.068,
-          "p50": 1344.156,
-          "p99": 2517.204,
-          "max": 2517.204
+          "min": 1694.681,
+          "p50": 1924.3,
+          "p99": 2669.497,
+          "max": 2669.497
         },
         {
           "operation": "first_use",
@@ -508,10 +508,10 @@
           "most_bytes": 65536,
           "moved_memory": true,
           "samples": 11,
-          "min": 0.318,
-          "p50": 0.434,
-          "p99": 0.663,
-          "max": 0.663
+          "min": 0.247,
+          "p50": 0.371,
+          "p99": 1.182,
+          "max": 1.182
         },
         {
           "operation": "free",
@@ -519,10 +519,10 @@
           "most_bytes": 65536,
           "moved_memory": true,
           "samples": 30,
-          "min": 294.69,
-          "p50": 575.621,
-          "p99": 920.122,
-          "max": 920.122
+          "min": 526.62,
+          "p50": 683.794,
+          "p99": 1137.244,
+          "max": 1137.244
         },
         {
           "operation": "allocate",
@@ -530,10 +530,10 @@
           "most_bytes": 1048576,
           "moved_memory": false,
           "samples": 2547,
-          "min": 2.103,
-          "p50": 10.734,
-          "p99": 35.459,
-          "max": 128.015
+          "min": 3.031,
+          "p50": 12.24,
+          "p99": 40.662,
+          "max": 122.785
         },
         {
           "operation": "first_use",
@@ -541,10 +541,10 @@
           "most_bytes": 1048576,
           "moved_memory": false,
           "samples": 2547,
-          "min": 0.051,
-          "p50": 0.097,
-          "p99": 0.301,
-          "max": 1.158
+          "min": 0.061,
+          "p50": 0.109,
+          "p99": 0.331,
+          "max": 42.726
         },
         {
           "operation": "free",
@@ -552,10 +552,10 @@
           "most_bytes": 1048576,
           "moved_memory": false,
           "samples": 2532,
-          "min": 2.374,
-          "p50": 9.234,
-          "p99": 33.625,
-          "max": 118.065
+          "min": 2.801,
+          "p50": 10.99,
+          "p99": 38.278,
+          "max": 78.468
         },
         {
           "operation": "allocate",
@@ -563,10 +563,10 @@
           "most_bytes": 1048576,
           "moved_memory": true,
           "samples": 120,
-          "min": 907.303,
-          "p50": 1599.671,
-          "p99": 2031.851,
-          "max": 2166.846
+          "min": 1565.514,
+          "p50": 1982.613,
+          "p99": 2449.349,
+          "max": 2502.487
         },
         {
           "operation": "first_use",
@@ -574,10 +574,10 @@
           "most_bytes": 1048576,
           "moved_memory": true,
           "samples": 120,
-          "min": 0.19,
-          "p50": 0.438,
-          "p99": 1.342,
-          "max": 1.404
+          "min": 0.2,
+          "p50": 0.446,
+          "p99": 1.831,
+          "max": 6.358
         },
         {
           "operation": "free",
@@ -585,10 +585,10 @@
           "most_bytes": 1048576,
           "moved_memory": true,
           "samples": 109,
-          "min": 280.666,
-          "p50": 588.449,
-          "p99": 823.763,
-          "max": 848.371
+          "min": 445.99,
+          "p50": 709.225,
+          "p99": 1679.167,
+          "max": 1722.633
         },
         {
           "operation": "allocate",
@@ -596,10 +596,10 @@
           "most_bytes": 16777216,
           "moved_memory": false,
           "samples": 111,
-          "min": 7.323,
-          "p50": 13.986,
-          "p99": 42.516,
-          "max": 62.928
+          "min": 8.397,
+          "p50": 16.294,
+          "p99": 50.341,
+          "max": 64.235
         },
         {
           "operation": "first_use",
@@ -607,10 +607,10 @@
           "most_bytes": 16777216,
           "moved_memory": false,
           "samples": 111,
-          "min": 0.056,
-          "p50": 0.102,
-          "p99": 0.23,
-          "max": 0.239
+          "min": 0.06,
+          "p50": 0.11,
+          "p99": 0.287,
+          "max": 0.305
         },
         {
           "operation": "free",
@@ -618,43 +618,43 @@
           "most_bytes": 16777216,
           "moved_memory": false,
           "samples": 151,
-          "min": 5.663,
-          "p50": 11.953,
-          "p99": 28.072,
-          "max": 35.944
+          "min": 6.222,
+          "p50": 16.803,
+          "p99": 42.536,
+          "max": 46.705
         },
         {
           "operation": "allocate",
           "least_bytes": 1048577,
           "most_bytes": 16777216,
           "moved_memory": true,
-          "samples": 146,
-          "min": 1062.875,
-          "p50": 1692.238,
-          "p99": 3013.725,
-          "max": 3154.043
+          "samples": 155,
+          "min": 1634.771,
+          "p50": 2179.764,
+          "p99": 3778.212,
+          "max": 4011.073
         },
         {
           "operation": "first_use",
           "least_bytes": 1048577,
           "most_bytes": 16777216,
           "moved_memory": true,
-          "samples": 146,
-          "min": 0.212,
-          "p50": 0.423,
-          "p99": 1.403,
-          "max": 1.793
+          "samples": 155,
+          "min": 0.265,
+          "p50": 0.527,
+          "p99": 1.827,
+          "max": 1.932
         },
         {
           "operation": "free",
           "least_bytes": 1048577,
           "most_bytes": 16777216,
           "moved_memory": true,
-          "samples": 103,
-          "min": 360.034,
-          "p50": 630.256,
-          "p99": 1003.655,
-          "max": 1161.763
+          "samples": 112,
+          "min": 500.024,
+          "p50": 781.001,
+          "p99": 1289.373,
+          "max": 1290.204
         }
       ],
       "validation": {
@@ -708,7 +708,7 @@
         "granularity_bytes": "the smallest blocks lie 512 B apart, and the next larger 1 KiB",
         "alignment_bytes": "the largest power of two that divides every address seen",
         "header_bytes": "512 B is the most that a block of 512 B holds",
-        "block_sizes_bytes": "the granularity explains the blocks of 39 sizes",
+        "block_sizes_bytes": "with the granularity, this explains the blocks of 39 sizes",
         "pool_bytes": "all 7 steps of the counter, for the smallest and 6.4 MiB buffers alike",
         "large_multiple_bytes": "explains all 8 charges for large buffers",
         "large_overhead_bytes": "64 MiB is the most that 64 MiB holds",
@@ -720,7 +720,7 @@
         "pool_returned": "0 of 6 stayed when all their blocks were freed",
         "shares_pools": "a small one beside an ordinary buffer raised the counter",
         "lazy": "32 MiB was charged when a buffer was made, and 0 B at its first use",
-        "context_bytes": "the card's counter rose by this for a context, and by 523.6 MiB for the next"
+        "context_bytes": "the card's counter rose by this for a context, and by 523.6 MiB later"
       },
       "disturbed": false,
       "notes": [],
@@ -731,10 +731,10 @@
           "most_bytes": 4096,
           "moved_memory": false,
           "samples": 2258,
-          "min": 1.359,
-          "p50": 2.984,
-          "p99": 8.853,
-          "max": 51.439
+          "min": 1.871,
+          "p50": 3.185,
+          "p99": 9.562,
+          "max": 44.856
         },
         {
           "operation": "first_use",
@@ -742,10 +742,10 @@
           "most_bytes": 4096,
           "moved_memory": false,
           "samples": 2258,
-          "min": 0.048,
-          "p50": 0.082,
-          "p99": 0.187,
-          "max": 0.577
+          "min": 0.053,
+          "p50": 0.089,
+          "p99": 0.207,
+          "max": 0.734
         },
         {
           "operation": "free",
@@ -753,10 +753,10 @@
           "most_bytes": 4096,
           "moved_memory": false,
           "samples": 2186,
-          "min": 2.326,
-          "p50": 4.572,
-          "p99": 15.744,
-          "max": 107.96
+          "min": 2.978,
+          "p50": 4.788,
+          "p99": 17.005,
+          "max": 73.09
         },
         {
           "operation": "allocate",
@@ -764,10 +764,10 @@
           "most_bytes": 4096,
           "moved_memory": true,
           "samples": 29,
-          "min": 47.781,
-          "p50": 66.895,
-          "p99": 262.525,
-          "max": 262.525
+          "min": 69.816,
+          "p50": 80.333,
+          "p99": 317.969,
+          "max": 317.969
         },
         {
           "operation": "first_use",
@@ -775,10 +775,10 @@
           "most_bytes": 4096,
           "moved_memory": true,
           "samples": 29,
-          "min": 0.069,
-          "p50": 0.085,
-          "p99": 0.895,
-          "max": 0.895
+          "min": 0.072,
+          "p50": 0.103,
+          "p99": 0.293,
+          "max": 0.293
         },
         {
           "operation": "free",
@@ -786,10 +786,10 @@
           "most_bytes": 4096,
           "moved_memory": true,
           "samples": 8,
-          "min": 66.894,
-          "p50": 86.212,
-          "p99": 195.589,
-          "max": 195.589
+          "min": 81.398,
+          "p50": 100.686,
+          "p99": 268.201,
+          "max": 268.201
         },
         {
           "operation": "allocate",
@@ -797,10 +797,10 @@
           "most_bytes": 65536,
           "moved_memory": false,
           "samples": 2014,
-          "min": 1.452,
-          "p50": 3.255,
-          "p99": 6.506,
-          "max": 89.301
+          "min": 2.203,
+          "p50": 3.382,
+          "p99": 9.475,
+          "max": 42.101
         },
         {
           "operation": "first_use",
@@ -808,10 +808,10 @@
           "most_bytes": 65536,
           "moved_memory": false,
           "samples": 2014,
-          "min": 0.048,
-          "p50": 0.084,
-          "p99": 0.185,
-          "max": 18.506
+          "min": 0.052,
+          "p50": 0.09,
+          "p99": 0.238,
+          "max": 0.63
         },
         {
           "operation": "free",
@@ -819,10 +819,10 @@
           "most_bytes": 65536,
           "moved_memory": false,
           "samples": 2006,
-          "min": 2.394,
-          "p50": 4.751,
-          "p99": 16.281,
-          "max": 158.296
+          "min": 3.438,
+          "p50": 4.943,
+          "p99": 14.526,
+          "max": 45.425
         },
         {
           "operation": "allocate",
@@ -830,10 +830,10 @@
           "most_bytes": 65536,
           "moved_memory": true,
           "samples": 12,
-          "min": 47.788,
-          "p50": 50.611,
-          "p99": 230.377,
-          "max": 230.377
+          "min": 72.595,
+          "p50": 110.627,
+          "p99": 313.528,
+          "max": 313.528
         },
         {
           "operation": "first_use",
@@ -841,10 +841,10 @@
           "most_bytes": 65536,
           "moved_memory": true,
           "samples": 12,
-          "min": 0.066,
-          "p50": 0.084,
-          "p99": 0.359,
-          "max": 0.359
+          "min": 0.077,
+          "p50": 0.167,
+          "p99": 0.367,
+          "max": 0.367
         },
         {
           "operation": "free",
@@ -852,10 +852,10 @@
           "most_bytes": 65536,
           "moved_memory": true,
           "samples": 13,
-          "min": 47.275,
-          "p50": 93.525,
-          "p99": 242.145,
-          "max": 242.145
+          "min": 73.462,
+          "p50": 102.403,
+          "p99": 289.739,
+          "max": 289.739
         },
         {
           "operation": "allocate",
@@ -863,10 +863,10 @@
           "most_bytes": 1048576,
           "moved_memory": false,
           "samples": 2062,
-          "min": 1.483,
-          "p50": 3.341,
-          "p99": 10.658,
-          "max": 104.435
+          "min": 1.982,
+          "p50": 3.44,
+          "p99": 11.163,
+          "max": 36.297
         },
         {
           "operation": "first_use",
@@ -874,10 +874,10 @@
           "most_bytes": 1048576,
           "moved_memory": false,
           "samples": 2062,
-          "min": 0.048,
-          "p50": 0.083,
-          "p99": 0.21,
-          "max": 1.208
+          "min": 0.054,
+          "p50": 0.089,
+          "p99": 0.249,
+          "max": 0.49
         },
         {
           "operation": "free",
@@ -885,10 +885,10 @@
           "most_bytes": 1048576,
           "moved_memory": false,
           "samples": 2053,
-          "min": 2.278,
-          "p50": 4.747,
-          "p99": 17.484,
-          "max": 71.213
+          "min": 3.126,
+          "p50": 4.835,
+          "p99": 19.703,
+          "max": 73.443
         },
         {
           "operation": "allocate",
@@ -896,10 +896,10 @@
           "most_bytes": 1048576,
           "moved_memory": true,
           "samples": 13,
-          "min": 49.375,
-          "p50": 118.982,
-          "p99": 12656.727,
-          "max": 12656.727
+          "min": 66.623,
+          "p50": 157.372,
+          "p99": 15676.391,
+          "max": 15676.391
         },
         {
           "operation": "first_use",
@@ -907,10 +907,10 @@
           "most_bytes": 1048576,
           "moved_memory": true,
           "samples": 13,
-          "min": 0.071,
-          "p50": 0.164,
-          "p99": 1.123,
-          "max": 1.123
+          "min": 0.083,
+          "p50": 0.18,
+          "p99": 3.317,
+          "max": 3.317
         },
         {
           "operation": "free",
@@ -918,10 +918,10 @@
           "most_bytes": 1048576,
           "moved_memory": true,
           "samples": 14,
-          "min": 51.508,
-          "p50": 85.761,
-          "p99": 165.816,
-          "max": 165.816
+          "min": 74.143,
+          "p50": 93.928,
+          "p99": 271.063,
+          "max": 271.063
         },
         {
           "operation": "allocate",
@@ -929,10 +929,10 @@
           "most_bytes": 16777216,
           "moved_memory": false,
           "samples": 4255,
-          "min": 1.397,
-          "p50": 3.095,
-          "p99": 7.596,
-          "max": 58.797
+          "min": 1.82,
+          "p50": 3.381,
+          "p99": 8.611,
+          "max": 108.511
         },
         {
           "operation": "first_use",
@@ -940,10 +940,10 @@
           "most_bytes": 16777216,
           "moved_memory": false,
           "samples": 4255,
-          "min": 0.047,
-          "p50": 0.08,
-          "p99": 0.177,
-          "max": 0.74
+          "min": 0.054,
+          "p50": 0.092,
+          "p99": 0.217,
+          "max": 1.44
         },
         {
           "operation": "free",
@@ -951,10 +951,10 @@
           "most_bytes": 16777216,
           "moved_memory": false,
           "samples": 4229,
-          "min": 2.304,
-          "p50": 4.433,
-          "p99": 14.662,
-          "max": 45.34
+          "min": 3.123,
+          "p50": 4.727,
+          "p99": 12.372,
+          "max": 67.427
         },
         {
           "operation": "allocate",
@@ -962,10 +962,10 @@
           "most_bytes": 16777216,
           "moved_memory": true,
           "samples": 168,
-          "min": 36.269,
-          "p50": 78.965,
-          "p99": 243.268,
-          "max": 475.669
+          "min": 52.848,
+          "p50": 100.624,
+          "p99": 337.101,
+          "max": 343.986
         },
         {
           "operation": "first_use",
@@ -973,10 +973,10 @@
           "most_bytes": 16777216,
           "moved_memory": true,
           "samples": 168,
-          "min": 0.066,
-          "p50": 0.087,
-          "p99": 0.483,
-          "max": 0.723
+          "min": 0.069,
+          "p50": 0.098,
+          "p99": 0.737,
+          "max": 1.155
         },
         {
           "operation": "free",
@@ -984,10 +984,10 @@
           "most_bytes": 16777216,
           "moved_memory": true,
           "samples": 168,
-          "min": 41.371,
-          "p50": 86.704,
-          "p99": 191.173,
-          "max": 222.756
+          "min": 59.224,
+          "p50": 103.726,
+          "p99": 264.233,
+          "max": 287.185
         },
         {
           "operation": "allocate",
@@ -995,10 +995,10 @@
           "most_bytes": 268435456,
           "moved_memory": false,
           "samples": 284,
-          "min": 1.775,
-          "p50": 3.656,
-          "p99": 19.281,
-          "max": 47.415
+          "min": 2.278,
+          "p50": 3.852,
+          "p99": 8.317,
+          "max": 15.036
         },
         {
           "operation": "first_use",
@@ -1006,10 +1006,10 @@
           "most_bytes": 268435456,
           "moved_memory": false,
           "samples": 284,
-          "min": 0.052,
-          "p50": 0.087,
-          "p99": 0.292,
-          "max": 0.667
+          "min": 0.053,
+          "p50": 0.093,
+          "p99": 0.238,
+          "max": 0.32
         },
         {
           "operation": "free",
@@ -1017,10 +1017,10 @@
           "most_bytes": 268435456,
           "moved_memory": false,
           "samples": 345,
-          "min": 2.437,
-          "p50": 4.945,
-          "p99": 12.449,
-          "max": 147.877
+          "min": 3.606,
+          "p50": 5.078,
+          "p99": 14.106,
+          "max": 22.57
         },
         {
           "operation": "allocate",
@@ -1028,10 +1028,10 @@
           "most_bytes": 268435456,
           "moved_memory": true,
           "samples": 179,
-          "min": 36.425,
-          "p50": 89.232,
-          "p99": 253.218,
-          "max": 273.814
+          "min": 51.759,
+          "p50": 89.624,
+          "p99": 281.477,
+          "max": 322.819
         },
         {
           "operation": "first_use",
@@ -1039,10 +1039,10 @@
           "most_bytes": 268435456,
           "moved_memory": true,
           "samples": 179,
-          "min": 0.067,
-          "p50": 0.099,
-          "p99": 0.467,
-          "max": 0.937
+          "min": 0.066,
+          "p50": 0.101,
+          "p99": 0.388,
+          "max": 0.886
         },
         {
           "operation": "free",
@@ -1050,10 +1050,10 @@
           "most_bytes": 268435456,
           "moved_memory": true,
           "samples": 118,
-          "min": 40.622,
-          "p50": 99.759,
-          "p99": 242.146,
-          "max": 249.273
+          "min": 64.009,
+          "p50": 106.061,
+          "p99": 260.002,
+          "max": 273.824
         }
       ],
       "validation": {

@@ -1,6 +1,6 @@
 add_library(tactus_inject MODULE
-  inject/chain.cpp inject/dlsym_hook.cpp inject/layer.cpp inject/loader_search.cpp
-  inject/preload.cpp)
+  inject/chain.cpp inject/cuda_entries.cpp inject/dlsym_hook.cpp inject/layer.cpp
+  inject/loader_search.cpp inject/preload.cpp)
 target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool)
 # nodelete: a loader may close its layers while the driver still holds our callbacks.
 target_link_options(tactus_inject PRIVATE
@@ -21,7 +21,7 @@ add_executable(tactus_cli
   cli/loop_output.cpp cli/main.cpp cli/optimize_command.cpp cli/output.cpp
   cli/plan_command.cpp cli/pool_run.cpp cli/probe_command.cpp cli/probe_worker.cpp
   cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
-  cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp)
+  cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan
                                          tactus_loop_spec CLI11::CLI11 Threads::Threads)
 file(RELATIVE_PATH libraries_from_programs "${CMAKE_INSTALL_FULL_BINDIR}"

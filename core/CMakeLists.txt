@@ -32,6 +32,7 @@ tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES ta
 tactus_module(suballoc SOURCES suballoc/range_allocator.cpp)
 
 tactus_module(interpose
-  SOURCES interpose/guest.cpp interpose/opencl/context_facts.cpp
+  SOURCES interpose/cuda/driver_facts.cpp interpose/guest.cpp
+          interpose/opencl/context_facts.cpp
           interpose/opencl/kernel_table.cpp
   USES tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})

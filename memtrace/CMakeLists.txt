@@ -1,11 +1,16 @@
 tactus_module(record
-  SOURCES record/call_stack.cpp record/intern_tables.cpp record/opencl_stage.cpp
-          record/part_file.cpp record/recorder.cpp
+  SOURCES record/call_stack.cpp record/content_digest.cpp record/cuda_stage.cpp
+          record/frame_rules.cpp record/intern_tables.cpp record/live_table.cpp
+          record/opencl_stage.cpp record/part_file.cpp record/quick_unwinder.cpp
+          record/recorder.cpp
   USES tactus_interpose)
+# Otherwise position-independent code does not inline a function that has a public name.
+target_compile_options(tactus_record PRIVATE -fno-semantic-interposition)
 
 tactus_module(analyze
-  SOURCES analyze/call_sites.cpp analyze/symbolizer.cpp analyze/timeline.cpp
-          analyze/usage.cpp
+  SOURCES analyze/behaviour.cpp analyze/call_sites.cpp analyze/distribution.cpp analyze/frames.cpp
+          analyze/phases.cpp analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp
+          findings/findings.cpp findings/lifetimes.cpp findings/peak.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)
@@ -24,5 +29,15 @@ else()
 endif()
 
 tactus_module(report
-  SOURCES report/json_report.cpp report/report.cpp report/text_report.cpp
+  SOURCES report/difference.cpp report/html_report.cpp report/json_report.cpp report/perfetto.cpp
+          report/report.cpp report/text_report.cpp
   USES tactus_analyze)
+
+# The page's parts go into the program, so that it needs no files beside it.
+file(READ report/page/body.html page_body)
+file(READ report/page/script.js page_script)
+file(READ report/page/style.css page_style)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             report/page/body.html report/page/script.js report/page/style.css)
+configure_file(report/page/page_parts.hpp.in report/page_parts.hpp @ONLY)
+target_include_directories(tactus_report PRIVATE "${PROJECT_BINARY_DIR}")

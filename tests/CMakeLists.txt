@@ -18,11 +18,12 @@ endfunction()
 
 # These need no driver.
 add_google_test(unit_tests LABEL unit
-  SOURCES unit/base_test.cpp unit/cuda_signature_test.cpp unit/formats_test.cpp
+  SOURCES unit/base_test.cpp unit/cuda_signature_test.cpp unit/findings_test.cpp
+          unit/formats_test.cpp unit/unwinder_test.cpp
           unit/loop_timing_test.cpp unit/memtrace_test.cpp unit/model_test.cpp
           unit/partition_test.cpp unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
-  USES tactus_allocprobe tactus_analyze tactus_plan tactus_pool tactus_record tactus_rtexec
+  USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_sim)
 
 # These, and all below, use the OpenCL device that TACTUS_TEST_DEVICE names: cl:0 by default.
@@ -36,9 +37,10 @@ function(add_opencl_program name source)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
 endfunction()
 
-foreach(host order_host query_host random_host trace_host)
+foreach(host hostile_host order_host query_host random_host trace_host)
   add_opencl_program(${host} hosts/${host}.cpp)
 endforeach()
+target_compile_options(hostile_host PRIVATE -g)
 target_compile_options(trace_host PRIVATE -g)
 
 add_executable(dlopen_host hosts/dlopen_host.cpp)
@@ -47,6 +49,16 @@ add_library(host_plugin MODULE hosts/host_plugin.cpp)
 target_link_libraries(host_plugin PRIVATE tactus_opencl_headers OpenCL::OpenCL ${CMAKE_DL_LIBS})
 target_include_directories(host_plugin PRIVATE "${PROJECT_SOURCE_DIR}")
 set_target_properties(host_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+# In a folder of its own, and found only by the programs that are linked to it.
+add_library(fake_cuda SHARED fake_cuda/driver.cpp)
+target_include_directories(fake_cuda PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_options(fake_cuda PRIVATE LINKER:-Bsymbolic INTERFACE LINKER:--disable-new-dtags)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/fake_cuda")
+add_executable(cuda_host hosts/cuda_host.cpp)
+target_link_libraries(cuda_host PRIVATE fake_cuda ${CMAKE_DL_LIBS})
+target_compile_options(cuda_host PRIVATE -g)
 
 # Workloads over third-party libraries. Their tests are skipped, saying so, where one is absent.
 find_path(VIENNACL_INCLUDE_DIR viennacl/vector.hpp)
@@ -62,7 +74,13 @@ add_opencl_program(loop_bench bench/loop_bench.cpp Tactus::tactus)
 add_executable(split_bench bench/split_bench.cpp)
 target_link_libraries(split_bench PRIVATE Tactus::tactus)
 
-foreach(suite errors install loop optimize pool probe trace workloads)
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(trace_bench bench/trace_bench.cpp)
+  target_link_libraries(trace_bench PRIVATE fake_cuda benchmark::benchmark)
+endif()
+
+foreach(suite cuda_trace errors install loop optimize pool probe report trace workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
@@ -71,4 +89,4 @@ foreach(suite errors install loop optimize pool probe trace workloads)
   set_tests_properties(e2e_${suite} PROPERTIES LABELS device TIMEOUT 1200 ENVIRONMENT "${settings}")
 endforeach()
 # A GPU's memory counter is shared by all processes.
-set_tests_properties(contract_tests e2e_optimize e2e_probe PROPERTIES RUN_SERIAL ON)
+set_tests_properties(contract_tests e2e_cuda_trace e2e_optimize e2e_probe PROPERTIES RUN_SERIAL ON)

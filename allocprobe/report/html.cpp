@@ -48,27 +48,10 @@ std::string size_tick(double bytes) {
   return format_size(static_cast<std::uint64_t>(bytes));
 }
 
-double charge_for_each(const model::Rules& rules, std::uint64_t bytes, std::uint64_t count) {
+std::uint64_t bytes_alone(const model::Rules& rules, std::uint64_t bytes) {
   model::AllocatorModel allocator(rules);
-  for (std::uint64_t id = 0; id < count; ++id) {
-    allocator.allocate(id, bytes);
-  }
-  return static_cast<double>(allocator.real_bytes()) / static_cast<double>(count);
-}
-
-/// Among many, a block's share of a full pool; a heap leaves no gap at a pool's end.
-double charge_among_many(const model::Rules& rules, std::uint64_t bytes) {
-  constexpr std::uint64_t many = 64;
-  const std::uint64_t block = model::block_bytes(rules, bytes);
-  if (rules.layout == model::Layout::mappings ||
-      (rules.layout != model::Layout::chunked_heap && bytes > rules.largest_pooled_bytes)) {
-    return charge_for_each(rules, bytes, many);
-  }
-  if (rules.layout != model::Layout::pools || block > rules.pool_bytes) {
-    return static_cast<double>(block);
-  }
-  const std::uint64_t blocks_in_a_pool = rules.pool_bytes / block;
-  return static_cast<double>(rules.pool_bytes) / static_cast<double>(blocks_in_a_pool);
+  allocator.allocate(0, bytes);
+  return allocator.real_bytes();
 }
 
 std::string size_chart(const model::Rules& rules) {
@@ -85,8 +68,8 @@ std::string size_chart(const model::Rules& rules) {
       {"as requested", "requested"}, {"for each of many", "real"}, {"for one alone", "second"}};
   for (std::uint64_t bytes = smallest; bytes <= largest; bytes += bytes / points_per_doubling + 1) {
     lines[0].points.emplace_back(bytes, bytes);
-    lines[1].points.emplace_back(bytes, charge_among_many(rules, bytes));
-    lines[2].points.emplace_back(bytes, charge_for_each(rules, bytes, 1));
+    lines[1].points.emplace_back(bytes, model::bytes_among_many(rules, bytes));
+    lines[2].points.emplace_back(bytes, bytes_alone(rules, bytes));
   }
   return "<h3>Requested against real bytes, by the model</h3>\n" + draw_chart(across, up, lines);
 }

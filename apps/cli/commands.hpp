@@ -45,7 +45,13 @@ ExitStatus trace_command(const TraceOptions& options, const Output& output);
 struct ReportOptions {
   std::string trace = default_trace;
   std::string profile;
-  std::size_t top_sites = 5;
+  std::size_t top = 4;
+  std::string html;
+  std::string perfetto;
+  /// Two traces to compare, or none.
+  std::vector<std::string> compared;
+  std::string max_peak;
+  std::vector<std::string> fail_on;
 };
 ExitStatus report_command(const ReportOptions& options, const Output& output);
 

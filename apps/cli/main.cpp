@@ -151,13 +151,25 @@ class CommandLine {
   }
 
   void add_report() {
-    CLI::App& command = add("report", "Show a trace's peaks, leaks and call sites",
+    CLI::App& command = add("report", "Show a trace's peaks, and what to change",
                             [this] { return report_command(report_, output_); });
-    add_file(command, "TRACE", report_.trace, "The trace to read");
+    CLI::Option* const trace = add_file(command, "TRACE", report_.trace, "The trace to read");
     add_file(command, "--profile", report_.profile, "Use this profile, not the cached one");
-    command.add_option("--top", report_.top_sites, "How many call sites and leaks to show")
+    command.add_option("--top", report_.top, "How many findings and call sites to show")
         ->check(whole_number(0))
         ->capture_default_str();
+    add_file(command, "--html", report_.html, "Draw it on one page that works offline");
+    add_file(command, "--perfetto", report_.perfetto, "Export it for ui.perfetto.dev");
+    command.add_option("--diff", report_.compared, "Compare two traces; other options apply to B")
+        ->type_name("A B")
+        ->expected(2)
+        ->excludes(trace);
+    command.add_option("--max-peak", report_.max_peak, "A higher peak is exit status 1")
+        ->type_name("SIZE");
+    command.add_option("--fail-on", report_.fail_on, "A finding of these kinds is exit status 1")
+        ->type_name("A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   void add_plan() {

@@ -105,7 +105,8 @@ class Trials {
 };
 
 void add_usage(Profiles& profiles, const Path& trace, Side& side) {
-  const memtrace::Usage usage = profiles.measure(trace::load_trace(trace));
+  const memtrace::Usage usage =
+      memtrace::measure_usage(trace::load_trace(trace), profiles.finder());
   side.driver_allocations = usage.driver_allocations;
   side.peak_real_bytes = usage.peak_real_bytes;
 }

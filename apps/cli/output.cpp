@@ -40,9 +40,9 @@ void tell(std::string_view line) {
 }
 
 void warn_nothing_intercepted() {
-  tell(R"(WARNING: NOTHING WAS INTERCEPTED. Tactus saw no OpenCL call, so it knows nothing of
-  this program's memory. Perhaps the program
-  - did not use OpenCL (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU; CUDA is not traced),
+  tell(R"(WARNING: NOTHING WAS INTERCEPTED. Tactus saw no OpenCL or CUDA call, so it knows
+  nothing of this program's memory. Perhaps the program
+  - used neither (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU; CUDA is traced, not pooled),
   - left its work to a process that outlived it,
   - is linked statically, is set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.)");
 }

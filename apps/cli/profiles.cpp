@@ -18,8 +18,8 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
   std::optional<Profile> profile;
   try {
     for (const device::DeviceInfo& info : device::list_devices()) {
-      if (info.api != device::Api::opencl || info.name != context.device_name ||
-          info.driver_version != context.driver_version) {
+      if ((info.api == device::Api::cuda) != (context.api == trace::Api::cuda) ||
+          info.name != context.device_name || info.driver_version != context.driver_version) {
         continue;
       }
       tell(fmt::format("probing the allocator of {}, which has no usable profile yet", info.id));
@@ -106,9 +106,10 @@ void Profiles::note_limits(const Profile& profile, const trace::Context& context
 std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {
   std::optional<Profile> profile;
   if (given_.empty()) {
-    profile = allocprobe::cached_profile(context.device_name, context.driver_version, buffer_kind);
+    profile = allocprobe::cached_profile(context.device_name, context.driver_version,
+                                         memtrace::ordinary_kind(context));
   } else {
-    const Profile* const buffers = find_kind(given_, buffer_kind);
+    const Profile* const buffers = find_kind(given_, memtrace::ordinary_kind(context));
     profile = buffers != nullptr ? *buffers : given_.front();
   }
   const bool is_missing = !profile || (given_.empty() && !profile->can_predict());
@@ -121,7 +122,7 @@ std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {
         context.device_name));
     return profile;
   }
-  if (profile->kind != buffer_kind) {
+  if (profile->kind != memtrace::ordinary_kind(context)) {
     notes_.push_back(fmt::format("The real peak charges buffers as {} memory.", profile->kind));
   }
   note_limits(*profile, context);
@@ -136,9 +137,10 @@ std::optional<Profile> Profiles::find_other(const trace::Context& context, std::
     profile = *given;
   }
   if (!profile || !profile->can_predict()) {
-    notes_.push_back(fmt::format(
-        "The real peak charges {0} memory as buffers; `tactus probe --kind all` tells them apart.",
-        kind));
+    notes_.push_back(
+        fmt::format("The real peak charges {0} memory as ordinary buffers; `tactus probe --kind "
+                    "all` tells them apart.",
+                    kind));
     return std::nullopt;
   }
   if (profile->rules.shares_pools) {
@@ -149,8 +151,9 @@ std::optional<Profile> Profiles::find_other(const trace::Context& context, std::
 }
 
 const Profile* Profiles::profile_for(const trace::Context& context, std::string_view kind) {
-  const bool is_ordinary = kind == buffer_kind;
-  const Profile* const ordinary = is_ordinary ? nullptr : profile_for(context, buffer_kind);
+  const bool is_ordinary = kind == memtrace::ordinary_kind(context);
+  const Profile* const ordinary =
+      is_ordinary ? nullptr : profile_for(context, memtrace::ordinary_kind(context));
   // In the process's heap every kind is alike.
   if (!is_ordinary && (ordinary == nullptr || ordinary->rules.layout == model::Layout::heap)) {
     return ordinary;
@@ -163,11 +166,10 @@ const Profile* Profiles::profile_for(const trace::Context& context, std::string_
   return entry->second ? &*entry->second : ordinary;
 }
 
-memtrace::Usage Profiles::measure(const trace::Trace& trace) {
-  return memtrace::measure_usage(trace,
-                                 [this](const trace::Context& context, std::string_view kind) {
-                                   return profile_for(context, kind);
-                                 });
+memtrace::ProfileFor Profiles::finder() {
+  return [this](const trace::Context& context, std::string_view kind) {
+    return profile_for(context, kind);
+  };
 }
 
 }  // namespace tactus::cli

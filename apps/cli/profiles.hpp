@@ -15,7 +15,8 @@ class Profiles {
   /// `given` may be empty. It is read at once, so that a wrong file is refused before any work.
   Profiles(const std::string& given, WhenMissing when_missing);
 
-  memtrace::Usage measure(const trace::Trace& trace);
+  /// It must not outlive this object.
+  memtrace::ProfileFor finder();
 
   /// What the user should know about the real peaks measured so far.
   const std::vector<std::string>& notes() const {

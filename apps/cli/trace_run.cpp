@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "apps/cli/page_warmer.hpp"
 #include "core/base/fail.hpp"
 #include "core/formats/trace_file.hpp"
 
@@ -28,6 +29,7 @@ TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) 
   setup.environment[variable] = folder;
   TracedRun run;
   try {
+    const PageWarmer warmer(folder);
     run.child = run_child(setup);
   } catch (const Error&) {
     fs::remove(folder);

@@ -34,14 +34,33 @@ __attribute__((destructor)) void on_exit() {
   tell_recorders<&Recorder::process_exits>();
 }
 
-void add_trace(Chain& chain, TraceLevel level, const char* variable) {
-  const char* const folder = std::getenv(variable);
+/// Null if that level is not being traced. OpenCL and CUDA share a level's recorder.
+Recorder* recorder_for(TraceLevel level, trace::Entry entry) {
+  const char* const folder = std::getenv(
+      level == TraceLevel::requested ? environment::requested_trace : environment::actual_trace);
   if (folder == nullptr) {
-    return;
+    return nullptr;
   }
-  auto* const recorder = new Recorder({folder, chain.entry});
-  recorders[static_cast<std::size_t>(level)] = recorder;
-  memtrace::add_trace_stage(chain.table, level, *recorder);
+  static std::mutex making;
+  const std::lock_guard lock(making);
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, tell_recorders<&Recorder::forked>);
+  std::atomic<Recorder*>& recorder = recorders[static_cast<std::size_t>(level)];
+  if (recorder == nullptr) {
+    recorder = new Recorder({folder, entry});
+  }
+  return recorder;
+}
+
+void add_trace(Chain& chain, TraceLevel level) {
+  if (Recorder* const recorder = recorder_for(level, chain.entry)) {
+    memtrace::add_trace_stage(chain.table, level, *recorder);
+  }
+}
+
+bool is_tracing() {
+  return std::getenv(environment::requested_trace) != nullptr ||
+         std::getenv(environment::actual_trace) != nullptr;
 }
 
 std::optional<optimizer::Backing> forced_backing() {
@@ -68,10 +87,9 @@ void add_pool(Chain& chain) {
 
 Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   Chain chain{driver, entry};
-  attempt([&] { add_trace(chain, TraceLevel::actual, environment::actual_trace); });
+  attempt([&] { add_trace(chain, TraceLevel::actual); });
   attempt([&] { add_pool(chain); });
-  attempt([&] { add_trace(chain, TraceLevel::requested, environment::requested_trace); });
-  pthread_atfork(nullptr, nullptr, tell_recorders<&Recorder::forked>);
+  attempt([&] { add_trace(chain, TraceLevel::requested); });
   return chain;
 }
 
@@ -79,12 +97,24 @@ Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
 
 const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   // Before the guard below, which must not be held while we wait for the dynamic linker.
-  if (std::getenv(environment::requested_trace) != nullptr ||
-      std::getenv(environment::actual_trace) != nullptr) {
+  if (is_tracing()) {
     memtrace::load_unwinder();
   }
   static const Chain chain = build_chain(driver, entry);
   return chain;
+}
+
+memtrace::CudaStage* attach_cuda_stage(cuda::FindFunction find) {
+  if (!is_tracing()) {
+    return nullptr;
+  }
+  memtrace::load_unwinder();
+  // No pool stands between CUDA's two levels, so they are the same.
+  Recorder* recorder = recorder_for(TraceLevel::requested, trace::Entry::preload);
+  if (recorder == nullptr) {
+    recorder = recorder_for(TraceLevel::actual, trace::Entry::preload);
+  }
+  return new memtrace::CudaStage(*recorder, find);
 }
 
 }  // namespace tactus::inject

@@ -1,9 +1,10 @@
-// Replaces dlsym, to catch programs that open the OpenCL loader themselves. Sanitizers call it
-// before they or we are initialised, so this file is built without them and its fast path needs
+// Replaces dlsym, to catch programs that open the OpenCL loader or CUDA themselves. Sanitizers call
+// it before they or we are initialised, so this file is built without them and its fast path needs
 // no constructor and no library function.
 
 #include <dlfcn.h>
 
+#include "apps/inject/cuda_entries.hpp"
 #include "apps/inject/loader_search.hpp"
 #include "apps/inject/preload.hpp"
 #include "apps/inject/real_dlsym.hpp"
@@ -48,9 +49,11 @@ void* real_dlsym(void* library, const char* name) {
 
 extern "C" __attribute__((visibility("hidden"))) Dlsym* tactus_choose_dlsym(void* library,
                                                                             const char* name) {
-  const bool is_opencl = name != nullptr && name[0] == 'c' && name[1] == 'l' && name[2] >= 'A' &&
-                         name[2] <= 'Z' && library != RTLD_DEFAULT && library != RTLD_NEXT;
-  return is_opencl ? look_up_opencl : libc_dlsym();
+  if (name == nullptr || library == RTLD_DEFAULT || library == RTLD_NEXT || name[0] != 'c' ||
+      (name[1] != 'l' && name[1] != 'u') || name[2] < 'A' || name[2] > 'Z') {
+    return libc_dlsym();
+  }
+  return name[1] == 'l' ? look_up_opencl : look_up_cuda;
 }
 
 }  // namespace tactus::inject

@@ -10,12 +10,16 @@
   X(clCreateCommandQueueWithProperties, 4)       \
   X(clCreateContext, 6)                          \
   X(clCreateContextFromType, 5)                  \
+  X(clCreateFromGLBuffer, 4)                     \
+  X(clCreateFromGLRenderbuffer, 4)               \
+  X(clCreateFromGLTexture, 6)                    \
   X(clCreateImage, 6)                            \
   X(clCreateImage2D, 8)                          \
   X(clCreateImage3D, 10)                         \
   X(clCreateImageWithProperties, 7)              \
   X(clCreateKernel, 3)                           \
   X(clCreateKernelsInProgram, 4)                 \
+  X(clCreatePipe, 6)                             \
   X(clCreateSubBuffer, 5)                        \
   X(clCreateUserEvent, 2)                        \
   X(clEnqueueCopyBuffer, 9)                      \
@@ -61,7 +65,8 @@
   X(clSetKernelArg, 4)                           \
   X(clSetKernelArgSVMPointer, 3)                 \
   X(clSetKernelExecInfo, 4)                      \
-  X(clSetUserEventStatus, 2)
+  X(clSetUserEventStatus, 2)                     \
+  X(clWaitForEvents, 2)
 
 // What stages call without replacing it.
 #define TACTUS_OPENCL_CALLS(X)      \

@@ -99,6 +99,12 @@ MappedFile::MappedFile(const Path& path) {
   bytes_ = {static_cast<const char*>(address), size};
 }
 
+void MappedFile::drop_pages(std::string_view part) const {
+  const auto page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const std::size_t lead = static_cast<std::size_t>(part.data() - bytes_.data()) % page_bytes;
+  ::madvise(const_cast<char*>(part.data() - lead), part.size() + lead, MADV_DONTNEED);
+}
+
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) {
     ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());

@@ -44,6 +44,9 @@ class MappedFile {
     return bytes_;
   }
 
+  /// Lets a part that has been read leave this process's resident memory. It stays readable.
+  void drop_pages(std::string_view part) const;
+
  private:
   std::string_view bytes_;
 };

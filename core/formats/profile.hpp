@@ -12,11 +12,12 @@
 
 namespace tactus {
 
-/// The names of OpenCL's kinds of memory, which a trace's allocations are matched to.
+/// The names of the kinds of memory that a trace's allocations are matched to.
 constexpr std::string_view buffer_kind = "buffer";
 constexpr std::string_view host_pointer_kind = "alloc-host-ptr";
 constexpr std::string_view svm_kind = "svm";
 constexpr std::string_view image_kind = "image";
+constexpr std::string_view cuda_device_kind = "device";
 
 struct Finding {
   bool known = false;

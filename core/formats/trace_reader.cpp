@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
@@ -36,6 +37,16 @@ class Cursor {
     return value;
   }
 
+  /// For a record that had only its first bytes in version 1. The rest is then zero.
+  template <typename Value>
+  Value take_grown(std::size_t version_1_bytes) {
+    Value value{};
+    const std::string_view bytes =
+        take_bytes(bytes_.size() < sizeof value ? version_1_bytes : sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
+    return value;
+  }
+
   Cursor take_section(std::uint64_t count) {
     return {take_bytes(count), path_};
   }
@@ -60,11 +71,15 @@ Allocation& allocation_of(Process& process, std::uint64_t id, const Cursor& curs
 }
 
 template <typename Record>
-Record take_timed(Process& process, Cursor& payload) {
-  const auto record = payload.take<Record>();
+Record in_order(Process& process, const Record& record, const Cursor& payload) {
   payload.require(record.time > process.end_time && record.time != never, "time runs backwards");
   process.end_time = record.time;
   return record;
+}
+
+template <typename Record>
+Record take_timed(Process& process, Cursor& payload) {
+  return in_order(process, payload.take<Record>(), payload);
 }
 
 void read_frame(Process& process, Cursor& payload) {
@@ -75,50 +90,89 @@ void read_frame(Process& process, Cursor& payload) {
 }
 
 void read_context(Process& process, Cursor& payload) {
-  const auto record = payload.take<ContextRecord>();
-  payload.require(record.alignment_bytes >= 1 && record.alignment_bytes <= gib,
-                  "a device's alignment is impossible");
+  const auto record = payload.take_grown<ContextRecord>(offsetof(ContextRecord, api));
+  payload.require(
+      record.alignment_bytes >= 1 && record.alignment_bytes <= gib && record.api <= Api::cuda,
+      "a context is malformed");
   process.contexts.push_back({text_of(process, record.device_name_text, payload),
                               text_of(process, record.driver_version_text, payload), record.devices,
-                              record.is_cpu != 0, record.alignment_bytes});
+                              record.is_cpu != 0, record.alignment_bytes, record.api});
 }
 
 void read_allocation(Process& process, Cursor& payload) {
-  const auto record = take_timed<AllocationRecord>(process, payload);
-  payload.require(record.context < process.contexts.size() &&
-                      record.stack < process.frames.size() &&
-                      record.parent <= process.allocations.size() &&
-                      record.kind <= MemoryKind::svm && record.storage <= Storage::parent,
-                  "an allocation is malformed");
+  const auto record = in_order(
+      process, payload.take_grown<AllocationRecord>(offsetof(AllocationRecord, call_ns)), payload);
+  payload.require(
+      record.context < process.contexts.size() && record.stack < process.frames.size() &&
+          record.parent <= process.allocations.size() &&
+          static_cast<std::size_t>(record.kind) < memory_kinds && record.storage <= Storage::parent,
+      "an allocation is malformed");
   process.allocations.push_back({.made = record});
 }
 
-void count_use(Allocation& allocation, const CommandRecord& command) {
-  allocation.first_use = std::min(allocation.first_use, command.time);
-  const auto known =
-      std::ranges::find(allocation.commands, command.name_text, &CommandCount::name_text);
-  if (known == allocation.commands.end()) {
-    allocation.commands.push_back({command.name_text, 1});
-  } else {
-    ++known->count;
-  }
-}
+/// What is reused from one record to the next.
+struct Reading {
+  Observer* observer = nullptr;
+  Operation operation;
+};
 
-void read_command(Process& process, Cursor& payload) {
-  const auto command = take_timed<CommandRecord>(process, payload);
-  text_of(process, command.name_text, payload);
-  ++process.commands;
+void read_operation(Process& process, RecordType type, Cursor& payload, Reading& reading) {
+  Operation& operation = reading.operation;
+  OperationRecord& record = operation.record;
+  if (type == RecordType::command) {
+    const auto old = take_timed<CommandRecord>(process, payload);
+    record = {old.time, old.queue, old.name_text, OperationKind::other, old.blocking != 0};
+  } else {
+    record = take_timed<OperationRecord>(process, payload);
+  }
+  text_of(process, record.name_text, payload);
+  payload.require(static_cast<std::size_t>(record.kind) < operation_kinds,
+                  "an operation is of no known kind");
+  ++process.operations[static_cast<std::size_t>(record.kind)];
+  operation.extent.reset();
+  if (record.has_extent != 0) {
+    operation.extent = payload.take<ExtentRecord>();
+    payload.require(operation.extent->allocation <= process.allocations.size(),
+                    "a record names an unknown buffer");
+  }
+  operation.uses.clear();
   while (!payload.rest().empty()) {
+    const UseRecord& use = operation.uses.emplace_back(
+        type == RecordType::command ? payload.take<UseRecord>()
+                                    : unpack_use(payload.take<std::uint64_t>()));
+    allocation_of(process, use.allocation, payload);
+  }
+  if (reading.observer != nullptr) {
+    reading.observer->operated(process, operation);
+  }
+  for (const UseRecord& use : operation.uses) {
     // A use of a sub-buffer or an image is a use of what it was made from, too.
-    for (auto id = payload.take<UseRecord>().allocation; id != 0;) {
-      Allocation& used = allocation_of(process, id, payload);
-      count_use(used, command);
+    for (std::uint64_t id = use.allocation; id != 0 && use.access != Access::escape;) {
+      Allocation& used = process.allocations[id - 1];
+      used.first_use = std::min(used.first_use, record.time);
+      used.last_use = record.time;
+      ++process.uses_by_stack_and_name[{used.made.stack, record.name_text}];
       id = used.made.parent;
     }
   }
 }
 
-void read_record(Process& process, RecordType type, Cursor payload) {
+void read_end(Process& process, RecordType type, Cursor& payload, Observer* observer) {
+  // All three have the same fields.
+  const auto record = take_timed<ReleaseRecord>(process, payload);
+  Allocation& allocation = allocation_of(process, record.allocation, payload);
+  if (type != RecordType::release) {
+    allocation.destroyed = record.time;
+  }
+  if (type != RecordType::destruction) {
+    allocation.released = record.time;
+    if (observer != nullptr) {
+      observer->released(process, record.allocation);
+    }
+  }
+}
+
+void read_record(Process& process, RecordType type, Cursor payload, Reading& reading) {
   switch (type) {
     case RecordType::text:
       payload.require(payload.take<TextRecord>().id == process.texts.size(), "a text is missing");
@@ -138,18 +192,22 @@ void read_record(Process& process, RecordType type, Cursor payload) {
       return read_context(process, payload);
     case RecordType::allocation:
       return read_allocation(process, payload);
-    case RecordType::release: {
-      const auto record = take_timed<ReleaseRecord>(process, payload);
-      allocation_of(process, record.allocation, payload).released = record.time;
+    case RecordType::release:
+    case RecordType::destruction:
+    case RecordType::free:
+      return read_end(process, type, payload, reading.observer);
+    case RecordType::cost: {
+      const auto record = payload.take<CostRecord>();
+      allocation_of(process, record.allocation, payload).made.call_ns += record.call_ns;
       return;
     }
-    case RecordType::destruction: {
-      const auto record = take_timed<DestructionRecord>(process, payload);
-      allocation_of(process, record.allocation, payload).destroyed = record.time;
+    case RecordType::unknown_call:
+      process.unknown_calls.push_back(
+          text_of(process, payload.take<UnknownCallRecord>().name_text, payload));
       return;
-    }
     case RecordType::command:
-      return read_command(process, payload);
+    case RecordType::operation:
+      return read_operation(process, type, payload, reading);
   }
   payload.require(false, "a record is of no known type");
 }
@@ -165,23 +223,52 @@ void keep_parents_alive(std::vector<Allocation>& allocations) {
   }
 }
 
-Process read_process(Cursor& file) {
-  Process process;
-  process.header = file.take<ProcessHeader>();
-  file.require(process.header.version == format_version, "a process has another format version");
-  Cursor records = file.take_section(process.header.record_bytes);
+/// If the records are in `mapping`, their pages are let go of as they are passed.
+template <typename Visit>
+void for_each_record(Cursor records, const MappedFile* mapping, Visit visit) {
+  constexpr std::ptrdiff_t step_bytes = 16 * mib;
+  const char* passed = records.rest().data();
   while (!records.rest().empty()) {
     const auto header = records.take<RecordHeader>();
     Cursor padded = records.take_section(round_up(header.payload_bytes, record_alignment));
-    read_record(process, header.type, padded.take_section(header.payload_bytes));
+    visit(header.type, padded.take_section(header.payload_bytes));
+    const char* const here = records.rest().data();
+    if (mapping != nullptr && (here - passed > step_bytes || records.rest().empty())) {
+      mapping->drop_pages({passed, here});
+      passed = here;
+    }
   }
+}
+
+Process read_process(Cursor& file, const MappedFile* mapping, Observer* observer) {
+  Process process;
+  process.header = file.take<ProcessHeader>();
+  file.require(process.header.version >= 1 && process.header.version <= format_version,
+               "a process has an unknown format version");
+  const Cursor records = file.take_section(process.header.record_bytes);
+  // Counted first, because a list that grows holds two copies of itself at times.
+  std::size_t allocations = 0;
+  for_each_record(records, mapping, [&](RecordType type, const Cursor& payload) {
+    allocations += type == RecordType::allocation && !payload.rest().empty() ? 1 : 0;
+  });
+  process.allocations.reserve(allocations);
+  Reading reading{observer};
+  if (observer != nullptr) {
+    observer->process_starts();
+  }
+  for_each_record(records, mapping, [&](RecordType type, const Cursor& payload) {
+    read_record(process, type, payload, reading);
+  });
   file.require(process.header.exit_time != never, "an exit time is impossible");
   process.end_time = std::max(process.end_time, process.header.exit_time);
   keep_parents_alive(process.allocations);
+  if (observer != nullptr) {
+    observer->process_ends(process);
+  }
   return process;
 }
 
-Trace load_parts(const std::vector<Path>& parts) {
+Trace load_parts(const std::vector<Path>& parts, Observer* observer) {
   Trace trace;
   for (const Path& path : parts) {
     const MappedFile part(path);
@@ -193,19 +280,24 @@ Trace load_parts(const std::vector<Path>& parts) {
     const std::uint64_t record_bytes = used.size() - sizeof(ProcessHeader);
     std::memcpy(&used[offsetof(ProcessHeader, record_bytes)], &record_bytes, sizeof record_bytes);
     Cursor cursor(used, path);
-    trace.processes.push_back(read_process(cursor));
+    trace.processes.push_back(read_process(cursor, nullptr, observer));
   }
   return trace;
 }
 
 }  // namespace
 
-Trace load_trace(const Path& path) {
+std::uint64_t Process::commands() const {
+  return std::reduce(operations.begin(), operations.end()) -
+         operations[static_cast<std::size_t>(OperationKind::synchronise)];
+}
+
+Trace load_trace(const Path& path, Observer* observer) {
   std::error_code absent;
   if (std::filesystem::is_directory(parts_folder(path), absent)) {
     const std::vector<Path> parts = list_parts(parts_folder(path));
     if (!parts.empty() || !std::filesystem::exists(path, absent)) {
-      return load_parts(parts);
+      return load_parts(parts, observer);
     }
   }
   const MappedFile file(path);
@@ -219,7 +311,7 @@ Trace load_trace(const Path& path) {
   }
   Trace trace{std::string(cursor.take_bytes(header.command_bytes)), header.wait_status, {}};
   for (std::uint32_t index = 0; index < header.processes; ++index) {
-    trace.processes.push_back(read_process(cursor));
+    trace.processes.push_back(read_process(cursor, &file, observer));
   }
   return trace;
 }

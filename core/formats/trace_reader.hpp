@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,20 +25,17 @@ struct Context {
   std::uint32_t devices = 0;
   bool is_cpu = false;
   std::uint64_t alignment_bytes = 1;
+  Api api = Api::opencl;
 };
 
-struct CommandCount {
-  std::uint32_t name_text = 0;
-  std::uint64_t count = 0;
-};
-
+/// `made.call_ns` includes the time that its release took.
 struct Allocation {
   AllocationRecord made{};
   std::uint64_t first_use = never;
+  std::uint64_t last_use = 0;
   /// When the program had let go of it and of everything made from it.
   std::uint64_t released = never;
   std::uint64_t destroyed = never;
-  std::vector<CommandCount> commands;
 };
 
 /// One process image. The lists are indexed by id, so entry 0 of each is a blank.
@@ -45,13 +43,19 @@ struct Process {
   ProcessHeader header{};
   std::string program;
   std::uint64_t end_time = 0;
-  std::uint64_t commands = 0;
+  std::array<std::uint64_t, operation_kinds> operations{};
+  /// How often each name used what each stack allocated.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> uses_by_stack_and_name;
+  std::vector<std::string> unknown_calls;
   std::vector<std::string> texts{1};
   std::vector<Module> modules{1};
   std::vector<FrameRecord> frames{1};
   std::vector<Context> contexts{1};
   /// The allocation with id N is entry N - 1.
   std::vector<Allocation> allocations;
+
+  /// Every operation but the waits.
+  std::uint64_t commands() const;
 };
 
 struct Trace {
@@ -61,6 +65,23 @@ struct Trace {
   std::vector<Process> processes;
 };
 
-Trace load_trace(const Path& path);
+struct Operation {
+  OperationRecord record{};
+  std::optional<ExtentRecord> extent;
+  std::vector<UseRecord> uses;
+};
+
+/// A trace has too many operations to keep, so they are shown once, as they are read.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void process_starts() = 0;
+  /// The process holds all that came before the operation.
+  virtual void operated(const Process& process, const Operation& operation) = 0;
+  virtual void released(const Process& process, std::uint64_t id) = 0;
+  virtual void process_ends(const Process& process) = 0;
+};
+
+Trace load_trace(const Path& path, Observer* observer = nullptr);
 
 }  // namespace tactus::trace

@@ -14,7 +14,7 @@ namespace tactus::trace {
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
-constexpr std::uint32_t format_version = 1;
+constexpr std::uint32_t format_version = 2;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -51,7 +51,12 @@ enum class RecordType : std::uint32_t {
   allocation,
   release,
   destruction,
+  /// Version 1 only; `operation` has taken its place.
   command,
+  operation,
+  free,
+  cost,
+  unknown_call,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -85,6 +90,8 @@ struct FrameRecord {
   std::uint64_t address;
 };
 
+enum class Api : std::uint64_t { opencl, cuda };
+
 struct ContextRecord {
   static constexpr RecordType type = RecordType::context;
   std::uint32_t device_name_text;
@@ -92,9 +99,32 @@ struct ContextRecord {
   std::uint32_t devices;
   std::uint32_t is_cpu;
   std::uint64_t alignment_bytes;
+  /// Since version 2.
+  Api api;
 };
 
-enum class MemoryKind : std::uint8_t { buffer, sub_buffer, image, svm };
+enum class MemoryKind : std::uint8_t {
+  buffer,
+  sub_buffer,
+  image,
+  svm,
+  // CUDA's.
+  device,
+  pinned,
+  registered,
+  managed,
+  pitched,
+  stream_ordered,
+  virtual_memory,
+};
+
+constexpr std::size_t memory_kinds = static_cast<std::size_t>(MemoryKind::virtual_memory) + 1;
+
+/// Whether the host can use it without a call that we would see.
+constexpr bool is_host_visible(MemoryKind kind) {
+  return kind == MemoryKind::svm || kind == MemoryKind::pinned || kind == MemoryKind::registered ||
+         kind == MemoryKind::managed;
+}
 
 /// Where an allocation's bytes live.
 enum class Storage : std::uint8_t {
@@ -121,7 +151,11 @@ struct AllocationRecord {
   Storage storage;
   /// Whether it was given its contents when it was made.
   std::uint8_t initialised;
-  std::uint8_t reserved;
+  // Since version 2.
+  /// Whether kernels may only read it.
+  std::uint8_t read_only;
+  /// The time that the driver took.
+  std::uint64_t call_ns;
 };
 
 /// The program gave up its last reference.
@@ -138,22 +172,98 @@ struct DestructionRecord {
   std::uint64_t allocation;
 };
 
+/// A release and a destruction at once.
+struct FreeRecord {
+  static constexpr RecordType type = RecordType::free;
+  std::uint64_t time;
+  std::uint64_t allocation;
+};
+
+/// The time that the driver took over a release or free.
+struct CostRecord {
+  static constexpr RecordType type = RecordType::cost;
+  std::uint64_t allocation;
+  std::uint64_t call_ns;
+};
+
+/// An entry point that may allocate, and that Tactus does not understand.
+struct UnknownCallRecord {
+  static constexpr RecordType type = RecordType::unknown_call;
+  std::uint32_t name_text;
+};
+
 /// The tail is a list of UseRecord.
 struct CommandRecord {
-  static constexpr RecordType type = RecordType::command;
   std::uint64_t time;
   std::uint64_t queue;
-  /// The kernel's name, or the API call's.
   std::uint32_t name_text;
   std::uint32_t blocking;
 };
 
-enum class Access : std::uint32_t { none, read, write, read_write };
+enum class OperationKind : std::uint8_t {
+  other,
+  launch,
+  upload,
+  download,
+  copy,
+  fill,
+  map,
+  unmap,
+  synchronise,
+};
+
+constexpr std::size_t operation_kinds = static_cast<std::size_t>(OperationKind::synchronise) + 1;
+
+/// The tail is an ExtentRecord if it has one, and then a list of packed uses.
+struct OperationRecord {
+  static constexpr RecordType type = RecordType::operation;
+  std::uint64_t time;
+  std::uint64_t queue;
+  /// The kernel's name, or the API call's.
+  std::uint32_t name_text;
+  OperationKind kind;
+  std::uint8_t blocking;
+  /// Whether it may use memory that its list does not name.
+  std::uint8_t opaque;
+  std::uint8_t has_extent;
+};
+
+/// The one run of bytes that an operation writes or, for a download, reads.
+struct ExtentRecord {
+  std::uint64_t allocation;
+  std::uint64_t offset;
+  std::uint64_t bytes;
+  /// The other end of an upload or download.
+  std::uint64_t host_address;
+  /// Of all of an upload's bytes, or 0 if none was taken.
+  std::uint64_t digest;
+  std::uint64_t call_ns;
+};
+
+enum class Access : std::uint32_t {
+  none,
+  read,
+  write,
+  read_write,
+  /// Its address was stored in device memory, where any kernel may find it.
+  escape,
+};
 
 struct UseRecord {
   std::uint64_t allocation;
   Access access;
   std::uint32_t reserved;
 };
+
+/// An operation keeps a use in one word, because writing the trace costs by the byte.
+constexpr unsigned access_bits = 3;
+
+constexpr std::uint64_t pack_use(std::uint64_t allocation, Access access) {
+  return allocation << access_bits | static_cast<std::uint64_t>(access);
+}
+
+constexpr UseRecord unpack_use(std::uint64_t word) {
+  return {word >> access_bits, static_cast<Access>(word & ((1U << access_bits) - 1)), 0};
+}
 
 }  // namespace tactus::trace

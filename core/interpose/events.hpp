@@ -3,6 +3,7 @@
 // The inward seam: what a program's calls mean, whatever its API.
 
 #include <cstdint>
+#include <memory_resource>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct ContextFacts {
   bool is_cpu = false;
   std::uint64_t alignment_bytes = 1;
   std::uint64_t max_allocation_bytes = 0;
+  trace::Api api = trace::Api::opencl;
 };
 
 /// Something that a command may touch. It need not be an allocation: a kernel's 8-byte value
@@ -34,7 +36,17 @@ struct Use {
   bool is_address = false;
 };
 
-enum class CommandKind { launch, upload, map, unmap, other };
+using CommandKind = trace::OperationKind;
+
+/// One run of bytes in a command's last use.
+struct ByteRun {
+  /// From the use's handle or address.
+  std::uint64_t offset = 0;
+  /// Zero if the command moves no such run.
+  std::uint64_t bytes = 0;
+  /// The other end of an upload or download.
+  const void* host = nullptr;
+};
 
 struct Command {
   /// The kernel's name or the API call's. It lasts as long as the process.
@@ -42,7 +54,12 @@ struct Command {
   CommandKind kind = CommandKind::other;
   Handle queue = nullptr;
   bool blocking = false;
-  std::vector<Use> uses;
+  /// Whether it may use memory that `uses` does not name.
+  bool opaque = false;
+  /// For a copy between two addresses, either of which may be the host's.
+  bool may_involve_host = false;
+  std::pmr::vector<Use> uses;
+  ByteRun run;
 
   /// A blocking upload may return as soon as the driver has copied the host's data aside.
   bool is_complete_on_return() const {

@@ -17,6 +17,18 @@ std::uint64_t mapping_bytes(const Rules& rules, std::uint64_t request_bytes) {
   return round_up(request_bytes + rules.large_overhead_bytes, rules.large_multiple_bytes);
 }
 
+std::uint64_t bytes_among_many(const Rules& rules, std::uint64_t request_bytes) {
+  const std::uint64_t block = block_bytes(rules, request_bytes);
+  if (rules.layout == Layout::chunked_heap) {
+    return block;
+  }
+  if (rules.layout == Layout::mappings || request_bytes > rules.largest_pooled_bytes ||
+      (rules.layout == Layout::pools && block > rules.pool_bytes)) {
+    return mapping_bytes(rules, request_bytes);
+  }
+  return rules.layout == Layout::heap ? block : rules.pool_bytes / (rules.pool_bytes / block);
+}
+
 std::uint64_t padded_bytes(const Rules& rules, std::uint64_t row_bytes, std::uint64_t rows) {
   return round_up(row_bytes, rules.row_multiple_bytes) * round_up(rows, rules.row_count_multiple);
 }

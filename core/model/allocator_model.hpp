@@ -12,6 +12,9 @@ std::uint64_t block_bytes(const Rules& rules, std::uint64_t request_bytes);
 /// What a request takes in a mapping of its own.
 std::uint64_t mapping_bytes(const Rules& rules, std::uint64_t request_bytes);
 
+/// What each of many requests of one size costs: its mapping, or its share of a full pool.
+std::uint64_t bytes_among_many(const Rules& rules, std::uint64_t request_bytes);
+
 /// The size of a two-dimensional request once its rows are padded.
 std::uint64_t padded_bytes(const Rules& rules, std::uint64_t row_bytes, std::uint64_t rows);
 

@@ -3,37 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+#include <queue>
 
-#include "memtrace/analyze/usage.hpp"
+#include "memtrace/analyze/allocations.hpp"
 
 namespace tactus::memtrace {
 namespace {
 
 // More than one, because many programs allocate through a helper of their own.
 constexpr std::size_t frames_per_site = 3;
-
-bool in_system(const std::string& path) {
-  return path.starts_with("/usr/include/") || path.starts_with("/usr/lib") ||
-         path.starts_with("/lib");
-}
-
-bool is_own_code(const Frame& frame) {
-  return frame.source.line != 0 && !in_system(frame.source.file) && !in_system(frame.module);
-}
-
-bool says_something(const Frame& frame) {
-  return !frame.source.function.empty() || !in_system(frame.module);
-}
-
-std::vector<Frame> site_frames(std::vector<Frame> stack) {
-  for (const auto is_wanted : {is_own_code, says_something}) {
-    if (std::ranges::any_of(stack, is_wanted)) {
-      std::erase_if(stack, std::not_fn(is_wanted));
-    }
-  }
-  stack.resize(std::min(stack.size(), frames_per_site));
-  return stack;
-}
+constexpr std::size_t no_site = SIZE_MAX;
 
 // By source line where there is one, so that an unrolled loop stays one site.
 std::string identity_of(const std::vector<Frame>& frames) {
@@ -46,77 +26,82 @@ std::string identity_of(const std::vector<Frame>& frames) {
   return identity;
 }
 
-void add_to_site(CallSite& site, const trace::Process& process,
-                 const trace::Allocation& allocation) {
-  ++site.allocations;
-  site.total_bytes += own_bytes(allocation);
-  if (allocation.released == trace::never) {
-    ++site.leaked_allocations;
-    site.leaked_bytes += own_bytes(allocation);
+/// What one process has live from one site.
+class LiveBytes {
+ public:
+  std::uint64_t after(const trace::Allocation& allocation) {
+    for (; !releases_.empty() && releases_.top().first < allocation.made.time; releases_.pop()) {
+      bytes_ -= releases_.top().second;
+    }
+    if (allocation.released != trace::never) {
+      releases_.emplace(allocation.released, own_bytes(allocation));
+    }
+    return bytes_ += own_bytes(allocation);
   }
-  for (const trace::CommandCount& command : allocation.commands) {
-    site.commands[process.texts[command.name_text]] += command.count;
-  }
-}
 
-/// Drops a demangled name's parameters and template arguments, which can run to pages.
-std::string shorten(std::string_view name) {
-  constexpr std::string_view unnamed = "(anonymous namespace)::";
-  if (name.find("operator") != std::string_view::npos) {
-    return std::string(name);
-  }
-  std::string brief;
-  int depth = 0;
-  while (!name.empty()) {
-    if (name.starts_with(unnamed)) {
-      name.remove_prefix(unnamed.size());
-      continue;
+ private:
+  using Release = std::pair<std::uint64_t, std::uint64_t>;
+  std::priority_queue<Release, std::vector<Release>, std::greater<>> releases_;
+  std::uint64_t bytes_ = 0;
+};
+
+void add_process(const trace::Process& process, const Symbolizer& symbols,
+                 std::map<std::string, std::size_t>& by_identity, CallSites& found) {
+  std::vector<std::size_t>& of_stack = found.of_stack.emplace_back(process.frames.size(), no_site);
+  std::map<std::size_t, LiveBytes> live;
+  for (const trace::Allocation& allocation : process.allocations) {
+    std::size_t& index = of_stack[allocation.made.stack];
+    if (index == no_site) {
+      std::vector<Frame> frames = fold_libraries(symbols.frames(process, allocation.made.stack));
+      frames.resize(std::min(frames.size(), frames_per_site));
+      index = by_identity.try_emplace(identity_of(frames), found.sites.size()).first->second;
+      if (index == found.sites.size()) {
+        found.sites.push_back({.frames = std::move(frames)});
+      }
     }
-    const char letter = name.front();
-    name.remove_prefix(1);
-    if (letter == '<' || letter == '(') {
-      ++depth;
-    } else if (letter == '>' || letter == ')') {
-      --depth;
-    } else if (depth == 0) {
-      brief += letter;
-    }
+    CallSite& site = found.sites[index];
+    ++site.allocations;
+    site.total_bytes += own_bytes(allocation);
+    site.peak_bytes = std::max(site.peak_bytes, live[index].after(allocation));
   }
-  return brief;
+  std::vector<std::string> names(process.texts.size());
+  for (const auto& [key, count] : process.uses_by_stack_and_name) {
+    const auto [stack, name] = key;
+    if (names[name].empty()) {
+      names[name] = readable_name(process.texts[name]);
+    }
+    found.sites[of_stack[stack]].commands[names[name]] += count;
+  }
 }
 
 }  // namespace
 
-std::vector<CallSite> find_call_sites(const trace::Trace& trace, const Symbolizer& symbols) {
-  std::map<std::string, CallSite> by_identity;
+CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols) {
+  CallSites found;
+  std::map<std::string, std::size_t> by_identity;
   for (const trace::Process& process : trace.processes) {
-    std::map<std::uint32_t, CallSite*> by_stack;
-    for (const trace::Allocation& allocation : process.allocations) {
-      CallSite*& site = by_stack[allocation.made.stack];
-      if (site == nullptr) {
-        std::vector<Frame> frames = site_frames(symbols.frames(process, allocation.made.stack));
-        site = &by_identity[identity_of(frames)];
-        site->frames = std::move(frames);
-      }
-      add_to_site(*site, process, allocation);
+    add_process(process, symbols, by_identity, found);
+  }
+  std::vector<std::size_t> order(found.sites.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](std::size_t index) { return found.sites[index].total_bytes; });
+  CallSites ranked{.of_stack = std::move(found.of_stack)};
+  std::vector<std::size_t> rank_of(order.size());
+  for (const std::size_t index : order) {
+    rank_of[index] = ranked.sites.size();
+    ranked.sites.push_back(std::move(found.sites[index]));
+  }
+  for (std::vector<std::size_t>& of_stack : ranked.of_stack) {
+    for (std::size_t& index : of_stack) {
+      index = index == no_site ? no_site : rank_of[index];
     }
   }
-  std::vector<CallSite> sites;
-  sites.reserve(by_identity.size());
-  for (auto& [identity, site] : by_identity) {
-    sites.push_back(std::move(site));
-  }
-  std::ranges::stable_sort(sites, std::greater{}, &CallSite::total_bytes);
-  return sites;
+  return ranked;
 }
 
-std::string describe(const Frame& frame) {
-  const SourceLine& source = frame.source;
-  const std::string place =
-      source.line != 0
-          ? fmt::format("{}:{}", Path(source.file).filename().string(), source.line)
-          : fmt::format("{}+{:#x}", Path(frame.module).filename().string(), frame.address);
-  return source.function.empty() ? place : fmt::format("{} at {}", shorten(source.function), place);
+std::string describe(const CallSite& site) {
+  return site.frames.empty() ? "(no call stack)" : describe(site.frames.front());
 }
 
 }  // namespace tactus::memtrace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memtrace/analyze/symbolizer.hpp"
+#include "memtrace/analyze/frames.hpp"
 
 namespace tactus::memtrace {
 
@@ -10,16 +10,22 @@ struct CallSite {
   std::vector<Frame> frames;
   std::uint64_t allocations = 0;
   std::uint64_t total_bytes = 0;
-  std::uint64_t leaked_allocations = 0;
-  std::uint64_t leaked_bytes = 0;
+  /// The most that one process had live from here at once.
+  std::uint64_t peak_bytes = 0;
   /// How often each kernel or API call used them.
   std::map<std::string, std::uint64_t> commands;
 };
 
-/// Ordered by total bytes, the largest first.
-std::vector<CallSite> find_call_sites(const trace::Trace& trace, const Symbolizer& symbols);
+struct CallSites {
+  /// Ordered by total bytes, the largest first.
+  std::vector<CallSite> sites;
+  /// For each process and each of its stacks that has allocated, the place of its site.
+  std::vector<std::vector<std::size_t>> of_stack;
+};
 
-/// "function at file:line", with the module and offset in place of what is unknown.
-std::string describe(const Frame& frame);
+CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols);
+
+/// Its innermost frame.
+std::string describe(const CallSite& site);
 
 }  // namespace tactus::memtrace

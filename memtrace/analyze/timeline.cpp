@@ -1,57 +1,41 @@
 #include "memtrace/analyze/timeline.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace tactus::memtrace {
-namespace {
 
-/// Unsigned arithmetic wraps, so a fall adds up correctly too.
-template <typename Operation>
-Levels combine(std::uint64_t time, const Levels& left, const Levels& right, Operation operation) {
-  return {time,
-          operation(left.requested_bytes, right.requested_bytes),
-          {operation(left.held.requested_bytes, right.held.requested_bytes),
-           operation(left.held.rounding_bytes, right.held.rounding_bytes),
-           operation(left.held.slack_bytes, right.held.slack_bytes)},
-          operation(left.fixed_bytes, right.fixed_bytes)};
+Timeline::Timeline(std::size_t moments, std::size_t most_kept)
+    : stretch_length_(moments <= most_kept ? 1 : moments / (most_kept / picks_.size()) + 1) {}
+
+void Timeline::add(const Levels& moment) {
+  auto& [most_requested, most_real, last] = picks_;
+  last = {seen_in_stretch_, moment};
+  if (seen_in_stretch_ == 0 || moment.requested_bytes > most_requested.second.requested_bytes) {
+    most_requested = last;
+  }
+  if (seen_in_stretch_ == 0 || moment.held.real_bytes() > most_real.second.held.real_bytes()) {
+    most_real = last;
+  }
+  if (++seen_in_stretch_ == stretch_length_) {
+    end_stretch();
+  }
 }
 
-}  // namespace
-
-void Timeline::add(std::uint64_t time, const Levels& from, const Levels& to) {
-  changes_.push_back(combine(time, to, from, std::minus{}));
+void Timeline::end_stretch() {
+  std::ranges::sort(picks_, {}, &std::pair<std::size_t, Levels>::first);
+  for (std::size_t index = 0; index < picks_.size(); ++index) {
+    if (index == 0 || picks_[index].first != picks_[index - 1].first) {
+      kept_.push_back(picks_[index].second);
+    }
+  }
+  seen_in_stretch_ = 0;
 }
 
 std::vector<Levels> Timeline::finish() && {
-  std::ranges::stable_sort(changes_, {}, &Levels::time);
-  const std::uint64_t start = changes_.empty() ? 0 : changes_.front().time;
-  Levels sum;
-  for (Levels& change : changes_) {
-    sum = combine(change.time - start, sum, change, std::plus{});
-    change = sum;
+  if (seen_in_stretch_ > 0) {
+    end_stretch();
   }
-  return std::move(changes_);
-}
-
-std::vector<Levels> thin_out(const std::vector<Levels>& moments, std::size_t most) {
-  constexpr std::size_t kept_of_each = 3;
-  if (moments.size() <= most) {
-    return moments;
-  }
-  const std::size_t stretches = most / kept_of_each;
-  std::vector<Levels> kept;
-  for (std::size_t stretch = 0; stretch < stretches; ++stretch) {
-    const auto first = moments.begin() + moments.size() * stretch / stretches;
-    const auto end = moments.begin() + moments.size() * (stretch + 1) / stretches;
-    const auto real = [](const Levels& levels) { return levels.held.real_bytes(); };
-    for (const auto moment :
-         std::set{std::ranges::max_element(first, end, {}, &Levels::requested_bytes),
-                  std::ranges::max_element(first, end, {}, real), std::prev(end)}) {
-      kept.push_back(*moment);
-    }
-  }
-  return kept;
+  return std::move(kept_);
 }
 
 }  // namespace tactus::memtrace

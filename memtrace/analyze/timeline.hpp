@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -9,7 +10,7 @@ namespace tactus::memtrace {
 
 /// The memory of all processes at one moment.
 struct Levels {
-  /// Nanoseconds since the first allocation.
+  /// On the trace's clock.
   std::uint64_t time = 0;
   /// What the programs have asked for and not released.
   std::uint64_t requested_bytes = 0;
@@ -22,19 +23,22 @@ struct Levels {
   }
 };
 
-/// Sums changes that arrive in any order of time.
+/// Keeps a bounded number of a known number of moments: of each stretch, its peaks and its end.
 class Timeline {
  public:
-  void add(std::uint64_t time, const Levels& from, const Levels& to);
+  Timeline(std::size_t moments, std::size_t most_kept);
 
-  /// The levels after each change.
+  void add(const Levels& moment);
   std::vector<Levels> finish() &&;
 
  private:
-  std::vector<Levels> changes_;
-};
+  void end_stretch();
 
-/// At most `most` moments, among which are the peaks of every stretch that they stand for.
-std::vector<Levels> thin_out(const std::vector<Levels>& moments, std::size_t most);
+  std::size_t stretch_length_;
+  std::size_t seen_in_stretch_ = 0;
+  /// The most requested, the most real and the last, each with its place in the stretch.
+  std::array<std::pair<std::size_t, Levels>, 3> picks_;
+  std::vector<Levels> kept_;
+};
 
 }  // namespace tactus::memtrace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 namespace tactus::memtrace {
 namespace {
@@ -11,157 +12,245 @@ using trace::Allocation;
 using trace::never;
 using trace::Process;
 
-bool takes_driver_memory(const Process& process, const Allocation& allocation) {
-  const bool used_in_place = allocation.made.storage == trace::Storage::program &&
-                             process.contexts[allocation.made.context].is_cpu;
-  return !used_in_place && allocation.made.storage != trace::Storage::parent;
-}
+// What happens at an event. Several may happen at once, which keeps a long trace's list short.
+constexpr unsigned requested = 1;
+constexpr unsigned committed = 2;
+constexpr unsigned released = 4;
+constexpr unsigned destroyed = 8;
+constexpr unsigned process_ends = 16;
 
-/// What a process still holds goes back when it ends.
-std::uint64_t or_process_end(std::uint64_t time, const Process& process) {
-  return time == never ? process.end_time + 1 : time;
-}
-
-std::uint64_t commit_time(const Allocation& allocation, const Profile& profile) {
-  const bool lazy = profile.rules.lazy && allocation.made.initialised == 0 &&
-                    allocation.made.kind != trace::MemoryKind::svm;
-  return lazy ? allocation.first_use : allocation.made.time;
-}
-
-void replay(const Process& process, const std::vector<const Allocation*>& allocations,
-            const Profile& profile, Timeline& timeline) {
-  std::vector<std::tuple<std::uint64_t, bool, std::size_t>> events;
-  for (std::size_t index = 0; index < allocations.size(); ++index) {
-    const std::uint64_t start = commit_time(*allocations[index], profile);
-    if (start != never) {
-      const std::uint64_t end = or_process_end(allocations[index]->destroyed, process);
-      events.emplace_back(start, false, index);
-      events.emplace_back(std::max(start, end), true, index);
-    }
-  }
-  std::ranges::sort(events);
-  model::AllocatorModel allocator(profile.rules);
-  for (const auto& [time, is_release, index] : events) {
-    const model::Holding before = allocator.holding();
-    if (is_release) {
-      allocator.release(index);
-    } else {
-      allocator.allocate(index, allocations[index]->made.size_bytes);
-    }
-    timeline.add(time, {.held = before}, {.held = allocator.holding()});
-  }
-  // Pools that the driver never returns go with the process.
-  timeline.add(or_process_end(never, process), {.held = allocator.holding()}, {});
-}
-
-std::string_view kind_of(const Allocation& allocation) {
-  switch (allocation.made.kind) {
-    case trace::MemoryKind::image:
-      return image_kind;
-    case trace::MemoryKind::svm:
-      return svm_kind;
-    default:
-      return allocation.made.storage == trace::Storage::special ? host_pointer_kind : buffer_kind;
-  }
-}
-
-struct Coverage {
-  bool real = true;
-  bool fixed = true;
-  bool several_contexts = false;
+struct Event {
+  std::uint64_t time;
+  std::uint32_t process : 27;
+  std::uint32_t happenings : 5;
+  std::uint32_t allocation;
 };
 
-void add_real(const Process& process, const ProfileFor& profile_for, Timeline& timeline,
-              Coverage& coverage) {
-  using Owner = std::pair<std::uint32_t, const Profile*>;
-  std::map<Owner, std::vector<const Allocation*>> by_allocator;
-  std::map<Owner, std::vector<const Allocation*>> by_context;
-  for (const Allocation& allocation : process.allocations) {
-    if (!takes_driver_memory(process, allocation)) {
-      continue;
+/// One process's allocators and contexts.
+class ProcessMemory {
+ public:
+  struct Home {
+    /// Null where the driver takes no memory, or there is no profile to say how much.
+    model::AllocatorModel* allocator = nullptr;
+    bool is_lazy = false;
+    /// What its context will add to the fixed cost, until it has.
+    std::uint64_t* unpaid_bytes = nullptr;
+  };
+
+  ProcessMemory(const Process& process, const ProfileFor& profile_for)
+      : process_(process), profile_for_(profile_for) {}
+
+  Home home_of(const Allocation& allocation) {
+    const trace::AllocationRecord& made = allocation.made;
+    if (!takes_driver_memory(process_, allocation)) {
+      return {};
     }
-    const trace::Context& context = process.contexts[allocation.made.context];
-    const Profile* const profile = profile_for(context, kind_of(allocation));
+    const auto [known, is_new] = homes_.try_emplace({made.context, made.kind, made.storage});
+    if (is_new) {
+      known->second = find_home(allocation);
+    }
+    return known->second;
+  }
+
+  void pay_for_context(const Home& home, Levels& levels) {
+    if (home.unpaid_bytes != nullptr) {
+      paid_bytes_ += *home.unpaid_bytes;
+      levels.fixed_bytes += std::exchange(*home.unpaid_bytes, 0);
+    }
+  }
+
+  /// The trace does not say when a context ends, so it lasts as long as its process, and so do
+  /// pools that the driver never returns.
+  void end(Levels& levels) const {
+    levels.fixed_bytes -= paid_bytes_;
+    for (const auto& [owner, allocator] : allocators_) {
+      levels.held.slack_bytes -= allocator.holding().slack_bytes;
+    }
+  }
+
+  bool knows_real() const {
+    return knows_real_;
+  }
+
+  bool knows_fixed() const {
+    return knows_fixed_;
+  }
+
+  std::size_t contexts() const {
+    return unpaid_bytes_.size();
+  }
+
+ private:
+  using Owner = std::pair<std::uint32_t, const Profile*>;
+
+  Home find_home(const Allocation& allocation) {
+    const trace::Context& context = process_.contexts[allocation.made.context];
+    const Profile* const profile = profile_for_(context, profile_kind(allocation));
     if (profile == nullptr || !profile->can_predict()) {
-      coverage.real = false;
-      continue;
+      knows_real_ = false;
+      return {};
     }
     // A process has one heap, and starts its driver once, however many contexts it makes.
     const bool is_per_process = profile->rules.layout == model::Layout::heap;
     const std::uint32_t owner = is_per_process ? 0 : allocation.made.context;
-    by_allocator[{owner, profile}].push_back(&allocation);
-    by_context[{owner, profile_for(context, buffer_kind)}].push_back(&allocation);
+    const Profile& ordinary = *profile_for_(context, ordinary_kind(context));
+    knows_fixed_ = knows_fixed_ && ordinary.knows(&model::Rules::context_bytes);
+    const bool may_be_lazy = allocation.made.kind < trace::MemoryKind::svm;
+    return {
+        &allocators_.try_emplace({owner, profile}, profile->rules).first->second,
+        profile->rules.lazy && may_be_lazy,
+        &unpaid_bytes_.try_emplace({owner, &ordinary}, ordinary.rules.context_bytes).first->second};
   }
-  coverage.several_contexts = coverage.several_contexts || by_context.size() > 1;
-  for (const auto& [owner, allocations] : by_context) {
-    const Profile& profile = *owner.second;
-    if (profile.knows(&model::Rules::context_bytes)) {
-      // The trace does not say when a context ends, so it is taken to last as long as its process.
-      const Levels context{.fixed_bytes = profile.rules.context_bytes};
-      timeline.add(allocations.front()->made.time, {}, context);
-      timeline.add(or_process_end(never, process), context, {});
-    } else {
-      coverage.fixed = false;
+
+  const Process& process_;
+  const ProfileFor& profile_for_;
+  std::map<std::tuple<std::uint32_t, trace::MemoryKind, trace::Storage>, Home> homes_;
+  std::map<Owner, model::AllocatorModel> allocators_;
+  std::map<Owner, std::uint64_t> unpaid_bytes_;
+  std::uint64_t paid_bytes_ = 0;
+  bool knows_real_ = true;
+  bool knows_fixed_ = true;
+};
+
+template <typename Add>
+void for_each_event(const Process& process, ProcessMemory& memory, Add add) {
+  for (std::uint32_t index = 0; index < process.allocations.size(); ++index) {
+    const Allocation& allocation = process.allocations[index];
+    const ProcessMemory::Home home = memory.home_of(allocation);
+    const bool waits_for_use = home.is_lazy && allocation.made.initialised == 0;
+    const std::uint64_t commit = waits_for_use ? allocation.first_use : allocation.made.time;
+    const std::uint64_t release = or_process_end(allocation.released, process);
+    if (home.allocator == nullptr || commit == never) {
+      add(allocation.made.time, requested, index);
+      add(release, released, index);
+      continue;
+    }
+    const std::uint64_t end = std::max(commit + 1, or_process_end(allocation.destroyed, process));
+    add(allocation.made.time, requested | (waits_for_use ? 0 : committed), index);
+    if (waits_for_use) {
+      add(commit, committed, index);
+    }
+    add(release, released | (end == release ? destroyed : 0), index);
+    if (end != release) {
+      add(end, destroyed, index);
     }
   }
-  for (const auto& [owner, allocations] : by_allocator) {
-    replay(process, allocations, *owner.second, timeline);
+  add(process.end_time + 2, process_ends, 0);
+}
+
+std::vector<Event> list_events(const trace::Trace& trace, std::vector<ProcessMemory>& memories) {
+  // Counted first, because a list that grows holds two copies of itself at times.
+  std::size_t count = 0;
+  for (std::uint32_t index = 0; index < memories.size(); ++index) {
+    for_each_event(trace.processes[index], memories[index], [&](auto... /*event*/) { ++count; });
+  }
+  std::vector<Event> events;
+  events.reserve(count);
+  for (std::uint32_t index = 0; index < memories.size(); ++index) {
+    for_each_event(trace.processes[index], memories[index],
+                   [&](std::uint64_t time, unsigned happenings, std::uint32_t allocation) {
+                     events.push_back({time, index, happenings, allocation});
+                   });
+  }
+  std::ranges::sort(events, {}, &Event::time);
+  return events;
+}
+
+void apply(const Event& event, const Process& process, ProcessMemory& memory, Levels& levels) {
+  levels.time = event.time;
+  if (event.happenings == process_ends) {
+    memory.end(levels);
+    return;
+  }
+  const Allocation& allocation = process.allocations[event.allocation];
+  const ProcessMemory::Home home = memory.home_of(allocation);
+  if ((event.happenings & requested) != 0) {
+    levels.requested_bytes += own_bytes(allocation);
+    memory.pay_for_context(home, levels);
+  }
+  if ((event.happenings & released) != 0) {
+    levels.requested_bytes -= own_bytes(allocation);
+  }
+  if ((event.happenings & (committed | destroyed)) == 0) {
+    return;
+  }
+  const model::Holding before = home.allocator->holding();
+  if ((event.happenings & committed) != 0) {
+    home.allocator->allocate(event.allocation, allocation.made.size_bytes);
+  } else {
+    home.allocator->release(event.allocation);
+  }
+  // Unsigned arithmetic wraps, so a fall adds up correctly too.
+  const model::Holding after = home.allocator->holding();
+  levels.held.requested_bytes += after.requested_bytes - before.requested_bytes;
+  levels.held.rounding_bytes += after.rounding_bytes - before.rounding_bytes;
+  levels.held.slack_bytes += after.slack_bytes - before.slack_bytes;
+}
+
+void add_counts(const Process& process, Usage& usage) {
+  usage.commands += process.commands();
+  std::ranges::transform(usage.operations, process.operations, usage.operations.begin(),
+                         std::plus{});
+  usage.lost_events += process.header.lost_events;
+  usage.end_time = std::max(usage.end_time, process.end_time);
+  for (const Allocation& allocation : process.allocations) {
+    ++usage.allocations;
+    ++usage.by_kind[static_cast<std::size_t>(allocation.made.kind)];
+    usage.driver_allocations += takes_driver_memory(process, allocation) ? 1 : 0;
+    if (allocation.released == never) {
+      ++usage.leaked_allocations;
+      usage.leaked_bytes += own_bytes(allocation);
+    }
   }
 }
 
-void add_peaks(const std::vector<Levels>& moments, Coverage coverage, Usage& usage) {
-  constexpr std::size_t most_moments = 1500;
-  std::uint64_t peak_total_bytes = 0;
-  for (const Levels& moment : moments) {
-    usage.peak_requested_bytes = std::max(usage.peak_requested_bytes, moment.requested_bytes);
-    peak_total_bytes = std::max(peak_total_bytes, moment.total_bytes());
-    // Of equal peaks the fullest, or a pool's first block would make all the rest look like slack.
-    const auto rank = [](const Levels& levels) {
-      return std::pair(levels.held.real_bytes(), levels.held.requested_bytes);
-    };
-    if (rank(moment) > rank(usage.at_real_peak)) {
-      usage.at_real_peak = moment;
-    }
+void note_peaks(const Levels& levels, Usage& usage) {
+  if (levels.requested_bytes > usage.peak_requested_bytes) {
+    usage.peak_requested_bytes = levels.requested_bytes;
+    usage.peak_requested_time = levels.time;
   }
-  if (coverage.real) {
-    usage.peak_real_bytes = usage.at_real_peak.held.real_bytes();
+  usage.peak_total_bytes = std::max(*usage.peak_total_bytes, levels.total_bytes());
+  // Of equal peaks the fullest, or a pool's first block would make all the rest look like slack.
+  const auto rank = [](const Levels& moment) {
+    return std::pair(moment.held.real_bytes(), moment.held.requested_bytes);
+  };
+  if (rank(levels) > rank(usage.at_real_peak)) {
+    usage.at_real_peak = levels;
   }
-  if (coverage.real && coverage.fixed) {
-    usage.peak_total_bytes = peak_total_bytes;
-    usage.total_has_several_contexts = coverage.several_contexts;
-  }
-  usage.over_time = thin_out(moments, most_moments);
 }
 
 }  // namespace
 
-std::uint64_t own_bytes(const Allocation& allocation) {
-  return allocation.made.storage == trace::Storage::parent ? 0 : allocation.made.size_bytes;
-}
-
 Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
-  Usage usage;
-  Timeline timeline;
-  Coverage coverage{.real = !trace.processes.empty()};
+  constexpr std::size_t most_moments = 1500;
+  Usage usage{.peak_total_bytes = 0};
+  std::vector<ProcessMemory> memories;
+  memories.reserve(trace.processes.size());
   for (const Process& process : trace.processes) {
-    usage.commands += process.commands;
-    usage.lost_events += process.header.lost_events;
-    for (const Allocation& allocation : process.allocations) {
-      const std::uint64_t bytes = own_bytes(allocation);
-      ++usage.allocations;
-      ++usage.by_kind[static_cast<std::size_t>(allocation.made.kind)];
-      usage.driver_allocations += takes_driver_memory(process, allocation) ? 1 : 0;
-      const Levels live{.requested_bytes = bytes};
-      timeline.add(allocation.made.time, {}, live);
-      timeline.add(or_process_end(allocation.released, process), live, {});
-      if (allocation.released == never) {
-        ++usage.leaked_allocations;
-        usage.leaked_bytes += bytes;
-      }
-    }
-    add_real(process, profile_for, timeline, coverage);
+    add_counts(process, usage);
+    memories.emplace_back(process, profile_for);
   }
-  add_peaks(std::move(timeline).finish(), coverage, usage);
+  const std::vector<Event> events = list_events(trace, memories);
+  const auto first = std::ranges::find_if(
+      events, [](const Event& event) { return event.happenings != process_ends; });
+  usage.start_time = first == events.end() ? usage.end_time : first->time;
+  Timeline timeline(events.end() - first, most_moments);
+  Levels levels;
+  for (const Event& event : std::span(first, events.end())) {
+    apply(event, trace.processes[event.process], memories[event.process], levels);
+    note_peaks(levels, usage);
+    timeline.add(levels);
+  }
+  usage.over_time = std::move(timeline).finish();
+  if (!memories.empty() && std::ranges::all_of(memories, &ProcessMemory::knows_real)) {
+    usage.peak_real_bytes = usage.at_real_peak.held.real_bytes();
+  }
+  if (!usage.peak_real_bytes || !std::ranges::all_of(memories, &ProcessMemory::knows_fixed)) {
+    usage.peak_total_bytes.reset();
+  }
+  usage.total_has_several_contexts =
+      usage.peak_total_bytes &&
+      std::ranges::any_of(memories, [](const auto& memory) { return memory.contexts() > 1; });
   return usage;
 }
 

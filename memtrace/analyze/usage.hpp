@@ -1,10 +1,8 @@
 #pragma once
 
-#include <array>
 #include <functional>
 
-#include "core/formats/profile.hpp"
-#include "core/formats/trace_reader.hpp"
+#include "memtrace/analyze/allocations.hpp"
 #include "memtrace/analyze/timeline.hpp"
 
 namespace tactus::memtrace {
@@ -16,12 +14,17 @@ using ProfileFor = std::function<const Profile*(const trace::Context&, std::stri
 /// A trace's totals, over all its processes.
 struct Usage {
   std::uint64_t allocations = 0;
-  std::array<std::uint64_t, 4> by_kind{};
+  std::array<std::uint64_t, trace::memory_kinds> by_kind{};
   /// Those for which the driver had to find memory.
   std::uint64_t driver_allocations = 0;
   std::uint64_t commands = 0;
+  std::array<std::uint64_t, trace::operation_kinds> operations{};
+  /// From the first allocation to the end, on the trace's clock.
+  std::uint64_t start_time = 0;
+  std::uint64_t end_time = 0;
   /// From each request to its release.
   std::uint64_t peak_requested_bytes = 0;
+  std::uint64_t peak_requested_time = 0;
   /// From when the driver commits memory to when it lets go, as the profile says that it charges.
   /// Empty unless every device has a profile that can predict.
   std::optional<std::uint64_t> peak_real_bytes;
@@ -38,8 +41,5 @@ struct Usage {
 };
 
 Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for);
-
-/// The bytes that an allocation adds: none for a sub-buffer, or for an image over a buffer.
-std::uint64_t own_bytes(const trace::Allocation& allocation);
 
 }  // namespace tactus::memtrace

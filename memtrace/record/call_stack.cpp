@@ -13,6 +13,7 @@
 
 #include "core/base/build_id.hpp"
 #include "core/interpose/guest.hpp"
+#include "memtrace/record/quick_unwinder.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -68,6 +69,16 @@ std::string absolute_path(const char* name) {
   return ::realpath(name, resolved.data()) != nullptr ? resolved.data() : name;
 }
 
+std::uint64_t unload_count() {
+  std::uint64_t count = 0;
+  const auto read_count = [](dl_phdr_info* module, std::size_t /*size*/, void* destination) {
+    *static_cast<std::uint64_t*>(destination) = module->dlpi_subs;
+    return 1;
+  };
+  dl_iterate_phdr(read_count, &count);
+  return count;
+}
+
 }  // namespace
 
 void load_unwinder() {
@@ -85,6 +96,11 @@ void load_unwinder() {
 }
 
 void capture_stack(CallStack& stack) {
+  stack.unloads = unload_count();
+  if (unwind_quickly(stack)) {
+    return;
+  }
+  stack.depth = 0;
   if (Backtrace* const backtrace = libunwind_backtrace) {
     stack.depth = backtrace(stack.addresses.data(), static_cast<int>(stack.addresses.size()));
   } else {
@@ -99,16 +115,6 @@ std::optional<LoadedModule> find_module(std::uintptr_t address) {
   }
   return LoadedModule{search.start, search.end, search.bias, absolute_path(search.name),
                       std::string(search.build_id)};
-}
-
-std::uint64_t unload_count() {
-  std::uint64_t count = 0;
-  const auto read_count = [](dl_phdr_info* module, std::size_t /*size*/, void* destination) {
-    *static_cast<std::uint64_t*>(destination) = module->dlpi_subs;
-    return 1;
-  };
-  dl_iterate_phdr(read_count, &count);
-  return count;
 }
 
 }  // namespace tactus::memtrace

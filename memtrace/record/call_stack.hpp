@@ -11,9 +11,12 @@ namespace tactus::memtrace {
 struct CallStack {
   std::array<void*, 64> addresses;
   int depth = 0;
+  /// How many libraries had been unloaded, after each of which an address may mean other code.
+  std::uint64_t unloads = 0;
 };
 
-/// Loads libunwind where it is installed. Without it the compiler's slower unwinder serves.
+/// Loads libunwind where it is installed. It serves stacks that our own unwinder cannot read, and
+/// without it the compiler's slower one does.
 void load_unwinder();
 
 void capture_stack(CallStack& stack);
@@ -27,8 +30,5 @@ struct LoadedModule {
 };
 
 std::optional<LoadedModule> find_module(std::uintptr_t address);
-
-/// Changes whenever a library is unloaded, after which an address may mean other code.
-std::uint64_t unload_count();
 
 }  // namespace tactus::memtrace

@@ -8,19 +8,30 @@ std::uint32_t InternTables::add_text(std::string_view text) {
 }
 
 std::uint32_t InternTables::static_text(const char* text) {
+  auto& recent = recent_texts_[reinterpret_cast<std::uintptr_t>(text) / 4 % recent_texts_.size()];
+  if (recent.first == text) {
+    return recent.second;
+  }
   std::uint32_t& id = static_texts_[text];
   if (id == 0) {
     id = add_text(text);
   }
+  recent = {text, id};
   return id;
 }
 
 std::uint32_t InternTables::stack(const CallStack& stack) {
-  const std::uint64_t unloads = unload_count();
-  if (unloads != unloads_seen_) {
-    unloads_seen_ = unloads;
+  if (stack.unloads > unloads_seen_) {
+    unloads_seen_ = stack.unloads;
     frames_.clear();
+    whole_stacks_.clear();
     modules_.clear();
+  }
+  // Most stacks have been seen before, and one look-up is cheaper than one for each frame.
+  const std::string_view bytes(reinterpret_cast<const char*>(stack.addresses.data()),
+                               stack.depth * sizeof(void*));
+  if (const auto known = whole_stacks_.find(bytes); known != whole_stacks_.end()) {
+    return known->second;
   }
   std::uint32_t caller = 0;
   for (int depth = stack.depth - 1; depth >= 0; --depth) {
@@ -31,6 +42,7 @@ std::uint32_t InternTables::stack(const CallStack& stack) {
     }
     caller = known->second;
   }
+  whole_stacks_.emplace(bytes, caller);
   return caller;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "memtrace/record/call_stack.hpp"
+#include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/part_file.hpp"
 
 namespace tactus::memtrace {
@@ -33,12 +34,23 @@ class InternTables {
     }
   };
 
+  struct BytesHash {
+    using is_transparent = void;
+
+    std::size_t operator()(std::string_view bytes) const noexcept {
+      return fast_digest(bytes);
+    }
+  };
+
   std::uint32_t add_frame(std::uint32_t caller, std::uintptr_t address);
   const KnownModule* module_at(std::uintptr_t address);
 
   PartFile& file_;
   std::unordered_map<const char*, std::uint32_t> static_texts_;
+  /// In front of the map, whose look-up takes a division.
+  std::array<std::pair<const char*, std::uint32_t>, 256> recent_texts_{};
   std::unordered_map<FrameKey, std::uint32_t, FrameHash> frames_;
+  std::unordered_map<std::string, std::uint32_t, BytesHash, std::equal_to<>> whole_stacks_;
   std::vector<KnownModule> modules_;
   std::uint64_t unloads_seen_ = 0;
   std::uint32_t last_text_ = 0;

@@ -4,6 +4,9 @@
 
 #include "core/interpose/opencl/command_hooks.hpp"
 #include "core/interpose/opencl/context_facts.hpp"
+#include "memtrace/record/content_digest.hpp"
+#include "memtrace/record/opencl_extensions.hpp"
+#include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -52,6 +55,9 @@ class TraceStage {
     table.clSVMAlloc = svm_allocate;
     table.clSVMFree = svm_free;
     table.clEnqueueSVMFree = enqueue_svm_free;
+    table.clFinish = finish;
+    table.clWaitForEvents = wait_for_events;
+    ExtensionHooks<TraceStage>::install(table);
   }
 
   static const Dispatch& next() {
@@ -67,9 +73,27 @@ class TraceStage {
   }
 
   static void submit(const Command& command, opencl::WaitList waits, auto enqueue) {
-    if (enqueue(waits)) {
-      recorder().enqueued(command);
+    // Only transfers are timed, because reading the clock is much of what tracing costs.
+    const Stopwatch watch(command.run.bytes > 0);
+    if (!enqueue(waits)) {
+      return;
     }
+    // Until its wait list is done, an upload's source may hold anything.
+    const bool source_is_ready = command.blocking || waits.count == 0;
+    recorder().enqueued(command, {.lap = watch.stop(),
+                                  .digest = source_is_ready ? digest_if_repeated(command) : 0});
+  }
+
+  static Recorder& recorder() {
+    return state->recorder;
+  }
+
+  /// `create` makes the object, and the rest describes it.
+  static cl_mem note(auto create, cl_mem_flags flags, NewAllocation allocation) {
+    const Stopwatch watch;
+    cl_mem memory = create();
+    allocation.lap = watch.stop();
+    return note_made(memory, flags, allocation);
   }
 
  private:
@@ -78,10 +102,6 @@ class TraceStage {
     Recorder& recorder;
     opencl::KernelTable kernels;
   };
-
-  static Recorder& recorder() {
-    return state->recorder;
-  }
 
   template <auto Slot, typename... Arguments>
   static cl_context create_context(Arguments... arguments) {
@@ -96,14 +116,18 @@ class TraceStage {
     recorder().destroyed(reinterpret_cast<std::uintptr_t>(ticket));
   }
 
-  static cl_mem note(cl_mem memory, cl_mem_flags flags, NewAllocation allocation) {
+  static cl_mem note_made(cl_mem memory, cl_mem_flags flags, NewAllocation allocation) {
     if (memory == nullptr) {
       return nullptr;
     }
     allocation.memory = memory;
+    allocation.read_only = (flags & CL_MEM_READ_ONLY) != 0;
     allocation.initialised = (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
     if (allocation.kind == MemoryKind::image) {
       allocation.size_bytes = image_bytes(next(), memory);
+    }
+    if (allocation.kind == MemoryKind::sub_buffer) {
+      allocation.size_bytes = query<std::size_t>(next().clGetMemObjectInfo, memory, CL_MEM_SIZE);
     }
     if (allocation.storage == Storage::program && allocation.kind == MemoryKind::buffer &&
         query<cl_bool>(next().clGetMemObjectInfo, memory, CL_MEM_USES_SVM_POINTER) != CL_FALSE) {
@@ -124,9 +148,9 @@ class TraceStage {
     return memory;
   }
 
-  static cl_mem note_image(cl_mem image, cl_context context, cl_mem_flags flags,
+  static cl_mem note_image(auto create, cl_context context, cl_mem_flags flags,
                            const cl_image_desc* shape) {
-    return note(image, flags,
+    return note(create, flags,
                 {.context = context,
                  .parent = {shape != nullptr ? shape->buffer : nullptr},
                  .kind = MemoryKind::image,
@@ -135,7 +159,7 @@ class TraceStage {
 
   static cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
                               cl_int* code) {
-    return note(next().clCreateBuffer(context, flags, size, host, code), flags,
+    return note([&] { return next().clCreateBuffer(context, flags, size, host, code); }, flags,
                 {.context = context, .size_bytes = size, .storage = storage_of(flags, false)});
   }
 
@@ -143,26 +167,27 @@ class TraceStage {
                                               const cl_mem_properties* properties,
                                               cl_mem_flags flags, std::size_t size, void* host,
                                               cl_int* code) {
-    return note(next().clCreateBufferWithProperties(context, properties, flags, size, host, code),
-                flags,
-                {.context = context,
-                 .size_bytes = size,
-                 .storage = storage_of(flags, properties != nullptr)});
+    return note(
+        [&] {
+          return next().clCreateBufferWithProperties(context, properties, flags, size, host, code);
+        },
+        flags,
+        {.context = context,
+         .size_bytes = size,
+         .storage = storage_of(flags, properties != nullptr)});
   }
 
   static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                   const void* region, cl_int* code) {
-    cl_mem part = next().clCreateSubBuffer(parent, flags, type, region, code);
-    const std::size_t size =
-        part != nullptr ? query<std::size_t>(next().clGetMemObjectInfo, part, CL_MEM_SIZE) : 0;
-    return note(part, flags,
-                {.parent = {parent}, .size_bytes = size, .kind = MemoryKind::sub_buffer});
+    return note([&] { return next().clCreateSubBuffer(parent, flags, type, region, code); }, flags,
+                {.parent = {parent}, .kind = MemoryKind::sub_buffer});
   }
 
   static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
                              const cl_image_desc* shape, void* host, cl_int* code) {
-    return note_image(next().clCreateImage(context, flags, format, shape, host, code), context,
-                      flags, shape);
+    return note_image(
+        [&] { return next().clCreateImage(context, flags, format, shape, host, code); }, context,
+        flags, shape);
   }
 
   static cl_mem create_image_with_properties(cl_context context,
@@ -170,13 +195,17 @@ class TraceStage {
                                              cl_mem_flags flags, const cl_image_format* format,
                                              const cl_image_desc* shape, void* host, cl_int* code) {
     return note_image(
-        next().clCreateImageWithProperties(context, properties, flags, format, shape, host, code),
+        [&] {
+          return next().clCreateImageWithProperties(context, properties, flags, format, shape, host,
+                                                    code);
+        },
         context, flags, shape);
   }
 
   template <auto Slot, typename... Rest>
   static cl_mem create_old_image(cl_context context, cl_mem_flags flags, Rest... rest) {
-    return note_image((next().*Slot)(context, flags, rest...), context, flags, nullptr);
+    return note_image([&] { return (next().*Slot)(context, flags, rest...); }, context, flags,
+                      nullptr);
   }
 
   static cl_int retain(cl_mem memory) {
@@ -186,25 +215,45 @@ class TraceStage {
 
   // Recorded first: once the driver has it back, another thread may be given the same handle.
   static cl_int release(cl_mem memory) {
-    recorder().released(memory);
-    return next().clReleaseMemObject(memory);
+    const Ticket ticket = recorder().released(memory);
+    const Stopwatch watch(ticket != 0);
+    const cl_int code = next().clReleaseMemObject(memory);
+    recorder().cost(ticket, watch.stop().call_ns);
+    return code;
+  }
+
+  static cl_int finish(cl_command_queue queue) {
+    return note_wait("clFinish", queue, next().clFinish(queue));
+  }
+
+  static cl_int wait_for_events(cl_uint count, const cl_event* events) {
+    return note_wait("clWaitForEvents", nullptr, next().clWaitForEvents(count, events));
+  }
+
+  static cl_int note_wait(const char* name, cl_command_queue queue, cl_int code) {
+    if (code == CL_SUCCESS) {
+      recorder().enqueued({name, CommandKind::synchronise, queue, true});
+    }
+    return code;
   }
 
   static void* svm_allocate(cl_context context, cl_svm_mem_flags flags, std::size_t size,
                             cl_uint alignment) {
+    const Stopwatch watch;
     void* const address = next().clSVMAlloc(context, flags, size, alignment);
     if (address != nullptr) {
       recorder().allocated({.memory = address,
                             .context = context,
                             .size_bytes = size,
                             .kind = MemoryKind::svm,
-                            .storage = Storage::special});
+                            .storage = Storage::special,
+                            .lap = watch.stop()});
     }
     return address;
   }
 
   static void svm_free(cl_context context, void* address) {
-    recorder().freed(address);
+    recorder().freed(address, {MemoryKind::svm});
     next().clSVMFree(context, address);
   }
 
@@ -214,7 +263,7 @@ class TraceStage {
                                  void* user_data, cl_uint wait_count, const cl_event* waits,
                                  cl_event* event) {
     for (cl_uint index = 0; own_free == nullptr && addresses != nullptr && index < count; ++index) {
-      recorder().freed(addresses[index]);
+      recorder().freed(addresses[index], {MemoryKind::svm});
     }
     return next().clEnqueueSVMFree(queue, count, addresses, own_free, user_data, wait_count, waits,
                                    event);

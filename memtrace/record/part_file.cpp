@@ -17,6 +17,7 @@ namespace tactus::memtrace {
 namespace {
 
 constexpr std::size_t first_step_bytes = 64 * kib;
+constexpr std::size_t huge_page_bytes = 2 * mib;
 constexpr std::size_t largest_step_bytes = 16 * mib;
 
 // The padded time makes names sort by age, and sets apart images that share a process id.
@@ -41,6 +42,8 @@ PartFile::PartFile(const std::string& folder, trace::Entry entry)
     header() = {.version = trace::format_version,
                 .process_id = static_cast<std::uint32_t>(::getpid()),
                 .entry = entry};
+  } else {
+    stop();
   }
 }
 
@@ -70,18 +73,26 @@ bool PartFile::grow(std::size_t needed_bytes) {
     ::close(file);
   }
   if (mapping == MAP_FAILED) {
-    full_ = true;
-    warn_once(
-        "the trace cannot grow (the disk is full, or `tactus trace` has ended); it stops here and "
-        "the program goes on");
     return false;
   }
   if (mapping_ != nullptr) {
     ::munmap(mapping_, mapped_bytes_);
   }
   mapping_ = static_cast<std::byte*>(mapping);
+  // A fault for every page would be half of what tracing costs. This is only advice.
+  if (step >= huge_page_bytes) {
+    ::madvise(mapping_, bytes, MADV_HUGEPAGE);
+  }
   mapped_bytes_ = bytes;
+  grow_at_bytes_ = bytes - step / 2;
   return true;
+}
+
+void PartFile::stop() {
+  full_ = true;
+  warn_once(
+      "the trace cannot grow (the disk is full, or `tactus trace` has ended); it stops here and "
+      "the program goes on");
 }
 
 bool PartFile::append(trace::RecordType type, std::span<const std::byte> record,
@@ -89,7 +100,14 @@ bool PartFile::append(trace::RecordType type, std::span<const std::byte> record,
   const trace::RecordHeader front{type, static_cast<std::uint32_t>(record.size() + tail.size())};
   const std::size_t end =
       used_bytes_ + sizeof front + round_up(front.payload_bytes, trace::record_alignment);
-  if (full_ || (end > mapped_bytes_ && !grow(end))) {
+  // It grows early, which gives `tactus trace` time to bring the new pages into memory.
+  if (end > grow_at_bytes_ && !full_ && !grow(std::max(end, mapped_bytes_ + 1))) {
+    grow_at_bytes_ = mapped_bytes_;
+    if (end > mapped_bytes_) {
+      stop();
+    }
+  }
+  if (full_) {
     return false;
   }
   std::byte* const start = mapping_ + used_bytes_;

@@ -29,11 +29,13 @@ class PartFile {
   bool append(trace::RecordType type, std::span<const std::byte> record,
               std::span<const std::byte> tail);
   bool grow(std::size_t needed_bytes);
+  void stop();
   trace::ProcessHeader& header();
 
   std::string path_;
   std::byte* mapping_ = nullptr;
   std::size_t mapped_bytes_ = 0;
+  std::size_t grow_at_bytes_ = 0;
   std::size_t used_bytes_ = sizeof(trace::ProcessHeader);
   bool full_ = false;
 };

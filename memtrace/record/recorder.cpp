@@ -3,33 +3,84 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/base/clock.hpp"
 
 namespace tactus::memtrace {
+namespace {
+
+// Asking the kernel each time would be a tenth of an allocation's cost.
+thread_local std::uint32_t known_thread_id = 0;
+
+std::uint32_t thread_id() {
+  if (known_thread_id == 0) {
+    known_thread_id = static_cast<std::uint32_t>(::gettid());
+  }
+  return known_thread_id;
+}
+
+}  // namespace
 
 Recorder::Image::Image(const RecorderSettings& settings)
     : file(settings.folder, settings.entry), tables(file) {
   file.append(trace::ProgramRecord{tables.add_text(executable_path())});
 }
 
-std::uint64_t Recorder::Image::next_time() {
-  last_time = std::max<std::uint64_t>(last_time + 1, monotonic_now().count());
+std::uint64_t Recorder::Image::next_time(std::uint64_t reading) {
+  last_time =
+      std::max<std::uint64_t>(last_time + 1, reading != 0 ? reading : monotonic_now().count());
   return last_time;
 }
 
-std::uint64_t Recorder::Image::id_of(const Use& use) const {
-  if (!use.is_address) {
-    const auto found = objects.find(use.memory);
-    return found == objects.end() ? 0 : found->second.id;
-  }
-  const auto address = reinterpret_cast<std::uintptr_t>(use.memory);
-  const auto after = regions.upper_bound(address);
-  if (after == regions.begin()) {
+std::uint64_t Recorder::Image::release(Handle memory, bool& written) {
+  const std::optional<Live> gone = live.release(memory);
+  if (!gone) {
     return 0;
   }
-  const auto& [start, region] = *std::prev(after);
-  return address - start < region.size_bytes ? region.id : 0;
+  const bool fits = gone->kind == trace::MemoryKind::virtual_memory
+                        ? file.append(trace::FreeRecord{next_time(), gone->id})
+                        : file.append(trace::ReleaseRecord{next_time(), gone->id});
+  written = written && fits;
+  return gone->id;
+}
+
+bool Recorder::Image::write_operation(const Command& command, TransferFacts facts) {
+  trace::OperationRecord operation{
+      .time = next_time(facts.lap.end_time),
+      .queue = reinterpret_cast<std::uintptr_t>(command.queue),
+      .name_text = tables.static_text(command.name),
+      .kind = live.settle_direction(command),
+      .blocking = static_cast<std::uint8_t>(command.blocking),
+      .opaque = static_cast<std::uint8_t>(command.opaque),
+  };
+  tail.clear();
+  if (command.run.bytes > 0 && !command.uses.empty()) {
+    // A copy that has turned out to be a download has its device end first.
+    const bool is_turned =
+        operation.kind == CommandKind::download && command.kind == CommandKind::copy;
+    const Found target = live.find(is_turned ? command.uses.front() : command.uses.back());
+    const void* host = command.run.host;
+    if (operation.kind != command.kind) {
+      host = (is_turned ? command.uses.back() : command.uses.front()).memory;
+    }
+    operation.has_extent = 1;
+    const trace::ExtentRecord extent{target.id,         target.offset + command.run.offset,
+                                     command.run.bytes, reinterpret_cast<std::uintptr_t>(host),
+                                     facts.digest,      facts.lap.call_ns};
+    tail.resize(sizeof extent / sizeof(std::uint64_t));
+    std::memcpy(tail.data(), &extent, sizeof extent);
+  }
+  std::uint64_t last_id = 0;
+  for (const Use& use : command.uses) {
+    const std::uint64_t id = live.find(use).id;
+    // A kernel's arguments often point into one allocation again and again.
+    if (id != 0 && (id != last_id || command.kind != CommandKind::launch)) {
+      tail.push_back(trace::pack_use(id, use.access));
+      last_id = id;
+    }
+  }
+  return file.append(operation, std::as_bytes(std::span(tail)));
 }
 
 Recorder::Recorder(RecorderSettings settings)
@@ -60,6 +111,7 @@ void Recorder::context_made(Handle context, const ContextFacts& facts) noexcept 
         .devices = facts.devices,
         .is_cpu = facts.is_cpu ? 1U : 0U,
         .alignment_bytes = facts.alignment_bytes,
+        .api = facts.api,
     });
   });
 }
@@ -67,25 +119,25 @@ void Recorder::context_made(Handle context, const ContextFacts& facts) noexcept 
 Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
   CallStack stack;
   capture_stack(stack);
-  const auto thread = static_cast<std::uint32_t>(::gettid());
+  const auto thread = thread_id();
   Ticket ticket = 0;
   record([&](Image& image) {
     const trace::AllocationRecord made{
-        .time = image.next_time(),
+        .time = image.next_time(allocation.lap.end_time),
         .size_bytes = allocation.size_bytes,
-        .parent = image.id_of(allocation.parent),
+        .parent = image.live.find(allocation.parent).id,
         .context = image.contexts[allocation.context],
         .stack = image.tables.stack(stack),
         .thread = thread,
         .kind = allocation.kind,
         .storage = allocation.storage,
         .initialised = static_cast<std::uint8_t>(allocation.initialised),
+        .read_only = static_cast<std::uint8_t>(allocation.read_only),
+        .call_ns = allocation.lap.call_ns,
     };
-    Live& live = allocation.kind == trace::MemoryKind::svm
-                     ? image.regions[reinterpret_cast<std::uintptr_t>(allocation.memory)]
-                     : image.objects[allocation.memory];
-    live = {++image.last_allocation, allocation.size_bytes};
-    ticket = inherited_tickets_ + live.id;
+    ticket = inherited_tickets_ + ++image.last_allocation;
+    image.live.add(allocation.memory, {image.last_allocation, allocation.size_bytes,
+                                       allocation.kind, allocation.context});
     return image.file.append(made);
   });
   return ticket;
@@ -93,36 +145,86 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
 
 void Recorder::retained(Handle memory) noexcept {
   record([&](Image& image) {
-    const auto found = image.objects.find(memory);
-    if (found != image.objects.end()) {
-      ++found->second.references;
+    image.live.retain(memory);
+    return true;
+  });
+}
+
+Ticket Recorder::released(Handle memory) noexcept {
+  Ticket ticket = 0;
+  record([&](Image& image) {
+    bool written = true;
+    const std::uint64_t id = image.release(memory, written);
+    ticket = id == 0 ? 0 : inherited_tickets_ + id;
+    return written;
+  });
+  return ticket;
+}
+
+Ticket Recorder::freed(Handle address, std::initializer_list<trace::MemoryKind> kinds,
+                       std::uint64_t time) noexcept {
+  Ticket ticket = 0;
+  record([&](Image& image) {
+    const std::uint64_t id = image.live.free(address, kinds);
+    if (id == 0) {
+      return true;
+    }
+    ticket = inherited_tickets_ + id;
+    return image.file.append(trace::FreeRecord{image.next_time(time), id});
+  });
+  return ticket;
+}
+
+void Recorder::cost(Ticket ticket, std::uint64_t call_ns) noexcept {
+  if (ticket == 0 || call_ns == 0) {
+    return;
+  }
+  record([&](Image& image) {
+    // The event itself has been counted if it was lost.
+    if (ticket > inherited_tickets_) {
+      image.file.append(trace::CostRecord{ticket - inherited_tickets_, call_ns});
     }
     return true;
   });
 }
 
-void Recorder::released(Handle memory) noexcept {
+void Recorder::mapped(Handle address, std::uint64_t bytes, Handle memory) noexcept {
   record([&](Image& image) {
-    const auto found = image.objects.find(memory);
-    if (found == image.objects.end() || --found->second.references > 0) {
-      return true;
-    }
-    const std::uint64_t id = found->second.id;
-    image.objects.erase(found);
-    return image.file.append(trace::ReleaseRecord{image.next_time(), id});
+    image.live.map(address, bytes, memory);
+    return true;
   });
 }
 
-void Recorder::freed(Handle address) noexcept {
+void Recorder::unmapped(Handle address, std::uint64_t bytes) noexcept {
   record([&](Image& image) {
-    const auto region = image.regions.extract(reinterpret_cast<std::uintptr_t>(address));
-    if (region.empty()) {
-      return true;
+    bool written = true;
+    for (const Handle memory : image.live.unmap(address, bytes)) {
+      image.release(memory, written);
     }
-    const std::uint64_t id = region.mapped().id;
-    return image.file.append(trace::ReleaseRecord{image.next_time(), id}) &&
-           image.file.append(trace::DestructionRecord{image.next_time(), id});
+    return written;
   });
+}
+
+void Recorder::context_ended(Handle context) noexcept {
+  record([&](Image& image) {
+    bool written = true;
+    for (const std::uint64_t id : image.live.free_all_of(context)) {
+      written = image.file.append(trace::FreeRecord{image.next_time(), id}) && written;
+    }
+    image.contexts.erase(context);
+    last_known_context_ = nullptr;
+    return written;
+  });
+}
+
+bool Recorder::knows_context(Handle context) noexcept {
+  if (context != nullptr && context == last_known_context_.load(std::memory_order_relaxed)) {
+    return true;
+  }
+  const std::lock_guard lock(mutex_);
+  const bool is_known = image_ && image_->contexts.contains(context);
+  last_known_context_ = is_known ? context : nullptr;
+  return is_known;
 }
 
 void Recorder::destroyed(Ticket ticket) noexcept {
@@ -132,21 +234,14 @@ void Recorder::destroyed(Ticket ticket) noexcept {
   });
 }
 
-void Recorder::enqueued(const Command& command) noexcept {
+void Recorder::enqueued(const Command& command, TransferFacts facts) noexcept {
+  record([&](Image& image) { return image.write_operation(command, facts); });
+}
+
+void Recorder::unknown_call(const char* name) noexcept {
   record([&](Image& image) {
-    image.uses.clear();
-    for (const Use& use : command.uses) {
-      if (const std::uint64_t id = image.id_of(use)) {
-        image.uses.push_back({.allocation = id, .access = use.access});
-      }
-    }
-    const trace::CommandRecord enqueued{
-        .time = image.next_time(),
-        .queue = reinterpret_cast<std::uintptr_t>(command.queue),
-        .name_text = image.tables.static_text(command.name),
-        .blocking = command.blocking ? 1U : 0U,
-    };
-    return image.file.append(enqueued, std::as_bytes(std::span(image.uses)));
+    return !image.unknown_calls.insert(name).second ||
+           image.file.append(trace::UnknownCallRecord{image.tables.add_text(name)});
   });
 }
 
@@ -163,6 +258,8 @@ void Recorder::process_exits() noexcept {
 
 // No lock: the child has one thread, and the mutex may not have been unlocked for it yet.
 void Recorder::forked() noexcept {
+  known_thread_id = 0;
+  last_known_context_ = nullptr;
   if (image_) {
     inherited_tickets_ += image_->last_allocation;
     image_.reset();

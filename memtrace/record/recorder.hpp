@@ -1,11 +1,14 @@
 #pragma once
 
-#include <map>
+#include <atomic>
 #include <memory>
+#include <set>
 
 #include "core/interpose/events.hpp"
 #include "core/interpose/guest.hpp"
 #include "memtrace/record/intern_tables.hpp"
+#include "memtrace/record/live_table.hpp"
+#include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
 
@@ -15,7 +18,7 @@ struct RecorderSettings {
 };
 
 struct NewAllocation {
-  /// The handle, or the address of shared virtual memory.
+  /// The handle, or the address of memory that has none.
   Handle memory = nullptr;
   Handle context = nullptr;
   /// The allocation whose memory it uses, if there is one.
@@ -24,6 +27,14 @@ struct NewAllocation {
   trace::MemoryKind kind = trace::MemoryKind::buffer;
   trace::Storage storage = trace::Storage::device;
   bool initialised = false;
+  bool read_only = false;
+  Lap lap;
+};
+
+/// What was measured of a command that has a run of bytes.
+struct TransferFacts {
+  Lap lap;
+  std::uint64_t digest = 0;
 };
 
 /// Names an allocation after its handle has gone. It is never 0.
@@ -39,11 +50,24 @@ class Recorder {
   /// Returns 0 if the event was lost.
   Ticket allocated(const NewAllocation& allocation) noexcept;
   void retained(Handle memory) noexcept;
-  void released(Handle memory) noexcept;
-  /// Shared virtual memory has no references: it is released and destroyed at once.
-  void freed(Handle address) noexcept;
+  /// Returns 0 unless that was the last reference. Virtual memory is then destroyed too.
+  Ticket released(Handle memory) noexcept;
+  /// Memory that is known by its address has no references: it is released and destroyed at once.
+  /// Nothing happens unless it is of one of the kinds that the call can free.
+  Ticket freed(Handle address, std::initializer_list<trace::MemoryKind> kinds,
+               std::uint64_t time = 0) noexcept;
   void destroyed(Ticket ticket) noexcept;
-  void enqueued(const Command& command) noexcept;
+  /// The time that the driver took over the release or free that gave this ticket.
+  void cost(Ticket ticket, std::uint64_t call_ns) noexcept;
+  /// A range of addresses leads to virtual memory, and holds a reference to it.
+  void mapped(Handle address, std::uint64_t bytes, Handle memory) noexcept;
+  void unmapped(Handle address, std::uint64_t bytes) noexcept;
+  /// Frees what goes with the context.
+  void context_ended(Handle context) noexcept;
+  bool knows_context(Handle context) noexcept;
+  void enqueued(const Command& command, TransferFacts facts = {}) noexcept;
+  /// An entry point that may allocate, and that is not understood.
+  void unknown_call(const char* name) noexcept;
   void lost_event() noexcept;
 
   void process_exits() noexcept;
@@ -51,25 +75,22 @@ class Recorder {
   void forked() noexcept;
 
  private:
-  struct Live {
-    std::uint64_t id = 0;
-    std::uint64_t size_bytes = 0;
-    unsigned references = 1;
-  };
-
   /// All that belongs to one process.
   struct Image {
     explicit Image(const RecorderSettings& settings);
 
-    std::uint64_t next_time();
-    std::uint64_t id_of(const Use& use) const;
+    /// Reads the clock unless it is given a reading.
+    std::uint64_t next_time(std::uint64_t reading = 0);
+    /// Returns the id if that was the last reference, and 0 if not.
+    std::uint64_t release(Handle memory, bool& written);
+    bool write_operation(const Command& command, TransferFacts facts);
 
     PartFile file;
     InternTables tables;
     std::unordered_map<Handle, std::uint32_t> contexts;
-    std::unordered_map<Handle, Live> objects;
-    std::map<std::uintptr_t, Live> regions;
-    std::vector<trace::UseRecord> uses;
+    LiveTable live;
+    std::vector<std::uint64_t> tail;
+    std::set<std::string> unknown_calls;
     std::uint32_t last_context = 0;
     std::uint64_t last_allocation = 0;
     std::uint64_t last_time = 0;
@@ -82,6 +103,8 @@ class Recorder {
   RecorderSettings settings_;
   GuestMutex mutex_;
   std::unique_ptr<Image> image_;
+  /// Spares most allocations a second turn at the lock.
+  std::atomic<Handle> last_known_context_{nullptr};
   /// Tickets go on counting in a forked child; those up to here are its parent's.
   Ticket inherited_tickets_ = 0;
 };

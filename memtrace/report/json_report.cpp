@@ -29,7 +29,8 @@ Json processes_json(const trace::Trace& trace) {
                          {"program", process.program},
                          {"via", process.header.entry == trace::Entry::layer ? "layer" : "preload"},
                          {"exited", process.header.exit_time != 0},
-                         {"allocations", process.allocations.size()}});
+                         {"allocations", process.allocations.size()},
+                         {"unknown_calls", process.unknown_calls}});
   }
   return processes;
 }
@@ -45,31 +46,82 @@ Json waste_json(const Usage& usage) {
           {"fixed_cost_bytes", usage.peak_total_bytes ? Json(peak.fixed_bytes) : Json(nullptr)}};
 }
 
-Json over_time_json(const Usage& usage) {
+Json over_time_json(const Report& report) {
+  const Usage& usage = report.usage;
   Json moments = Json::array();
   for (const Levels& moment : usage.over_time) {
     moments.push_back(
-        {{"time_s", static_cast<double>(moment.time) / 1e9},
+        {{"time_s", report.seconds_at(moment.time)},
          {"requested_bytes", moment.requested_bytes},
          {"real_bytes", usage.peak_real_bytes ? Json(moment.held.real_bytes()) : Json(nullptr)}});
   }
   return moments;
 }
 
+double seconds(std::uint64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e9;
+}
+
+Json phases_json(const Report& report) {
+  if (!report.loop) {
+    return nullptr;
+  }
+  const double start = report.seconds_at(report.loop->start_time);
+  const double end = report.seconds_at(report.loop->end_time);
+  return {{"start_up", {{"start_s", 0.0}, {"end_s", start}}},
+          {"steady",
+           {{"start_s", start},
+            {"end_s", end},
+            {"iterations", report.loop->iterations},
+            {"period_s", seconds(report.loop->period_ns)},
+            {"steps_per_iteration", report.loop->steps_per_iteration}}},
+          {"shut_down", {{"start_s", end}, {"end_s", report.seconds_at(report.usage.end_time)}}}};
+}
+
+Json histogram_json(const Histogram& histogram, bool is_of_times) {
+  Json buckets = Json::array();
+  for (const auto& [end, bucket] : histogram) {
+    buckets.push_back(
+        {{is_of_times ? "most_s" : "most_bytes", is_of_times ? Json(seconds(end)) : Json(end)},
+         {"allocations", bucket.allocations},
+         {"bytes", bucket.bytes}});
+  }
+  return buckets;
+}
+
+Json finding_json(const Finding& finding, const CallSite& site) {
+  return {{"kind", name_of(finding.kind)},
+          {"bytes", finding.at_stake.bytes},
+          {"time_s", seconds(finding.at_stake.time_ns)},
+          {"count", finding.at_stake.count},
+          {"allocations",
+           finding.kind == FindingKind::leak ? finding.at_stake.count : site.allocations},
+          {"gain", finding.gain},
+          {"certain", finding.is_certain},
+          {"problem", finding.problem},
+          {"suggestion", finding.suggestion},
+          {"frames", frames_json(site)}};
+}
+
 }  // namespace
 
-void save_json(const Path& path, const Report& report) {
+Json summary_json(const Report& report) {
+  constexpr std::array operation_names{"other", "launch", "upload", "download",   "copy",
+                                       "fill",  "map",    "unmap",  "synchronise"};
   const Usage& usage = report.usage;
   Json document = new_document("report", report_version);
   document["command"] = report.trace.command;
   document["intercepted"] = !report.trace.processes.empty();
   document["allocations"] = usage.allocations;
-  document["allocations_by_kind"] = {{"buffer", usage.by_kind[0]},
-                                     {"sub_buffer", usage.by_kind[1]},
-                                     {"image", usage.by_kind[2]},
-                                     {"svm", usage.by_kind[3]}};
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
+    document["allocations_by_kind"][std::string(kind_names[kind].key)] = usage.by_kind[kind];
+  }
   document["driver_allocations"] = usage.driver_allocations;
   document["commands"] = usage.commands;
+  for (std::size_t kind = 0; kind < operation_names.size(); ++kind) {
+    document["operations_by_kind"][operation_names[kind]] = usage.operations[kind];
+  }
+  document["duration_s"] = report.seconds_at(usage.end_time);
   document["peak_requested_bytes"] = usage.peak_requested_bytes;
   document["peak_real_bytes"] = or_null(usage.peak_real_bytes);
   document["peak_total_bytes"] = or_null(usage.peak_total_bytes);
@@ -79,22 +131,28 @@ void save_json(const Path& path, const Report& report) {
   document["lost_events"] = usage.lost_events;
   document["notes"] = report.notes;
   document["processes"] = processes_json(report.trace);
+  document["phases"] = phases_json(report);
+  document["sizes"] = histogram_json(report.distribution.sizes, false);
+  document["lifetimes"] = histogram_json(report.distribution.lifetimes, true);
+  document["over_time"] = over_time_json(report);
+  return document;
+}
+
+Json to_json(const Report& report) {
+  Json document = summary_json(report);
   document["findings"] = Json::array();
-  for (const CallSite* site : leaking_sites(report)) {
-    document["findings"].push_back({{"kind", "leak"},
-                                    {"bytes", site->leaked_bytes},
-                                    {"allocations", site->leaked_allocations},
-                                    {"frames", frames_json(*site)}});
+  for (const Finding& finding : report.findings) {
+    document["findings"].push_back(finding_json(finding, report.sites.sites[finding.site]));
   }
   document["call_sites"] = Json::array();
-  for (const CallSite& site : report.sites) {
+  for (const CallSite& site : report.sites.sites) {
     document["call_sites"].push_back({{"bytes", site.total_bytes},
+                                      {"peak_bytes", site.peak_bytes},
                                       {"allocations", site.allocations},
                                       {"frames", frames_json(site)},
                                       {"commands", site.commands}});
   }
-  document["over_time"] = over_time_json(usage);
-  write_json(path, document);
+  return document;
 }
 
 }  // namespace tactus::memtrace

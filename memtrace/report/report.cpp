@@ -1,6 +1,6 @@
 #include "memtrace/report/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -9,21 +9,16 @@
 #include "core/base/units.hpp"
 
 namespace tactus::memtrace {
+namespace {
 
-std::vector<const CallSite*> leaking_sites(const Report& report) {
-  std::vector<const CallSite*> leaking;
-  for (const CallSite& site : report.sites) {
-    if (site.leaked_allocations > 0) {
-      leaking.push_back(&site);
-    }
-  }
-  std::ranges::stable_sort(leaking, std::greater{}, &CallSite::leaked_bytes);
-  return leaking;
+trace::Trace read(const Path& path, std::vector<Behaviour>& behaviours) {
+  BehaviourReader reader;
+  trace::Trace trace = trace::load_trace(path, &reader);
+  behaviours = std::move(reader).finish();
+  return trace;
 }
 
-std::vector<std::string> notes_on(const trace::Trace& trace, const Usage& usage,
-                                  const Symbolizer& symbols) {
-  std::vector<std::string> notes;
+void note_the_end(const trace::Trace& trace, const Usage& usage, std::vector<std::string>& notes) {
   const auto cut_short = std::ranges::count_if(
       trace.processes, [](const trace::Process& process) { return process.header.exit_time == 0; });
   if (!trace.wait_status) {
@@ -42,14 +37,60 @@ std::vector<std::string> notes_on(const trace::Trace& trace, const Usage& usage,
     notes.push_back(fmt::format("{} could not be recorded, so every figure covers only the start.",
                                 format_count(usage.lost_events, "event")));
   }
-  if (usage.total_has_several_contexts) {
+}
+
+std::vector<std::string> notes_on(const Report& report) {
+  std::vector<std::string> notes;
+  note_the_end(report.trace, report.usage, notes);
+  std::set<std::string> unknown_calls;
+  for (const trace::Process& process : report.trace.processes) {
+    unknown_calls.insert(process.unknown_calls.begin(), process.unknown_calls.end());
+  }
+  if (!unknown_calls.empty()) {
+    notes.push_back(fmt::format("Seen but not understood, so their memory is not counted: {}.",
+                                fmt::join(unknown_calls, ", ")));
+  }
+  const auto has_opaque = [](const Behaviour& seen) { return !seen.opaque_times.empty(); };
+  if (std::ranges::any_of(report.behaviours, has_opaque)) {
+    notes.emplace_back(
+        "Graphs and some other commands hide what they use, so buffers live then are not judged by "
+        "use.");
+  }
+  if (report.usage.total_has_several_contexts) {
     notes.emplace_back("The total counts each context until its process ends, even if released.");
   }
-  for (const std::string& module : symbols.changed_modules()) {
+  for (const std::string& module : report.symbols.changed_modules()) {
     notes.push_back(
         fmt::format("{} is gone or was rebuilt since the trace, so it has no lines.", module));
   }
   return notes;
+}
+
+}  // namespace
+
+Report::Report(const Path& path, const ProfileFor& profile_for)
+    : trace(read(path, behaviours)),
+      symbols(trace),
+      usage(measure_usage(trace, profile_for)),
+      sites(find_call_sites(trace, symbols)),
+      distribution(distribution_of(trace)) {
+  std::vector<Subject> subjects;
+  std::uint64_t most_commands = 0;
+  for (std::size_t index = 0; index < trace.processes.size(); ++index) {
+    const trace::Process& process = trace.processes[index];
+    subjects.push_back({process, behaviours[index], sites.of_stack[index],
+                        find_steady_loop(process, behaviours[index]), profile_for});
+    if (index == 0 || process.commands() > most_commands) {
+      most_commands = process.commands();
+      loop = subjects.back().loop;
+    }
+  }
+  findings = rank_findings(subjects, sites, usage);
+  notes = notes_on(*this);
+}
+
+double Report::seconds_at(std::uint64_t time) const {
+  return static_cast<double>(time - std::min(time, usage.start_time)) / 1e9;
 }
 
 }  // namespace tactus::memtrace

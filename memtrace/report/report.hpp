@@ -1,26 +1,50 @@
 #pragma once
 
-#include "memtrace/analyze/call_sites.hpp"
-#include "memtrace/analyze/usage.hpp"
+#include <memory>
+
+#include "memtrace/analyze/distribution.hpp"
+#include "memtrace/findings/findings.hpp"
 
 namespace tactus::memtrace {
 
+/// All that is worked out from a trace.
 struct Report {
-  const trace::Trace& trace;
+  Report(const Path& path, const ProfileFor& profile_for);
+
+  double seconds_at(std::uint64_t time) const;
+
+  /// One for each process. It is first, because it is gathered as the trace is read.
+  std::vector<Behaviour> behaviours;
+  trace::Trace trace;
+  Symbolizer symbols;
   Usage usage;
-  std::vector<CallSite> sites;
+  CallSites sites;
+  Distribution distribution;
+  /// Of the process with most commands.
+  std::optional<SteadyLoop> loop;
+  std::vector<Finding> findings;
   /// What limits the figures, in sentences.
   std::vector<std::string> notes;
 };
 
-/// The sites that leak, the largest leak first.
-std::vector<const CallSite*> leaking_sites(const Report& report);
+std::string render_text(const Report& report, std::size_t top);
+/// The bytes or the time, whichever the kind is about.
+std::string stake_text(const Finding& finding);
+std::string users_text(const CallSite& site);
 
-/// What the trace itself says about how far it can be trusted.
-std::vector<std::string> notes_on(const trace::Trace& trace, const Usage& usage,
-                                  const Symbolizer& symbols);
+/// All of the JSON but the findings and call sites.
+Json summary_json(const Report& report);
+Json to_json(const Report& report);
+/// One page that loads nothing.
+std::string render_html(const Report& report);
+/// In the Trace Event format, which Perfetto and chrome://tracing open.
+void save_perfetto(const Path& path, const Report& report);
 
-std::string render_text(const Report& report, std::size_t top_sites);
-void save_json(const Path& path, const Report& report);
+struct Difference {
+  std::string text;
+  std::shared_ptr<Json> document;
+};
+
+Difference compare(const Report& before, const Report& after, std::size_t top);
 
 }  // namespace tactus::memtrace

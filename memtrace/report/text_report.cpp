@@ -9,48 +9,94 @@
 namespace tactus::memtrace {
 namespace {
 
+std::string duration_text(std::uint64_t nanoseconds) {
+  return format_duration(Nanoseconds(nanoseconds));
+}
+
 std::string kinds_of(const Usage& usage) {
-  constexpr std::array nouns{"buffer", "sub-buffer", "image", "SVM region"};
   std::vector<std::string> parts;
-  for (std::size_t kind = 0; kind < nouns.size(); ++kind) {
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
     if (usage.by_kind[kind] > 0) {
-      parts.push_back(format_count(usage.by_kind[kind], nouns[kind]));
+      parts.push_back(format_count(usage.by_kind[kind], kind_names[kind].noun));
     }
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void add_waste(const Usage& usage, TextTable& table) {
-  const model::Holding& held = usage.at_real_peak.held;
-  table.add({"  buffers", format_size(held.requested_bytes),
-             "as requested; some may be released and still in use"});
-  table.add({"  rounding", format_size(held.rounding_bytes), ""});
-  table.add({"  pool slack", format_size(held.slack_bytes), ""});
-  if (!usage.peak_total_bytes) {
-    table.add({"fixed cost", "unknown", "the profile lacks the cost of a context"});
+void add_real(const Usage& usage, TextTable& table) {
+  if (!usage.peak_real_bytes) {
+    table.add({"peak real", "unknown", ""});
     return;
   }
-  table.add({"fixed cost", format_size(usage.at_real_peak.fixed_bytes), "the driver's contexts"});
-  table.add({"peak total", format_size(*usage.peak_total_bytes), "real and fixed together"});
+  const model::Holding& held = usage.at_real_peak.held;
+  table.add({"peak real", format_size(*usage.peak_real_bytes),
+             fmt::format("{} of buffers, {} of rounding, {} of pool slack",
+                         format_size(held.requested_bytes), format_size(held.rounding_bytes),
+                         format_size(held.slack_bytes))});
+  if (usage.peak_total_bytes) {
+    table.add({"peak total", format_size(*usage.peak_total_bytes),
+               fmt::format("with a fixed cost of {} for contexts",
+                           format_size(usage.at_real_peak.fixed_bytes))});
+  } else {
+    table.add({"peak total", "unknown", "the profile lacks the fixed cost of a context"});
+  }
 }
 
-std::string totals_of(const Usage& usage) {
+std::string totals_of(const Report& report) {
+  const Usage& usage = report.usage;
   TextTable table;
   table.add({"allocations", std::to_string(usage.allocations), kinds_of(usage)});
   table.add({"commands", std::to_string(usage.commands), ""});
   table.add({"peak requested", format_size(usage.peak_requested_bytes), ""});
-  table.add({"peak real", usage.peak_real_bytes ? format_size(*usage.peak_real_bytes) : "unknown",
-             usage.peak_real_bytes ? "what the driver holds, by the profile" : ""});
-  if (usage.peak_real_bytes) {
-    add_waste(usage, table);
-  }
+  add_real(usage, table);
   table.add(
       {"leaked", format_size(usage.leaked_bytes),
        usage.leaked_allocations > 0 ? format_count(usage.leaked_allocations, "allocation") : ""});
+  if (const auto& loop = report.loop) {
+    const std::uint64_t start = std::min(usage.start_time, loop->start_time);
+    table.add({"steady loop",
+               fmt::format("{} x {}", loop->iterations, duration_text(loop->period_ns)),
+               fmt::format("after {} of start-up, before {} of shut-down",
+                           duration_text(loop->start_time - start),
+                           duration_text(usage.end_time - loop->end_time))});
+  }
   return table.render();
 }
 
-std::string users_of(const CallSite& site) {
+/// As many of the site's frames as fit on a line.
+std::string place_text(const CallSite& site) {
+  constexpr std::size_t room = 76;
+  std::string text = describe(site);
+  for (std::size_t depth = 1; depth < site.frames.size(); ++depth) {
+    const std::string caller = " < " + describe(site.frames[depth]);
+    if (text.size() + caller.size() > room) {
+      break;
+    }
+    text += caller;
+  }
+  return text;
+}
+
+std::string section(std::string_view title, const TextTable& table, std::size_t total,
+                    std::size_t shown) {
+  if (total == 0 || shown == 0) {
+    return {};
+  }
+  const std::string extent = total > shown ? fmt::format(" ({} of {})", shown, total) : "";
+  return fmt::format("\n{}{}\n{}", title, extent, table.render());
+}
+
+}  // namespace
+
+std::string stake_text(const Finding& finding) {
+  const Tally& at_stake = finding.at_stake;
+  if (is_about_memory(finding.kind) || at_stake.time_ns == 0) {
+    return format_size(at_stake.bytes);
+  }
+  return duration_text(at_stake.time_ns);
+}
+
+std::string users_text(const CallSite& site) {
   constexpr std::size_t most_named = 3;
   std::vector<std::pair<std::string, std::uint64_t>> commands(site.commands.begin(),
                                                               site.commands.end());
@@ -66,44 +112,29 @@ std::string users_of(const CallSite& site) {
   return parts.empty() ? "used by no command" : fmt::format("used by {}", fmt::join(parts, ", "));
 }
 
-void add_site(TextTable& table, const CallSite& site, std::uint64_t bytes, std::uint64_t count) {
-  table.add({format_size(bytes), fmt::format("{}x", count),
-             site.frames.empty() ? "(no call stack)" : describe(site.frames.front())});
-  for (std::size_t depth = 1; depth < site.frames.size(); ++depth) {
-    table.add({"", "", "from " + describe(site.frames[depth])});
-  }
-}
-
-std::string section(std::string_view title, const TextTable& table, std::size_t total,
-                    std::size_t shown) {
-  if (total == 0 || shown == 0) {
-    return {};
-  }
-  const std::string extent = total > shown ? fmt::format(" ({} of {})", shown, total) : "";
-  return fmt::format("\n{}{}\n{}", title, extent, table.render());
-}
-
-}  // namespace
-
-std::string render_text(const Report& report, std::size_t top_sites) {
+std::string render_text(const Report& report, std::size_t top) {
   const trace::Trace& trace = report.trace;
   std::string text =
       fmt::format("{} ({})\n{}", trace.command.empty() ? "program" : trace.command,
-                  format_count(trace.processes.size(), "process"), totals_of(report.usage));
-  TextTable sites;
-  for (std::size_t rank = 0; rank < std::min(top_sites, report.sites.size()); ++rank) {
-    const CallSite& site = report.sites[rank];
-    add_site(sites, site, site.total_bytes, site.allocations);
-    sites.add({"", "", users_of(site)});
+                  format_count(trace.processes.size(), "process"), totals_of(report));
+  TextTable findings;
+  for (const Finding& finding :
+       std::span(report.findings).first(std::min(top, report.findings.size()))) {
+    findings.add(
+        {std::string(name_of(finding.kind)), place_text(report.sites.sites[finding.site])});
+    findings.add({"  " + stake_text(finding), finding.problem});
+    findings.add({"", "to mend: " + finding.suggestion});
   }
-  text += section("Call sites, by bytes allocated", sites, report.sites.size(), top_sites);
+  text += section("Findings, by gain", findings, report.findings.size(), top);
 
-  TextTable leaks;
-  const std::vector<const CallSite*> leaking = leaking_sites(report);
-  for (std::size_t rank = 0; rank < std::min(top_sites, leaking.size()); ++rank) {
-    add_site(leaks, *leaking[rank], leaking[rank]->leaked_bytes, leaking[rank]->leaked_allocations);
+  TextTable sites;
+  const std::vector<CallSite>& all_sites = report.sites.sites;
+  for (const CallSite& site : std::span(all_sites).first(std::min(top, all_sites.size()))) {
+    sites.add(
+        {format_size(site.total_bytes), fmt::format("{}x", site.allocations), place_text(site)});
+    sites.add({"", "", users_text(site)});
   }
-  text += section("Leaks", leaks, leaking.size(), top_sites);
+  text += section("Call sites, by bytes allocated", sites, all_sites.size(), top);
 
   text += report.notes.empty() ? "" : "\n";
   for (const std::string& note : report.notes) {

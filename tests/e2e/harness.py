@@ -25,6 +25,12 @@ def sample(name):
     return SOURCE / "tests/samples" / name
 
 
+def line_of(host_source, marker):
+    """The number of the line that has the comment "site: MARKER"."""
+    lines = (SOURCE / "tests/hosts" / host_source).read_text().splitlines()
+    return 1 + next(index for index, line in enumerate(lines) if f"site: {marker}" in line)
+
+
 class Case(unittest.TestCase):
     """Runs each test in a folder of its own, with an empty profile cache."""
 
@@ -64,6 +70,12 @@ class Case(unittest.TestCase):
     def device(self):
         return next(device for device in self.tactus("devices").json["devices"]
                     if device["id"] == DEVICE)
+
+    def need_cuda(self):
+        if os.environ.get("TACTUS_TEST_SKIP_CUDA"):
+            self.skipTest("TACTUS_TEST_SKIP_CUDA is set")
+        if all(device["id"] != "cuda:0" for device in self.tactus("devices").json["devices"]):
+            self.skipTest("there is no CUDA device here; scripts/gpu-check runs this on one")
 
     def assertRefused(self, cause, *arguments, **options):
         self.assertIn(cause, self.tactus(*arguments, status=2, **options).stderr)

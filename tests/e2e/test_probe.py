@@ -147,8 +147,7 @@ class OpenCl(ProbeCase):
 class Cuda(ProbeCase):
     def setUp(self):
         super().setUp()
-        if all(device["id"] != "cuda:0" for device in self.tactus("devices").json["devices"]):
-            self.skipTest("there is no CUDA device here; scripts/gpu-check runs this on one")
+        self.need_cuda()
 
     def test_every_kind_is_probed(self):
         profile = self.tactus("probe", "-d", "cuda:0", "--kind", "all", "--sequences", "1").json

@@ -4,21 +4,16 @@ import shutil
 import signal
 import subprocess
 
-from harness import BUILD, MIB, SOURCE, TACTUS, Case, host, needs_plain_build, sample
+from harness import BUILD, MIB, TACTUS, Case, host, line_of, needs_plain_build, sample
 
 EVERY_KIND = host("trace_host", "every_kind")
-
-
-def line_of(marker):
-    lines = (SOURCE / "tests/hosts/trace_host.cpp").read_text().splitlines()
-    return 1 + next(index for index, line in enumerate(lines) if f"site: {marker}" in line)
 
 
 class Trace(Case):
     def test_counts_every_kind_of_allocation(self):
         report = self.report_of(EVERY_KIND)
-        self.assertEqual(report["allocations_by_kind"],
-                         {"buffer": 2, "sub_buffer": 1, "image": 1, "svm": 1})
+        self.assertEqual({kind: count for kind, count in report["allocations_by_kind"].items()
+                          if count}, {"buffer": 2, "sub_buffer": 1, "image": 1, "svm": 1})
         self.assertEqual(report["peak_requested_bytes"], 4096 + 8192 + 2048 + 1024)
         self.assertEqual((report["leaked_bytes"], report["lost_events"]), (4096, 0))
         self.assertIsNone(report["peak_real_bytes"])
@@ -28,12 +23,13 @@ class Trace(Case):
 
     def test_names_call_sites_and_their_commands(self):
         report = self.report_of(EVERY_KIND)
-        [leak] = report["findings"]
-        self.assertEqual((leak["kind"], leak["frames"][0]["line"]), ("leak", line_of("leak")))
+        leak_line = line_of("trace_host.cpp", "leak")
+        [leak] = [finding for finding in report["findings"] if finding["kind"] == "leak"]
+        self.assertEqual(leak["frames"][0]["line"], leak_line)
         commands = {site["frames"][0]["line"]: site["commands"] for site in report["call_sites"]}
-        self.assertEqual(commands[line_of("leak")], {"add_late": 1, "clEnqueueFillBuffer": 1})
-        self.assertEqual(commands[line_of("svm")], {"clEnqueueSVMMemFill": 1})
-        self.assertIn(f"every_kind at trace_host.cpp:{line_of('leak')}",
+        self.assertEqual(commands[leak_line], {"add_late": 1, "clEnqueueFillBuffer": 1})
+        self.assertEqual(commands[line_of("trace_host.cpp", "svm")], {"clEnqueueSVMMemFill": 1})
+        self.assertIn(f"every_kind at trace_host.cpp:{leak_line}",
                       self.tactus("report").stdout)
 
     def test_sees_each_call_once_however_the_program_finds_opencl(self):
@@ -78,6 +74,27 @@ class Trace(Case):
         process.terminate()
         self.assertEqual(process.wait(60), -signal.SIGTERM)
         self.assertIn("killed by signal 15", self.tactus("report").stdout)
+
+    def test_awkward_programs_run_unchanged_and_are_counted(self):
+        counts = {"threads": [8000], "execs": [10, 10], "has_a_child": [10, 10], "throws": [10],
+                  "exits_at_once": [10], "calls_after_main": [10], "null_and_refused": [10]}
+        for scenario, expected in counts.items():
+            with self.subTest(scenario=scenario):
+                command = host("hostile_host", scenario)
+                self.assertEqual(self.tactus("trace", "--", *command).stdout,
+                                 self.execute(*command).stdout)
+                report = self.tactus("report").json
+                self.assertEqual([process["allocations"] for process in report["processes"]],
+                                 expected)
+                self.assertEqual((report["leaked_bytes"], report["commands"]), (0, 0))
+
+    def test_properties_host_pointers_maps_and_a_vendors_allocator(self):
+        for via in ("auto", "preload"):
+            traced = self.tactus("trace", "--via", via, "--", *host("hostile_host", "other_ways_in"))
+            self.assertEqual("vendor" in traced.stdout, "NVIDIA" in self.device()["platform"])
+            report = self.tactus("report").json
+            self.assertEqual(report["allocations"], 3 + ("vendor" in traced.stdout))
+            self.assertEqual([report["operations_by_kind"][kind] for kind in ("map", "unmap")], [1, 1])
 
     def test_a_forked_child_has_its_own_records(self):
         report = self.report_of(host("trace_host", "forks"))
@@ -126,5 +143,6 @@ class Trace(Case):
     def test_the_injected_library_exports_only_entry_points(self):
         [library] = BUILD.glob("lib*/**/libtactus_inject.so")
         symbols = self.execute("nm", "-D", "--defined-only", library).stdout.split()[2::3]
-        self.assertEqual([name for name in symbols if not name.startswith("cl")], ["dlsym"])
+        self.assertEqual([name for name in symbols if not name.startswith(("cl", "cu"))],
+                         ["dlsym"])
         self.assertNotRegex(self.execute("ldd", library).stdout, "stdc|unwind|gcc_s|fmt|OpenCL")

@@ -5,21 +5,13 @@
 #include <CL/cl.h>
 
 #include <array>
-#include <cstdio>
-#include <cstdlib>
-#include <map>
 #include <numeric>
 #include <string>
 #include <vector>
 
-namespace host {
+#include "tests/hosts/scenario.hpp"
 
-inline void check(cl_int code, int line = __builtin_LINE()) {
-  if (code != CL_SUCCESS) {
-    std::fprintf(stderr, "OpenCL error %d at line %d\n", code, line);
-    std::exit(3);
-  }
-}
+namespace host {
 
 /// The device that TACTUS_TEST_DEVICE names as "cl:N".
 inline cl_device_id test_device() {
@@ -148,17 +140,6 @@ inline void release(std::initializer_list<cl_mem> buffers) {
   for (cl_mem buffer : buffers) {
     check(clReleaseMemObject(buffer));
   }
-}
-
-/// Runs the scenario that the first argument names.
-inline int run_scenario(int argc, char** argv, const std::map<std::string, void (*)()>& scenarios) {
-  const auto found = scenarios.find(argc > 1 ? argv[1] : "");
-  if (found == scenarios.end()) {
-    std::fputs("unknown scenario\n", stderr);
-    return 2;
-  }
-  found->second();
-  return 0;
 }
 
 }  // namespace host

@@ -33,12 +33,28 @@ TEST_F(Formats, TraceVersion1Opens) {
   EXPECT_THAT(sizes, testing::ElementsAre(4096, 8192, 1024, 2048, 1024));
   EXPECT_EQ(process.allocations[0].released, trace::never);
   EXPECT_EQ(process.allocations[2].made.parent, 2);
-  EXPECT_EQ(process.commands, 5);
+  EXPECT_EQ(process.commands(), 5);
   EXPECT_TRUE(process.contexts.at(1).is_cpu);
 }
 
-TEST_F(Formats, ADamagedTraceIsReadOrRefusedButNeverCrashes) {
-  const std::string whole = read_file(sample("v1.trace"));
+TEST_F(Formats, TraceVersion2Opens) {
+  const trace::Process process = trace::load_trace(sample("v2.trace")).processes.at(0);
+  ASSERT_EQ(process.allocations.size(), 7);
+  EXPECT_EQ(process.contexts.at(1).api, trace::Api::cuda);
+  EXPECT_EQ(process.allocations[1].made.kind, trace::MemoryKind::pitched);
+  EXPECT_EQ(process.allocations[1].made.size_bytes, 2048);
+  EXPECT_GT(process.allocations[1].made.call_ns, 0);
+  EXPECT_LT(process.allocations[1].first_use, process.allocations[1].last_use);
+  EXPECT_EQ(process.allocations[0].released, trace::never);
+  EXPECT_EQ(process.commands(), 7);
+}
+
+class DamagedTrace : public FileTest, public testing::WithParamInterface<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(Formats, DamagedTrace, testing::Values("v1.trace", "v2.trace"));
+
+TEST_P(DamagedTrace, IsReadOrRefusedButNeverCrashes) {
+  const std::string whole = read_file(sample(GetParam()));
   EXPECT_THAT([&] { trace::load_trace(file_with(whole.substr(0, whole.size() - 9))); },
               fails_with("cut short"));
   std::mt19937 random(1);

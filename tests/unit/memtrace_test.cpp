@@ -99,11 +99,13 @@ TEST_F(Recorded, AContextCostsEvenWhileItHasNoBuffer) {
 }
 
 TEST(Timeline, ThinningKeepsThePeaks) {
-  std::vector<Levels> moments(10000);
-  moments[1234].requested_bytes = 7;
-  moments[1235].held.slack_bytes = 9;
-  const std::vector<Levels> kept = thin_out(moments, 30);
+  Timeline timeline(10000, 30);
+  for (std::uint64_t time = 0; time < 10000; ++time) {
+    timeline.add({time, time == 1234 ? 7U : 0U, {.slack_bytes = time == 1235 ? 9U : 0U}});
+  }
+  const std::vector<Levels> kept = std::move(timeline).finish();
   EXPECT_LE(kept.size(), 30);
+  EXPECT_TRUE(std::ranges::is_sorted(kept, {}, &Levels::time));
   EXPECT_EQ(std::ranges::count(kept, 7, &Levels::requested_bytes), 1);
   EXPECT_EQ(std::ranges::count(kept, 9, &Levels::total_bytes), 1);
 }

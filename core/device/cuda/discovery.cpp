@@ -1,8 +1,7 @@
 #include "core/device/cuda/discovery.hpp"
 
-#include <fstream>
-
 #include "core/base/fail.hpp"
+#include "core/base/nvidia_version.hpp"
 #include "core/device/nvml.hpp"
 
 namespace tactus::device::cuda {
@@ -16,8 +15,7 @@ std::string cuda_version() {
 
 // Many releases of the driver offer one version of CUDA, and any may change the allocator.
 std::string driver_version() {
-  std::string of_module;
-  std::ifstream("/sys/module/nvidia/version") >> of_module;
+  const std::string of_module = nvidia_module_version();
   return nvml::driver_version().value_or(of_module.empty() ? cuda_version() : of_module);
 }
 

@@ -26,18 +26,18 @@ class CommandHooks {
   static void install(Dispatch& table) {
     KernelHooks<Stage>::install(table);
 #define TACTUS_ROUTE(call, describer) route<&Dispatch::call, describer>(table.call, #call)
-    TACTUS_ROUTE(clEnqueueReadBuffer, Transfer<Access::read>);
+    TACTUS_ROUTE(clEnqueueReadBuffer, LinearTransfer<Access::read>);
     TACTUS_ROUTE(clEnqueueReadBufferRect, Transfer<Access::read>);
     TACTUS_ROUTE(clEnqueueReadImage, Transfer<Access::read>);
-    TACTUS_ROUTE(clEnqueueWriteBuffer, Transfer<Access::write>);
+    TACTUS_ROUTE(clEnqueueWriteBuffer, LinearTransfer<Access::write>);
     TACTUS_ROUTE(clEnqueueWriteBufferRect, Transfer<Access::write>);
     TACTUS_ROUTE(clEnqueueWriteImage, Transfer<Access::write>);
-    TACTUS_ROUTE(clEnqueueCopyBuffer, Copy);
+    TACTUS_ROUTE(clEnqueueCopyBuffer, LinearCopy);
     TACTUS_ROUTE(clEnqueueCopyBufferRect, Copy);
     TACTUS_ROUTE(clEnqueueCopyImage, Copy);
     TACTUS_ROUTE(clEnqueueCopyImageToBuffer, Copy);
     TACTUS_ROUTE(clEnqueueCopyBufferToImage, Copy);
-    TACTUS_ROUTE(clEnqueueFillBuffer, Fill);
+    TACTUS_ROUTE(clEnqueueFillBuffer, LinearFill);
     TACTUS_ROUTE(clEnqueueFillImage, Fill);
     TACTUS_ROUTE(clEnqueueMapBuffer, Map);
     TACTUS_ROUTE(clEnqueueMapImage, Map);
@@ -77,20 +77,48 @@ class CommandHooks {
   struct Transfer {
     static void describe(Command& command, cl_mem memory, cl_bool blocking, auto... /*rest*/) {
       command.blocking = blocking != CL_FALSE;
-      command.kind = Direction == Access::write ? CommandKind::upload : CommandKind::other;
+      command.kind = Direction == Access::write ? CommandKind::upload : CommandKind::download;
       command.uses = {use(memory, Direction)};
     }
   };
 
   struct Copy {
     static void describe(Command& command, auto from, auto to, auto... /*rest*/) {
+      command.kind = CommandKind::copy;
       command.uses = {use(from, Access::read), use(to, Access::write)};
     }
   };
 
   struct Fill {
     static void describe(Command& command, auto memory, auto... /*rest*/) {
+      command.kind = CommandKind::fill;
       command.uses = {use(memory, Access::write)};
+    }
+  };
+
+  template <Access Direction>
+  struct LinearTransfer {
+    static void describe(Command& command, cl_mem memory, cl_bool blocking, std::size_t offset,
+                         std::size_t bytes, const void* host, auto... /*rest*/) {
+      Transfer<Direction>::describe(command, memory, blocking);
+      command.run = {offset, bytes, host};
+    }
+  };
+
+  struct LinearCopy {
+    static void describe(Command& command, cl_mem from, cl_mem to, std::size_t /*from_offset*/,
+                         std::size_t offset, std::size_t bytes, auto... /*rest*/) {
+      Copy::describe(command, from, to);
+      command.run = {offset, bytes};
+    }
+  };
+
+  struct LinearFill {
+    static void describe(Command& command, cl_mem memory, const void* /*pattern*/,
+                         std::size_t /*pattern_bytes*/, std::size_t offset, std::size_t bytes,
+                         auto... /*rest*/) {
+      Fill::describe(command, memory);
+      command.run = {offset, bytes};
     }
   };
 

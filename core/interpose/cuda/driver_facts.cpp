@@ -1,0 +1,110 @@
+#include "core/interpose/cuda/driver_facts.hpp"
+
+#include "core/base/nvidia_version.hpp"
+
+namespace tactus::cuda {
+namespace {
+
+constexpr Result error_not_supported = 801;
+
+template <typename... Arguments>
+Result ask(FindFunction find, const char* name, Arguments... arguments) {
+  auto* const function = reinterpret_cast<Result (*)(Arguments...)>(find(name));
+  return function == nullptr ? error_not_supported : function(arguments...);
+}
+
+/// Returns false if the driver cannot tell, which is not the same as there being none.
+bool list_parameters(FindFunction find, const char* getter, Handle kernel,
+                     std::vector<std::size_t>& sizes) {
+  constexpr Result error_invalid_value = 1;
+  constexpr std::size_t most_parameters = 4096;
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+  Result result = success;
+  while (sizes.size() < most_parameters &&
+         (result = ask(find, getter, kernel, sizes.size(), &offset, &bytes)) == success) {
+    sizes.push_back(bytes);
+  }
+  return result == error_invalid_value;
+}
+
+}  // namespace
+
+DriverFacts::DriverFacts(FindFunction find)
+    : find_(find),
+      get_current_context_(reinterpret_cast<Result (*)(Handle*)>(find("cuCtxGetCurrent"))) {}
+
+Handle DriverFacts::current_context() const {
+  Handle context = nullptr;
+  if (get_current_context_ != nullptr) {
+    get_current_context_(&context);
+  }
+  return context;
+}
+
+ContextFacts DriverFacts::describe_current_context() const {
+  constexpr std::uint64_t least_alignment = 256;
+  int device = 0;
+  int version = 0;
+  std::array<char, 256> name{};
+  ask(find_, "cuCtxGetDevice", &device);
+  ask(find_, "cuDeviceGetName", name.data(), static_cast<int>(name.size()), device);
+  ask(find_, "cuDriverGetVersion", &version);
+  ContextFacts facts{.device_name = name.data(),
+                     .driver_version = nvidia_module_version(),
+                     .devices = 1,
+                     .alignment_bytes = least_alignment,
+                     .api = trace::Api::cuda};
+  if (facts.driver_version.empty()) {
+    facts.driver_version =
+        std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+  }
+  return facts;
+}
+
+const KernelFacts& DriverFacts::kernel(Handle handle) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = kernels_.find(handle); known != kernels_.end()) {
+      return *known->second;
+    }
+  }
+  // A launch takes either sort of handle, and each of these refuses the other sort.
+  KernelFacts facts;
+  const char* name = nullptr;
+  const bool is_function = ask(find_, "cuFuncGetName", &name, handle) == success;
+  if (is_function || ask(find_, "cuKernelGetName", &name, handle) == success) {
+    facts.knows_parameters =
+        list_parameters(find_, is_function ? "cuFuncGetParamInfo" : "cuKernelGetParamInfo", handle,
+                        facts.parameter_bytes);
+  }
+  const std::lock_guard lock(mutex_);
+  if (name != nullptr) {
+    facts.name = names_.insert(name).first->c_str();
+  }
+  return *(kernels_[handle] = &*all_kernels_.insert(std::move(facts)).first);
+}
+
+void DriverFacts::forget_kernels() {
+  const std::lock_guard lock(mutex_);
+  kernels_.clear();
+}
+
+void DriverFacts::note_primary_context(int device, Handle context) {
+  const std::lock_guard lock(mutex_);
+  primary_contexts_[device] = context;
+}
+
+Handle DriverFacts::ended_primary_context(int device) {
+  unsigned flags = 0;
+  int is_active = 1;
+  ask(find_, "cuDevicePrimaryCtxGetState", device, &flags, &is_active);
+  if (is_active != 0) {
+    return nullptr;
+  }
+  const std::lock_guard lock(mutex_);
+  kernels_.clear();
+  return primary_contexts_[device];
+}
+
+}  // namespace tactus::cuda

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/interpose/cuda/call.hpp"
+#include "core/interpose/guest.hpp"
+
+namespace tactus::cuda {
+
+/// Finds a function of the real driver, or gives null.
+using FindFunction = void* (*)(const char* name);
+
+struct KernelFacts {
+  const char* name = "(unknown kernel)";
+  /// Drivers tell only since CUDA 12.4.
+  bool knows_parameters = false;
+  std::vector<std::size_t> parameter_bytes;
+
+  auto operator<=>(const KernelFacts&) const = default;
+};
+
+/// What a call does not carry, and the driver has to be asked for. Thread-safe; never destroyed.
+class DriverFacts {
+ public:
+  explicit DriverFacts(FindFunction find);
+
+  Handle current_context() const;
+  ContextFacts describe_current_context() const;
+
+  /// Of a function or of a library's kernel. The result lasts as long as the process.
+  const KernelFacts& kernel(Handle handle);
+  /// For when handles may come to mean other kernels.
+  void forget_kernels();
+
+  void note_primary_context(int device, Handle context);
+  /// The device's primary context, if it has just ceased to be active.
+  Handle ended_primary_context(int device);
+
+ private:
+  FindFunction find_;
+  Result (*get_current_context_)(Handle*);
+  GuestMutex mutex_;
+  std::unordered_map<Handle, const KernelFacts*> kernels_;
+  std::set<KernelFacts> all_kernels_;
+  std::set<std::string> names_;
+  std::map<int, Handle> primary_contexts_;
+};
+
+}  // namespace tactus::cuda

@@ -1,0 +1,73 @@
+#pragma once
+
+// What an allocation in a trace amounts to.
+
+#include <string_view>
+
+#include "core/formats/profile.hpp"
+#include "core/formats/trace_reader.hpp"
+
+namespace tactus::memtrace {
+
+struct KindNames {
+  std::string_view key;
+  std::string_view noun;
+  /// The kind of profile that describes it.
+  std::string_view profile;
+};
+
+/// In the order of trace::MemoryKind.
+constexpr std::array<KindNames, trace::memory_kinds> kind_names{{
+    {"buffer", "buffer", buffer_kind},
+    {"sub_buffer", "sub-buffer", buffer_kind},
+    {"image", "image", image_kind},
+    {"svm", "SVM region", svm_kind},
+    {"device", "device buffer", cuda_device_kind},
+    {"pinned", "pinned buffer", "pinned"},
+    {"registered", "registered buffer", "pinned"},
+    {"managed", "managed buffer", "managed"},
+    {"pitched", "pitched buffer", "pitched"},
+    {"stream_ordered", "stream-ordered buffer", "stream-ordered"},
+    {"virtual", "virtual-memory block", cuda_device_kind},
+}};
+
+inline const KindNames& names_of(trace::MemoryKind kind) {
+  return kind_names.at(static_cast<std::size_t>(kind));
+}
+
+inline std::string_view ordinary_kind(const trace::Context& context) {
+  return context.api == trace::Api::cuda ? cuda_device_kind : buffer_kind;
+}
+
+inline std::string_view profile_kind(const trace::Allocation& allocation) {
+  const trace::AllocationRecord& made = allocation.made;
+  const bool is_special_buffer =
+      made.kind == trace::MemoryKind::buffer && made.storage == trace::Storage::special;
+  return is_special_buffer ? host_pointer_kind : names_of(made.kind).profile;
+}
+
+/// The bytes that it adds: none for a sub-buffer, or for an image over a buffer.
+inline std::uint64_t own_bytes(const trace::Allocation& allocation) {
+  return allocation.made.storage == trace::Storage::parent ? 0 : allocation.made.size_bytes;
+}
+
+inline bool takes_driver_memory(const trace::Process& process,
+                                const trace::Allocation& allocation) {
+  const trace::AllocationRecord& made = allocation.made;
+  const bool used_in_place =
+      made.storage == trace::Storage::program &&
+      (process.contexts[made.context].is_cpu || made.kind == trace::MemoryKind::registered);
+  return !used_in_place && made.storage != trace::Storage::parent;
+}
+
+/// What a process still holds goes back when it ends.
+inline std::uint64_t or_process_end(std::uint64_t time, const trace::Process& process) {
+  return time == trace::never ? process.end_time + 1 : time;
+}
+
+inline bool is_live_at(const trace::Process& process, const trace::Allocation& allocation,
+                       std::uint64_t time) {
+  return allocation.made.time <= time && time < or_process_end(allocation.released, process);
+}
+
+}  // namespace tactus::memtrace

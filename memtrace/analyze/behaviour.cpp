@@ -1,0 +1,221 @@
+#include "memtrace/analyze/behaviour.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "memtrace/analyze/allocations.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using trace::Access;
+using trace::Allocation;
+using trace::ExtentRecord;
+using trace::Operation;
+using trace::OperationKind;
+using trace::Process;
+
+bool covers(const ExtentRecord& outer, const ExtentRecord& inner) {
+  return inner.bytes > 0 && outer.offset <= inner.offset &&
+         inner.offset + inner.bytes <= outer.offset + outer.bytes;
+}
+
+bool overlaps(const ExtentRecord& one, const ExtentRecord& other) {
+  return one.offset < other.offset + other.bytes && other.offset < one.offset + one.bytes;
+}
+
+Tally tally_of(const ExtentRecord& run) {
+  return {1, run.bytes, run.call_ns};
+}
+
+bool host_can_reach(const Allocation& allocation) {
+  return trace::is_host_visible(allocation.made.kind) ||
+         allocation.made.storage == trace::Storage::program;
+}
+
+}  // namespace
+
+bool Behaviour::sees_all_uses(const Process& process, std::uint64_t id) const {
+  const Allocation& allocation = process.allocations[id - 1];
+  const auto opaque = std::ranges::lower_bound(opaque_times, allocation.made.time);
+  return !host_can_reach(allocation) && !escaped.contains(id) && process.header.lost_events == 0 &&
+         (opaque == opaque_times.end() || *opaque > allocation.released);
+}
+
+void BehaviourReader::process_starts() {
+  behaviours_.emplace_back();
+  parents_.clear();
+  allocations_seen_ = 0;
+}
+
+BehaviourReader::Contents& BehaviourReader::contents_of(const Process& process, std::uint64_t id,
+                                                        std::uint64_t time) {
+  const Behaviour& behaviour = behaviours_.back();
+  const Allocation& allocation = process.allocations[id - 1];
+  const std::uint64_t command = behaviour.times.size();
+  const auto [entry, is_new] = live_.try_emplace(id);
+  Contents& contents = entry->second;
+  if (is_new && allocation.made.initialised != 0) {
+    contents.unread = {.bytes = allocation.made.size_bytes};
+  }
+  if (!is_new && command - contents.last_command > contents.gap.commands + 1) {
+    contents.gap = {allocation.last_use, time, command - contents.last_command - 1};
+  }
+  contents.last_command = command;
+  if (std::exchange(contents.opaque_commands_seen, behaviour.opaque_times.size()) !=
+      behaviour.opaque_times.size()) {
+    contents.unread = {};
+    contents.uploaded = {};
+    contents.known_to_host = {};
+  }
+  return contents;
+}
+
+void BehaviourReader::note_write(const Operation& operation, Contents& contents, Waste& waste) {
+  const ExtentRecord& run = *operation.extent;
+  const bool is_upload = operation.record.kind == OperationKind::upload;
+  const bool repeats = is_upload && run.digest != 0 && run.digest == contents.uploaded.digest &&
+                       covers(run, contents.uploaded) && covers(contents.uploaded, run);
+  if (repeats) {
+    (contents.kernel_may_have_changed_it ? contents.repeated_uploads : waste.redundant) +=
+        tally_of(run);
+  } else if (covers(run, contents.unread)) {
+    waste.dead_writes += tally_of(contents.unread);
+  }
+  contents.unread = run;
+  contents.writers_queue = operation.record.queue;
+  if (is_upload) {
+    contents.uploaded = run;
+    contents.known_to_host = run;
+    contents.kernel_may_have_changed_it = false;
+    return;
+  }
+  for (ExtentRecord* const known : {&contents.uploaded, &contents.known_to_host}) {
+    *known = overlaps(run, *known) ? ExtentRecord{} : *known;
+  }
+}
+
+void BehaviourReader::note_download(const Operation& operation, Contents& contents, Waste& waste) {
+  const ExtentRecord& run = *operation.extent;
+  if (covers(contents.known_to_host, run)) {
+    waste.redundant += tally_of(run);
+  } else if (operation.record.queue == contents.writers_queue) {
+    // On another queue the writer may still be running, and this may be a poll.
+    contents.known_to_host = run;
+  }
+  contents.unread = overlaps(run, contents.unread) ? ExtentRecord{} : contents.unread;
+  contents.is_read_back = true;
+}
+
+void BehaviourReader::note_other_use(const Operation& operation, bool may_write,
+                                     Contents& contents) {
+  const OperationKind kind = operation.record.kind;
+  contents.unread = {};
+  if (kind == OperationKind::launch) {
+    contents.is_used_by_kernels = true;
+    contents.kernel_may_have_changed_it = contents.kernel_may_have_changed_it || may_write;
+  } else {
+    contents.is_read_back = true;
+    contents.may_be_mirror = contents.may_be_mirror && kind == OperationKind::copy;
+    contents.uploaded = may_write ? ExtentRecord{} : contents.uploaded;
+  }
+  if (may_write) {
+    contents.known_to_host = {};
+    contents.writers_queue = operation.record.queue;
+  }
+}
+
+void BehaviourReader::operated(const Process& process, const Operation& operation) {
+  const trace::OperationRecord& record = operation.record;
+  Behaviour& behaviour = behaviours_.back();
+  if (record.kind == OperationKind::synchronise) {
+    return;
+  }
+  behaviour.times.push_back(record.time);
+  behaviour.names.push_back(record.name_text);
+  if (record.opaque != 0) {
+    behaviour.opaque_times.push_back(record.time);
+  }
+  for (const trace::UseRecord& use : operation.uses) {
+    std::uint64_t id = use.allocation;
+    while (process.allocations[id - 1].made.parent != 0) {
+      id = process.allocations[id - 1].made.parent;
+    }
+    const Allocation& whole = process.allocations[id - 1];
+    if (use.access == Access::escape) {
+      behaviour.escaped.insert(id);
+    }
+    if (host_can_reach(whole) || behaviour.escaped.contains(id)) {
+      live_.erase(id);
+      continue;
+    }
+    Contents& contents = contents_of(process, id, record.time);
+    const bool is_download = record.kind == OperationKind::download;
+    // A part's offsets are not its parent's, so only the buffer's own runs are followed.
+    if (!operation.extent || operation.extent->allocation != id || use.allocation != id ||
+        (use.access != Access::write && !is_download)) {
+      const bool is_barred = record.kind == OperationKind::launch && whole.made.read_only != 0;
+      note_other_use(operation, use.access != Access::read && !is_barred, contents);
+      continue;
+    }
+    (is_download ? note_download : note_write)(operation, contents,
+                                               behaviour.waste_by_stack[whole.made.stack]);
+    if (const ExtentRecord& run = *operation.extent; run.host_address != 0) {
+      contents.may_be_mirror =
+          contents.may_be_mirror && run.bytes == whole.made.size_bytes &&
+          (contents.mirror.count == 0 || run.host_address == contents.mirror_address);
+      contents.mirror_address = run.host_address;
+      contents.mirror += tally_of(run);
+    }
+  }
+}
+
+void BehaviourReader::close(const Process& process, std::uint64_t id, const Contents& contents) {
+  constexpr std::uint64_t least_gap_commands = 5;
+  Behaviour& behaviour = behaviours_.back();
+  const Allocation& allocation = process.allocations[id - 1];
+  if (contents.gap.commands >=
+      std::max<std::uint64_t>(least_gap_commands, behaviour.times.size() / 4)) {
+    behaviour.gaps[id] = contents.gap;
+  }
+  Waste& waste = behaviour.waste_by_stack[allocation.made.stack];
+  if (!contents.is_read_back && contents.repeated_uploads.count > 1) {
+    waste.probably_redundant += contents.repeated_uploads;
+  }
+  if (contents.may_be_mirror && contents.mirror.count > 1 && contents.is_used_by_kernels) {
+    waste.mirrored += {1, allocation.made.size_bytes, contents.mirror.time_ns};
+  }
+  const bool nothing_unseen_came_after =
+      contents.opaque_commands_seen == behaviour.opaque_times.size();
+  if (contents.unread.bytes > 0 && allocation.released != trace::never &&
+      nothing_unseen_came_after) {
+    waste.dead_writes += tally_of(contents.unread);
+  }
+}
+
+void BehaviourReader::released(const Process& process, std::uint64_t id) {
+  for (; allocations_seen_ < process.allocations.size(); ++allocations_seen_) {
+    if (const std::uint64_t parent = process.allocations[allocations_seen_].made.parent) {
+      parents_.insert(parent);
+    }
+  }
+  if (parents_.contains(id)) {
+    return;
+  }
+  if (const auto entry = live_.extract(id)) {
+    close(process, id, entry.mapped());
+  }
+}
+
+void BehaviourReader::process_ends(const Process& process) {
+  for (const auto& [id, contents] : live_) {
+    close(process, id, contents);
+  }
+  live_.clear();
+}
+
+std::vector<Behaviour> BehaviourReader::finish() && {
+  return std::move(behaviours_);
+}
+
+}  // namespace tactus::memtrace

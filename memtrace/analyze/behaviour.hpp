@@ -1,0 +1,106 @@
+#pragma once
+
+// What the order of a process's operations shows. It is gathered while the trace is read.
+
+#include <deque>
+#include <set>
+#include <unordered_map>
+
+#include "core/formats/trace_reader.hpp"
+
+namespace tactus::memtrace {
+
+struct Tally {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t time_ns = 0;
+
+  Tally& operator+=(const Tally& more) {
+    count += more.count;
+    bytes += more.bytes;
+    time_ns += more.time_ns;
+    return *this;
+  }
+};
+
+/// Transfers that need not have been made, to and from the buffers of one call stack.
+struct Waste {
+  Tally redundant;
+  /// The same bytes again, to a buffer that kernels could have written but that is never read back.
+  Tally probably_redundant;
+  Tally dead_writes;
+  /// Its count and bytes are of buffers, and its time of their transfers.
+  Tally mirrored;
+};
+
+/// The longest stretch between two uses of a buffer.
+struct Gap {
+  std::uint64_t start_time = 0;
+  std::uint64_t end_time = 0;
+  std::uint64_t commands = 0;
+};
+
+struct Behaviour {
+  // Of each command.
+  std::deque<std::uint64_t> times;
+  std::deque<std::uint32_t> names;
+  /// Of the commands that may use memory that they do not name.
+  std::vector<std::uint64_t> opaque_times;
+  /// The ids of buffers that can be reached in ways that the trace does not show.
+  std::set<std::uint64_t> escaped;
+  /// By id. Short ones are left out.
+  std::map<std::uint64_t, Gap> gaps;
+  std::map<std::uint32_t, Waste> waste_by_stack;
+
+  /// Whether every use of the allocation is in the trace.
+  bool sees_all_uses(const trace::Process& process, std::uint64_t id) const;
+};
+
+class BehaviourReader final : public trace::Observer {
+ public:
+  void process_starts() override;
+  void operated(const trace::Process& process, const trace::Operation& operation) override;
+  void released(const trace::Process& process, std::uint64_t id) override;
+  void process_ends(const trace::Process& process) override;
+
+  /// One for each process.
+  std::vector<Behaviour> finish() &&;
+
+ private:
+  /// What is known of a live buffer's contents. A run of no bytes is none.
+  struct Contents {
+    std::uint64_t last_command = 0;
+    Gap gap;
+    /// Written, and not read since.
+    trace::ExtentRecord unread{};
+    /// Uploaded, and not surely changed since.
+    trace::ExtentRecord uploaded{};
+    bool kernel_may_have_changed_it = false;
+    /// The host has had these bytes, and nothing can have changed them since.
+    trace::ExtentRecord known_to_host{};
+    /// That of the last command that may write it.
+    std::uint64_t writers_queue = 0;
+    Tally repeated_uploads;
+    bool is_read_back = false;
+    bool is_used_by_kernels = false;
+    /// Whole transfers to and from one host address, until there is any other.
+    Tally mirror;
+    std::uint64_t mirror_address = 0;
+    bool may_be_mirror = true;
+    std::size_t opaque_commands_seen = 0;
+  };
+
+  Contents& contents_of(const trace::Process& process, std::uint64_t id, std::uint64_t time);
+  static void note_write(const trace::Operation& operation, Contents& contents, Waste& waste);
+  static void note_download(const trace::Operation& operation, Contents& contents, Waste& waste);
+  static void note_other_use(const trace::Operation& operation, bool may_write, Contents& contents);
+  void close(const trace::Process& process, std::uint64_t id, const Contents& contents);
+
+  std::vector<Behaviour> behaviours_;
+  std::unordered_map<std::uint64_t, Contents> live_;
+  /// Those with parts of their own, which may be used after they are released.
+  std::set<std::uint64_t> parents_;
+  std::size_t allocations_seen_ = 0;
+};
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,50 @@
+#pragma once
+
+// Each detector looks at one process. docs/findings.md defines every kind.
+
+#include "memtrace/analyze/phases.hpp"
+#include "memtrace/analyze/usage.hpp"
+#include "memtrace/findings/finding.hpp"
+
+namespace tactus::memtrace {
+
+struct Subject {
+  const trace::Process& process;
+  const Behaviour& behaviour;
+  /// By the id of a stack that has allocated.
+  const std::vector<std::size_t>& site_of_stack;
+  std::optional<SteadyLoop> loop;
+  const ProfileFor& profile_for;
+
+  std::size_t site_of(const trace::Allocation& allocation) const {
+    return site_of_stack[allocation.made.stack];
+  }
+};
+
+/// Sums what is at stake by kind and site.
+class Ledger {
+ public:
+  Finding& add(FindingKind kind, std::size_t site, const Tally& more) {
+    Finding& finding = findings_.try_emplace({kind, site}, Finding{kind, site}).first->second;
+    finding.at_stake += more;
+    return finding;
+  }
+
+  const std::map<std::pair<FindingKind, std::size_t>, Finding>& findings() const {
+    return findings_;
+  }
+
+ private:
+  std::map<std::pair<FindingKind, std::size_t>, Finding> findings_;
+};
+
+/// leak and unused.
+void detect_forgotten(const Subject& subject, Ledger& ledger);
+/// loop-allocation and growth.
+void detect_churn(const Subject& subject, Ledger& ledger);
+/// early-allocation, late-free, idle, reusable and rounding-waste.
+void detect_peak_waste(const Subject& subject, Ledger& ledger);
+/// redundant-transfer, dead-write and mirrored.
+void detect_transfer_waste(const Subject& subject, Ledger& ledger);
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "memtrace/analyze/behaviour.hpp"
+
+namespace tactus::memtrace {
+
+enum class FindingKind {
+  leak,
+  unused,
+  loop_allocation,
+  early_allocation,
+  late_free,
+  idle,
+  reusable,
+  rounding_waste,
+  redundant_transfer,
+  dead_write,
+  mirrored,
+  growth,
+};
+
+/// In the order of FindingKind.
+constexpr std::array<std::string_view, 12> finding_names{
+    "leak",     "unused",         "loop-allocation",    "early-allocation", "late-free", "idle",
+    "reusable", "rounding-waste", "redundant-transfer", "dead-write",       "mirrored",  "growth"};
+
+constexpr std::string_view name_of(FindingKind kind) {
+  return finding_names.at(static_cast<std::size_t>(kind));
+}
+
+/// Whether its bytes are memory held, and not bytes moved or churned.
+constexpr bool is_about_memory(FindingKind kind) {
+  return kind != FindingKind::loop_allocation && kind != FindingKind::redundant_transfer &&
+         kind != FindingKind::dead_write;
+}
+
+/// One kind of waste at one call site.
+struct Finding {
+  FindingKind kind = FindingKind::leak;
+  /// The place of the buffers' call site in the report's list.
+  std::size_t site = 0;
+  /// Its count is of allocations, or of transfers for the two kinds that are about those.
+  Tally at_stake;
+  /// For `reusable`: the site of a buffer that could serve instead.
+  std::optional<std::size_t> other_site;
+  /// False where it rests on what kernels do, which a trace does not show.
+  bool is_certain = true;
+  /// The larger of its shares of the requested peak and of the run's time.
+  double gain = 0;
+  std::string problem;
+  std::string suggestion;
+};
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,94 @@
+#include "memtrace/findings/findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/units.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using Words = std::pair<std::string, std::string>;
+
+Words words_for(const Finding& finding, const CallSites& sites) {
+  const std::string buffers = format_count(finding.at_stake.count, "buffer");
+  switch (finding.kind) {
+    case FindingKind::leak:
+      return {buffers + " never released", "release each when its last use is done"};
+    case FindingKind::unused:
+      return {buffers + " that no command uses",
+              "do not allocate it, or only on the path that uses it"};
+    case FindingKind::loop_allocation:
+      return {fmt::format("allocates again what it has freed, {}",
+                          format_count(finding.at_stake.count, "time")),
+              "allocate once before the loop and reuse it, or take it from a pool"};
+    case FindingKind::early_allocation:
+      return {buffers + " live at the peak, and first used after it",
+              "allocate it just before its first use"};
+    case FindingKind::late_free:
+      return {buffers + " live at the peak, and last used before it",
+              "release it just after its last use"};
+    case FindingKind::idle:
+      return {buffers + " left alone for most of the run, over the peak",
+              "release it meanwhile, keeping on the host what is still needed"};
+    case FindingKind::reusable:
+      return {buffers + " first used after one of like size was last used",
+              "reuse the buffer from " + describe(sites.sites[finding.other_site.value_or(0)])};
+    case FindingKind::rounding_waste:
+      return {buffers + " that the driver rounds up by a fifth or more",
+              "make one allocation of several, or ask for a size just under the driver's step"};
+    case FindingKind::redundant_transfer:
+      return {format_count(finding.at_stake.count, "transfer") +
+                  " of bytes that the other side has had",
+              finding.is_certain ? "transfer them once, and again only when they change"
+                                 : "unless a kernel writes this buffer, upload them once"};
+    case FindingKind::dead_write:
+      return {format_count(finding.at_stake.count, "write") + " overwritten or released unread",
+              "leave out the upload, fill or copy that nothing reads"};
+    case FindingKind::mirrored:
+      return {buffers + " always copied whole to or from one host array",
+              "make the pair one zero-copy buffer; on a discrete card, measure the kernels first"};
+    case FindingKind::growth:
+      return {"holds more and more as the steady loop runs",
+              "release what each iteration adds, or put a bound on it"};
+  }
+  return {};
+}
+
+double share(std::uint64_t part, std::uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max({part, whole, std::uint64_t{1}}));
+}
+
+}  // namespace
+
+std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const CallSites& sites,
+                                   const Usage& usage) {
+  Ledger ledger;
+  for (const Subject& subject : subjects) {
+    for (const auto detect :
+         {detect_forgotten, detect_churn, detect_peak_waste, detect_transfer_waste}) {
+      detect(subject, ledger);
+    }
+  }
+  std::vector<Finding> findings;
+  for (const auto& [key, found] : ledger.findings()) {
+    Finding& finding = findings.emplace_back(found);
+    // Buffers that come and go hold no more at once than the site ever does.
+    const std::uint64_t held_bytes =
+        std::min(finding.at_stake.bytes, sites.sites[finding.site].peak_bytes);
+    const bool counts_buffers =
+        finding.kind == FindingKind::unused || finding.kind == FindingKind::mirrored;
+    finding.at_stake.bytes = counts_buffers ? held_bytes : finding.at_stake.bytes;
+    finding.gain = share(finding.at_stake.time_ns, usage.end_time - usage.start_time);
+    if (is_about_memory(finding.kind)) {
+      finding.gain =
+          std::max(finding.gain, share(finding.at_stake.bytes, usage.peak_requested_bytes));
+    }
+    std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
+  }
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::gain);
+  return findings;
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <queue>
+
+#include "memtrace/findings/detectors.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using trace::Allocation;
+using trace::never;
+
+/// The allocations of one site, in order.
+struct SiteHistory {
+  /// When those that are live will be released, the earliest on top.
+  std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> releases;
+  /// Released, and not yet made up for by a new one.
+  std::uint64_t spare = 0;
+  Tally repeats;
+  /// Live at the start of the steady loop, and at the end of each quarter of it.
+  std::array<Tally, 5> live;
+};
+
+void note_repeat(const Allocation& allocation, SiteHistory& site) {
+  for (; !site.releases.empty() && site.releases.top() < allocation.made.time;
+       site.releases.pop()) {
+    ++site.spare;
+  }
+  if (site.spare > 0) {
+    --site.spare;
+    site.repeats += {1, own_bytes(allocation), allocation.made.call_ns};
+  }
+  if (allocation.released != never) {
+    site.releases.push(allocation.released);
+  }
+}
+
+/// At the same point of five iterations, so that what an iteration holds for a while cancels out.
+std::array<std::uint64_t, 5> sampling_times(const Subject& subject) {
+  const SteadyLoop& loop = *subject.loop;
+  const auto& times = subject.behaviour.times;
+  const auto& allocations = subject.process.allocations;
+  const auto command = std::ranges::lower_bound(times, loop.start_time);
+  const auto allocation = std::ranges::lower_bound(
+      allocations, loop.start_time, {}, [](const Allocation& made) { return made.made.time; });
+  const bool is_of_commands = command != times.end() && *command == loop.start_time;
+  std::array<std::uint64_t, 5> samples{};
+  for (std::size_t quarter = 0; quarter < samples.size(); ++quarter) {
+    const std::uint64_t step = (loop.iterations - 1) * quarter / 4 * loop.steps_per_iteration;
+    samples[quarter] = is_of_commands ? command[step] : allocation[step].made.time;
+  }
+  return samples;
+}
+
+}  // namespace
+
+void detect_forgotten(const Subject& subject, Ledger& ledger) {
+  const trace::Process& process = subject.process;
+  for (std::uint64_t id = 1; id <= process.allocations.size(); ++id) {
+    const Allocation& allocation = process.allocations[id - 1];
+    if (allocation.released == never) {
+      ledger.add(FindingKind::leak, subject.site_of(allocation), {1, own_bytes(allocation)});
+    }
+    // A process that was cut short might yet have used it.
+    const bool had_its_chance = allocation.released != never || process.header.exit_time != 0;
+    if (allocation.first_use == never && own_bytes(allocation) > 0 && had_its_chance &&
+        subject.behaviour.sees_all_uses(process, id)) {
+      ledger.add(FindingKind::unused, subject.site_of(allocation),
+                 {1, own_bytes(allocation), allocation.made.call_ns});
+    }
+  }
+}
+
+void detect_churn(const Subject& subject, Ledger& ledger) {
+  constexpr std::uint64_t least_repeats = 4;
+  constexpr std::uint64_t least_iterations = 8;
+  const bool can_grow = subject.loop && subject.loop->iterations >= least_iterations;
+  const auto samples = can_grow ? sampling_times(subject) : std::array<std::uint64_t, 5>{};
+  std::map<std::size_t, SiteHistory> sites;
+  for (const Allocation& allocation : subject.process.allocations) {
+    if (own_bytes(allocation) == 0) {
+      continue;
+    }
+    SiteHistory& site = sites[subject.site_of(allocation)];
+    // Stream-ordered memory comes from a pool already, and is meant for this.
+    if (allocation.made.kind != trace::MemoryKind::stream_ordered) {
+      note_repeat(allocation, site);
+    }
+    for (std::size_t sample = 0; can_grow && sample < samples.size(); ++sample) {
+      if (is_live_at(subject.process, allocation, samples[sample])) {
+        site.live[sample] += {1, own_bytes(allocation)};
+      }
+    }
+  }
+  for (const auto& [index, site] : sites) {
+    if (site.repeats.count >= least_repeats) {
+      ledger.add(FindingKind::loop_allocation, index, site.repeats);
+    }
+    if (std::ranges::adjacent_find(site.live, std::greater_equal{}, &Tally::bytes) ==
+        site.live.end()) {
+      ledger.add(FindingKind::growth, index,
+                 {site.live.back().count, site.live.back().bytes - site.live.front().bytes});
+    }
+  }
+}
+
+void detect_transfer_waste(const Subject& subject, Ledger& ledger) {
+  for (const auto& [stack, waste] : subject.behaviour.waste_by_stack) {
+    const std::size_t site = subject.site_of_stack[stack];
+    for (const auto& [kind, tally] : {std::pair(FindingKind::redundant_transfer, waste.redundant),
+                                      std::pair(FindingKind::dead_write, waste.dead_writes),
+                                      std::pair(FindingKind::mirrored, waste.mirrored)}) {
+      if (tally.count > 0) {
+        ledger.add(kind, site, tally);
+      }
+    }
+    if (waste.probably_redundant.count > 0) {
+      ledger.add(FindingKind::redundant_transfer, site, waste.probably_redundant).is_certain =
+          false;
+    }
+  }
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,141 @@
+#include "memtrace/record/live_table.hpp"
+
+#include <algorithm>
+
+namespace tactus::memtrace {
+namespace {
+
+using trace::MemoryKind;
+
+std::uintptr_t number_of(Handle address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+bool is_known_by_address(MemoryKind kind) {
+  return kind >= MemoryKind::svm && kind != MemoryKind::virtual_memory;
+}
+
+}  // namespace
+
+void LiveTable::add(Handle memory, const Live& allocation) {
+  if (!is_known_by_address(allocation.kind) && allocation.mapped_to == nullptr) {
+    objects_[memory] = allocation;
+    return;
+  }
+  ++generation_;
+  regions_[number_of(memory)] = allocation;
+  lowest_ = std::min(lowest_, number_of(memory));
+  highest_ = std::max(highest_, number_of(memory) + allocation.size_bytes);
+}
+
+Found LiveTable::find(const Use& use) const {
+  if (!use.is_address) {
+    const auto found = objects_.find(use.memory);
+    return found == objects_.end() ? Found{} : Found{found->second.id, 0, true};
+  }
+  const std::uintptr_t address = number_of(use.memory);
+  if (address < lowest_ || address >= highest_) {
+    return {};
+  }
+  constexpr std::uintptr_t odd_multiplier = 0x9e3779b97f4a7c15;
+  Remembered& slot = remembered_[(address * odd_multiplier >> 32) % remembered_.size()];
+  if (slot.address != address || slot.generation != generation_) {
+    slot = {address, generation_, search(address)};
+  }
+  return slot.found;
+}
+
+Found LiveTable::search(std::uintptr_t address) const {
+  const auto after = regions_.upper_bound(address);
+  if (after == regions_.begin()) {
+    return {};
+  }
+  const auto& [start, region] = *std::prev(after);
+  if (address - start >= region.size_bytes) {
+    return {};
+  }
+  const bool is_on_host =
+      region.kind == MemoryKind::pinned || region.kind == MemoryKind::registered;
+  return {region.id, address - start, !is_on_host};
+}
+
+CommandKind LiveTable::settle_direction(const Command& command) const {
+  if (command.kind != CommandKind::copy || !command.may_involve_host || command.uses.size() != 2) {
+    return command.kind;
+  }
+  const bool from_device = find(command.uses.front()).is_on_device;
+  const bool to_device = find(command.uses.back()).is_on_device;
+  if (from_device == to_device) {
+    return CommandKind::copy;
+  }
+  return to_device ? CommandKind::upload : CommandKind::download;
+}
+
+void LiveTable::retain(Handle memory) {
+  if (const auto found = objects_.find(memory); found != objects_.end()) {
+    ++found->second.references;
+  }
+}
+
+std::optional<Live> LiveTable::release(Handle memory) {
+  const auto found = objects_.find(memory);
+  if (found == objects_.end() || --found->second.references > 0) {
+    return std::nullopt;
+  }
+  const Live gone = found->second;
+  objects_.erase(found);
+  return gone;
+}
+
+std::uint64_t LiveTable::free(Handle address, std::initializer_list<MemoryKind> kinds) {
+  const auto found = regions_.find(number_of(address));
+  if (found == regions_.end() || std::ranges::find(kinds, found->second.kind) == kinds.end()) {
+    return 0;
+  }
+  const std::uint64_t id = found->second.id;
+  ++generation_;
+  regions_.erase(found);
+  return id;
+}
+
+std::vector<std::uint64_t> LiveTable::free_all_of(Handle context) {
+  ++generation_;
+  std::vector<std::uint64_t> ids;
+  std::erase_if(regions_, [&](const auto& entry) {
+    const Live& region = entry.second;
+    // These two belong to the device, and outlive the context that asked for them.
+    const bool stays = region.context != context || region.kind == MemoryKind::stream_ordered ||
+                       region.kind == MemoryKind::virtual_memory;
+    if (!stays) {
+      ids.push_back(region.id);
+    }
+    return !stays;
+  });
+  return ids;
+}
+
+void LiveTable::map(Handle address, std::uint64_t bytes, Handle memory) {
+  const auto found = objects_.find(memory);
+  if (found == objects_.end()) {
+    return;
+  }
+  ++found->second.references;
+  add(address, {.id = found->second.id,
+                .size_bytes = bytes,
+                .kind = MemoryKind::virtual_memory,
+                .mapped_to = memory});
+}
+
+std::vector<Handle> LiveTable::unmap(Handle address, std::uint64_t bytes) {
+  ++generation_;
+  std::vector<Handle> handles;
+  auto range = regions_.lower_bound(number_of(address));
+  while (range != regions_.end() && range->first - number_of(address) < bytes &&
+         range->second.mapped_to != nullptr) {
+    handles.push_back(range->second.mapped_to);
+    range = regions_.erase(range);
+  }
+  return handles;
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory_resource>
+#include <optional>
+#include <unordered_map>
+
+#include "core/interpose/events.hpp"
+
+namespace tactus::memtrace {
+
+struct Live {
+  std::uint64_t id = 0;
+  std::uint64_t size_bytes = 0;
+  trace::MemoryKind kind = trace::MemoryKind::buffer;
+  Handle context = nullptr;
+  unsigned references = 1;
+  /// For a range that is mapped to virtual memory: that memory's handle.
+  Handle mapped_to = nullptr;
+};
+
+struct Found {
+  /// 0 if it is no allocation.
+  std::uint64_t id = 0;
+  std::uint64_t offset = 0;
+  bool is_on_device = false;
+};
+
+/// The allocations that exist now, by handle or by address. Not thread-safe.
+class LiveTable {
+ public:
+  void add(Handle memory, const Live& allocation);
+  Found find(const Use& use) const;
+  /// A copy between two addresses is an upload or a download if just one end is on the device.
+  CommandKind settle_direction(const Command& command) const;
+
+  void retain(Handle memory);
+  /// Gives the allocation if that was its last reference.
+  std::optional<Live> release(Handle memory);
+  /// Gives the id, or 0 if nothing of those kinds starts there.
+  std::uint64_t free(Handle address, std::initializer_list<trace::MemoryKind> kinds);
+  std::vector<std::uint64_t> free_all_of(Handle context);
+
+  void map(Handle address, std::uint64_t bytes, Handle memory);
+  /// Gives the handles whose references the ranges held.
+  std::vector<Handle> unmap(Handle address, std::uint64_t bytes);
+
+ private:
+  Found search(std::uintptr_t address) const;
+
+  std::pmr::unsynchronized_pool_resource nodes_;
+  std::pmr::unordered_map<Handle, Live> objects_{&nodes_};
+  std::pmr::map<std::uintptr_t, Live> regions_{&nodes_};
+  struct Remembered {
+    std::uintptr_t address = 0;
+    std::uint64_t generation = 0;
+    Found found;
+  };
+
+  // A loop names the same addresses again and again. Any change to the regions ends a generation.
+  mutable std::array<Remembered, 1024> remembered_{};
+  std::uint64_t generation_ = 1;
+  // Most words of a kernel's arguments are no address, and fall outside these.
+  std::uintptr_t lowest_ = UINTPTR_MAX;
+  std::uintptr_t highest_ = 0;
+};
+
+}  // namespace tactus::memtrace

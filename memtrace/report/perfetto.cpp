@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "memtrace/report/report.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+std::string quoted_text(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Written as it goes, because a long trace's events would not fit in memory as a document.
+class EventFile {
+ public:
+  EventFile(const Path& path, const Report& report) : file_(path), report_(report) {
+    pending_ = R"({"format":"tactus-perfetto","version":1,"displayTimeUnit":"ns","traceEvents":[)";
+  }
+
+  void add(char phase, std::size_t process, std::uint64_t time, std::string_view quoted_name,
+           std::string_view rest) {
+    constexpr std::size_t batch_bytes = 1 << 20;
+    fmt::format_to(std::back_inserter(pending_),
+                   R"({}{{"ph":"{}","pid":{},"tid":0,"ts":{:.3f},"name":{},{}}})",
+                   std::exchange(separator_, ",\n"), phase, process, report_.seconds_at(time) * 1e6,
+                   quoted_name, rest);
+    if (pending_.size() > batch_bytes) {
+      file_.write(std::exchange(pending_, {}));
+    }
+  }
+
+  void finish() {
+    file_.write(pending_ + "]}\n");
+    file_.commit();
+  }
+
+ private:
+  AtomicFile file_;
+  const Report& report_;
+  std::string pending_;
+  std::string_view separator_ = "\n";
+};
+
+void name_process(EventFile& events, std::size_t number, const std::string& name) {
+  events.add('M', number, 0, R"("process_name")",
+             fmt::format(R"("args":{{"name":{}}})", quoted_text(name)));
+}
+
+void add_process(EventFile& events, const Report& report, std::size_t index,
+                 const std::vector<std::string>& site_names) {
+  const trace::Process& process = report.trace.processes[index];
+  // Not the process's own id, which an exec leaves the same.
+  const std::size_t number = index + 2;
+  name_process(events, number, fmt::format("{} ({})", process.program, process.header.process_id));
+  for (std::size_t id = 0; id < process.allocations.size(); ++id) {
+    const trace::Allocation& allocation = process.allocations[id];
+    const std::string& name = site_names[report.sites.of_stack[index][allocation.made.stack]];
+    const std::string identity = fmt::format(R"("cat":"memory","id2":{{"local":"{:#x}"}})", id + 1);
+    events.add('b', number, allocation.made.time, name,
+               fmt::format(R"({},"args":{{"bytes":{},"kind":"{}"}})", identity,
+                           allocation.made.size_bytes, names_of(allocation.made.kind).key));
+    events.add('e', number, or_process_end(allocation.released, process), name, identity);
+  }
+  std::vector<std::string> names(process.texts.size());
+  const Behaviour& behaviour = report.behaviours[index];
+  for (std::size_t command = 0; command < behaviour.times.size(); ++command) {
+    std::string& name = names[behaviour.names[command]];
+    if (name.empty()) {
+      name = quoted_text(readable_name(process.texts[behaviour.names[command]]));
+    }
+    events.add('i', number, behaviour.times[command], name, R"("s":"t")");
+  }
+}
+
+}  // namespace
+
+void save_perfetto(const Path& path, const Report& report) {
+  EventFile events(path, report);
+  name_process(events, 1, "all processes");
+  for (const Levels& moment : report.usage.over_time) {
+    const auto add_counter = [&](std::string_view name, std::uint64_t bytes) {
+      events.add('C', 1, moment.time, name, fmt::format(R"("args":{{"bytes":{}}})", bytes));
+    };
+    add_counter(R"("requested")", moment.requested_bytes);
+    if (report.usage.peak_real_bytes) {
+      add_counter(R"("real")", moment.held.real_bytes());
+    }
+  }
+  std::vector<std::string> site_names;
+  site_names.reserve(report.sites.sites.size());
+  for (const CallSite& site : report.sites.sites) {
+    site_names.push_back(quoted_text(describe(site)));
+  }
+  for (std::size_t index = 0; index < report.trace.processes.size(); ++index) {
+    add_process(events, report, index, site_names);
+  }
+  events.finish();
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,355 @@
+// Each kind of finding has a program that plants it, and a near one that must stay silent.
+
+#include <gmock/gmock.h>
+
+#include "core/base/arithmetic.hpp"
+#include "core/formats/profile_file.hpp"
+#include "core/formats/trace_file.hpp"
+#include "memtrace/record/content_digest.hpp"
+#include "memtrace/record/recorder.hpp"
+#include "memtrace/report/report.hpp"
+#include "tests/unit/files.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using Bytes = std::vector<char>;
+
+/// Acts out a program's calls to a recorder.
+class Findings : public testing::Test {
+ protected:
+  Findings() {
+    std::filesystem::create_directory(trace::parts_folder(path_));
+    recorder_ = new Recorder({trace::parts_folder(path_)});
+    recorder_->context_made(this, {.device_name = "test", .devices = 1});
+  }
+
+  Handle make(std::uint64_t bytes = 2 * mib, bool read_only = false, Handle parent = nullptr) {
+    const auto memory = reinterpret_cast<Handle>(++handles_);
+    recorder_->allocated(
+        {.memory = memory,
+         .context = this,
+         .parent = {parent},
+         .size_bytes = bytes,
+         .storage = parent == nullptr ? trace::Storage::device : trace::Storage::parent,
+         .read_only = read_only,
+         .lap = {.call_ns = 10}});
+    return memory;
+  }
+
+  void release(std::initializer_list<Handle> buffers) {
+    for (const Handle buffer : buffers) {
+      recorder_->destroyed(recorder_->released(buffer));
+    }
+  }
+
+  void launch(std::initializer_list<Handle> buffers, const char* name = "kernel") {
+    Command command{name, CommandKind::launch};
+    for (const Handle buffer : buffers) {
+      command.uses.push_back({buffer});
+    }
+    recorder_->enqueued(command);
+  }
+
+  void transfer(CommandKind kind, Handle buffer, const Bytes& host, std::uint64_t offset = 0,
+                Handle queue = nullptr) {
+    const Command command{
+        .name = "transfer",
+        .kind = kind,
+        .queue = queue,
+        .uses = {{buffer, kind == CommandKind::upload ? Access::write : Access::read}},
+        .run = {offset, host.size(), host.data()}};
+    recorder_->enqueued(command, {{.call_ns = 100}, digest_if_repeated(command)});
+  }
+
+  void upload(Handle buffer, const Bytes& host, std::uint64_t offset = 0) {
+    transfer(CommandKind::upload, buffer, host, offset);
+  }
+
+  void download(Handle buffer, const Bytes& host) {
+    transfer(CommandKind::download, buffer, host);
+  }
+
+  const Report& report() {
+    recorder_->process_exits();
+    return report_.emplace(path_, [this](const auto&... /*any*/) { return &profile_; });
+  }
+
+  /// Summed over the call sites.
+  Tally at_stake(FindingKind kind) {
+    Tally total;
+    for (const Finding& finding : report().findings) {
+      total += finding.kind == kind ? finding.at_stake : Tally{};
+    }
+    return total;
+  }
+
+  bool finds(FindingKind kind) {
+    return at_stake(kind).count > 0;
+  }
+
+  Bytes ones = Bytes(1000, 1);
+  Bytes twos = Bytes(1000, 2);
+
+ private:
+  TemporaryDirectory folder_;
+  Path path_ = folder_.path() / "trace";
+  Profile profile_ = load_profiles(sample("v1.profile")).front();
+  std::uintptr_t handles_ = 0;
+  Recorder* recorder_;  // Never destroyed, as in the injected library.
+  std::optional<Report> report_;
+};
+
+TEST_F(Findings, NoneInATidyLoop) {
+  const Handle in = make();
+  const Handle out = make();
+  for (char step = 0; step < 20; ++step) {
+    upload(in, Bytes(1000, step));
+    launch({in, out});
+    download(out, twos);
+  }
+  release({in, out});
+  EXPECT_THAT(report().findings, testing::IsEmpty());
+}
+
+TEST_F(Findings, Leak) {
+  launch({make(3 * mib)});
+  EXPECT_EQ(at_stake(FindingKind::leak).bytes, 3 * mib);
+}
+
+TEST_F(Findings, NoLeakIfReleasedAtTheVeryEnd) {
+  release({make()});
+  EXPECT_FALSE(finds(FindingKind::leak));
+}
+
+TEST_F(Findings, Unused) {
+  release({make(3 * mib)});
+  EXPECT_EQ(at_stake(FindingKind::unused).bytes, 3 * mib);
+}
+
+TEST_F(Findings, NotUnusedIfAPartOfItIsUsed) {
+  launch({make(kib, false, make())});
+  EXPECT_FALSE(finds(FindingKind::unused));
+}
+
+TEST_F(Findings, LoopAllocation) {
+  for (int step = 0; step < 10; ++step) {
+    const Handle temporary = make();
+    launch({temporary});
+    release({temporary});
+  }
+  const Tally found = at_stake(FindingKind::loop_allocation);
+  EXPECT_THAT(found, testing::FieldsAre(9, 18 * mib, 90));
+}
+
+TEST_F(Findings, NoLoopAllocationInALoopThatSetsUp) {
+  for (int layer = 0; layer < 10; ++layer) {
+    upload(make(), ones);
+  }
+  EXPECT_FALSE(finds(FindingKind::loop_allocation));
+}
+
+TEST_F(Findings, EarlyAllocation) {
+  const Handle later = make(2 * mib);
+  const Handle first = make(8 * mib);
+  launch({first});
+  release({first});
+  launch({later});
+  EXPECT_EQ(at_stake(FindingKind::early_allocation).bytes, 2 * mib);
+  EXPECT_FALSE(finds(FindingKind::late_free));
+}
+
+TEST_F(Findings, NotEarlyOrLateIfAllAreNeededAtOnce) {
+  const Handle in = make();
+  const Handle out = make();
+  upload(in, ones);
+  launch({in, out});
+  download(out, twos);
+  release({in, out});
+  EXPECT_FALSE(finds(FindingKind::early_allocation));
+  EXPECT_FALSE(finds(FindingKind::late_free));
+}
+
+TEST_F(Findings, LateFree) {
+  const Handle done = make(2 * mib);
+  launch({done});
+  launch({make(8 * mib)});
+  release({done});
+  EXPECT_EQ(at_stake(FindingKind::late_free).bytes, 2 * mib);
+  EXPECT_FALSE(finds(FindingKind::early_allocation));
+  EXPECT_FALSE(finds(FindingKind::reusable));
+}
+
+TEST_F(Findings, Idle) {
+  const Handle waiting = make(4 * mib);
+  launch({waiting});
+  const Handle busy = make();
+  for (int step = 0; step < 20; ++step) {
+    launch({busy});
+  }
+  release({busy});
+  launch({waiting});
+  EXPECT_EQ(at_stake(FindingKind::idle).bytes, 4 * mib);
+}
+
+TEST_F(Findings, NotIdleIfEachIterationUsesIt) {
+  const Handle seldom = make();
+  const Handle busy = make();
+  for (int step = 0; step < 100; ++step) {
+    launch({step % 10 == 0 ? seldom : busy});
+  }
+  EXPECT_FALSE(finds(FindingKind::idle));
+}
+
+TEST_F(Findings, Reusable) {
+  const Handle first = make(4 * mib);
+  const Handle second = make(3 * mib);
+  launch({first});
+  launch({second});
+  EXPECT_EQ(at_stake(FindingKind::reusable).bytes, 3 * mib);
+}
+
+TEST_F(Findings, NotReusableIfTheirUsesInterleave) {
+  const Handle first = make();
+  const Handle second = make();
+  for (const Handle buffer : {first, second, first}) {
+    launch({buffer});
+  }
+  EXPECT_FALSE(finds(FindingKind::reusable));
+}
+
+TEST_F(Findings, RoundingWaste) {
+  launch({make(2 * mib + 1)});
+  EXPECT_EQ(at_stake(FindingKind::rounding_waste).bytes, 2 * mib - 1);
+}
+
+TEST_F(Findings, NoRoundingWasteWhereItIsSlight) {
+  launch({make(40 * mib + 1), make(100)});
+  EXPECT_FALSE(finds(FindingKind::rounding_waste));
+}
+
+TEST_F(Findings, RedundantUploadsAndDownloads) {
+  const Handle constants = make(2 * mib, true);
+  const Handle result = make();
+  for (int step = 0; step < 3; ++step) {
+    upload(constants, ones);
+    launch({constants, result});
+  }
+  download(result, twos);
+  download(result, twos);
+  EXPECT_THAT(at_stake(FindingKind::redundant_transfer), testing::FieldsAre(3, 3000, 300));
+}
+
+TEST_F(Findings, RepeatedUploadsToWhatKernelsMayWriteAreUncertain) {
+  const Handle constants = make();
+  for (int step = 0; step < 5; ++step) {
+    upload(constants, ones);
+    launch({constants});
+  }
+  release({constants});
+  EXPECT_FALSE(report().findings.at(0).is_certain);
+}
+
+TEST_F(Findings, NoRedundancyInResettingASumOrInPolling) {
+  const Handle sum = make();
+  for (int step = 0; step < 5; ++step) {
+    upload(sum, ones);
+    launch({sum});
+    transfer(CommandKind::download, sum, twos, 0, this);
+    transfer(CommandKind::download, sum, twos, 0, this);
+  }
+  EXPECT_FALSE(finds(FindingKind::redundant_transfer));
+}
+
+TEST_F(Findings, DeadWrites) {
+  const Handle buffer = make();
+  upload(buffer, ones);
+  upload(buffer, twos);
+  launch({buffer});
+  upload(buffer, ones);
+  release({buffer});
+  EXPECT_THAT(at_stake(FindingKind::dead_write), testing::FieldsAre(2, 2000, 200));
+}
+
+TEST_F(Findings, NoDeadWriteIfItIsPartlyKeptOrReadThroughAPart) {
+  const Handle buffer = make();
+  const Handle part = make(kib, false, buffer);
+  upload(buffer, ones);
+  upload(buffer, twos, 500);
+  release({buffer});
+  launch({part});
+  release({part});
+  EXPECT_FALSE(finds(FindingKind::dead_write));
+}
+
+TEST_F(Findings, Mirrored) {
+  const Handle buffer = make(ones.size());
+  upload(buffer, ones);
+  launch({buffer});
+  download(buffer, ones);
+  EXPECT_THAT(at_stake(FindingKind::mirrored), testing::FieldsAre(1, 1000, 200));
+}
+
+TEST_F(Findings, NotMirroredWithTwoHostArrays) {
+  const Handle buffer = make(ones.size());
+  upload(buffer, ones);
+  launch({buffer});
+  download(buffer, twos);
+  EXPECT_FALSE(finds(FindingKind::mirrored));
+}
+
+TEST_F(Findings, GrowthEvenIfAllIsReleasedInTheEnd) {
+  std::vector<Handle> history;
+  for (int step = 0; step < 21; ++step) {
+    launch({history.emplace_back(make())});
+  }
+  for (const Handle buffer : history) {
+    release({buffer});
+  }
+  EXPECT_EQ(at_stake(FindingKind::growth).bytes, 40 * mib);
+}
+
+TEST_F(Findings, NoGrowthInABoundedHistory) {
+  std::array<Handle, 4> history{};
+  for (int step = 0; step < 40; ++step) {
+    release({history[step % 4]});
+    launch({history[step % 4] = make()});
+  }
+  EXPECT_FALSE(finds(FindingKind::growth));
+}
+
+TEST_F(Findings, TheLargestGainComesFirst) {
+  release({make(20 * mib)});
+  launch({make(2 * mib)});
+  const std::vector<Finding>& findings = report().findings;
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].kind, FindingKind::unused);
+  EXPECT_GT(findings[0].gain, findings[1].gain);
+}
+
+TEST_F(Findings, TheSteadyLoopIsTheOuterOneBetweenStartUpAndShutDown) {
+  const Handle buffer = make();
+  for (const char* const name : {"load", "check", "load"}) {
+    launch({buffer}, name);
+  }
+  for (int step = 0; step < 12; ++step) {
+    for (const char* const name : {"begin", "inner", "inner", "inner", "inner", "end"}) {
+      launch({buffer}, name);
+    }
+  }
+  launch({buffer}, "save");
+  const SteadyLoop loop = report().loop.value();
+  EXPECT_EQ(loop.iterations, 12);
+  EXPECT_EQ(loop.steps_per_iteration, 6);
+  EXPECT_EQ(loop.start_time, report().behaviours[0].times[3]);
+}
+
+TEST_F(Findings, NoSteadyLoopWhereNothingRepeats) {
+  for (const char* const name : {"a", "b", "c", "a", "d", "b", "e", "f"}) {
+    launch({}, name);
+  }
+  EXPECT_FALSE(report().loop.has_value());
+}
+
+}  // namespace
+}  // namespace tactus::memtrace

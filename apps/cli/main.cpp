@@ -30,6 +30,11 @@ CLI::Validator whole_number(std::uint64_t least) {
   return {check, ""};
 }
 
+/// An empty value, as from an unset variable, must not pass for an option that was not given.
+std::string not_empty(const std::string& text) {
+  return text.empty() ? "the value is empty" : "";
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -130,7 +135,7 @@ class CommandLine {
     add_file(command, "--html", probe_.html, "Draw requested against real bytes on a page");
     CLI::Option* const show =
         add_file(command, "--show", probe_.shown, "Show a saved profile instead of probing");
-    show->check([](const std::string& file) { return file.empty() ? "it needs a file" : ""; });
+    show->check(not_empty);
     for (CLI::Option* const option : measuring) {
       show->excludes(option);
     }
@@ -165,6 +170,7 @@ class CommandLine {
         ->expected(2)
         ->excludes(trace);
     command.add_option("--max-peak", report_.max_peak, "A higher peak is exit status 1")
+        ->check(not_empty)
         ->type_name("SIZE");
     command.add_option("--fail-on", report_.fail_on, "A finding of these kinds is exit status 1")
         ->type_name("A,B")

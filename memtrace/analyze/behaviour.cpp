@@ -28,9 +28,28 @@ Tally tally_of(const ExtentRecord& run) {
   return {1, run.bytes, run.call_ns};
 }
 
-bool host_can_reach(const Allocation& allocation) {
-  return trace::is_host_visible(allocation.made.kind) ||
-         allocation.made.storage == trace::Storage::program;
+/// The host reaches some memory directly, and a kernel may run from one block of virtual memory on
+/// into the next.
+bool has_unseen_uses(const Allocation& allocation) {
+  const trace::AllocationRecord& made = allocation.made;
+  return trace::is_host_visible(made.kind) || made.storage == trace::Storage::program ||
+         made.storage == trace::Storage::special || made.kind == trace::MemoryKind::virtual_memory;
+}
+
+bool has_unseen_commands(const Process& process) {
+  return std::ranges::any_of(process.unknown_calls, [](const std::string& call) {
+    return call.find("CommandBuffer") != std::string::npos;
+  });
+}
+
+/// Whether host memory may still be written after the operation has returned.
+bool writes_to_host_later(const Process& process, const Operation& operation) {
+  const OperationKind kind = operation.record.kind;
+  const auto writes_there = [&](const trace::UseRecord& use) {
+    return use.access != Access::read && has_unseen_uses(process.allocations[use.allocation - 1]);
+  };
+  return kind == OperationKind::download || kind == OperationKind::map ||
+         std::ranges::any_of(operation.uses, writes_there);
 }
 
 }  // namespace
@@ -38,7 +57,8 @@ bool host_can_reach(const Allocation& allocation) {
 bool Behaviour::sees_all_uses(const Process& process, std::uint64_t id) const {
   const Allocation& allocation = process.allocations[id - 1];
   const auto opaque = std::ranges::lower_bound(opaque_times, allocation.made.time);
-  return !host_can_reach(allocation) && !escaped.contains(id) && process.header.lost_events == 0 &&
+  return !has_unseen_uses(allocation) && !escaped.contains(id) && process.header.lost_events == 0 &&
+         !has_unseen_commands(process) &&
          (opaque == opaque_times.end() || *opaque > allocation.released);
 }
 
@@ -46,6 +66,7 @@ void BehaviourReader::process_starts() {
   behaviours_.emplace_back();
   parents_.clear();
   allocations_seen_ = 0;
+  queues_writing_to_host_.clear();
 }
 
 BehaviourReader::Contents& BehaviourReader::contents_of(const Process& process, std::uint64_t id,
@@ -127,10 +148,33 @@ void BehaviourReader::note_other_use(const Operation& operation, bool may_write,
 
 void BehaviourReader::operated(const Process& process, const Operation& operation) {
   const trace::OperationRecord& record = operation.record;
-  Behaviour& behaviour = behaviours_.back();
+  // A wait that names no queue may be for any of them.
+  if (record.kind == OperationKind::synchronise && record.queue == 0) {
+    queues_writing_to_host_.clear();
+  } else if (record.blocking != 0) {
+    queues_writing_to_host_.erase(record.queue);
+  } else if (writes_to_host_later(process, operation)) {
+    queues_writing_to_host_.insert(record.queue);
+  }
   if (record.kind == OperationKind::synchronise) {
     return;
   }
+  if (record.blocking == 0 && operation.extent && !queues_writing_to_host_.empty()) {
+    // The source may not have been filled yet when its digest was taken.
+    Operation unsure = operation;
+    unsure.extent->digest = 0;
+    note_command(process, unsure);
+  } else {
+    note_command(process, operation);
+  }
+}
+
+void BehaviourReader::note_command(const Process& process, const Operation& operation) {
+  const trace::OperationRecord& record = operation.record;
+  Behaviour& behaviour = behaviours_.back();
+  behaviour.has_several_queues =
+      behaviour.has_several_queues || (!behaviour.times.empty() && record.queue != last_queue_);
+  last_queue_ = record.queue;
   behaviour.times.push_back(record.time);
   behaviour.names.push_back(record.name_text);
   if (record.opaque != 0) {
@@ -145,7 +189,7 @@ void BehaviourReader::operated(const Process& process, const Operation& operatio
     if (use.access == Access::escape) {
       behaviour.escaped.insert(id);
     }
-    if (host_can_reach(whole) || behaviour.escaped.contains(id)) {
+    if (has_unseen_uses(whole) || behaviour.escaped.contains(id)) {
       live_.erase(id);
       continue;
     }
@@ -212,6 +256,9 @@ void BehaviourReader::process_ends(const Process& process) {
     close(process, id, contents);
   }
   live_.clear();
+  if (has_unseen_commands(process)) {
+    behaviours_.back().waste_by_stack.clear();
+  }
 }
 
 std::vector<Behaviour> BehaviourReader::finish() && {

@@ -51,6 +51,8 @@ struct Behaviour {
   /// By id. Short ones are left out.
   std::map<std::uint64_t, Gap> gaps;
   std::map<std::uint32_t, Waste> waste_by_stack;
+  /// Commands may then run in another order than they were given in.
+  bool has_several_queues = false;
 
   /// Whether every use of the allocation is in the trace.
   bool sees_all_uses(const trace::Process& process, std::uint64_t id) const;
@@ -91,6 +93,7 @@ class BehaviourReader final : public trace::Observer {
   };
 
   Contents& contents_of(const trace::Process& process, std::uint64_t id, std::uint64_t time);
+  void note_command(const trace::Process& process, const trace::Operation& operation);
   static void note_write(const trace::Operation& operation, Contents& contents, Waste& waste);
   static void note_download(const trace::Operation& operation, Contents& contents, Waste& waste);
   static void note_other_use(const trace::Operation& operation, bool may_write, Contents& contents);
@@ -101,6 +104,8 @@ class BehaviourReader final : public trace::Observer {
   /// Those with parts of their own, which may be used after they are released.
   std::set<std::uint64_t> parents_;
   std::size_t allocations_seen_ = 0;
+  std::set<std::uint64_t> queues_writing_to_host_;
+  std::uint64_t last_queue_ = 0;
 };
 
 }  // namespace tactus::memtrace

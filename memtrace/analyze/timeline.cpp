@@ -5,7 +5,7 @@
 namespace tactus::memtrace {
 
 Timeline::Timeline(std::size_t moments, std::size_t most_kept)
-    : stretch_length_(moments <= most_kept ? 1 : moments / (most_kept / picks_.size()) + 1) {}
+    : stretch_length_(moments <= most_kept ? 1 : moments / (most_kept / picks) + 1) {}
 
 void Timeline::add(const Levels& moment) {
   auto& [most_requested, most_real, last] = picks_;

@@ -32,12 +32,14 @@ class Timeline {
   std::vector<Levels> finish() &&;
 
  private:
+  static constexpr std::size_t picks = 3;
+
   void end_stretch();
 
   std::size_t stretch_length_;
   std::size_t seen_in_stretch_ = 0;
   /// The most requested, the most real and the last, each with its place in the stretch.
-  std::array<std::pair<std::size_t, Levels>, 3> picks_;
+  std::array<std::pair<std::size_t, Levels>, picks> picks_;
   std::vector<Levels> kept_;
 };
 

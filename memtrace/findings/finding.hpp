@@ -47,7 +47,7 @@ struct Finding {
   Tally at_stake;
   /// For `reusable`: the site of a buffer that could serve instead.
   std::optional<std::size_t> other_site;
-  /// False where it rests on what kernels do, which a trace does not show.
+  /// False where it rests on what a trace does not show, such as what kernels do.
   bool is_certain = true;
   /// The larger of its shares of the requested peak and of the run's time.
   double gain = 0;

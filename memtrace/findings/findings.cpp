@@ -41,14 +41,14 @@ Words words_for(const Finding& finding, const CallSites& sites) {
     case FindingKind::redundant_transfer:
       return {format_count(finding.at_stake.count, "transfer") +
                   " of bytes that the other side has had",
-              finding.is_certain ? "transfer them once, and again only when they change"
+              finding.is_certain ? "transfer them once and keep them there, until they change"
                                  : "unless a kernel writes this buffer, upload them once"};
     case FindingKind::dead_write:
       return {format_count(finding.at_stake.count, "write") + " overwritten or released unread",
               "leave out the upload, fill or copy that nothing reads"};
     case FindingKind::mirrored:
       return {buffers + " always copied whole to or from one host array",
-              "make the pair one zero-copy buffer; on a discrete card, measure the kernels first"};
+              "if the array serves nothing else, make the pair one zero-copy buffer, and measure"};
     case FindingKind::growth:
       return {"holds more and more as the steady loop runs",
               "release what each iteration adds, or put a bound on it"};
@@ -86,6 +86,11 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
           std::max(finding.gain, share(finding.at_stake.bytes, usage.peak_requested_bytes));
     }
     std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
+    const bool rests_on_order =
+        finding.kind >= FindingKind::early_allocation && finding.kind <= FindingKind::reusable;
+    if (rests_on_order && !finding.is_certain) {
+      finding.suggestion = "if the queues do not overlap here, " + finding.suggestion;
+    }
   }
   std::ranges::stable_sort(findings, std::greater{}, &Finding::gain);
   return findings;

@@ -110,7 +110,8 @@ void detect_transfer_waste(const Subject& subject, Ledger& ledger) {
                                       std::pair(FindingKind::dead_write, waste.dead_writes),
                                       std::pair(FindingKind::mirrored, waste.mirrored)}) {
       if (tally.count > 0) {
-        ledger.add(kind, site, tally);
+        // What else the host does with a mirrored array is not in the trace.
+        ledger.add(kind, site, tally).is_certain &= kind != FindingKind::mirrored;
       }
     }
     if (waste.probably_redundant.count > 0) {

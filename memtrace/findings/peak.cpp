@@ -90,7 +90,9 @@ class PeakStudy {
         at_stake.bytes = std::min(at_stake.bytes, spare_bytes_);
       }
       if (at_stake.bytes * least_share_divisor >= actual_.bytes) {
-        ledger_.add(finding.kind, finding.site, at_stake).other_site = finding.other_site;
+        Finding& entered = ledger_.add(finding.kind, finding.site, at_stake);
+        entered.other_site = finding.other_site;
+        entered.is_certain = !subject_.behaviour.has_several_queues;
       }
     }
     find_rounding_waste();

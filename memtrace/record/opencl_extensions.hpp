@@ -76,7 +76,8 @@ class ExtensionHooks {
         return reinterpret_cast<void*>(create_buffer_nv);
       }
     }
-    if (sounds_like_an_allocator(name)) {
+    // Commands in a command buffer use memory unseen.
+    if (sounds_like_an_allocator(name) || std::string_view(name) == "clEnqueueCommandBufferKHR") {
       Stage::recorder().unknown_call(name);
     }
     return function;

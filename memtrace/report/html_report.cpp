@@ -20,7 +20,7 @@ constexpr std::size_t most_findings = 500;
 constexpr std::size_t most_flame_stacks = 1000;
 constexpr std::size_t longest_name = 160;
 
-std::string clipped(std::string name) {
+std::string clipped(const std::string& name) {
   return name.size() <= longest_name ? name : name.substr(0, longest_name) + "...";
 }
 

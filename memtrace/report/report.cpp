@@ -47,7 +47,7 @@ std::vector<std::string> notes_on(const Report& report) {
     unknown_calls.insert(process.unknown_calls.begin(), process.unknown_calls.end());
   }
   if (!unknown_calls.empty()) {
-    notes.push_back(fmt::format("Seen but not understood, so their memory is not counted: {}.",
+    notes.push_back(fmt::format("Seen but not understood, so what they do is not counted: {}.",
                                 fmt::join(unknown_calls, ", ")));
   }
   const auto has_opaque = [](const Behaviour& seen) { return !seen.opaque_times.empty(); };

@@ -47,7 +47,7 @@ def calls():
              for name in rounds[0][0]}
     for name in ("launch", "upload", "synchronise"):
         judge(f"added to {name}", added[name], 200, "ns")
-    judge("added to an allocation at 20 frames, and its free", added["allocate_and_free"], 1500, "ns")
+    judge("added to allocating at 20 frames, and freeing", added["allocate_and_free"], 1500, "ns")
     peer = statistics.median(tracked["malloc_and_free"] - bare["malloc_and_free"]
                              for bare, _, tracked in rounds)
     judge("the same, against heaptrack's for malloc", added["allocate_and_free"], round(peer), "ns")
@@ -80,7 +80,8 @@ def torch():
         return float(lines[-1].split()[0])
 
     command = [sys.executable, SOURCE / "tests/workloads/torch_resnet.py", "32", "100"]
-    for label, settings in {"its pool": {}, "no pool": {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}}.items():
+    cases = {"its pool": {}, "no pool": {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}}
+    for label, settings in cases.items():
         pairs = bare_and_traced(command, 3, **settings)
         if any(bare.stdout != traced.stdout for bare, traced in pairs):
             missed.append("PyTorch's result")
@@ -92,7 +93,8 @@ def torch():
 def report():
     command = [BUILD / "bin/tactus", "report", "--html", "page.html", "--json", "report.json",
                "--profile", SOURCE / "tests/samples/v2.profile"]
-    for label, settings in {"with launches": {}, "only allocations": {"TACTUS_TEST_NO_LAUNCHES": "1"}}.items():
+    cases = {"with launches": {}, "only allocations": {"TACTUS_TEST_NO_LAUNCHES": "1"}}
+    for label, settings in cases.items():
         seconds = {}
         for events in (2_500_000, 10_000_000):
             run([*TRACE, BUILD / "tests/cuda_host", "long_run"], TACTUS_TEST_EVENTS=str(events),
@@ -105,7 +107,8 @@ def report():
             if status != 0:
                 sys.exit("the report failed")
         judge(f"report of 10 million events, {label}", seconds[10_000_000], 10, "s")
-        judge("  its time over that of a quarter as many", seconds[10_000_000] / seconds[2_500_000], 5, "")
+        judge("  its time over that of a quarter as many",
+              seconds[10_000_000] / seconds[2_500_000], 5, "")
         judge("  its resident memory", usage.ru_maxrss * 1024 / 1e6, 1000, "MB")
         judge("  its page", Path("page.html").stat().st_size / 1e6, 20, "MB")
 

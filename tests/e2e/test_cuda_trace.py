@@ -21,7 +21,8 @@ class FakeDriver(Case):
 
     def test_every_kind_of_memory_and_command(self):
         report = self.report_on("every_kind")
-        kinds = ("device", "pinned", "registered", "managed", "pitched", "stream_ordered", "virtual")
+        kinds = ("device", "pinned", "registered", "managed", "pitched", "stream_ordered",
+                 "virtual")
         self.assertEqual(without_zeros(report["allocations_by_kind"]), dict.fromkeys(kinds, 1))
         self.assertEqual(without_zeros(report["operations_by_kind"]), {
             "launch": 2, "upload": 1, "download": 2, "copy": 1, "fill": 1, "synchronise": 2})
@@ -42,7 +43,7 @@ class FakeDriver(Case):
         self.assertEqual(report["operations_by_kind"]["fill"], 2)
 
     def test_what_is_not_understood_is_forwarded_and_named(self):
-        self.assertIn("not understood, so their memory is not counted: cuIpcOpenMemHandle, "
+        self.assertIn("not understood, so what they do is not counted: cuIpcOpenMemHandle, "
                       "cuMemAllocManaged", self.report_on("not_understood")["notes"][0])
 
     def test_refused_calls_and_null_arguments_leave_no_record(self):

@@ -62,9 +62,12 @@ class Report(Case):
     def test_gates(self):
         trace = sample("v1.trace")
         self.tactus("report", trace, "--max-peak", "15KiB", "--fail-on", "growth,idle")
-        self.assertIn("1 B over", self.tactus("report", trace, "--max-peak", "15359", status=1).stderr)
-        self.assertIn("the real peak", self.tactus("report", trace, "--max-peak", "1MiB", "--profile",
-                                                   sample("v1.profile"), status=1).stderr)
+        over = self.tactus("report", trace, "--max-peak", "15359", status=1)
+        self.assertIn("1 B over", over.stderr)
+        over = self.tactus("report", trace, "--max-peak", "1MiB", "--profile",
+                           sample("v1.profile"), status=1)
+        self.assertIn("the real peak", over.stderr)
+        self.assertRefused("is empty", "report", trace, "--max-peak", "")
         failed = self.tactus("report", trace, "--fail-on", "leak", status=1).json["failed_gates"]
         self.assertEqual(failed, ["--fail-on leak: 1 finding"])
         self.tactus("report", trace, "--fail-on", "rounding-waste", status=1)
@@ -94,7 +97,8 @@ class Report(Case):
         events = json.loads((self.folder / "out.json").read_text())["traceEvents"]
         phases = [event["ph"] for event in events]
         self.assertEqual([phases.count(phase) for phase in "bei"], [7, 7, 7])
-        self.assertEqual(max(event["args"]["bytes"] for event in events if event["ph"] == "C"), 127048)
+        self.assertEqual(max(event["args"]["bytes"] for event in events if event["ph"] == "C"),
+                         127048)
 
 
 @unittest.skipUnless(shutil.which("chromium"), "Chromium is not installed")

@@ -90,11 +90,13 @@ class Trace(Case):
 
     def test_properties_host_pointers_maps_and_a_vendors_allocator(self):
         for via in ("auto", "preload"):
-            traced = self.tactus("trace", "--via", via, "--", *host("hostile_host", "other_ways_in"))
+            traced = self.tactus("trace", "--via", via, "--",
+                                 *host("hostile_host", "other_ways_in"))
             self.assertEqual("vendor" in traced.stdout, "NVIDIA" in self.device()["platform"])
             report = self.tactus("report").json
             self.assertEqual(report["allocations"], 3 + ("vendor" in traced.stdout))
-            self.assertEqual([report["operations_by_kind"][kind] for kind in ("map", "unmap")], [1, 1])
+            self.assertEqual([report["operations_by_kind"][kind] for kind in ("map", "unmap")],
+                             [1, 1])
 
     def test_a_forked_child_has_its_own_records(self):
         report = self.report_of(host("trace_host", "forks"))

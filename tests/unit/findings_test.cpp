@@ -261,6 +261,28 @@ TEST_F(Findings, NoRedundancyInResettingASumOrInPolling) {
   EXPECT_FALSE(finds(FindingKind::redundant_transfer));
 }
 
+TEST_F(Findings, NoRedundancyInRelayingWhatADownloadHasYetToBring) {
+  const Handle from = make();
+  const Handle to = make(2 * mib, true);
+  for (int step = 0; step < 5; ++step) {
+    launch({from, to});
+    download(from, ones);
+    upload(to, ones);
+  }
+  EXPECT_FALSE(finds(FindingKind::redundant_transfer));
+}
+
+TEST_F(Findings, AcrossQueuesReuseIsUncertain) {
+  const Handle first = make();
+  const Handle second = make();
+  download(first, ones);
+  transfer(CommandKind::download, second, twos, 0, this);
+  const std::vector<Finding>& findings = report().findings;
+  const auto reuse = std::ranges::find(findings, FindingKind::reusable, &Finding::kind);
+  ASSERT_NE(reuse, findings.end());
+  EXPECT_THAT(reuse->suggestion, testing::StartsWith("if the queues do not overlap"));
+}
+
 TEST_F(Findings, DeadWrites) {
   const Handle buffer = make();
   upload(buffer, ones);

@@ -17,7 +17,7 @@ struct FrameBases {
 }  // namespace
 
 // The compiler's run-time library finds a frame description, but declares this in no header.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" const std::uint8_t* _Unwind_Find_FDE(void* address, void* bases);
 
 namespace tactus::memtrace {

@@ -39,7 +39,15 @@ void threads() {
   }
 }
 
+// CUDA's loader cuts this list in place, which would leave the next program only the first driver.
+constexpr const char* drivers_variable = "OCL_ICD_FILENAMES";
+const std::string drivers =
+    std::getenv(drivers_variable) != nullptr ? std::getenv(drivers_variable) : "";
+
 void become_plain() {
+  if (!drivers.empty()) {
+    ::setenv(drivers_variable, drivers.c_str(), 1);
+  }
   ::execl("/proc/self/exe", "hostile_host", "plain", nullptr);
   ::_exit(4);
 }

@@ -30,7 +30,11 @@ SteadyLoop time_loop(Time time, std::size_t first, std::size_t period, std::size
   }
   const auto median = durations.begin() + durations.size() / 2;
   std::ranges::nth_element(durations, median);
-  return {time(first), time(first + iterations * period - 1), iterations, period, *median};
+  SteadyLoop loop{time(first), time(first + iterations * period - 1), iterations, period, *median};
+  for (std::size_t quarter = 0; quarter < loop.quarter_times.size(); ++quarter) {
+    loop.quarter_times[quarter] = time(first + (iterations - 1) * quarter / 4 * period);
+  }
+  return loop;
 }
 
 template <typename Name, typename Time>

@@ -13,6 +13,8 @@ struct SteadyLoop {
   std::uint64_t steps_per_iteration = 0;
   /// The median.
   std::uint64_t period_ns = 0;
+  /// When its first iteration began, those at each quarter of the way, and its last.
+  std::array<std::uint64_t, 5> quarter_times{};
 };
 
 /// The longest run in which the process repeats one series of commands, if that is a third of them.

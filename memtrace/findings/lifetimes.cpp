@@ -34,23 +34,6 @@ void note_repeat(const Allocation& allocation, SiteHistory& site) {
   }
 }
 
-/// At the same point of five iterations, so that what an iteration holds for a while cancels out.
-std::array<std::uint64_t, 5> sampling_times(const Subject& subject) {
-  const SteadyLoop& loop = *subject.loop;
-  const auto& times = subject.behaviour.times;
-  const auto& allocations = subject.process.allocations;
-  const auto command = std::ranges::lower_bound(times, loop.start_time);
-  const auto allocation = std::ranges::lower_bound(
-      allocations, loop.start_time, {}, [](const Allocation& made) { return made.made.time; });
-  const bool is_of_commands = command != times.end() && *command == loop.start_time;
-  std::array<std::uint64_t, 5> samples{};
-  for (std::size_t quarter = 0; quarter < samples.size(); ++quarter) {
-    const std::uint64_t step = (loop.iterations - 1) * quarter / 4 * loop.steps_per_iteration;
-    samples[quarter] = is_of_commands ? command[step] : allocation[step].made.time;
-  }
-  return samples;
-}
-
 }  // namespace
 
 void detect_forgotten(const Subject& subject, Ledger& ledger) {
@@ -74,7 +57,6 @@ void detect_churn(const Subject& subject, Ledger& ledger) {
   constexpr std::uint64_t least_repeats = 4;
   constexpr std::uint64_t least_iterations = 8;
   const bool can_grow = subject.loop && subject.loop->iterations >= least_iterations;
-  const auto samples = can_grow ? sampling_times(subject) : std::array<std::uint64_t, 5>{};
   std::map<std::size_t, SiteHistory> sites;
   for (const Allocation& allocation : subject.process.allocations) {
     if (own_bytes(allocation) == 0) {
@@ -85,8 +67,9 @@ void detect_churn(const Subject& subject, Ledger& ledger) {
     if (allocation.made.kind != trace::MemoryKind::stream_ordered) {
       note_repeat(allocation, site);
     }
-    for (std::size_t sample = 0; can_grow && sample < samples.size(); ++sample) {
-      if (is_live_at(subject.process, allocation, samples[sample])) {
+    // At the same point of five iterations, so that what one holds for a while cancels out.
+    for (std::size_t sample = 0; can_grow && sample < site.live.size(); ++sample) {
+      if (is_live_at(subject.process, allocation, subject.loop->quarter_times[sample])) {
         site.live[sample] += {1, own_bytes(allocation)};
       }
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <queue>
+#include <ranges>
 
 #include "core/base/html.hpp"
 #include "memtrace/report/page_parts.hpp"
@@ -101,14 +102,12 @@ Json page_data(const Report& report) {
   data["bars"] = lifetime_bars(report);
   data["flame"] = flame_stacks(report);
   data["site_names"] = Json::array();
-  for (const CallSite& site :
-       std::span(report.sites.sites).first(std::min(report.sites.sites.size(), most_sites))) {
+  for (const CallSite& site : std::views::take(report.sites.sites, most_sites)) {
     data["site_names"].push_back(clipped(describe(site)));
   }
   data["finding_count"] = report.findings.size();
   data["findings"] = Json::array();
-  for (const Finding& finding :
-       std::span(report.findings).first(std::min(report.findings.size(), most_findings))) {
+  for (const Finding& finding : std::views::take(report.findings, most_findings)) {
     const CallSite& site = report.sites.sites[finding.site];
     Json frames = Json::array();
     for (const Frame& frame : site.frames) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
@@ -118,8 +119,7 @@ std::string render_text(const Report& report, std::size_t top) {
       fmt::format("{} ({})\n{}", trace.command.empty() ? "program" : trace.command,
                   format_count(trace.processes.size(), "process"), totals_of(report));
   TextTable findings;
-  for (const Finding& finding :
-       std::span(report.findings).first(std::min(top, report.findings.size()))) {
+  for (const Finding& finding : std::views::take(report.findings, top)) {
     findings.add(
         {std::string(name_of(finding.kind)), place_text(report.sites.sites[finding.site])});
     findings.add({"  " + stake_text(finding), finding.problem});
@@ -129,7 +129,7 @@ std::string render_text(const Report& report, std::size_t top) {
 
   TextTable sites;
   const std::vector<CallSite>& all_sites = report.sites.sites;
-  for (const CallSite& site : std::span(all_sites).first(std::min(top, all_sites.size()))) {
+  for (const CallSite& site : std::views::take(all_sites, top)) {
     sites.add(
         {format_size(site.total_bytes), fmt::format("{}x", site.allocations), place_text(site)});
     sites.add({"", "", users_text(site)});

@@ -109,6 +109,13 @@ class OpenCl(ProbeCase):
         self.assertTrue(profile["pool_bytes"] <= given["peak_real_bytes"] <= 2 * MIB)
         self.assertEqual(given["waste"]["fixed_cost_bytes"], profile["context_bytes"])
 
+    def test_a_saved_profile_is_compared_with_a_new_probe(self):
+        result = self.tactus("probe", "-d", DEVICE, *QUICK, "--compare", sample("v1.profile"),
+                             status=1)
+        # Version 1 knew no policies.
+        self.assertIn({"kind": "buffer", "property": "fit", "before": None, "after": "best"},
+                      result.json["differences"])
+
     def test_every_kind_is_probed_and_cached(self):
         profile = self.tactus("probe", "-d", DEVICE, "--kind", "all", "--sequences", "1").json
         kinds = [profile, *profile["other_kinds"]]

@@ -1,13 +1,14 @@
 add_library(tactus_inject MODULE
   inject/chain.cpp inject/cuda_entries.cpp inject/dlsym_hook.cpp inject/layer.cpp
-  inject/loader_search.cpp inject/preload.cpp)
+  inject/loader_search.cpp inject/preload.cpp inject/rebind.cpp)
 target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool)
 # nodelete: a loader may close its layers while the driver still holds our callbacks.
 target_link_options(tactus_inject PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map"
   LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--gc-sections)
 if(TACTUS_SANITIZE)
-  set_source_files_properties(inject/dlsym_hook.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  set_source_files_properties(inject/dlsym_hook.cpp inject/rebind.cpp
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 else()
   # A guest must not bring a second C++ runtime into the program's global scope.
   target_link_options(tactus_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)

@@ -60,6 +60,14 @@ add_executable(cuda_host hosts/cuda_host.cpp)
 target_link_libraries(cuda_host PRIVATE fake_cuda ${CMAKE_DL_LIBS})
 target_compile_options(cuda_host PRIVATE -g)
 
+add_library(pointer_loader SHARED hosts/pointer_loader.cpp)
+set_target_properties(pointer_loader PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(pointer_loader PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(pointer_loader PUBLIC "${PROJECT_SOURCE_DIR}")
+add_executable(pointer_host hosts/pointer_host.cpp)
+target_link_libraries(pointer_host PRIVATE pointer_loader)
+
 # Workloads over third-party libraries. Their tests are skipped, saying so, where one is absent.
 find_path(VIENNACL_INCLUDE_DIR viennacl/vector.hpp)
 if(VIENNACL_INCLUDE_DIR AND NOT TACTUS_SANITIZE)
@@ -76,8 +84,12 @@ target_link_libraries(split_bench PRIVATE Tactus::tactus)
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
+  add_library(idle_opencl SHARED bench/idle_opencl.cpp)
+  target_link_libraries(idle_opencl PUBLIC tactus_opencl_headers)
+  set_target_properties(idle_opencl PROPERTIES OUTPUT_NAME OpenCL SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/idle_opencl")
   add_executable(trace_bench bench/trace_bench.cpp)
-  target_link_libraries(trace_bench PRIVATE fake_cuda benchmark::benchmark)
+  target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
 foreach(suite cuda_trace errors install loop optimize pool probe report trace workloads)

@@ -49,8 +49,8 @@ void* real_dlsym(void* library, const char* name) {
 
 extern "C" __attribute__((visibility("hidden"))) Dlsym* tactus_choose_dlsym(void* library,
                                                                             const char* name) {
-  if (name == nullptr || library == RTLD_DEFAULT || library == RTLD_NEXT || name[0] != 'c' ||
-      (name[1] != 'l' && name[1] != 'u') || name[2] < 'A' || name[2] > 'Z') {
+  if (name == nullptr || library == RTLD_DEFAULT || library == RTLD_NEXT ||
+      !is_named_like_a_hook(name)) {
     return libc_dlsym();
   }
   return name[1] == 'l' ? look_up_opencl : look_up_cuda;

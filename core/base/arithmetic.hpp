@@ -8,6 +8,9 @@ constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 constexpr std::uint64_t gib = 1024 * mib;
 
+/// 2^64 over the golden ratio. Multiplying by it spreads any regular series over the high bits.
+constexpr std::uint64_t golden_multiplier = 0x9e3779b97f4a7c15;
+
 constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }

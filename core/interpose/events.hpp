@@ -2,7 +2,9 @@
 
 // The inward seam: what a program's calls mean, whatever its API.
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <memory_resource>
 #include <string>
 #include <vector>
@@ -34,6 +36,37 @@ struct Use {
   Access access = Access::read_write;
   /// Whether `memory` is an address anywhere inside an allocation, rather than its handle.
   bool is_address = false;
+};
+
+/// Keeps a command's uses on the stack, unless there are very many.
+class UseSpace final : private std::pmr::memory_resource {
+ public:
+  /// For one empty list, which must not outlive this.
+  void lend_to(std::pmr::vector<Use>& uses) {
+    // Assignment would keep the list's old source of memory.
+    std::destroy_at(&uses);
+    std::construct_at(&uses, static_cast<memory_resource*>(this));
+    uses.reserve(usual_uses);
+  }
+
+ private:
+  static constexpr std::size_t usual_uses = 32;
+
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    return bytes <= room_.size() ? room_.data() : ::operator new(bytes);
+  }
+
+  void do_deallocate(void* memory, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    if (memory != room_.data()) {
+      ::operator delete(memory);
+    }
+  }
+
+  bool do_is_equal(const memory_resource& other) const noexcept override {
+    return this == &other;
+  }
+
+  alignas(Use) std::array<std::byte, usual_uses * sizeof(Use)> room_;
 };
 
 using CommandKind = trace::OperationKind;

@@ -15,15 +15,6 @@ using trace::Operation;
 using trace::OperationKind;
 using trace::Process;
 
-bool covers(const ExtentRecord& outer, const ExtentRecord& inner) {
-  return inner.bytes > 0 && outer.offset <= inner.offset &&
-         inner.offset + inner.bytes <= outer.offset + outer.bytes;
-}
-
-bool overlaps(const ExtentRecord& one, const ExtentRecord& other) {
-  return one.offset < other.offset + other.bytes && other.offset < one.offset + one.bytes;
-}
-
 Tally tally_of(const ExtentRecord& run) {
   return {1, run.bytes, run.call_ns};
 }
@@ -77,7 +68,7 @@ BehaviourReader::Contents& BehaviourReader::contents_of(const Process& process, 
   const auto [entry, is_new] = live_.try_emplace(id);
   Contents& contents = entry->second;
   if (is_new && allocation.made.initialised != 0) {
-    contents.unread = {.bytes = allocation.made.size_bytes};
+    contents.unread.put({.bytes = allocation.made.size_bytes});
   }
   if (!is_new && command - contents.last_command > contents.gap.commands + 1) {
     contents.gap = {allocation.last_use, time, command - contents.last_command - 1};
@@ -87,6 +78,7 @@ BehaviourReader::Contents& BehaviourReader::contents_of(const Process& process, 
       behaviour.opaque_times.size()) {
     contents.unread = {};
     contents.uploaded = {};
+    contents.uploaded_before_kernel = {};
     contents.known_to_host = {};
   }
   return contents;
@@ -95,36 +87,36 @@ BehaviourReader::Contents& BehaviourReader::contents_of(const Process& process, 
 void BehaviourReader::note_write(const Operation& operation, Contents& contents, Waste& waste) {
   const ExtentRecord& run = *operation.extent;
   const bool is_upload = operation.record.kind == OperationKind::upload;
-  const bool repeats = is_upload && run.digest != 0 && run.digest == contents.uploaded.digest &&
-                       covers(run, contents.uploaded) && covers(contents.uploaded, run);
-  if (repeats) {
-    (contents.kernel_may_have_changed_it ? contents.repeated_uploads : waste.redundant) +=
-        tally_of(run);
-  } else if (covers(run, contents.unread)) {
-    waste.dead_writes += tally_of(contents.unread);
+  if (is_upload && contents.uploaded.holds_same_bytes(run)) {
+    waste.redundant += tally_of(run);
+  } else if (is_upload && contents.uploaded_before_kernel.holds_same_bytes(run)) {
+    contents.repeated_uploads += tally_of(run);
+  } else {
+    for (const ExtentRecord& earlier : contents.unread.overlapping(run)) {
+      waste.dead_writes += covers(run, earlier) ? tally_of(earlier) : Tally{};
+    }
   }
-  contents.unread = run;
+  contents.unread.put(run);
   contents.writers_queue = operation.record.queue;
-  if (is_upload) {
-    contents.uploaded = run;
-    contents.known_to_host = run;
-    contents.kernel_may_have_changed_it = false;
-    return;
-  }
-  for (ExtentRecord* const known : {&contents.uploaded, &contents.known_to_host}) {
-    *known = overlaps(run, *known) ? ExtentRecord{} : *known;
+  contents.uploaded_before_kernel.drop(run);
+  for (RunSet* const known : {&contents.uploaded, &contents.known_to_host}) {
+    if (is_upload) {
+      known->put(run);
+    } else {
+      known->drop(run);
+    }
   }
 }
 
 void BehaviourReader::note_download(const Operation& operation, Contents& contents, Waste& waste) {
   const ExtentRecord& run = *operation.extent;
-  if (covers(contents.known_to_host, run)) {
+  if (contents.known_to_host.holds(run)) {
     waste.redundant += tally_of(run);
   } else if (operation.record.queue == contents.writers_queue) {
     // On another queue the writer may still be running, and this may be a poll.
-    contents.known_to_host = run;
+    contents.known_to_host.put(run);
   }
-  contents.unread = overlaps(run, contents.unread) ? ExtentRecord{} : contents.unread;
+  contents.unread.drop(run);
   contents.is_read_back = true;
 }
 
@@ -134,16 +126,22 @@ void BehaviourReader::note_other_use(const Operation& operation, bool may_write,
   contents.unread = {};
   if (kind == OperationKind::launch) {
     contents.is_used_by_kernels = true;
-    contents.kernel_may_have_changed_it = contents.kernel_may_have_changed_it || may_write;
   } else {
     contents.is_read_back = true;
     contents.may_be_mirror = contents.may_be_mirror && kind == OperationKind::copy;
-    contents.uploaded = may_write ? ExtentRecord{} : contents.uploaded;
   }
-  if (may_write) {
-    contents.known_to_host = {};
-    contents.writers_queue = operation.record.queue;
+  if (!may_write) {
+    return;
   }
+  for (const ExtentRecord& run : contents.uploaded.all()) {
+    contents.uploaded_before_kernel.put(run);
+  }
+  if (kind != OperationKind::launch) {
+    contents.uploaded_before_kernel = {};
+  }
+  contents.uploaded = {};
+  contents.known_to_host = {};
+  contents.writers_queue = operation.record.queue;
 }
 
 void BehaviourReader::operated(const Process& process, const Operation& operation) {
@@ -231,9 +229,10 @@ void BehaviourReader::close(const Process& process, std::uint64_t id, const Cont
   }
   const bool nothing_unseen_came_after =
       contents.opaque_commands_seen == behaviour.opaque_times.size();
-  if (contents.unread.bytes > 0 && allocation.released != trace::never &&
-      nothing_unseen_came_after) {
-    waste.dead_writes += tally_of(contents.unread);
+  if (allocation.released != trace::never && nothing_unseen_came_after) {
+    for (const ExtentRecord& run : contents.unread.all()) {
+      waste.dead_writes += tally_of(run);
+    }
   }
 }
 

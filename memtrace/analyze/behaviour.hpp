@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/formats/trace_reader.hpp"
+#include "memtrace/analyze/run_set.hpp"
 
 namespace tactus::memtrace {
 
@@ -69,17 +70,18 @@ class BehaviourReader final : public trace::Observer {
   std::vector<Behaviour> finish() &&;
 
  private:
-  /// What is known of a live buffer's contents. A run of no bytes is none.
+  /// What is known of a live buffer's contents.
   struct Contents {
     std::uint64_t last_command = 0;
     Gap gap;
     /// Written, and not read since.
-    trace::ExtentRecord unread{};
-    /// Uploaded, and not surely changed since.
-    trace::ExtentRecord uploaded{};
-    bool kernel_may_have_changed_it = false;
+    RunSet unread;
+    /// Uploaded, and not changed since.
+    RunSet uploaded;
+    /// Uploaded, and since then given to a kernel that may have changed it.
+    RunSet uploaded_before_kernel;
     /// The host has had these bytes, and nothing can have changed them since.
-    trace::ExtentRecord known_to_host{};
+    RunSet known_to_host;
     /// That of the last command that may write it.
     std::uint64_t writers_queue = 0;
     Tally repeated_uploads;

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <queue>
 
-#include "memtrace/analyze/allocations.hpp"
+#include "memtrace/analyze/live_set.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -26,29 +25,10 @@ std::string identity_of(const std::vector<Frame>& frames) {
   return identity;
 }
 
-/// What one process has live from one site.
-class LiveBytes {
- public:
-  std::uint64_t after(const trace::Allocation& allocation) {
-    for (; !releases_.empty() && releases_.top().first < allocation.made.time; releases_.pop()) {
-      bytes_ -= releases_.top().second;
-    }
-    if (allocation.released != trace::never) {
-      releases_.emplace(allocation.released, own_bytes(allocation));
-    }
-    return bytes_ += own_bytes(allocation);
-  }
-
- private:
-  using Release = std::pair<std::uint64_t, std::uint64_t>;
-  std::priority_queue<Release, std::vector<Release>, std::greater<>> releases_;
-  std::uint64_t bytes_ = 0;
-};
-
 void add_process(const trace::Process& process, const Symbolizer& symbols,
                  std::map<std::string, std::size_t>& by_identity, CallSites& found) {
   std::vector<std::size_t>& of_stack = found.of_stack.emplace_back(process.frames.size(), no_site);
-  std::map<std::size_t, LiveBytes> live;
+  std::map<std::size_t, LiveSet> live;
   for (const trace::Allocation& allocation : process.allocations) {
     std::size_t& index = of_stack[allocation.made.stack];
     if (index == no_site) {
@@ -62,7 +42,9 @@ void add_process(const trace::Process& process, const Symbolizer& symbols,
     CallSite& site = found.sites[index];
     ++site.allocations;
     site.total_bytes += own_bytes(allocation);
-    site.peak_bytes = std::max(site.peak_bytes, live[index].after(allocation));
+    LiveSet& held = live[index];
+    held.add(allocation);
+    site.peak_bytes = std::max(site.peak_bytes, held.bytes());
   }
   std::vector<std::string> names(process.texts.size());
   for (const auto& [key, count] : process.uses_by_stack_and_name) {

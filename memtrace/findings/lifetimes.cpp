@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <queue>
 
+#include "memtrace/analyze/live_set.hpp"
 #include "memtrace/findings/detectors.hpp"
 
 namespace tactus::memtrace {
@@ -11,8 +11,7 @@ using trace::never;
 
 /// The allocations of one site, in order.
 struct SiteHistory {
-  /// When those that are live will be released, the earliest on top.
-  std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> releases;
+  LiveSet held;
   /// Released, and not yet made up for by a new one.
   std::uint64_t spare = 0;
   Tally repeats;
@@ -21,16 +20,10 @@ struct SiteHistory {
 };
 
 void note_repeat(const Allocation& allocation, SiteHistory& site) {
-  for (; !site.releases.empty() && site.releases.top() < allocation.made.time;
-       site.releases.pop()) {
-    ++site.spare;
-  }
+  site.spare += site.held.add(allocation);
   if (site.spare > 0) {
     --site.spare;
     site.repeats += {1, own_bytes(allocation), allocation.made.call_ns};
-  }
-  if (allocation.released != never) {
-    site.releases.push(allocation.released);
   }
 }
 

@@ -5,13 +5,13 @@
 #include <bit>
 #include <cstring>
 
+#include "core/base/arithmetic.hpp"
+
 namespace tactus::memtrace {
 namespace {
 
-constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
-
 std::uint64_t mix(std::uint64_t state, std::uint64_t word) {
-  const std::uint64_t product = (state ^ word) * odd_multiplier;
+  const std::uint64_t product = (state ^ word) * golden_multiplier;
   return product ^ (product >> 29);
 }
 
@@ -34,9 +34,10 @@ std::uint64_t sample_of(std::string_view bytes) {
 }  // namespace
 
 std::uint64_t fast_digest(std::string_view bytes) noexcept {
-  // Several lanes, so that the multiplications overlap.
+  // Several lanes, so that the multiplications overlap. Unrolling keeps them in registers.
   std::array<std::uint64_t, 4> lanes{bytes.size(), 1, 2, 3};
   for (; bytes.size() >= sizeof lanes; bytes.remove_prefix(sizeof lanes)) {
+#pragma GCC unroll 4
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
       lanes[lane] = mix(lanes[lane], word_at(bytes.data() + lane * sizeof(std::uint64_t)));
     }
@@ -73,7 +74,7 @@ std::uint64_t digest_if_repeated(const Command& command) noexcept {
   }
   const std::uint64_t destination =
       reinterpret_cast<std::uintptr_t>(command.uses.back().memory) + command.run.offset;
-  auto& last = last_samples[(destination * odd_multiplier) >> (64 - slot_bits)];
+  auto& last = last_samples[(destination * golden_multiplier) >> (64 - slot_bits)];
   const std::uint64_t sample = mix(sample_of(bytes), destination);
   const bool looks_the_same = last.exchange(sample, std::memory_order_relaxed) == sample;
   return is_allowed || looks_the_same ? fast_digest(bytes) : 0;

@@ -16,31 +16,23 @@ using cuda::success;
 using trace::MemoryKind;
 using trace::Storage;
 
-/// Keeps a command's uses on the stack, unless there are very many.
-class CommandSpace {
- public:
-  Command command_for(const Call& call, CommandKind kind) {
-    Command command{.name = call.entry.name,
-                    .kind = kind,
-                    .queue = call.stream(),
-                    .blocking = call.entry.stream_argument < 0,
-                    .uses = std::pmr::vector<Use>(&arena_)};
-    command.uses.reserve(usual_uses);
-    return command;
-  }
-
- private:
-  static constexpr std::size_t usual_uses = 32;
-
-  alignas(Use) std::array<std::byte, usual_uses * sizeof(Use)> room_;
-  std::pmr::monotonic_buffer_resource arena_{room_.data(), room_.size()};
-};
+Command command_for(const Call& call, CommandKind kind, UseSpace& space) {
+  // Field by field, because a list of initialisers compiles to a slow clearing of the whole.
+  Command command;
+  command.name = call.entry.name;
+  command.kind = kind;
+  command.queue = call.stream();
+  command.blocking = call.entry.stream_argument < 0;
+  space.lend_to(command.uses);
+  return command;
+}
 
 void add_words(std::span<const std::byte> bytes, Access access, Command& command) {
-  for (; bytes.size() >= sizeof(Handle); bytes = bytes.subspan(sizeof(Handle))) {
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < bytes.size() / sizeof(Handle); ++index) {
     Handle word = nullptr;
-    std::memcpy(&word, bytes.data(), sizeof word);
-    if (cuda::could_be_address(word)) {
+    std::memcpy(&word, &bytes[index * sizeof word], sizeof word);
+    if (cuda::could_be_address(word)) [[unlikely]] {
       command.uses.emplace_back(word, access, true);
     }
   }
@@ -94,7 +86,15 @@ void describe_shaped_copy(const Call& call, Command& command) {
       from.type == CopyEnd::Type::unified || to.type == CopyEnd::Type::unified;
 }
 
-void describe_transfer(const Call& call, Command& command) {
+/// The program need not say which way a copy goes.
+Meaning settled_meaning(const Call& call, const cuda::DriverFacts& facts) {
+  const bool is_upload = call.entry.meaning == Meaning::copy_any &&
+                         facts.is_host_address(call.argument<Handle>(1)) &&
+                         !facts.is_host_address(call.argument<Handle>(0));
+  return is_upload ? Meaning::upload : call.entry.meaning;
+}
+
+void describe_transfer(const Call& call, Meaning meaning, Command& command) {
   constexpr std::size_t largest_pointer_table_bytes = 4096;
   const auto address = [&](int index, Access access) {
     return Use{call.argument<Handle>(index), access, true};
@@ -102,7 +102,7 @@ void describe_transfer(const Call& call, Command& command) {
   const Use to = address(0, Access::write);
   const Use from = address(1, Access::read);
   const auto count = call.argument<std::size_t>(2);
-  switch (call.entry.meaning) {
+  switch (meaning) {
     case Meaning::upload:
       command.kind = CommandKind::upload;
       command.run = {0, count, from.memory};
@@ -188,9 +188,9 @@ Result CudaStage::transfer(const Call& call) {
   }
   const Lap lap = watch.stop();
   const bool is_described = attempt([&] {
-    CommandSpace space;
-    Command command = space.command_for(call, CommandKind::copy);
-    describe_transfer(call, command);
+    UseSpace space;
+    Command command = command_for(call, CommandKind::copy, space);
+    describe_transfer(call, settled_meaning(call, facts_), command);
     recorder_.enqueued(command, {lap, digest_if_repeated(command)});
   });
   if (!is_described) {
@@ -221,8 +221,8 @@ void CudaStage::note_launch(const Call& call, Command& command) {
 }
 
 void CudaStage::note_success(const Call& call) {
-  CommandSpace space;
-  Command command = space.command_for(call, CommandKind::launch);
+  UseSpace space;
+  Command command = command_for(call, CommandKind::launch, space);
   switch (call.entry.meaning) {
     case Meaning::launch:
     case Meaning::launch_with_settings:

@@ -25,12 +25,17 @@ std::uint32_t InternTables::stack(const CallStack& stack) {
     unloads_seen_ = stack.unloads;
     frames_.clear();
     whole_stacks_.clear();
+    last_stack_ = {};
     modules_.clear();
   }
   // Most stacks have been seen before, and one look-up is cheaper than one for each frame.
   const std::string_view bytes(reinterpret_cast<const char*>(stack.addresses.data()),
                                stack.depth * sizeof(void*));
+  if (bytes == last_stack_.first) {
+    return last_stack_.second;
+  }
   if (const auto known = whole_stacks_.find(bytes); known != whole_stacks_.end()) {
+    last_stack_ = *known;
     return known->second;
   }
   std::uint32_t caller = 0;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/arithmetic.hpp"
 #include "memtrace/record/call_stack.hpp"
 #include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/part_file.hpp"
@@ -30,7 +31,7 @@ class InternTables {
 
   struct FrameHash {
     std::size_t operator()(const FrameKey& key) const noexcept {
-      return key.second ^ (key.first * std::size_t{0x9e3779b97f4a7c15});
+      return key.second ^ (key.first * golden_multiplier);
     }
   };
 
@@ -51,6 +52,7 @@ class InternTables {
   std::array<std::pair<const char*, std::uint32_t>, 256> recent_texts_{};
   std::unordered_map<FrameKey, std::uint32_t, FrameHash> frames_;
   std::unordered_map<std::string, std::uint32_t, BytesHash, std::equal_to<>> whole_stacks_;
+  std::pair<std::string_view, std::uint32_t> last_stack_;
   std::vector<KnownModule> modules_;
   std::uint64_t unloads_seen_ = 0;
   std::uint32_t last_text_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/arithmetic.hpp"
+
 namespace tactus::memtrace {
 namespace {
 
@@ -37,8 +39,7 @@ Found LiveTable::find(const Use& use) const {
   if (address < lowest_ || address >= highest_) {
     return {};
   }
-  constexpr std::uintptr_t odd_multiplier = 0x9e3779b97f4a7c15;
-  Remembered& slot = remembered_[(address * odd_multiplier >> 32) % remembered_.size()];
+  Remembered& slot = remembered_[(address * golden_multiplier >> 32) % remembered_.size()];
   if (slot.address != address || slot.generation != generation_) {
     slot = {address, generation_, search(address)};
   }
@@ -60,7 +61,7 @@ Found LiveTable::search(std::uintptr_t address) const {
 }
 
 CommandKind LiveTable::settle_direction(const Command& command) const {
-  if (command.kind != CommandKind::copy || !command.may_involve_host || command.uses.size() != 2) {
+  if (command.kind != CommandKind::copy || command.uses.size() != 2) {
     return command.kind;
   }
   const bool from_device = find(command.uses.front()).is_on_device;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 
+#include "core/base/node_recycler.hpp"
 #include "core/interpose/events.hpp"
 
 namespace tactus::memtrace {
@@ -48,7 +48,7 @@ class LiveTable {
  private:
   Found search(std::uintptr_t address) const;
 
-  std::pmr::unsynchronized_pool_resource nodes_;
+  NodeRecycler nodes_;
   std::pmr::unordered_map<Handle, Live> objects_{&nodes_};
   std::pmr::map<std::uintptr_t, Live> regions_{&nodes_};
   struct Remembered {

@@ -5,11 +5,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <atomic>
-#include <cstring>
-
-#include "core/base/arithmetic.hpp"
 #include "core/base/clock.hpp"
 #include "core/interpose/guest.hpp"
 
@@ -53,10 +48,6 @@ PartFile::~PartFile() {
   }
 }
 
-trace::ProcessHeader& PartFile::header() {
-  return *reinterpret_cast<trace::ProcessHeader*>(mapping_);
-}
-
 // The file is opened anew each time, because programs close descriptors that they do not know.
 // Its blocks are reserved first, because a write to a hole on a full disk raises SIGBUS.
 bool PartFile::grow(std::size_t needed_bytes) {
@@ -90,34 +81,21 @@ bool PartFile::grow(std::size_t needed_bytes) {
 
 void PartFile::stop() {
   full_ = true;
+  grow_at_bytes_ = 0;
   warn_once(
       "the trace cannot grow (the disk is full, or `tactus trace` has ended); it stops here and "
       "the program goes on");
 }
 
-bool PartFile::append(trace::RecordType type, std::span<const std::byte> record,
-                      std::span<const std::byte> tail) {
-  const trace::RecordHeader front{type, static_cast<std::uint32_t>(record.size() + tail.size())};
-  const std::size_t end =
-      used_bytes_ + sizeof front + round_up(front.payload_bytes, trace::record_alignment);
-  // It grows early, which gives `tactus trace` time to bring the new pages into memory.
-  if (end > grow_at_bytes_ && !full_ && !grow(std::max(end, mapped_bytes_ + 1))) {
+// It grows early, which gives `tactus trace` time to bring the new pages into memory.
+bool PartFile::make_room(std::size_t end) {
+  if (!full_ && !grow(std::max(end, mapped_bytes_ + 1))) {
     grow_at_bytes_ = mapped_bytes_;
     if (end > mapped_bytes_) {
       stop();
     }
   }
-  if (full_) {
-    return false;
-  }
-  std::byte* const start = mapping_ + used_bytes_;
-  std::memcpy(start, &front, sizeof front);
-  std::byte* const tail_start = std::copy(record.begin(), record.end(), start + sizeof front);
-  std::copy(tail.begin(), tail.end(), tail_start);
-  used_bytes_ = end;
-  std::atomic_ref(header().record_bytes)
-      .store(end - sizeof(trace::ProcessHeader), std::memory_order_release);
-  return true;
+  return !full_;
 }
 
 void PartFile::count_lost_event() {

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "core/base/arithmetic.hpp"
 #include "core/formats/trace_records.hpp"
 
 namespace tactus::memtrace {
@@ -17,20 +21,37 @@ class PartFile {
   PartFile& operator=(const PartFile&) = delete;
   ~PartFile();
 
+  // Inline, so that the record is copied with a size that the compiler knows.
   template <typename Record>
   bool append(const Record& record, std::span<const std::byte> tail = {}) {
-    return append(Record::type, std::as_bytes(std::span(&record, 1)), tail);
+    const trace::RecordHeader front{Record::type,
+                                    static_cast<std::uint32_t>(sizeof record + tail.size())};
+    const std::size_t end =
+        used_bytes_ + sizeof front + round_up(front.payload_bytes, trace::record_alignment);
+    if (end > grow_at_bytes_ && !make_room(end)) {
+      return false;
+    }
+    std::byte* const start = mapping_ + used_bytes_;
+    std::memcpy(start, &front, sizeof front);
+    std::memcpy(start + sizeof front, &record, sizeof record);
+    std::copy(tail.begin(), tail.end(), start + sizeof front + sizeof record);
+    used_bytes_ = end;
+    std::atomic_ref(header().record_bytes)
+        .store(end - sizeof(trace::ProcessHeader), std::memory_order_release);
+    return true;
   }
 
   void count_lost_event();
   void note_exit(std::uint64_t time);
 
  private:
-  bool append(trace::RecordType type, std::span<const std::byte> record,
-              std::span<const std::byte> tail);
+  bool make_room(std::size_t end);
   bool grow(std::size_t needed_bytes);
   void stop();
-  trace::ProcessHeader& header();
+
+  trace::ProcessHeader& header() {
+    return *reinterpret_cast<trace::ProcessHeader*>(mapping_);
+  }
 
   std::string path_;
   std::byte* mapping_ = nullptr;

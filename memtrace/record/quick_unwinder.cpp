@@ -47,6 +47,27 @@ FrameRule rule_for(std::uintptr_t return_address) {
           static_cast<std::uint32_t>(low_bits(entry >> kind_bits, words_bits))};
 }
 
+/// A thread's last walk. Where the next one meets the same address at the same depth, the processor
+/// can run ahead on that guess, and need not wait for one frame's rule to find the next frame.
+struct LastWalk {
+  struct Step {
+    std::uintptr_t return_address = 0;
+    FrameRule rule;
+  };
+
+  std::array<Step, std::tuple_size_v<decltype(CallStack::addresses)>> steps{};
+  std::uint64_t unloads = 0;
+};
+
+// Not inlined, or the compiler would look the thread's storage up again for each frame.
+__attribute__((noinline)) LastWalk& last_walk(std::uint64_t unloads) {
+  thread_local LastWalk walk;
+  if (walk.unloads != unloads) {
+    walk = {.unloads = unloads};
+  }
+  return walk;
+}
+
 void forget_unloaded_code(std::uint64_t unloads) {
   if (unloads <= cached_unloads.load(std::memory_order_acquire)) {
     return;
@@ -70,10 +91,15 @@ __attribute__((noinline, no_sanitize("address", "thread"))) bool unwind_quickly(
   std::uintptr_t frame_pointer = own_frame[0];
   std::uintptr_t return_address = own_frame[1];
   auto stack_pointer = reinterpret_cast<std::uintptr_t>(own_frame + 2);
+  LastWalk& last = last_walk(stack.unloads);
   int depth = 0;
   while (return_address != 0 && depth < static_cast<int>(stack.addresses.size())) {
+    LastWalk::Step& step = last.steps[depth];
     stack.addresses[depth++] = reinterpret_cast<void*>(return_address);
-    const FrameRule rule = rule_for(return_address);
+    if (step.return_address != return_address) {
+      step = {return_address, rule_for(return_address)};
+    }
+    const FrameRule rule = step.rule;
     if (rule.kind == Kind::outermost) {
       break;
     }

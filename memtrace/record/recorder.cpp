@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/base/clock.hpp"
 
@@ -45,16 +44,18 @@ std::uint64_t Recorder::Image::release(Handle memory, bool& written) {
   return gone->id;
 }
 
-bool Recorder::Image::write_operation(const Command& command, TransferFacts facts) {
+bool Recorder::Image::write_operation(const Command& command, const TransferFacts& facts) {
   trace::OperationRecord operation{
       .time = next_time(facts.lap.end_time),
       .queue = reinterpret_cast<std::uintptr_t>(command.queue),
       .name_text = tables.static_text(command.name),
-      .kind = live.settle_direction(command),
+      .kind = command.may_involve_host ? live.settle_direction(command) : command.kind,
       .blocking = static_cast<std::uint8_t>(command.blocking),
       .opaque = static_cast<std::uint8_t>(command.opaque),
   };
-  tail.clear();
+  constexpr std::size_t extent_words = sizeof(trace::ExtentRecord) / sizeof(std::uint64_t);
+  tail.resize(std::max(tail.size(), extent_words + command.uses.size()));
+  std::uint64_t* end = tail.data();
   if (command.run.bytes > 0 && !command.uses.empty()) {
     // A copy that has turned out to be a download has its device end first.
     const bool is_turned =
@@ -65,22 +66,22 @@ bool Recorder::Image::write_operation(const Command& command, TransferFacts fact
       host = (is_turned ? command.uses.back() : command.uses.front()).memory;
     }
     operation.has_extent = 1;
-    const trace::ExtentRecord extent{target.id,         target.offset + command.run.offset,
-                                     command.run.bytes, reinterpret_cast<std::uintptr_t>(host),
-                                     facts.digest,      facts.lap.call_ns};
-    tail.resize(sizeof extent / sizeof(std::uint64_t));
-    std::memcpy(tail.data(), &extent, sizeof extent);
+    // Made in place: copying a record that has just been written stalls the processor.
+    new (end) trace::ExtentRecord{target.id,         target.offset + command.run.offset,
+                                  command.run.bytes, reinterpret_cast<std::uintptr_t>(host),
+                                  facts.digest,      facts.lap.call_ns};
+    end += extent_words;
   }
   std::uint64_t last_id = 0;
   for (const Use& use : command.uses) {
     const std::uint64_t id = live.find(use).id;
     // A kernel's arguments often point into one allocation again and again.
     if (id != 0 && (id != last_id || command.kind != CommandKind::launch)) {
-      tail.push_back(trace::pack_use(id, use.access));
+      *end++ = trace::pack_use(id, use.access);
       last_id = id;
     }
   }
-  return file.append(operation, std::as_bytes(std::span(tail)));
+  return file.append(operation, std::as_bytes(std::span(tail.data(), end)));
 }
 
 Recorder::Recorder(RecorderSettings settings)
@@ -234,7 +235,7 @@ void Recorder::destroyed(Ticket ticket) noexcept {
   });
 }
 
-void Recorder::enqueued(const Command& command, TransferFacts facts) noexcept {
+void Recorder::enqueued(const Command& command, const TransferFacts& facts) noexcept {
   record([&](Image& image) { return image.write_operation(command, facts); });
 }
 

@@ -65,7 +65,7 @@ class Recorder {
   /// Frees what goes with the context.
   void context_ended(Handle context) noexcept;
   bool knows_context(Handle context) noexcept;
-  void enqueued(const Command& command, TransferFacts facts = {}) noexcept;
+  void enqueued(const Command& command, const TransferFacts& facts = {}) noexcept;
   /// An entry point that may allocate, and that is not understood.
   void unknown_call(const char* name) noexcept;
   void lost_event() noexcept;
@@ -83,7 +83,7 @@ class Recorder {
     std::uint64_t next_time(std::uint64_t reading = 0);
     /// Returns the id if that was the last reference, and 0 if not.
     std::uint64_t release(Handle memory, bool& written);
-    bool write_operation(const Command& command, TransferFacts facts);
+    bool write_operation(const Command& command, const TransferFacts& facts);
 
     PartFile file;
     InternTables tables;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/base/arithmetic.hpp"
 #include "core/base/clock.hpp"
 
 namespace tactus::memtrace {
@@ -34,13 +35,12 @@ class Stopwatch {
   static std::uint64_t draw_weight() noexcept {
     constexpr std::uint64_t calls_all_timed = 20000;
     constexpr std::uint64_t one_in = 16;
-    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     thread_local std::uint64_t calls = 0;
     if (++calls <= calls_all_timed) {
       return 1;
     }
     // Multiples of the golden ratio fall evenly on every step of a loop, whatever its length.
-    return calls * golden_ratio < UINT64_MAX / one_in ? one_in : 0;
+    return calls * golden_multiplier < UINT64_MAX / one_in ? one_in : 0;
   }
 
   std::uint64_t weight_;

@@ -1,6 +1,7 @@
-// The cost of one call, on the fake CUDA driver and in the C library. trace_bench.py runs this
+// The cost of one call, on drivers that do nothing and in the C library. trace_bench.py runs this
 // bare, under Tactus and under heaptrack, and takes the differences.
 
+#include <CL/cl.h>
 #include <benchmark/benchmark.h>
 #include <execinfo.h>
 
@@ -25,7 +26,7 @@ __attribute__((noinline)) void at_depth(int frames, Work work) {
 
 constexpr int stack_frames = 20;
 
-void allocate_and_free(benchmark::State& state) {
+void cuda_allocate_and_free(benchmark::State& state) {
   at_depth(stack_frames, [&] {
     for ([[maybe_unused]] auto step : state) {
       Pointer buffer = 0;
@@ -53,7 +54,7 @@ std::array<Pointer, 100> some_buffers() {
   return buffers;
 }
 
-void launch(benchmark::State& state) {
+void cuda_launch(benchmark::State& state) {
   static const fake_cuda::Kernel kernel{"add", {8, 8, 8, 4}};
   static std::array<Pointer, 100> buffers = some_buffers();
   int count = 1024;
@@ -63,7 +64,7 @@ void launch(benchmark::State& state) {
   }
 }
 
-void upload(benchmark::State& state) {
+void cuda_upload(benchmark::State& state) {
   static const Pointer buffer = some_buffers()[50];
   const std::array<float, 32> values{1, 2, 3};
   for ([[maybe_unused]] auto step : state) {
@@ -71,18 +72,61 @@ void upload(benchmark::State& state) {
   }
 }
 
-void synchronise(benchmark::State& state) {
+void cuda_synchronise(benchmark::State& state) {
   for ([[maybe_unused]] auto step : state) {
     cuStreamSynchronize(nullptr);
   }
 }
 
+cl_mem opencl_buffer() {
+  return clCreateBuffer(nullptr, CL_MEM_READ_WRITE, 4096, nullptr, nullptr);
+}
+
+void opencl_allocate_and_free(benchmark::State& state) {
+  at_depth(stack_frames, [&] {
+    for ([[maybe_unused]] auto step : state) {
+      clReleaseMemObject(opencl_buffer());
+    }
+  });
+}
+
+void opencl_launch(benchmark::State& state) {
+  cl_kernel kernel = clCreateKernel(nullptr, "add", nullptr);
+  for (cl_uint index = 0; index < 3; ++index) {
+    cl_mem buffer = opencl_buffer();
+    clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
+  }
+  const std::size_t items = 1024;
+  for ([[maybe_unused]] auto step : state) {
+    clEnqueueNDRangeKernel(nullptr, kernel, 1, nullptr, &items, nullptr, 0, nullptr, nullptr);
+  }
+}
+
+void opencl_upload(benchmark::State& state) {
+  cl_mem buffer = opencl_buffer();
+  const std::array<float, 32> values{1, 2, 3};
+  for ([[maybe_unused]] auto step : state) {
+    clEnqueueWriteBuffer(nullptr, buffer, CL_TRUE, 0, sizeof values, values.data(), 0, nullptr,
+                         nullptr);
+  }
+}
+
+void opencl_synchronise(benchmark::State& state) {
+  for ([[maybe_unused]] auto step : state) {
+    clFinish(nullptr);
+  }
+}
+
 constexpr int iterations = 100000;
-BENCHMARK(allocate_and_free)->Iterations(iterations);
+BENCHMARK(cuda_allocate_and_free)->Iterations(iterations);
+BENCHMARK(opencl_allocate_and_free)->Iterations(iterations);
 BENCHMARK(malloc_and_free)->Iterations(iterations);
-BENCHMARK(launch)->Iterations(iterations);
-BENCHMARK(upload)->Iterations(iterations);
-BENCHMARK(synchronise)->Iterations(iterations);
+BENCHMARK(cuda_launch)->Iterations(iterations);
+BENCHMARK(opencl_launch)->Iterations(iterations);
+BENCHMARK(cuda_upload)->Iterations(iterations);
+BENCHMARK(opencl_upload)->Iterations(iterations);
+BENCHMARK(cuda_synchronise)->Iterations(iterations);
+BENCHMARK(opencl_synchronise)->Iterations(iterations);
 
 }  // namespace
 

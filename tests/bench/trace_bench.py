@@ -1,9 +1,10 @@
 """The tracer's targets. Fails if one is missed.
 
-Usage: trace_bench.py BUILD_FOLDER [calls] [xgemv] [report] [torch]    (default: the first three)
+Usage: trace_bench.py BUILD_FOLDER [calls] [xgemv] [report]    (default: all)
 """
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -11,24 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[2]
+from measuring import SOURCE, bare_and_traced, finish, judge, median_ratio, run
+
 BUILD = Path(sys.argv[1]).resolve()
 TRACE = [BUILD / "bin/tactus", "trace", "--"]
-missed = []
-
-
-def judge(label, value, target, unit):
-    print(f"  {label:48} {value:9.3f} {unit:3} (at most {target:g})", flush=True)
-    if value > target:
-        missed.append(label)
-
-
-def run(command, **environment):
-    started = time.monotonic()
-    result = subprocess.run(command, env={**os.environ, **environment}, capture_output=True,
-                            text=True, errors="replace")
-    result.seconds = time.monotonic() - started
-    return result
 
 
 def call_times(wrapper, only="."):
@@ -45,49 +32,41 @@ def calls():
               for _ in range(15)]
     added = {name: statistics.median(traced[name] - bare[name] for bare, traced, _ in rounds)
              for name in rounds[0][0]}
-    for name in ("launch", "upload", "synchronise"):
-        judge(f"added to {name}", added[name], 200, "ns")
-    judge("added to allocating at 20 frames, and freeing", added["allocate_and_free"], 1500, "ns")
     peer = statistics.median(tracked["malloc_and_free"] - bare["malloc_and_free"]
                              for bare, _, tracked in rounds)
-    judge("the same, against heaptrack's for malloc", added["allocate_and_free"], round(peer), "ns")
-
-
-def bare_and_traced(command, rounds, **environment):
-    """Pairs of runs, in alternating order, after one that warms the caches."""
-    run(command, **environment)
-    pairs = []
-    for index in range(rounds):
-        order = (command, [*TRACE, *command])[::1 if index % 2 else -1]
-        pairs.append([run(words, **environment) for words in order][::1 if index % 2 else -1])
-    return pairs
-
-
-def median_ratio(pairs, measure):
-    print(f"  bare: {statistics.median(measure(bare) for bare, _ in pairs):.4f} s")
-    return statistics.median(measure(traced) / measure(bare) for bare, traced in pairs)
+    for api in ("cuda", "opencl"):
+        for name in ("launch", "upload", "synchronise"):
+            judge(f"{api}: added to {name}", added[f"{api}_{name}"], 200, "ns")
+        pair = added[f"{api}_allocate_and_free"]
+        judge(f"{api}: added to allocating at 20 frames, and freeing", pair, 1500, "ns")
+        judge("  against heaptrack's for malloc", pair, round(peer), "ns")
 
 
 def xgemv():
-    pairs = bare_and_traced(["clblast_test_xgemv"], 15)
-    judge("clblast_test_xgemv, traced over bare", median_ratio(pairs, lambda done: done.seconds),
-          1.05, "")
+    run(["clblast_test_xgemv"])  # Fills the kernel cache.
+    pairs = bare_and_traced(TRACE[0], ["clblast_test_xgemv"], 15)
+    judge("clblast_test_xgemv, traced over bare", median_ratio(pairs), 1.05, "")
 
 
-def torch():
-    def step_seconds(done):
-        lines = [line for line in done.stderr.splitlines() if not line.startswith("tactus:")]
-        return float(lines[-1].split()[0])
+ZOOMING = """<script>
+const zoomed = document.getElementById("lifetimes");
+const loaded = performance.now();
+for (let turn = 0; turn < 10; ++turn) {
+  zoomed.dispatchEvent(new WheelEvent("wheel", {deltaY: turn % 2 ? 1 : -1, clientX: 400}));
+  zoomed.getContext("2d").getImageData(0, 0, 1, 1);
+}
+document.title = `took ${loaded} ${(performance.now() - loaded) / 10}`;
+</script>"""
 
-    command = [sys.executable, SOURCE / "tests/workloads/torch_resnet.py", "32", "100"]
-    cases = {"its pool": {}, "no pool": {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}}
-    for label, settings in cases.items():
-        pairs = bare_and_traced(command, 3, **settings)
-        if any(bare.stdout != traced.stdout for bare, traced in pairs):
-            missed.append("PyTorch's result")
-        judge(f"PyTorch with {label}, a step", median_ratio(pairs, step_seconds), 1.05, "")
-        judge(f"PyTorch with {label}, the process", median_ratio(pairs, lambda done: done.seconds),
-              1.05, "")
+
+def time_page():
+    page = Path("page.html").resolve()
+    page.write_text(page.read_text() + ZOOMING)
+    shown = run(["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom",
+                 "--disable-background-networking", "--user-data-dir=browser", page.as_uri()])
+    opening, zooming = re.search(r"<title>took (\S+) ([^<]+)", shown.stdout).groups()
+    judge("  opening it", float(opening), 3000, "ms")
+    judge("  a step of zoom, drawn without a GPU", float(zooming), 100, "ms")
 
 
 def report():
@@ -111,10 +90,11 @@ def report():
               seconds[10_000_000] / seconds[2_500_000], 5, "")
         judge("  its resident memory", usage.ru_maxrss * 1024 / 1e6, 1000, "MB")
         judge("  its page", Path("page.html").stat().st_size / 1e6, 20, "MB")
+        time_page()
 
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     for part in sys.argv[2:] or ["calls", "xgemv", "report"]:
-        {"calls": calls, "xgemv": xgemv, "report": report, "torch": torch}[part]()
-sys.exit(f"MISSED: {missed}" if missed else 0)
+        {"calls": calls, "xgemv": xgemv, "report": report}[part]()
+finish()

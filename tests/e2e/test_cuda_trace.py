@@ -4,7 +4,7 @@ import shutil
 import sys
 import unittest
 
-from harness import MIB, SOURCE, Case, host, line_of, needs_plain_build, sample
+from harness import BUILD, MIB, SANITIZED, SOURCE, Case, host, line_of, needs_plain_build, sample
 
 
 def without_zeros(counts):
@@ -41,6 +41,14 @@ class FakeDriver(Case):
         report = self.report_on("as_the_runtime_does")
         self.assertEqual((report["allocations"], report["leaked_bytes"]), (1, 0))
         self.assertEqual(report["operations_by_kind"]["fill"], 2)
+
+    def test_a_loader_whose_pointers_have_the_drivers_names(self):
+        driver = {"LD_LIBRARY_PATH": str(BUILD / "tests/fake_cuda")}
+        self.assertEqual(self.report_of(host("pointer_host"), environment=driver)["allocations"], 2)
+        if not SANITIZED:
+            opened = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])",
+                      BUILD / "tests/libpointer_loader.so"]
+            self.assertEqual(self.report_of(opened, environment=driver)["allocations"], 1)
 
     def test_what_is_not_understood_is_forwarded_and_named(self):
         self.assertIn("not understood, so what they do is not counted: cuIpcOpenMemHandle, "

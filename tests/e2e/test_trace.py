@@ -146,5 +146,5 @@ class Trace(Case):
         [library] = BUILD.glob("lib*/**/libtactus_inject.so")
         symbols = self.execute("nm", "-D", "--defined-only", library).stdout.split()[2::3]
         self.assertEqual([name for name in symbols if not name.startswith(("cl", "cu"))],
-                         ["dlsym"])
+                         ["__gmon_start__", "dlsym"])
         self.assertNotRegex(self.execute("ldd", library).stdout, "stdc|unwind|gcc_s|fmt|OpenCL")

@@ -67,6 +67,12 @@ int cuFuncGetParamInfo(const Kernel* kernel, std::size_t index, std::size_t* /*o
   return 0;
 }
 
+int cuPointerGetAttributes(unsigned, const int*, void** values, Pointer address) {
+  constexpr unsigned device_type = 2;
+  *static_cast<unsigned*>(values[0]) = address >> 45 == 0 ? device_type : 0;
+  return 0;
+}
+
 int cuMemAlloc_v2(Pointer* address, std::size_t bytes) {
   return allocate(address, bytes);
 }

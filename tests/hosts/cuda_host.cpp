@@ -133,7 +133,7 @@ void hidden_uses() {
   auto& [table, pointed_at, in_a_graph] = made;
   check(cuMemAlloc_v2(&table, 64));
   check(cuMemAlloc_v2(&pointed_at, 1000));
-  check(cuMemcpyHtoD_v2(table, &pointed_at, sizeof pointed_at));
+  check(cuMemcpy(table, reinterpret_cast<Pointer>(&pointed_at), sizeof pointed_at));
   launch(scale, table);
   check(cuMemFree_v2(pointed_at));
   check(cuMemAlloc_v2(&in_a_graph, 1000));

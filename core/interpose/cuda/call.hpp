@@ -72,8 +72,9 @@ constexpr std::size_t fill_element_bytes(Meaning meaning) {
 
 /// No allocation lies in the first 4 GiB, or beyond the addresses that a process has.
 inline bool could_be_address(Handle word) {
-  const auto number = reinterpret_cast<std::uintptr_t>(word);
-  return number >> 32 != 0 && number >> 57 == 0;
+  constexpr std::uintptr_t first = std::uintptr_t{1} << 32;
+  constexpr std::uintptr_t end = std::uintptr_t{1} << 57;
+  return reinterpret_cast<std::uintptr_t>(word) - first < end - first;
 }
 
 struct Entry {

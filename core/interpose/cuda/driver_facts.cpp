@@ -32,7 +32,9 @@ bool list_parameters(FindFunction find, const char* getter, Handle kernel,
 
 DriverFacts::DriverFacts(FindFunction find)
     : find_(find),
-      get_current_context_(reinterpret_cast<Result (*)(Handle*)>(find("cuCtxGetCurrent"))) {}
+      get_current_context_(reinterpret_cast<Result (*)(Handle*)>(find("cuCtxGetCurrent"))),
+      get_attributes_(reinterpret_cast<decltype(get_attributes_)>(find("cuPointerGetAttributes"))) {
+}
 
 Handle DriverFacts::current_context() const {
   Handle context = nullptr;
@@ -40,6 +42,16 @@ Handle DriverFacts::current_context() const {
     get_current_context_(&context);
   }
   return context;
+}
+
+bool DriverFacts::is_host_address(Handle address) const {
+  constexpr int memory_type_key = 2;
+  constexpr unsigned pinned_type = 1;
+  // Ordinary host memory, of which the driver knows nothing, has the type 0.
+  unsigned type = 0;
+  void* value = &type;
+  return get_attributes_ != nullptr &&
+         get_attributes_(1, &memory_type_key, &value, address) == success && type <= pinned_type;
 }
 
 ContextFacts DriverFacts::describe_current_context() const {

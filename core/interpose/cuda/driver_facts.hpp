@@ -28,6 +28,8 @@ class DriverFacts {
 
   Handle current_context() const;
   ContextFacts describe_current_context() const;
+  /// False where the driver cannot tell.
+  bool is_host_address(Handle address) const;
 
   /// Of a function or of a library's kernel. The result lasts as long as the process.
   const KernelFacts& kernel(Handle handle);
@@ -41,6 +43,7 @@ class DriverFacts {
  private:
   FindFunction find_;
   Result (*get_current_context_)(Handle*);
+  Result (*get_attributes_)(unsigned count, const int* keys, void** values, Handle address);
   GuestMutex mutex_;
   std::unordered_map<Handle, const KernelFacts*> kernels_;
   std::set<KernelFacts> all_kernels_;

@@ -187,7 +187,11 @@ class CommandHooks {
     static const char* name = nullptr;
     name = call;
     slot = [](cl_command_queue queue, Arguments... arguments) {
-      Command command{.name = name, .queue = queue};
+      UseSpace space;
+      Command command;
+      command.name = name;
+      command.queue = queue;
+      space.lend_to(command.uses);
       if (!attempt([&] { Describer::describe(command, arguments...); })) {
         Stage::lose_track();
       }

@@ -1,0 +1,161 @@
+// Hand-made loaders keep the driver's functions in variables of the same names. The dynamic linker
+// binds those to our preloaded functions, and setting one would write to our code. This file binds
+// them back. It runs before we or a sanitizer are initialised, so it is built without sanitizers,
+// and needs no constructor.
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <cstdint>
+
+#include "apps/inject/real_dlsym.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): the linker's names.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[];
+extern "C" __attribute__((visibility("hidden"))) const char __etext[];
+// NOLINTEND(readability-identifier-naming)
+
+namespace tactus::inject {
+namespace {
+
+#if defined(__x86_64__)
+constexpr std::uint32_t copy_relocation = R_X86_64_COPY;
+#else
+constexpr std::uint32_t copy_relocation = R_AARCH64_COPY;
+#endif
+
+/// What a loaded module binds by name.
+struct Bindings {
+  const link_map* module = nullptr;
+  const ElfW(Rela) * first = nullptr;
+  const ElfW(Rela) * last = nullptr;
+  const ElfW(Sym) * symbols = nullptr;
+  const char* names = nullptr;
+};
+
+Bindings bindings_of(const link_map* module) {
+  Bindings found{module};
+  std::size_t count = 0;
+  std::size_t unnamed = 0;
+  for (const ElfW(Dyn)* entry = module->l_ld; entry != nullptr && entry->d_tag != DT_NULL;
+       ++entry) {
+    const std::uintptr_t value = entry->d_un.d_val;
+    // The dynamic linker adds the module's base only where this section can be written.
+    const std::uintptr_t address = value < module->l_addr ? module->l_addr + value : value;
+    if (entry->d_tag == DT_RELA) {
+      found.first = reinterpret_cast<const ElfW(Rela)*>(address);
+    } else if (entry->d_tag == DT_RELASZ) {
+      count = value / sizeof(ElfW(Rela));
+    } else if (entry->d_tag == DT_RELACOUNT) {
+      unnamed = value;
+    } else if (entry->d_tag == DT_SYMTAB) {
+      found.symbols = reinterpret_cast<const ElfW(Sym)*>(address);
+    } else if (entry->d_tag == DT_STRTAB) {
+      found.names = reinterpret_cast<const char*>(address);
+    }
+  }
+  found.last = found.first + count;
+  found.first += unnamed;
+  return found;
+}
+
+bool is_our_code(std::uintptr_t address) {
+  return address >= reinterpret_cast<std::uintptr_t>(__ehdr_start) &&
+         address < reinterpret_cast<std::uintptr_t>(__etext);
+}
+
+bool are_equal(const char* one, const char* other) {
+  while (*one != '\0' && *one == *other) {
+    ++one;
+    ++other;
+  }
+  return *one == *other;
+}
+
+/// A variable's owner sets it, so it is among the names that the owner binds.
+std::uintptr_t variable_in(const Bindings& bindings, const char* name) {
+  for (const ElfW(Rela)* entry = bindings.first; entry != bindings.last; ++entry) {
+    const ElfW(Sym)& symbol = bindings.symbols[ELF64_R_SYM(entry->r_info)];
+    if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+        are_equal(bindings.names + symbol.st_name, name)) {
+      return bindings.module->l_addr + symbol.st_value;
+    }
+  }
+  return 0;
+}
+
+/// As the dynamic linker would have found it: in the global scope, or else among the libraries that
+/// were opened with its user, or before.
+std::uintptr_t find_variable(const link_map* user, const char* name) {
+  auto found = reinterpret_cast<std::uintptr_t>(real_dlsym(RTLD_NEXT, name));
+  dlerror();  // The program must not find our error there.
+  for (const link_map* module = user; module != nullptr && found == 0; module = module->l_next) {
+    found = variable_in(bindings_of(module), name);
+  }
+  for (const link_map* module = user; module != nullptr && found == 0; module = module->l_prev) {
+    found = variable_in(bindings_of(module), name);
+  }
+  return found;
+}
+
+// The page stays writable, because it may have been so and nothing cheap tells.
+void overwrite(std::uintptr_t* slot, std::uintptr_t value) {
+  const std::uintptr_t page_bytes = getauxval(AT_PAGESZ);
+  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(slot) / page_bytes * page_bytes;
+  if (mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ | PROT_WRITE) == 0) {
+    *slot = value;
+  }
+}
+
+void rebind(const Bindings& bindings) {
+  for (const ElfW(Rela)* entry = bindings.first; entry != bindings.last; ++entry) {
+    const ElfW(Sym)& symbol = bindings.symbols[ELF64_R_SYM(entry->r_info)];
+    const char* const name = bindings.names + symbol.st_name;
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size > sizeof(void*) ||
+        !is_named_like_a_hook(name)) {
+      continue;
+    }
+    auto* const slot = reinterpret_cast<std::uintptr_t*>(bindings.module->l_addr + entry->r_offset);
+    if (ELF64_R_TYPE(entry->r_info) == copy_relocation) {
+      // The program has a copy of the variable, whose first value was taken from our code.
+      const auto* const original = static_cast<std::uintptr_t*>(real_dlsym(RTLD_NEXT, name));
+      if (original != nullptr) {
+        overwrite(slot, *original);
+      }
+    } else if (is_our_code(*slot)) {
+      if (const std::uintptr_t variable = find_variable(bindings.module, name)) {
+        overwrite(slot, variable);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tactus::inject
+
+// The C library's start-up code calls this, where it exists, before each module's constructors.
+// By then all the modules that were loaded together are bound, and no other thread is loading any.
+extern "C" void __gmon_start__() {  // NOLINT(readability-identifier-naming)
+  using namespace tactus::inject;
+  Dl_info place{};
+  link_map* module = nullptr;
+  if (dladdr1(__builtin_return_address(0), &place, reinterpret_cast<void**>(&module),
+              RTLD_DL_LINKMAP) == 0 ||
+      module == nullptr) {
+    return;
+  }
+  if (module->l_prev != nullptr) {
+    rebind(bindings_of(module));
+  }
+  // The program starts last, but libraries' constructors use its copies of their variables.
+  static bool has_seen_program = false;
+  if (!has_seen_program) {
+    has_seen_program = true;
+    while (module->l_prev != nullptr) {
+      module = module->l_prev;
+    }
+    rebind(bindings_of(module));
+  }
+}

@@ -20,7 +20,7 @@ set_target_properties(tactus_inject PROPERTIES
 add_executable(tactus_cli
   cli/child.cpp cli/comparison.cpp cli/devices_command.cpp cli/injection.cpp cli/loop_command.cpp
   cli/loop_output.cpp cli/main.cpp cli/optimize_command.cpp cli/output.cpp
-  cli/plan_command.cpp cli/pool_run.cpp cli/probe_command.cpp cli/probe_worker.cpp
+  cli/plan_command.cpp cli/planning.cpp cli/pool_run.cpp cli/probe_command.cpp cli/probe_worker.cpp
   cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
   cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan

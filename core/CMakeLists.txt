@@ -29,10 +29,11 @@ tactus_module(device
 tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES tactus_device)
 
 # The next two go into the injected library, so they use nothing but the C++ library.
-tactus_module(suballoc SOURCES suballoc/range_allocator.cpp)
+tactus_module(suballoc SOURCES suballoc/free_ranges.cpp suballoc/segregated_fit.cpp)
 
 tactus_module(interpose
-  SOURCES interpose/cuda/driver_facts.cpp interpose/guest.cpp
+  SOURCES interpose/cuda/commands.cpp interpose/cuda/driver_facts.cpp interpose/guest.cpp
           interpose/opencl/context_facts.cpp
           interpose/opencl/kernel_table.cpp
   USES tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(tactus_interpose PRIVATE -fno-semantic-interposition)

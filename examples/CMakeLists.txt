@@ -1,10 +1,12 @@
-# An ordinary OpenCL program, built with line information as `tactus report` likes it.
-add_executable(legacy_filter legacy_filter.cpp)
-target_link_libraries(legacy_filter PRIVATE tactus_opencl_headers OpenCL::OpenCL)
-target_compile_options(legacy_filter PRIVATE -g)
+# Ordinary OpenCL programs, built with line information as `tactus report` likes it.
+foreach(name legacy_camera legacy_filter)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE tactus_opencl_headers OpenCL::OpenCL)
+  target_compile_options(${name} PRIVATE -g)
+endforeach()
 
 add_executable(thermostat thermostat.cpp)
 target_link_libraries(thermostat PRIVATE Tactus::tactus)
 
-set_target_properties(legacy_filter thermostat PROPERTIES
+set_target_properties(legacy_camera legacy_filter thermostat PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,13 +1,9 @@
 // A camera pipeline as such programs are often written: each stage makes a new buffer in each
 // frame. It knows nothing of Tactus. Usage: legacy_filter [frames] [device number]
 
-#include <CL/cl.h>
-
-#include <array>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
-#include <vector>
+
+#include "plain_opencl.hpp"
 
 namespace {
 
@@ -27,28 +23,6 @@ __kernel void accumulate(__global const uint* in, __global uint* sum, uint frame
   const size_t i = get_global_id(0);
   sum[i] += in[i] > 127 ? frame : 1;
 })";
-
-void check(cl_int code) {
-  if (code != CL_SUCCESS) {
-    std::fprintf(stderr, "legacy_filter: OpenCL error %d\n", code);
-    std::exit(1);
-  }
-}
-
-cl_device_id find_device(unsigned long number) {
-  std::array<cl_platform_id, 16> platforms{};
-  cl_uint platform_count = 0;
-  check(clGetPlatformIDs(platforms.size(), platforms.data(), &platform_count));
-  std::vector<cl_device_id> devices;
-  for (cl_uint index = 0; index < platform_count; ++index) {
-    std::array<cl_device_id, 16> found{};
-    cl_uint count = 0;
-    clGetDeviceIDs(platforms.at(index), CL_DEVICE_TYPE_ALL, found.size(), found.data(), &count);
-    devices.insert(devices.end(), found.begin(), found.begin() + count);
-  }
-  check(number < devices.size() ? CL_SUCCESS : CL_DEVICE_NOT_FOUND);
-  return devices[number];
-}
 
 cl_mem new_image(cl_context context, void* contents = nullptr) {
   const cl_mem_flags flags = contents != nullptr ? CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
@@ -74,15 +48,8 @@ void apply(cl_command_queue queue, cl_program program, const char* name, cl_mem 
 
 int main(int argc, char** argv) {
   const unsigned long frames = argc > 1 ? std::strtoul(argv[1], nullptr, 10) : 30;
-  cl_device_id device = find_device(argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0);
-  cl_int code = CL_SUCCESS;
-  cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, &code);
-  check(code);
-  cl_command_queue queue = clCreateCommandQueue(context, device, 0, &code);
-  check(code);
-  const char* text = source;
-  cl_program program = clCreateProgramWithSource(context, 1, &text, nullptr, &code);
-  check(clBuildProgram(program, 1, &device, "", nullptr, nullptr));
+  const Setup setup(argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0, source);
+  const auto& [context, queue, program] = setup;
 
   std::vector<cl_uint> image(pixels);
   cl_mem sum = new_image(context, image.data());
@@ -101,7 +68,4 @@ int main(int argc, char** argv) {
                             nullptr, nullptr));
   std::printf("checksum %llu\n", std::accumulate(image.begin(), image.end(), 0ULL));
   clReleaseMemObject(sum);
-  clReleaseProgram(program);
-  clReleaseCommandQueue(queue);
-  clReleaseContext(context);
 }

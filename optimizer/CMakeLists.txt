@@ -1,9 +1,19 @@
 tactus_module(plan
-  SOURCES plan/packer.cpp plan/planner.cpp plan/validator.cpp
+  SOURCES plan/csv.cpp plan/greedy.cpp plan/lifetimes.cpp plan/packer.cpp plan/parts.cpp
+          plan/planner.cpp plan/search.cpp plan/uses.cpp plan/validator.cpp
   USES tactus_formats)
 
 tactus_module(pool
-  SOURCES pool/arena.cpp pool/hazards.cpp pool/ledger.cpp
+  SOURCES binding/deferred_table.cpp binding/mirrors.cpp binding/opencl_stage.cpp
+          pool/arena.cpp pool/hazards.cpp pool/ledger.cpp
+          pool/cuda/allocator.cpp pool/cuda/driver.cpp pool/cuda/memory_table.cpp
+          pool/cuda/stage.cpp pool/cuda/waits.cpp pool/cuda/work_order.cpp
           pool/opencl/block.cpp pool/opencl/buffer_table.cpp pool/opencl/context_pool.cpp
-          pool/opencl/queue_order.cpp pool/opencl/registry.cpp pool/opencl/stage.cpp
+          pool/opencl/farewell.cpp pool/opencl/queue_order.cpp pool/opencl/registry.cpp
+          pool/opencl/stage.cpp
   USES tactus_interpose tactus_suballoc)
+
+# Otherwise position-independent code does not inline a function that has a public name.
+foreach(module plan pool)
+  target_compile_options(tactus_${module} PRIVATE -fno-semantic-interposition)
+endforeach()

@@ -30,4 +30,7 @@ struct Spacing {
   static constexpr std::uint64_t stagger_bytes = 1152;
 };
 
+/// CUDA promises 256 bytes, but programs have only ever met 512.
+constexpr Spacing cuda_spacing{.alignment_bytes = 512};
+
 }  // namespace tactus::optimizer

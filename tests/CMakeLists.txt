@@ -21,7 +21,8 @@ add_google_test(unit_tests LABEL unit
   SOURCES unit/base_test.cpp unit/cuda_signature_test.cpp unit/findings_test.cpp
           unit/formats_test.cpp unit/unwinder_test.cpp
           unit/loop_timing_test.cpp unit/memtrace_test.cpp unit/model_test.cpp
-          unit/partition_test.cpp unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
+          unit/packing_test.cpp unit/partition_test.cpp
+          unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_sim)
@@ -37,10 +38,11 @@ function(add_opencl_program name source)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
 endfunction()
 
-foreach(host hostile_host order_host query_host random_host trace_host)
+foreach(host binding_host hostile_host order_host query_host random_host trace_host)
   add_opencl_program(${host} hosts/${host}.cpp)
 endforeach()
 target_compile_options(hostile_host PRIVATE -g)
+target_compile_options(order_host PRIVATE -g)
 target_compile_options(trace_host PRIVATE -g)
 
 add_executable(dlopen_host hosts/dlopen_host.cpp)
@@ -51,14 +53,16 @@ target_include_directories(host_plugin PRIVATE "${PROJECT_SOURCE_DIR}")
 set_target_properties(host_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # In a folder of its own, and found only by the programs that are linked to it.
-add_library(fake_cuda SHARED fake_cuda/driver.cpp)
+add_library(fake_cuda SHARED fake_cuda/driver.cpp fake_cuda/waits.cpp)
 target_include_directories(fake_cuda PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_options(fake_cuda PRIVATE LINKER:-Bsymbolic INTERFACE LINKER:--disable-new-dtags)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/fake_cuda")
-add_executable(cuda_host hosts/cuda_host.cpp)
-target_link_libraries(cuda_host PRIVATE fake_cuda ${CMAKE_DL_LIBS})
-target_compile_options(cuda_host PRIVATE -g)
+foreach(host cuda_host cuda_free_host)
+  add_executable(${host} hosts/${host}.cpp)
+  target_link_libraries(${host} PRIVATE fake_cuda Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(${host} PRIVATE -g)
+endforeach()
 
 add_library(pointer_loader SHARED hosts/pointer_loader.cpp)
 set_target_properties(pointer_loader PROPERTIES
@@ -92,7 +96,8 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite cuda_trace errors install loop optimize pool probe report trace workloads)
+foreach(suite binding cuda_pool cuda_trace errors install loop optimize plan pool probe report trace
+              workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

@@ -55,9 +55,21 @@ struct ReportOptions {
 };
 ExitStatus report_command(const ReportOptions& options, const Output& output);
 
+struct PlanningOptions {
+  std::string time_limit;
+  std::optional<std::uint64_t> effort;
+  std::uint64_t seed = 0;
+  bool short_lifetimes = false;
+  bool zero_copy = false;
+};
+
 struct PlanOptions {
+  /// Or one CSV file.
   std::vector<std::string> traces{default_trace};
   std::string plan = default_plan;
+  std::string profile;
+  std::string capacity;
+  PlanningOptions planning;
 };
 ExitStatus plan_command(const PlanOptions& options, const Output& output);
 
@@ -65,6 +77,11 @@ struct RunOptions {
   Program program;
   std::string plan;
   std::string driver_trace;
+  std::string limit;
+  bool strict = false;
+  bool poison = false;
+  bool zero_copy = false;
+  bool wait_on_free = false;
 };
 ExitStatus run_command(const RunOptions& options, const Output& output);
 
@@ -74,6 +91,7 @@ struct OptimizeOptions {
   std::string profile;
   std::vector<std::string> output_files;
   unsigned runs = 3;
+  PlanningOptions planning;
 };
 ExitStatus optimize_command(const OptimizeOptions& options, const Output& output);
 

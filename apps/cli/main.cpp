@@ -84,8 +84,9 @@ class CommandLine {
  private:
   void check_json_is_apart() const {
     std::vector<std::string> files = plan_.traces;
-    files.insert(files.end(), {trace_.trace, report_.trace, report_.profile, run_.plan,
-                               run_.driver_trace, optimize_.plan, optimize_.profile, loop_.spec});
+    files.insert(files.end(),
+                 {trace_.trace, report_.trace, report_.profile, run_.plan, plan_.profile,
+                  run_.driver_trace, optimize_.plan, optimize_.profile, loop_.spec});
     check_apart("--json", output_.json, files);
   }
 
@@ -178,18 +179,60 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
+  static void add_planning(CLI::App& command, PlanningOptions& options) {
+    command
+        .add_option("--time-limit", options.time_limit, "Search this long at most; 10 is seconds")
+        ->check(not_empty)
+        ->type_name("TIME");
+    command
+        .add_option("--effort", options.effort,
+                    "Millions of search steps for each pool; default: 1000, or all that "
+                    "--time-limit allows")
+        ->check(whole_number(0));
+    command.add_option("--seed", options.seed, "Of the search")
+        ->check(whole_number(0))
+        ->capture_default_str();
+    command.add_flag("--short-lifetimes", options.short_lifetimes,
+                     "Give OpenCL buffers memory only from first use to last; trusts the trace");
+    command.add_flag("--zero-copy", options.zero_copy,
+                     "Let buffers share the host arrays that they mirror");
+  }
+
   void add_plan() {
     CLI::App& command = add("plan", "Lay out a pool that serves the traced runs",
                             [this] { return plan_command(plan_, output_); });
-    command.add_option("TRACE", plan_.traces, "The traces to read")->capture_default_str();
-    add_file(command, "-o,--output", plan_.plan, "The plan to write");
+    command
+        .add_option("TRACE", plan_.traces,
+                    "The traces to read, or one CSV file of id,lower,upper,size")
+        ->capture_default_str();
+    add_file(command, "-o,--output", plan_.plan, "The plan, or the CSV file, to write");
+    add_file(command, "--profile", plan_.profile, "Use this profile, not the cached one");
+    command
+        .add_option("--capacity", plan_.capacity, "Stop once it fits this; if not, exit status 1")
+        ->check(not_empty)
+        ->type_name("SIZE");
+    add_planning(command, plan_.planning);
   }
 
   void add_run() {
     CLI::App& command = add("run", "Run a program with its buffers served from a pool",
                             [this] { return run_command(run_, output_); });
-    add_file(command, "--plan", run_.plan, "Take this pool up front; without it the pool learns");
+    CLI::Option* const plan = add_file(command, "--plan", run_.plan,
+                                       "Take this pool up front; without it the pool learns")
+                                  ->check(not_empty);
     add_file(command, "--trace", run_.driver_trace, "Also trace what still reaches the driver");
+    command.add_flag("--strict", run_.strict, "Refuse requests that the plan has no room for")
+        ->needs(plan);
+    command
+        .add_option("--limit", run_.limit, "Refuse requests that would take the pool above this")
+        ->check(not_empty)
+        ->type_name("SIZE");
+    command.add_flag("--poison", run_.poison, "Fill each new buffer with 0xFF bytes");
+    command
+        .add_flag("--zero-copy", run_.zero_copy,
+                  "Let the buffers that the plan names share their host arrays")
+        ->needs(plan);
+    command.add_flag("--wait-on-free", run_.wait_on_free, "Keep every wait of cudaFree");
     add_program(command, run_.program);
   }
 
@@ -205,6 +248,7 @@ class CommandLine {
     command.add_option("--compare", optimize_.output_files, "Also compare a file that it writes")
         ->type_name("FILE")
         ->allow_extra_args(false);
+    add_planning(command, optimize_.planning);
     add_program(command, optimize_.program);
   }
 

@@ -6,6 +6,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/comparison.hpp"
+#include "apps/cli/planning.hpp"
 #include "apps/cli/pool_run.hpp"
 #include "apps/cli/profiles.hpp"
 #include "apps/cli/replayed_input.hpp"
@@ -13,7 +14,6 @@
 #include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
 #include "core/interpose/environment.hpp"
-#include "optimizer/plan/planner.hpp"
 
 namespace tactus::cli {
 namespace {
@@ -144,6 +144,8 @@ void tell_verdict(const OptimizeOptions& options, const Comparison& comparison) 
 ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   Profiles profiles(options.profile, Profiles::WhenMissing::probe);
   check_writable(options.plan);
+  // Only to refuse a bad option before the program is run.
+  planner_options(options.planning, "");
   Trials trials(options);
   Comparison comparison;
   const TracedRun first = trials.trace_first(comparison.before);
@@ -158,8 +160,10 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   tell(fmt::format("running the program {} more times to compare", 2 * options.runs + 2));
   // A run that compiles its kernels frees its buffers at other moments than a warm one does.
   trials.trace_bare(comparison.before);
-  const Plan plan = optimizer::make_plan(std::vector{trace::load_trace(trials.scratch("first")),
-                                                     trace::load_trace(trials.scratch("before"))});
+  const Plan plan =
+      optimizer::make_plan(std::vector{optimizer::load_plan_input(trials.scratch("first")),
+                                       optimizer::load_plan_input(trials.scratch("before"))},
+                           planner_options(options.planning, options.profile));
   trials.trace_pooled(plan, comparison.after);
   const PoolSummary pool = read_pool_summary(trials.scratch("pool"));
   // In turn, so that a change in the machine's load falls on both.
@@ -171,9 +175,13 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   add_usage(profiles, trials.scratch("before"), comparison.before);
   add_usage(profiles, trials.scratch("after"), comparison.after);
 
-  const bool differs = comparison.same_output() == false;
+  // These two rest on the check, so an output that cannot be checked is as bad as a wrong one.
+  const bool trusts_trace = plan.short_lifetimes || (plan.zero_copy && !plan.mirrored.empty());
+  const bool is_confirmed = comparison.same_output() == true && trials.has_output_to_compare() &&
+                            pool.mirrors_broken + pool.late_uses == 0;
+  const bool differs = comparison.same_output() == false || (trusts_trace && !is_confirmed);
   fmt::print(stderr, "{}", comparison.table());
-  for (const std::vector<std::string>& lines : {pool.lines(), profiles.notes()}) {
+  for (const std::vector<std::string>& lines : {pool.lines(), notes_on(plan), profiles.notes()}) {
     for (const std::string& line : lines) {
       tell(line);
     }
@@ -182,6 +190,10 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   if (!differs) {
     save_plan(options.plan, plan);
     tell_verdict(options, comparison);
+  } else if (trusts_trace) {
+    tell(
+        "no plan is saved: --zero-copy and --short-lifetimes need an output that is checked and "
+        "stays the same. Try without them");
   }
   Json document = new_document("optimize-result", 1);
   comparison.add_to(document);

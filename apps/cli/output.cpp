@@ -28,7 +28,9 @@ void check_apart(std::string_view option, const std::string& file,
     return std::filesystem::absolute(name).lexically_normal();
   };
   for (const std::string& other : others) {
-    if (!file.empty() && !other.empty() && resolved(file) == resolved(other)) {
+    std::error_code absent;
+    if (!file.empty() && !other.empty() &&
+        (resolved(file) == resolved(other) || std::filesystem::equivalent(file, other, absent))) {
       fail("{} would replace {}; choose another name", option, other);
     }
   }
@@ -42,7 +44,7 @@ void tell(std::string_view line) {
 void warn_nothing_intercepted() {
   tell(R"(WARNING: NOTHING WAS INTERCEPTED. Tactus saw no OpenCL or CUDA call, so it knows
   nothing of this program's memory. Perhaps the program
-  - used neither (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU; CUDA is traced, not pooled),
+  - used neither (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU),
   - left its work to a process that outlived it,
   - is linked statically, is set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.)");
 }

@@ -15,39 +15,54 @@ namespace {
 
 // In the order of PassReason.
 constexpr std::array<std::pair<const char*, const char*>, pass_reason_count> pass_reasons{{
-    {"host_memory", "CL_MEM_USE_HOST_PTR or CL_MEM_ALLOC_HOST_PTR"},
-    {"special_flags", "properties or vendor flags"},
+    {"host_memory", "CL_MEM_USE_HOST_PTR, CL_MEM_ALLOC_HOST_PTR or registered memory"},
+    {"special_flags", "properties or special flags"},
     {"several_devices", "a context of several devices"},
     {"unseen_commands", "commands that the pool cannot follow"},
     {"driver_refused", "the driver gave the pool no room"},
-    {"image", "images, and buffers that images are made over"},
+    {"image", "images and CUDA arrays"},
     {"svm", "shared virtual memory"},
+    {"managed", "managed memory"},
+    {"stream_ordered", "stream-ordered memory, which the driver pools"},
+    {"virtual_memory", "virtual memory"},
+    {"unpooled_size", "sizes that the plan leaves out, such as those shared with other processes"},
+    {"zero_copy", "buffers that share their host arrays"},
+    {"forked", "a context made before a fork"},
 }};
 
 template <typename Value>
-void append(std::string& bytes, const Value& value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+ChannelList<Value> append(std::string& bytes, const std::vector<Value>& values) {
+  const ChannelList<Value> list{bytes.size(), values.size()};
+  if (!values.empty()) {
+    bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value));
+  }
+  return list;
+}
+
+std::string channel_bytes(const Plan& plan, const PoolSettings& settings) {
+  std::string bytes(sizeof(PoolChannel), '\0');
+  std::vector<ChannelPool> pools;
+  pools.reserve(plan.pools.size());
+  for (const PoolPlan& pool : plan.pools) {
+    pools.push_back({digest(pool.program), pool.context, pool.memory, pool.pool_bytes,
+                     pool.block_bytes == 0 ? UINT64_MAX : pool.block_bytes,
+                     append(bytes, pool.slots), append(bytes, pool.unpooled_sizes)});
+  }
+  const PoolChannel header{
+      .settings = settings,
+      .pools = append(bytes, pools),
+      .final_histories = append(bytes, plan.final_histories),
+      .mirrored = append(bytes, plan.zero_copy ? plan.mirrored : std::vector<MirrorClass>{})};
+  return bytes.replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
 }
 
 }  // namespace
 
-void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan) {
-  const std::span<const PoolPlan> pools = plan ? plan->pools : std::span<const PoolPlan>{};
-  std::string bytes;
-  append(bytes, PoolChannel{.has_plan = plan ? 1U : 0U, .pool_count = pools.size()});
-  std::vector<Slot> slots;
-  for (const PoolPlan& pool : pools) {
-    const std::uint64_t first = slots.size();
-    slots.insert(slots.end(), pool.slots.begin(), pool.slots.end());
-    for (const std::uint64_t size : pool.unpooled_sizes) {
-      slots.push_back({size, unpooled_offset});
-    }
-    append(bytes, ChannelPool{digest(pool.program), pool.context, pool.pool_bytes, first,
-                              slots.size() - first});
-  }
-  for (const Slot& slot : slots) {
-    append(bytes, slot);
-  }
+void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan,
+                 PoolSettings settings) {
+  settings.has_plan = plan.has_value();
+  settings.short_lifetimes = plan && plan->short_lifetimes;
+  const std::string bytes = channel_bytes(plan.value_or(Plan{}), settings);
   // Not write_file, whose flush to disk would delay every start for a file that is soon removed.
   std::filesystem::remove(channel);
   if (!write_all(Descriptor(channel, O_WRONLY | O_CREAT).get(), bytes)) {
@@ -63,13 +78,19 @@ PoolSummary read_pool_summary(const Path& channel) {
   }
   const auto& shared = *reinterpret_cast<const PoolChannel*>(file.bytes().data());
   const PoolCounters& counters = shared.counters;
-  PoolSummary summary{.planned = shared.has_plan != 0,
+  PoolSummary summary{.planned = shared.settings.has_plan,
                       .processes = counters.processes,
                       .pool_bytes = counters.pool_bytes,
                       .blocks = counters.blocks,
                       .hits = counters.hits,
                       .misses = counters.misses,
-                      .launches = counters.launches};
+                      .launches = counters.launches,
+                      .refused = counters.refused,
+                      .waits_kept = counters.waits_kept,
+                      .frees_without_wait = counters.frees_without_wait,
+                      .copies_dropped = counters.copies_dropped,
+                      .mirrors_broken = counters.mirrors_broken,
+                      .late_uses = counters.late_uses};
   for (std::size_t reason = 0; reason < pass_reason_count; ++reason) {
     if (const std::uint64_t count = counters.passed[reason]) {
       summary.passed.push_back({pass_reasons[reason].first, pass_reasons[reason].second, count});
@@ -83,6 +104,22 @@ std::vector<std::string> PoolSummary::lines() const {
   std::vector<std::string> text{fmt::format(
       "pool of {} in {}: {}, {}{}", format_size(pool_bytes), format_count(blocks, "block"),
       format_count(hits, "hit"), format_count(misses, "miss"), misses == 0 ? "" : meaning)};
+  if (waits_kept + frees_without_wait > 0) {
+    text.push_back(fmt::format("{} returned without waiting for the device; {} had to be made",
+                               format_count(frees_without_wait, "free"),
+                               format_count(waits_kept, "wait")));
+  }
+  if (copies_dropped > 0) {
+    text.push_back(fmt::format("zero-copy dropped {}", format_count(copies_dropped, "transfer")));
+  }
+  if (mirrors_broken > 0) {
+    text.push_back(fmt::format("{} left the pattern that zero-copy rests on; check the results",
+                               format_count(mirrors_broken, "buffer")));
+  }
+  if (late_uses > 0) {
+    text.push_back(fmt::format("{} failed, because short lifetimes had taken a buffer's memory",
+                               format_count(late_uses, "command")));
+  }
   for (const Passed& entry : passed) {
     text.push_back(fmt::format("{} left to the driver: {}", format_count(entry.count, "allocation"),
                                entry.reason));
@@ -98,6 +135,12 @@ void PoolSummary::add_to(Json& document) const {
   document["hits"] = hits;
   document["misses"] = misses;
   document["launches"] = launches;
+  document["refused"] = refused;
+  document["waits_kept"] = waits_kept;
+  document["frees_without_wait"] = frees_without_wait;
+  document["copies_dropped"] = copies_dropped;
+  document["mirrors_broken"] = mirrors_broken;
+  document["late_uses"] = late_uses;
   // `run` gives every launch to the device that the program chose.
   document["launches_split"] = 0;
   document["passed_through"] = Json::object();

@@ -5,6 +5,7 @@
 #include "apps/cli/child.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/formats/plan.hpp"
+#include "core/formats/pool_channel.hpp"
 
 namespace tactus::cli {
 
@@ -17,6 +18,12 @@ struct PoolSummary {
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
   std::uint64_t launches = 0;
+  std::uint64_t refused = 0;
+  std::uint64_t waits_kept = 0;
+  std::uint64_t frees_without_wait = 0;
+  std::uint64_t copies_dropped = 0;
+  std::uint64_t mirrors_broken = 0;
+  std::uint64_t late_uses = 0;
 
   struct Passed {
     const char* key;
@@ -31,7 +38,8 @@ struct PoolSummary {
 };
 
 /// Writes a fresh channel file at `channel` and switches the pool on in `setup`.
-void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan);
+void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan,
+                 PoolSettings settings = {});
 
 PoolSummary read_pool_summary(const Path& channel);
 

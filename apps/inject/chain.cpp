@@ -1,4 +1,5 @@
-// The one place that lists the stages: program, trace (requested), pool, trace (actual), driver.
+// The one place that lists the stages: program, trace (requested), late binding, pool, trace
+// (actual), driver.
 
 #include "apps/inject/chain.hpp"
 
@@ -9,8 +10,10 @@
 #include <cstdlib>
 
 #include "core/interpose/environment.hpp"
+#include "memtrace/record/cuda_stage.hpp"
 #include "memtrace/record/opencl_stage.hpp"
-#include "optimizer/pool/ledger.hpp"
+#include "optimizer/binding/opencl_stage.hpp"
+#include "optimizer/pool/cuda/stage.hpp"
 #include "optimizer/pool/opencl/stage.hpp"
 
 namespace tactus::inject {
@@ -19,7 +22,13 @@ namespace {
 using memtrace::Recorder;
 using memtrace::TraceLevel;
 
-std::array<std::atomic<Recorder*>, 2> recorders;
+/// Each names the folder of one recorder. The first two are in the order of TraceLevel.
+constexpr std::array folder_variables{environment::requested_trace, environment::actual_trace,
+                                      environment::refused_trace};
+constexpr std::size_t refusals = 2;
+
+std::array<std::atomic<Recorder*>, folder_variables.size()> recorders;
+std::mutex making;
 
 template <void (Recorder::*Event)() noexcept>
 void tell_recorders() {
@@ -34,22 +43,47 @@ __attribute__((destructor)) void on_exit() {
   tell_recorders<&Recorder::process_exits>();
 }
 
-/// Null if that level is not being traced. OpenCL and CUDA share a level's recorder.
-Recorder* recorder_for(TraceLevel level, trace::Entry entry) {
-  const char* const folder = std::getenv(
-      level == TraceLevel::requested ? environment::requested_trace : environment::actual_trace);
+/// Null if that trace is not wanted. OpenCL and CUDA share each recorder.
+Recorder* recorder_at(std::size_t place, trace::Entry entry) {
+  const char* const folder = std::getenv(folder_variables.at(place));
   if (folder == nullptr) {
     return nullptr;
   }
-  static std::mutex making;
   const std::lock_guard lock(making);
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, tell_recorders<&Recorder::forked>);
-  std::atomic<Recorder*>& recorder = recorders[static_cast<std::size_t>(level)];
+  std::atomic<Recorder*>& recorder = recorders.at(place);
   if (recorder == nullptr) {
     recorder = new Recorder({folder, entry});
   }
   return recorder;
+}
+
+Recorder* recorder_for(TraceLevel level, trace::Entry entry) {
+  return recorder_at(static_cast<std::size_t>(level), entry);
+}
+
+void note_refusal(std::uint64_t size_bytes) {
+  if (Recorder* const recorder = recorder_at(refusals, trace::Entry::preload)) {
+    recorder->allocated({.size_bytes = size_bytes});
+  }
+}
+
+/// Null unless there is to be a pool. OpenCL and CUDA share it, and so one limit.
+optimizer::Ledger* ledger() {
+  static optimizer::Ledger* const shared = []() -> optimizer::Ledger* {
+    const char* const path = std::getenv(environment::pool_channel);
+    if (path == nullptr) {
+      return nullptr;
+    }
+    PoolChannel* const channel = optimizer::Ledger::map_channel(path);
+    if (channel == nullptr) {
+      warn_once("cannot reach `tactus run`; this process runs without a pool");
+      return nullptr;
+    }
+    return new optimizer::Ledger(*channel, note_refusal);
+  }();
+  return shared;
 }
 
 void add_trace(Chain& chain, TraceLevel level) {
@@ -58,9 +92,12 @@ void add_trace(Chain& chain, TraceLevel level) {
   }
 }
 
-bool is_tracing() {
-  return std::getenv(environment::requested_trace) != nullptr ||
-         std::getenv(environment::actual_trace) != nullptr;
+// Before any guard, which must not be held while we wait for the dynamic linker.
+void prepare_for_tracing() {
+  if (std::getenv(environment::requested_trace) != nullptr ||
+      std::getenv(environment::actual_trace) != nullptr) {
+    memtrace::load_unwinder();
+  }
 }
 
 std::optional<optimizer::Backing> forced_backing() {
@@ -68,21 +105,16 @@ std::optional<optimizer::Backing> forced_backing() {
   if (name == nullptr) {
     return std::nullopt;
   }
-  return std::string_view(name) == "svm" ? optimizer::Backing::svm
-                                         : optimizer::Backing::sub_buffers;
+  return std::string_view(name) == "kept" ? optimizer::Backing::kept_sub_buffers
+                                          : optimizer::Backing::sub_buffers;
 }
 
 void add_pool(Chain& chain) {
-  const char* const path = std::getenv(environment::pool_channel);
-  if (path == nullptr) {
-    return;
+  if (ledger() != nullptr) {
+    const opencl::Dispatch unpooled = chain.table;
+    optimizer::add_pool_stage(chain.table, *ledger(), forced_backing());
+    optimizer::add_binding_stage(chain.table, unpooled, *ledger());
   }
-  PoolChannel* const channel = optimizer::Ledger::map_channel(path);
-  if (channel == nullptr) {
-    warn_once("cannot reach `tactus run`; this process runs without a pool");
-    return;
-  }
-  optimizer::add_pool_stage(chain.table, *channel, forced_backing());
 }
 
 Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
@@ -96,25 +128,28 @@ Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
 }  // namespace
 
 const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry) {
-  // Before the guard below, which must not be held while we wait for the dynamic linker.
-  if (is_tracing()) {
-    memtrace::load_unwinder();
-  }
+  prepare_for_tracing();
   static const Chain chain = build_chain(driver, entry);
   return chain;
 }
 
-memtrace::CudaStage* attach_cuda_stage(cuda::FindFunction find) {
-  if (!is_tracing()) {
-    return nullptr;
+cuda::Stage* const* attach_cuda_stages(cuda::FindFunction find) {
+  prepare_for_tracing();
+  // Filled from the driver's end, and never freed.
+  auto* const stages = new std::array<cuda::Stage*, 4>{};
+  cuda::Stage** first = &stages->back();
+  const auto add_cuda_trace = [&](TraceLevel level) {
+    if (Recorder* const recorder = recorder_for(level, trace::Entry::preload)) {
+      *--first = new memtrace::CudaStage(*recorder, find);
+    }
+  };
+  add_cuda_trace(TraceLevel::actual);
+  if (ledger() != nullptr) {
+    cuda::Stage* const pool = optimizer::make_cuda_pool(*ledger(), find, first);
+    *--first = pool;
   }
-  memtrace::load_unwinder();
-  // No pool stands between CUDA's two levels, so they are the same.
-  Recorder* recorder = recorder_for(TraceLevel::requested, trace::Entry::preload);
-  if (recorder == nullptr) {
-    recorder = recorder_for(TraceLevel::actual, trace::Entry::preload);
-  }
-  return new memtrace::CudaStage(*recorder, find);
+  add_cuda_trace(TraceLevel::requested);
+  return first;
 }
 
 }  // namespace tactus::inject

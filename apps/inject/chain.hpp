@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/formats/trace_records.hpp"
+#include "core/interpose/cuda/driver_facts.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
-#include "memtrace/record/cuda_stage.hpp"
 
 namespace tactus::inject {
 
@@ -15,7 +15,7 @@ struct Chain {
 /// it stands, and later callers get that one.
 const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry);
 
-/// Null if CUDA is not being traced. A stage is never destroyed.
-memtrace::CudaStage* attach_cuda_stage(cuda::FindFunction find);
+/// The stages for CUDA, from the program down, up to a null. They are never destroyed.
+cuda::Stage* const* attach_cuda_stages(cuda::FindFunction find);
 
 }  // namespace tactus::inject

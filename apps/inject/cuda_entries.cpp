@@ -51,15 +51,16 @@ void* find_in_driver(const char* name) {
 
 // Threads may race through here, and the losers' stages go unused. None may wait for another,
 // which could be inside a library's constructor, holding the dynamic linker's lock.
-memtrace::CudaStage* stage() {
-  static std::atomic<memtrace::CudaStage*> attached{nullptr};
-  static std::atomic<bool> is_settled{false};
-  if (!is_settled.load(std::memory_order_acquire)) {
-    memtrace::CudaStage* none = nullptr;
-    attempt([&] { attached.compare_exchange_strong(none, attach_cuda_stage(find_in_driver)); });
-    is_settled.store(true, std::memory_order_release);
+cuda::Stage* const* stages() {
+  static constinit cuda::Stage* const none = nullptr;
+  static std::atomic<cuda::Stage* const*> attached{nullptr};
+  cuda::Stage* const* first = attached.load(std::memory_order_acquire);
+  if (first == nullptr) {
+    cuda::Stage* const* made = &none;
+    attempt([&] { made = attach_cuda_stages(find_in_driver); });
+    first = attached.compare_exchange_strong(first, made) ? made : first;
   }
-  return attached.load(std::memory_order_relaxed);
+  return first;
 }
 
 Result serve(Hook& hook, const cuda::Words& words) {
@@ -71,9 +72,7 @@ Result serve(Hook& hook, const cuda::Words& words) {
     }
     hook.real = real;
   }
-  const cuda::Call call{hook.entry, real, hook.has_per_thread_default, words};
-  memtrace::CudaStage* const tracing = stage();
-  return tracing != nullptr ? tracing->serve(call) : call.forward();
+  return cuda::Call{hook.entry, real, hook.has_per_thread_default, words, stages()}.forward();
 }
 
 }  // namespace
@@ -140,8 +139,10 @@ void replace_address(GetAddress* get_address, std::string_view name, void*& func
     }
     unmatched = &hook;
   }
-  if (memtrace::CudaStage* const tracing = unmatched != nullptr ? stage() : nullptr) {
-    tracing->note_unknown_version(unmatched->entry);
+  if (unmatched != nullptr) {
+    for (cuda::Stage* const* stage = stages(); *stage != nullptr; ++stage) {
+      (*stage)->note_unknown_version(unmatched->entry);
+    }
   }
 }
 

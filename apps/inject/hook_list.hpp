@@ -51,6 +51,7 @@
   X(clFinish, 1)                                 \
   X(clGetExtensionFunctionAddress, 1)            \
   X(clGetExtensionFunctionAddressForPlatform, 2) \
+  X(clGetImageInfo, 5)                           \
   X(clGetMemObjectInfo, 5)                       \
   X(clReleaseCommandQueue, 1)                    \
   X(clReleaseContext, 1)                         \
@@ -65,6 +66,7 @@
   X(clSetKernelArg, 4)                           \
   X(clSetKernelArgSVMPointer, 3)                 \
   X(clSetKernelExecInfo, 4)                      \
+  X(clSetMemObjectDestructorCallback, 3)         \
   X(clSetUserEventStatus, 2)                     \
   X(clWaitForEvents, 2)
 
@@ -76,8 +78,6 @@
   X(clGetContextInfo, 5)            \
   X(clGetDeviceInfo, 5)             \
   X(clGetEventInfo, 5)              \
-  X(clGetImageInfo, 5)              \
   X(clGetKernelInfo, 5)             \
   X(clReleaseEvent, 1)              \
-  X(clSetEventCallback, 4)          \
-  X(clSetMemObjectDestructorCallback, 3)
+  X(clSetEventCallback, 4)

@@ -6,14 +6,29 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/json_file.hpp"
-#include "core/suballoc/range_allocator.hpp"
+#include "core/suballoc/address.hpp"
 
 namespace tactus {
 namespace {
 
-constexpr unsigned plan_version = 1;
+constexpr unsigned plan_version = 2;
+
+// In the order of PoolMemory and of KernelAccess.
+const std::vector<std::string_view> memory_names{"opencl", "cuda-device", "cuda-pinned"};
+const std::vector<std::string_view> access_names{"any", "read-only", "write-only"};
+
+std::vector<JsonField> items_or_none(const JsonField& field, std::string_view key) {
+  const std::optional<JsonField> list = field.find(key);
+  return list ? list->items() : std::vector<JsonField>{};
+}
+
+bool is_set(const JsonField& field, std::string_view key) {
+  const std::optional<JsonField> flag = field.find(key);
+  return flag && flag->flag();
+}
 
 PoolPlan read_pool(const JsonField& field) {
+  constexpr std::uint64_t most_blocks = 1024;
   PoolPlan pool{
       .program = field.at("program").text(),
       .context = static_cast<std::uint32_t>(
@@ -22,14 +37,19 @@ PoolPlan read_pool(const JsonField& field) {
       .lower_bound_bytes = field.at("lower_bound_bytes").count(),
       .buffers = field.at("buffers").count(),
   };
+  if (const auto memory = field.find("memory")) {
+    pool.memory = static_cast<PoolMemory>(memory->choice(memory_names));
+  }
+  if (const auto block = field.find("block_bytes")) {
+    pool.block_bytes = block->count(std::max<std::uint64_t>(1, pool.pool_bytes / most_blocks),
+                                    largest_block_bytes);
+  }
   for (const JsonField& slot : field.at("slots").items()) {
     const std::uint64_t size = slot.at("size_bytes").count(1, pool.pool_bytes);
     pool.slots.push_back({size, slot.at("offset_bytes").count(0, pool.pool_bytes - size)});
   }
-  if (const auto sizes = field.find("unpooled_sizes")) {
-    for (const JsonField& size : sizes->items()) {
-      pool.unpooled_sizes.push_back(size.count());
-    }
+  for (const JsonField& size : items_or_none(field, "unpooled_sizes")) {
+    pool.unpooled_sizes.push_back(size.count());
   }
   return pool;
 }
@@ -46,11 +66,26 @@ std::uint64_t Plan::largest_total(std::uint64_t PoolPlan::*field) const {
   return largest;
 }
 
+std::string_view name_of(PoolMemory memory) {
+  return memory_names.at(static_cast<std::size_t>(memory));
+}
+
 Plan load_plan(const Path& path) {
-  Plan plan;
-  for (const JsonField& pool :
-       JsonField::open_stored(path, "plan", plan_version).at("pools").items()) {
+  const JsonField document = JsonField::open_stored(path, "plan", plan_version);
+  Plan plan{.short_lifetimes = is_set(document, "short_lifetimes"),
+            .zero_copy = is_set(document, "zero_copy"),
+            .ran_out_of_time = is_set(document, "ran_out_of_time")};
+  for (const JsonField& pool : document.at("pools").items()) {
     plan.pools.push_back(read_pool(pool));
+  }
+  for (const JsonField& history : items_or_none(document, "final_histories")) {
+    plan.final_histories.push_back(history.count());
+  }
+  std::ranges::sort(plan.final_histories);
+  for (const JsonField& mirror : items_or_none(document, "mirrored")) {
+    plan.mirrored.push_back(
+        {mirror.at("size_bytes").count(),
+         static_cast<trace::KernelAccess>(mirror.at("kernel_access").choice(access_names))});
   }
   return plan;
 }
@@ -59,19 +94,32 @@ void save_plan(const Path& path, const Plan& plan) {
   Json document = new_document("plan", plan_version);
   document["pool_bytes"] = plan.largest_total(&PoolPlan::pool_bytes);
   document["lower_bound_bytes"] = plan.largest_total(&PoolPlan::lower_bound_bytes);
+  document["ran_out_of_time"] = plan.ran_out_of_time;
+  document["short_lifetimes"] = plan.short_lifetimes;
+  document["final_histories"] = plan.final_histories;
+  document["zero_copy"] = plan.zero_copy;
+  document["mirrored"] = Json::array();
+  for (const MirrorClass& mirror : plan.mirrored) {
+    document["mirrored"].push_back(
+        {{"size_bytes", mirror.size_bytes},
+         {"kernel_access", access_names.at(static_cast<std::size_t>(mirror.kernel_access))}});
+  }
   document["pools"] = Json::array();
   for (const PoolPlan& pool : plan.pools) {
     Json slots = Json::array();
     for (const Slot& slot : pool.slots) {
       slots.push_back({{"size_bytes", slot.size_bytes}, {"offset_bytes", slot.offset_bytes}});
     }
-    document["pools"].push_back({{"program", pool.program},
-                                 {"context", pool.context},
-                                 {"pool_bytes", pool.pool_bytes},
-                                 {"lower_bound_bytes", pool.lower_bound_bytes},
-                                 {"buffers", pool.buffers},
-                                 {"unpooled_sizes", pool.unpooled_sizes},
-                                 {"slots", std::move(slots)}});
+    document["pools"].push_back(
+        {{"program", pool.program},
+         {"context", pool.context},
+         {"memory", name_of(pool.memory)},
+         {"pool_bytes", pool.pool_bytes},
+         {"block_bytes", pool.block_bytes == 0 ? Json(nullptr) : Json(pool.block_bytes)},
+         {"lower_bound_bytes", pool.lower_bound_bytes},
+         {"buffers", pool.buffers},
+         {"unpooled_sizes", pool.unpooled_sizes},
+         {"slots", std::move(slots)}});
   }
   write_json(path, document);
 }

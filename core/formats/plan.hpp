@@ -8,29 +8,44 @@
 
 namespace tactus {
 
-/// The pool of one context.
+/// The pool of one kind of memory in one context.
 struct PoolPlan {
   /// The executable's file name.
   std::string program;
-  /// The context's place among those of its process that made buffers, from 0.
+  /// The context's place among those of its process that made such buffers, from 0.
   std::uint32_t context = 0;
+  PoolMemory memory = PoolMemory::opencl;
   std::uint64_t pool_bytes = 0;
-  /// No layout can be smaller: the most bytes that were in use at once.
+  /// No slot crosses a multiple of this, the device's largest buffer. Zero if one block holds all.
+  std::uint64_t block_bytes = 0;
+  /// No layout of these slots can be smaller.
   std::uint64_t lower_bound_bytes = 0;
   /// How many buffers of the traces it serves.
   std::uint64_t buffers = 0;
   /// A request takes the first free slot of its size.
   std::vector<Slot> slots;
-  /// Requests of these sizes go to the driver, because the program made images over such buffers.
+  /// Requests of these sizes go to the driver, because the program shares such buffers with others.
   std::vector<std::uint64_t> unpooled_sizes;
 };
 
 struct Plan {
   std::vector<PoolPlan> pools;
+  /// Whether buffers get their memory at their first use, and lose it at their last.
+  bool short_lifetimes = false;
+  /// The digests of the series of commands after which a buffer is never used again, in order.
+  std::vector<std::uint64_t> final_histories;
+  /// The buffers that may share their host arrays.
+  std::vector<MirrorClass> mirrored;
+  /// Whether they do, and so have no slots.
+  bool zero_copy = false;
+  /// Whether the search was cut short by the clock.
+  bool ran_out_of_time = false;
 
   /// The sum of a field over the pools of each program, and of those sums the largest.
   std::uint64_t largest_total(std::uint64_t PoolPlan::*field) const;
 };
+
+std::string_view name_of(PoolMemory memory);
 
 Plan load_plan(const Path& path);
 void save_plan(const Path& path, const Plan& plan);

@@ -22,8 +22,14 @@ enum class PassReason : std::uint8_t {
   driver_refused,
   image,
   svm,
+  managed,
+  stream_ordered,
+  virtual_memory,
+  unpooled_size,
+  zero_copy,
+  forked,
 };
-constexpr std::size_t pass_reason_count = static_cast<std::size_t>(PassReason::svm) + 1;
+constexpr std::size_t pass_reason_count = static_cast<std::size_t>(PassReason::forked) + 1;
 
 struct PoolCounters {
   using Counter = std::atomic<std::uint64_t>;
@@ -36,34 +42,57 @@ struct PoolCounters {
   Counter launches;
   /// The most that any one process held.
   Counter pool_bytes;
+  Counter refused;
+  /// CUDA's frees that waited for the device, or made a later call do so, and those that did not.
+  Counter waits_kept;
+  Counter frees_without_wait;
+  Counter copies_dropped;
+  /// Buffers that shared their host arrays and then left the pattern.
+  Counter mirrors_broken;
+  /// Commands on buffers that had lost their memory.
+  Counter late_uses;
   std::array<Counter, pass_reason_count> passed;
 };
 
-/// The offset of a slot that stands for one of a plan's unpooled sizes.
-constexpr std::uint64_t unpooled_offset = ~std::uint64_t{0};
+struct PoolSettings {
+  std::uint64_t limit_bytes = UINT64_MAX;
+  bool has_plan = false;
+  bool strict = false;
+  bool poison = false;
+  bool wait_on_free = false;
+  bool short_lifetimes = false;
+};
+
+/// Some values that stand later in the file.
+template <typename Value>
+struct ChannelList {
+  std::uint64_t offset = 0;
+  std::uint64_t count = 0;
+};
 
 struct ChannelPool {
   /// The digest of the executable's file name.
   std::uint64_t program;
   std::uint64_t context;
+  PoolMemory memory;
   std::uint64_t pool_bytes;
-  std::uint64_t first_slot;
-  std::uint64_t slot_count;
+  std::uint64_t block_bytes;
+  ChannelList<Slot> slots;
+  ChannelList<std::uint64_t> unpooled_sizes;
 };
 
-/// Followed by `pool_count` ChannelPool, then by all their slots.
 struct PoolChannel {
   PoolCounters counters;
-  std::uint64_t has_plan;
-  std::uint64_t pool_count;
+  PoolSettings settings;
+  ChannelList<ChannelPool> pools;
+  ChannelList<std::uint64_t> final_histories;
+  /// Empty unless they are to share their arrays.
+  ChannelList<MirrorClass> mirrored;
 
-  std::span<const ChannelPool> pools() const {
-    return {reinterpret_cast<const ChannelPool*>(this + 1), pool_count};
-  }
-
-  std::span<const Slot> slots(const ChannelPool& pool) const {
-    const auto* const all = reinterpret_cast<const Slot*>(pools().data() + pool_count);
-    return {all + pool.first_slot, pool.slot_count};
+  template <typename Value>
+  std::span<const Value> read(ChannelList<Value> list) const {
+    return {reinterpret_cast<const Value*>(reinterpret_cast<const char*>(this) + list.offset),
+            list.count};
   }
 };
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
+
+#include "core/formats/trace_records.hpp"
 
 namespace tactus {
 
@@ -11,6 +14,17 @@ struct Slot {
   std::uint64_t offset_bytes = 0;
 
   bool operator==(const Slot&) const = default;
+};
+
+enum class PoolMemory : std::uint64_t { opencl, cuda_device, cuda_pinned };
+constexpr std::size_t pool_memories = 3;
+
+/// Buffers are known at run time by what they are asked for with.
+struct MirrorClass {
+  std::uint64_t size_bytes = 0;
+  trace::KernelAccess kernel_access = trace::KernelAccess::any;
+
+  auto operator<=>(const MirrorClass&) const = default;
 };
 
 }  // namespace tactus

@@ -42,7 +42,7 @@ class Cursor {
   Value take_grown(std::size_t version_1_bytes) {
     Value value{};
     const std::string_view bytes =
-        take_bytes(bytes_.size() < sizeof value ? version_1_bytes : sizeof value);
+        take_bytes(std::clamp(bytes_.size(), version_1_bytes, sizeof value));
     std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
@@ -96,16 +96,22 @@ void read_context(Process& process, Cursor& payload) {
       "a context is malformed");
   process.contexts.push_back({text_of(process, record.device_name_text, payload),
                               text_of(process, record.driver_version_text, payload), record.devices,
-                              record.is_cpu != 0, record.alignment_bytes, record.api});
+                              record.is_cpu != 0, record.alignment_bytes, record.api,
+                              record.max_allocation_bytes, record.shares_host_memory != 0});
 }
 
 void read_allocation(Process& process, Cursor& payload) {
-  const auto record = in_order(
+  auto record = in_order(
       process, payload.take_grown<AllocationRecord>(offsetof(AllocationRecord, call_ns)), payload);
+  // In version 1 that byte was padding.
+  if (process.header.version == 1) {
+    record.kernel_access = KernelAccess::any;
+  }
   payload.require(
       record.context < process.contexts.size() && record.stack < process.frames.size() &&
           record.parent <= process.allocations.size() &&
-          static_cast<std::size_t>(record.kind) < memory_kinds && record.storage <= Storage::parent,
+          static_cast<std::size_t>(record.kind) < memory_kinds &&
+          record.storage <= Storage::parent && record.kernel_access <= KernelAccess::write_only,
       "an allocation is malformed");
   process.allocations.push_back({.made = record});
 }

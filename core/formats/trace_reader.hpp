@@ -26,6 +26,9 @@ struct Context {
   bool is_cpu = false;
   std::uint64_t alignment_bytes = 1;
   Api api = Api::opencl;
+  /// Zero where there is no limit, or the trace does not tell.
+  std::uint64_t max_allocation_bytes = 0;
+  bool shares_host_memory = false;
 };
 
 /// `made.call_ns` includes the time that its release took.

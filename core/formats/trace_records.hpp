@@ -14,7 +14,7 @@ namespace tactus::trace {
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
-constexpr std::uint32_t format_version = 2;
+constexpr std::uint32_t format_version = 3;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -101,6 +101,9 @@ struct ContextRecord {
   std::uint64_t alignment_bytes;
   /// Since version 2.
   Api api;
+  /// Since version 3. Zero where there is no limit.
+  std::uint64_t max_allocation_bytes;
+  std::uint64_t shares_host_memory;
 };
 
 enum class MemoryKind : std::uint8_t {
@@ -138,6 +141,9 @@ enum class Storage : std::uint8_t {
   parent,
 };
 
+/// What kernels may do with an allocation. Before version 3, `write_only` was stored as `any`.
+enum class KernelAccess : std::uint8_t { any, read_only, write_only };
+
 struct AllocationRecord {
   static constexpr RecordType type = RecordType::allocation;
   std::uint64_t time;
@@ -152,8 +158,7 @@ struct AllocationRecord {
   /// Whether it was given its contents when it was made.
   std::uint8_t initialised;
   // Since version 2.
-  /// Whether kernels may only read it.
-  std::uint8_t read_only;
+  KernelAccess kernel_access;
   /// The time that the driver took.
   std::uint64_t call_ns;
 };

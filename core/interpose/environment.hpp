@@ -10,7 +10,9 @@ constexpr const char* requested_trace = "TACTUS_REQUESTED_TRACE";
 constexpr const char* pool_channel = "TACTUS_POOL_CHANNEL";
 /// A folder for the trace of what reaches the driver.
 constexpr const char* actual_trace = "TACTUS_ACTUAL_TRACE";
-/// Set by tests to "svm" or "sub-buffers", to run on a CPU the ways in which GPUs are pooled.
+/// A folder for the trace of the requests that the pool refuses.
+constexpr const char* refused_trace = "TACTUS_REFUSED_TRACE";
+/// Set by tests to "kept" or "sub-buffers", to run on a CPU the ways in which GPUs are pooled.
 constexpr const char* forced_backing = "TACTUS_TEST_BACKING";
 
 }  // namespace tactus::environment

@@ -26,6 +26,8 @@ struct ContextFacts {
   bool is_cpu = false;
   std::uint64_t alignment_bytes = 1;
   std::uint64_t max_allocation_bytes = 0;
+  std::uint64_t memory_bytes = 0;
+  bool shares_host_memory = false;
   trace::Api api = trace::Api::opencl;
 };
 
@@ -93,6 +95,8 @@ struct Command {
   bool may_involve_host = false;
   std::pmr::vector<Use> uses;
   ByteRun run;
+  /// Of an OpenCL launch.
+  Handle kernel = nullptr;
 
   /// A blocking upload may return as soon as the driver has copied the host's data aside.
   bool is_complete_on_return() const {

@@ -196,7 +196,8 @@ void BehaviourReader::note_command(const Process& process, const Operation& oper
     // A part's offsets are not its parent's, so only the buffer's own runs are followed.
     if (!operation.extent || operation.extent->allocation != id || use.allocation != id ||
         (use.access != Access::write && !is_download)) {
-      const bool is_barred = record.kind == OperationKind::launch && whole.made.read_only != 0;
+      const bool is_barred = record.kind == OperationKind::launch &&
+                             whole.made.kernel_access == trace::KernelAccess::read_only;
       note_other_use(operation, use.access != Access::read && !is_barred, contents);
       continue;
     }

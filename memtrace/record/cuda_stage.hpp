@@ -7,14 +7,16 @@
 namespace tactus::memtrace {
 
 /// Makes each call of the CUDA driver, and records what it meant. A refused call leaves no record.
-class CudaStage {
+class CudaStage final : public cuda::Stage {
  public:
   CudaStage(Recorder& recorder, cuda::FindFunction find) : recorder_(recorder), facts_(find) {}
 
-  cuda::Result serve(const cuda::Call& call);
-  /// The program has been given a version of a function that we do not know, and cannot hook.
-  void note_unknown_version(const cuda::Entry& entry) {
-    recorder_.unknown_call(entry.name);
+  cuda::Result serve(const cuda::Call& call) override;
+
+  void note_unknown_version(const cuda::Entry& entry) override {
+    if (!cuda::matters_only_to_a_pool(entry.meaning)) {
+      recorder_.unknown_call(entry.name);
+    }
   }
 
  private:
@@ -23,7 +25,6 @@ class CudaStage {
   cuda::Result allocate(const cuda::Call& call, trace::MemoryKind kind);
   cuda::Result free(const cuda::Call& call, Kinds kinds);
   cuda::Result transfer(const cuda::Call& call);
-  void note_launch(const cuda::Call& call, Command& command);
   void note_escape(const cuda::Call& call, int argument);
   void note_lifetimes(const cuda::Call& call);
   void note_success(const cuda::Call& call);

@@ -121,7 +121,7 @@ class TraceStage {
       return nullptr;
     }
     allocation.memory = memory;
-    allocation.read_only = (flags & CL_MEM_READ_ONLY) != 0;
+    allocation.kernel_access = opencl::kernel_access_of(flags);
     allocation.initialised = (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
     if (allocation.kind == MemoryKind::image) {
       allocation.size_bytes = image_bytes(next(), memory);

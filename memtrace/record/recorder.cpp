@@ -113,6 +113,8 @@ void Recorder::context_made(Handle context, const ContextFacts& facts) noexcept 
         .is_cpu = facts.is_cpu ? 1U : 0U,
         .alignment_bytes = facts.alignment_bytes,
         .api = facts.api,
+        .max_allocation_bytes = facts.max_allocation_bytes,
+        .shares_host_memory = facts.shares_host_memory ? 1U : 0U,
     });
   });
 }
@@ -133,7 +135,7 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
         .kind = allocation.kind,
         .storage = allocation.storage,
         .initialised = static_cast<std::uint8_t>(allocation.initialised),
-        .read_only = static_cast<std::uint8_t>(allocation.read_only),
+        .kernel_access = allocation.kernel_access,
         .call_ns = allocation.lap.call_ns,
     };
     ticket = inherited_tickets_ + ++image.last_allocation;

@@ -27,7 +27,7 @@ struct NewAllocation {
   trace::MemoryKind kind = trace::MemoryKind::buffer;
   trace::Storage storage = trace::Storage::device;
   bool initialised = false;
-  bool read_only = false;
+  trace::KernelAccess kernel_access = trace::KernelAccess::any;
   Lap lap;
 };
 

@@ -10,18 +10,6 @@ Json text_or_null(const std::string& text) {
   return text.empty() ? Json(nullptr) : Json(text);
 }
 
-Json frames_json(const CallSite& site) {
-  Json frames = Json::array();
-  for (const Frame& frame : site.frames) {
-    frames.push_back({{"function", text_or_null(frame.source.function)},
-                      {"file", text_or_null(frame.source.file)},
-                      {"line", frame.source.line == 0 ? Json(nullptr) : Json(frame.source.line)},
-                      {"module", text_or_null(frame.module)},
-                      {"address", frame.address}});
-  }
-  return frames;
-}
-
 Json processes_json(const trace::Trace& trace) {
   Json processes = Json::array();
   for (const trace::Process& process : trace.processes) {
@@ -104,6 +92,18 @@ Json finding_json(const Finding& finding, const CallSite& site) {
 }
 
 }  // namespace
+
+Json frames_json(const CallSite& site) {
+  Json frames = Json::array();
+  for (const Frame& frame : site.frames) {
+    frames.push_back({{"function", text_or_null(frame.source.function)},
+                      {"file", text_or_null(frame.source.file)},
+                      {"line", frame.source.line == 0 ? Json(nullptr) : Json(frame.source.line)},
+                      {"module", text_or_null(frame.module)},
+                      {"address", frame.address}});
+  }
+  return frames;
+}
 
 Json summary_json(const Report& report) {
   constexpr std::array operation_names{"other", "launch", "upload", "download",   "copy",

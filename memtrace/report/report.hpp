@@ -31,6 +31,9 @@ std::string render_text(const Report& report, std::size_t top);
 /// The bytes or the time, whichever the kind is about.
 std::string stake_text(const Finding& finding);
 std::string users_text(const CallSite& site);
+/// As many of the site's frames as fit on a line.
+std::string place_text(const CallSite& site);
+Json frames_json(const CallSite& site);
 
 /// All of the JSON but the findings and call sites.
 Json summary_json(const Report& report);

@@ -64,7 +64,17 @@ std::string totals_of(const Report& report) {
   return table.render();
 }
 
-/// As many of the site's frames as fit on a line.
+std::string section(std::string_view title, const TextTable& table, std::size_t total,
+                    std::size_t shown) {
+  if (total == 0 || shown == 0) {
+    return {};
+  }
+  const std::string extent = total > shown ? fmt::format(" ({} of {})", shown, total) : "";
+  return fmt::format("\n{}{}\n{}", title, extent, table.render());
+}
+
+}  // namespace
+
 std::string place_text(const CallSite& site) {
   constexpr std::size_t room = 76;
   std::string text = describe(site);
@@ -77,17 +87,6 @@ std::string place_text(const CallSite& site) {
   }
   return text;
 }
-
-std::string section(std::string_view title, const TextTable& table, std::size_t total,
-                    std::size_t shown) {
-  if (total == 0 || shown == 0) {
-    return {};
-  }
-  const std::string extent = total > shown ? fmt::format(" ({} of {})", shown, total) : "";
-  return fmt::format("\n{}{}\n{}", title, extent, table.render());
-}
-
-}  // namespace
 
 std::string stake_text(const Finding& finding) {
   const Tally& at_stake = finding.at_stake;

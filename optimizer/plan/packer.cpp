@@ -1,179 +1,123 @@
 #include <algorithm>
-#include <functional>
-#include <map>
+#include <bit>
 #include <numeric>
 
-#include "optimizer/plan/packing.hpp"
+#include "optimizer/plan/greedy.hpp"
+#include "optimizer/plan/search.hpp"
 
 namespace tactus::optimizer {
 namespace {
 
-/// Disjoint ranges of offsets, start to end. Touching ranges are joined, which keeps sets small.
-using RangeSet = std::map<std::uint64_t, std::uint64_t>;
-
-void add_range(RangeSet& set, std::uint64_t start, std::uint64_t end) {
-  auto next = set.upper_bound(start);
-  if (next != set.begin() && std::prev(next)->second >= start) {
-    --next;
-    if (next->second >= end) {
-      return;
-    }
-    start = next->first;
+/// 1, 1, 2, 1, 1, 2, 4, ...: restarts by this series lose little, whatever length would be best.
+std::uint64_t luby(std::uint64_t place) {
+  while (!std::has_single_bit(place + 1)) {
+    place -= std::bit_floor(place) - 1;
   }
-  while (next != set.end() && next->first <= end) {
-    end = std::max(end, next->second);
-    next = set.erase(next);
-  }
-  set.emplace_hint(next, start, end);
+  return (place + 1) / 2;
 }
 
-/// Which offsets are taken at which times: a segment tree over time, so that placing an item does
-/// not mean looking at every item that was placed before it.
-class Occupancy {
+/// Lowers the tallest part, again and again, and always has a packing of each.
+class Packer {
  public:
-  explicit Occupancy(std::span<const Item> items) {
-    // Two intervals overlap exactly when one holds the other's start, so only starts matter.
-    for (const Item& item : items) {
-      for (const Interval& interval : item.live) {
-        starts_.push_back(interval.start);
+  Packer(std::span<const Item> items, const PackOptions& options)
+      : options_(options), budget_(options), parts_(fold_into_parts(items)), count_(items.size()) {
+    for (const Part& part : parts_) {
+      floor_ = std::max(floor_, lower_bound(part.items));
+      for (const Item& item : part.items) {
+        unit_ = std::gcd(unit_, item.size);
       }
     }
-    std::ranges::sort(starts_);
-    starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
-    nodes_.resize(2 * starts_.size());
+    unit_ = options.block_bytes == no_limit ? unit_ : std::gcd(unit_, options.block_bytes);
   }
 
-  std::uint64_t lowest_fit(const Item& item) {
-    RangeSet taken;
-    visit(item, [&](const Node& node, bool covered) {
-      for (const auto& [start, end] : covered ? node.at_some_time : node.throughout) {
-        add_range(taken, start, end);
-      }
-    });
-    std::uint64_t offset = 0;
-    for (const auto& [start, end] : taken) {
-      if (start - offset >= item.size) {
-        break;
-      }
-      offset = end;
+  Packing run() {
+    for (const Part& part : parts_) {
+      best_.push_back(first_packing(part));
+      tallest_.emplace_back(best_.back().height, best_.size() - 1);
     }
-    return offset;
-  }
-
-  void occupy(const Item& item, std::uint64_t offset) {
-    visit(item, [&](Node& node, bool covered) {
-      add_range(node.at_some_time, offset, offset + item.size);
-      if (covered) {
-        add_range(node.throughout, offset, offset + item.size);
+    std::ranges::make_heap(tallest_);
+    while (!tallest_.empty() && lower_tallest()) {
+    }
+    Packing whole{.offsets = std::vector<std::uint64_t>(count_),
+                  .lower_bound = floor_,
+                  .ran_out_of_time = budget_.is_late()};
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      for (std::size_t item = 0; item < parts_[part].items.size(); ++item) {
+        whole.offsets[parts_[part].origins[item]] = best_[part].offsets[item];
       }
-    });
+      whole.height = std::max(whole.height, best_[part].height);
+    }
+    return whole;
   }
 
  private:
-  struct Node {
-    RangeSet throughout;
-    RangeSet at_some_time;
-  };
-
-  using Visitor = std::function<void(Node& node, bool covered)>;
-
-  std::uint64_t rank(std::uint64_t time) const {
-    return std::ranges::lower_bound(starts_, time) - starts_.begin();
+  /// Every height is a multiple of the unit.
+  std::uint64_t goal() const {
+    return std::max(floor_, options_.capacity.value_or(0) / unit_ * unit_);
   }
 
-  void visit(const Item& item, const Visitor& visitor) {
-    for (const Interval& interval : item.live) {
-      descend(0, {0, starts_.size()}, {rank(interval.start), rank(interval.end)}, visitor);
+  Packing first_packing(const Part& part) {
+    Packing best = pack_in_time_order(part, options_.block_bytes);
+    for (const Priority priority : all_priorities) {
+      const std::uint64_t before = budget_.spent();
+      std::optional<Packing> other = pack_greedily(part, priority, options_.block_bytes, budget_);
+      if (other && other->height <= best.height) {
+        best = *std::move(other);
+      }
+      if (best.height <= goal() || !budget_.can_afford(budget_.spent() - before)) {
+        break;
+      }
     }
+    return best;
   }
 
-  // Nodes are in pre-order: a subtree with n leaves takes 2n - 1 of them.
-  void descend(std::size_t node, Interval span, Interval wanted, const Visitor& visitor) {
-    if (wanted.end <= span.start || span.end <= wanted.start) {
-      return;
+  /// Returns false when there is nothing more to be done.
+  bool lower_tallest() {
+    constexpr std::uint64_t dead_ends_in_a_short_attempt = 100;
+    // Each attempt aims this many halvings short of the goal, so that a hard goal still yields
+    // gains.
+    constexpr std::array<unsigned, 6> halvings{0, 1, 0, 2, 0, 5};
+    const auto [height, part] = tallest_.front();
+    if (height <= goal() || !Search::can_take(parts_[part]) || budget_.is_spent()) {
+      return false;
     }
-    const bool covered = wanted.start <= span.start && span.end <= wanted.end;
-    visitor(nodes_[node], covered);
-    if (!covered) {
-      const std::uint64_t middle = std::midpoint(span.start, span.end);
-      descend(node + 1, {span.start, middle}, wanted, visitor);
-      descend(node + 2 * (middle - span.start), {middle, span.end}, wanted, visitor);
+    if (searched_part_ != part) {
+      search_.emplace(parts_[part], options_, budget_);
+      searched_part_ = part;
     }
+    const std::uint64_t gain = (height - goal()) / unit_ >> halvings[attempts_ % halvings.size()];
+    const std::uint64_t target = height - std::max<std::uint64_t>(gain, 1) * unit_;
+    const std::uint64_t length = luby(1 + attempts_++ / halvings.size());
+    const Search::Outcome outcome = search_->attempt(target, length * dead_ends_in_a_short_attempt);
+    if (outcome == Search::Outcome::impossible) {
+      floor_ = target + unit_;
+    } else if (outcome == Search::Outcome::found) {
+      best_[part] = search_->packing();
+      std::ranges::pop_heap(tallest_);
+      tallest_.back().first = best_[part].height;
+      std::ranges::push_heap(tallest_);
+    }
+    return true;
   }
 
-  std::vector<std::uint64_t> starts_;
-  std::vector<Node> nodes_;
+  const PackOptions& options_;
+  Budget budget_;
+  std::vector<Part> parts_;
+  std::size_t count_;
+  std::uint64_t floor_ = 0;
+  std::uint64_t unit_ = 0;
+  std::vector<Packing> best_;
+  /// A heap of each part's height and place.
+  std::vector<std::pair<std::uint64_t, std::size_t>> tallest_;
+  std::optional<Search> search_;
+  std::optional<std::size_t> searched_part_;
+  std::uint64_t attempts_ = 0;
 };
-
-using Priority = double (*)(const Item&);
-
-double by_size(const Item& item) {
-  return static_cast<double>(item.size);
-}
-
-double by_time_live(const Item& item) {
-  double total = 0;
-  for (const Interval& interval : item.live) {
-    total += static_cast<double>(interval.end - interval.start);
-  }
-  return total;
-}
-
-double by_area(const Item& item) {
-  return by_size(item) * by_time_live(item);
-}
-
-Packing pack_greedily(std::span<const Item> items, Priority priority) {
-  std::vector<std::pair<double, std::size_t>> order;
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    order.emplace_back(-priority(items[index]), index);
-  }
-  std::ranges::sort(order);
-  Occupancy occupancy(items);
-  Packing packing{std::vector<std::uint64_t>(items.size()), 0};
-  for (const auto& [ignored, index] : order) {
-    const std::uint64_t offset = occupancy.lowest_fit(items[index]);
-    occupancy.occupy(items[index], offset);
-    packing.offsets[index] = offset;
-    packing.height = std::max(packing.height, offset + items[index].size);
-  }
-  return packing;
-}
 
 }  // namespace
 
-Packing pack(std::span<const Item> items) {
-  const std::uint64_t floor = lower_bound(items);
-  Packing best = pack_greedily(items, by_size);
-  for (const Priority priority : {by_area, by_time_live}) {
-    if (best.height == floor) {
-      break;
-    }
-    Packing other = pack_greedily(items, priority);
-    if (other.height < best.height) {
-      best = std::move(other);
-    }
-  }
-  return best;
-}
-
-std::uint64_t lower_bound(std::span<const Item> items) {
-  std::vector<std::pair<std::uint64_t, std::int64_t>> changes;
-  for (const Item& item : items) {
-    const auto size = static_cast<std::int64_t>(item.size);
-    for (const Interval& interval : item.live) {
-      changes.emplace_back(interval.start, size);
-      changes.emplace_back(interval.end, -size);
-    }
-  }
-  std::ranges::sort(changes);
-  std::int64_t live = 0;
-  std::int64_t most = 0;
-  for (const auto& [time, change] : changes) {
-    live += change;
-    most = std::max(most, live);
-  }
-  return most;
+Packing pack(std::span<const Item> items, const PackOptions& options) {
+  return Packer(items, options).run();
 }
 
 }  // namespace tactus::optimizer

@@ -1,81 +1,77 @@
 #include "optimizer/plan/planner.hpp"
 
 #include <algorithm>
-#include <map>
+#include <bit>
 #include <numeric>
-#include <set>
+#include <queue>
 #include <tuple>
 
 #include "core/base/fail.hpp"
-#include "core/suballoc/range_allocator.hpp"
+#include "core/suballoc/address.hpp"
 #include "optimizer/footprint.hpp"
-#include "optimizer/plan/packing.hpp"
+#include "optimizer/plan/lifetimes.hpp"
 
 namespace tactus::optimizer {
 namespace {
-
-using Buffers = std::vector<const trace::Allocation*>;
 
 /// The slots of one pool. Buffers are dealt to them just as the running pool deals them, each to
 /// the first unused slot of its size. So a loop's iterations fall on the same slots however many
 /// there are, and nothing depends on which allocation is the Nth.
 class SlotTable {
  public:
-  /// Adds one run of a context. Runs lie end to end in time, so the layout serves each of them.
-  void add_run(const trace::Context& context, const Buffers& buffers) {
-    spacing_.alignment_bytes = std::lcm(spacing_.alignment_bytes, context.alignment_bytes);
+  /// Runs lie end to end in time, so the layout serves each of them.
+  void add_run(const Demand& demand, std::uint64_t granularity_bytes) {
+    const trace::Context& context = *demand.context;
+    const bool is_cuda = demand.memory != PoolMemory::opencl;
+    spacing_.alignment_bytes = std::lcm(
+        spacing_.alignment_bytes, is_cuda ? cuda_spacing.alignment_bytes : context.alignment_bytes);
+    // On a CPU the driver's distances are those of the heap, which the pool has no part in.
+    if (!context.is_cpu && std::has_single_bit(granularity_bytes)) {
+      spacing_.alignment_bytes = std::lcm(spacing_.alignment_bytes, granularity_bytes);
+    }
     spacing_.staggered = spacing_.staggered || context.is_cpu;
-
-    std::vector<std::tuple<std::uint64_t, std::size_t, bool>> events;
-    for (std::size_t index = 0; index < buffers.size(); ++index) {
-      events.emplace_back(buffers[index]->made.time, index, false);
-      events.emplace_back(buffers[index]->released, index, true);
+    if (context.max_allocation_bytes != 0) {
+      largest_bytes_ = std::min(largest_bytes_, context.max_allocation_bytes);
     }
-    std::ranges::sort(events);
-
-    std::vector<std::size_t> slot_of(buffers.size());
-    for (const auto& [time, index, is_release] : events) {
-      SizeClass& slots = by_size_[buffers[index]->made.size_bytes];
-      if (is_release) {
-        slots.live[slot_of[index]].back().end = clock_++;
-        slots.unused.insert(slot_of[index]);
-      } else {
-        slot_of[index] = slots.take();
-        slots.live[slot_of[index]].push_back({.start = clock_++});
-      }
+    unpooled_sizes_.insert(demand.exported_sizes.begin(), demand.exported_sizes.end());
+    for (const Lifetime& life : demand.lifetimes) {
+      release_before(life.start_time);
+      SizeClass& slots = by_size_[life.size_bytes];
+      const std::size_t slot = slots.take();
+      slots.live[slot].push_back({.start = clock_++});
+      held_.emplace(life.end_time, life.size_bytes, slot);
+    }
+    while (!held_.empty()) {
+      release_first();
     }
   }
 
-  void leave_to_driver(std::uint64_t size_bytes) {
-    unpooled_sizes_.insert(size_bytes);
-  }
-
-  void lay_out(PoolPlan& pool) const {
+  /// Lists the pool's slots, and gives the item that stands for each.
+  std::vector<Item> list_slots(PoolPlan& pool) {
     std::vector<Item> items;
-    for (const auto& [size, slots] : by_size_) {
-      if (unpooled_sizes_.contains(size)) {
-        continue;
-      }
+    for (auto& [size, slots] : by_size_) {
       if (size == 0 || size > largest_block_bytes) {
         fail("the trace holds a buffer of {} bytes, which no pool can serve", size);
       }
-      for (const std::vector<Interval>& live : slots.live) {
+      if (spacing_.footprint(size) > block_bytes()) {
+        unpooled_sizes_.insert(size);
+      }
+      if (unpooled_sizes_.contains(size)) {
+        continue;
+      }
+      for (std::vector<Interval>& live : slots.live) {
         pool.buffers += live.size();
-        items.push_back({spacing_.footprint(size), live});
+        items.push_back({spacing_.footprint(size), std::move(live)});
         pool.slots.push_back({.size_bytes = size});
       }
     }
-    const Packing packing = pack(items);
-    const std::string fault = find_fault(items, packing);
-    if (!fault.empty()) {
-      fail("the planner's layout failed its check, which is a bug in Tactus: {}", fault);
-    }
-    for (std::size_t index = 0; index < items.size(); ++index) {
-      pool.slots[index].offset_bytes = packing.offsets[index];
-    }
-    pool.pool_bytes = packing.height;
-    pool.lower_bound_bytes = lower_bound(items);
     pool.unpooled_sizes.assign(unpooled_sizes_.begin(), unpooled_sizes_.end());
+    return items;
+  }
+
+  std::uint64_t block_bytes() const {
+    const std::uint64_t alignment = spacing_.alignment_bytes;
+    return largest_bytes_ == no_limit ? no_limit : largest_bytes_ / alignment * alignment;
   }
 
  private:
@@ -92,70 +88,91 @@ class SlotTable {
     }
   };
 
+  /// The end, size and slot of a live buffer.
+  using Held = std::tuple<std::uint64_t, std::uint64_t, std::size_t>;
+
+  void release_first() {
+    const auto [time, size, slot] = held_.top();
+    held_.pop();
+    SizeClass& slots = by_size_[size];
+    slots.live[slot].back().end = clock_++;
+    slots.unused.insert(slot);
+  }
+
+  void release_before(std::uint64_t time) {
+    while (!held_.empty() && std::get<0>(held_.top()) < time) {
+      release_first();
+    }
+  }
+
   std::map<std::uint64_t, SizeClass> by_size_;
+  std::priority_queue<Held, std::vector<Held>, std::greater<>> held_;
   Spacing spacing_;
+  std::uint64_t largest_bytes_ = no_limit;
   std::set<std::uint64_t> unpooled_sizes_;
   std::uint64_t clock_ = 0;
 };
 
-/// The buffers that a pool could serve, by context, in the order of each context's first.
-std::vector<Buffers> poolable_buffers(const trace::Process& process) {
-  std::vector<Buffers> groups;
-  std::map<std::uint32_t, std::size_t> group_of;
-  for (const trace::Allocation& allocation : process.allocations) {
-    const trace::AllocationRecord& made = allocation.made;
-    if (made.kind != trace::MemoryKind::buffer || made.storage != trace::Storage::device ||
-        process.contexts[made.context].devices != 1) {
-      continue;
-    }
-    const auto [group, is_new] = group_of.try_emplace(made.context, groups.size());
-    if (is_new) {
-      groups.emplace_back();
-    }
-    groups[group->second].push_back(&allocation);
-  }
-  return groups;
-}
+using PoolKey = std::tuple<std::string, PoolMemory, std::uint32_t>;
 
-/// The buffers that had images made over them, directly or through a sub-buffer.
-std::set<const trace::Allocation*> buffers_under_images(const trace::Process& process) {
-  std::set<const trace::Allocation*> found;
-  for (const trace::Allocation& allocation : process.allocations) {
-    std::uint64_t below =
-        allocation.made.kind == trace::MemoryKind::image ? allocation.made.parent : 0;
-    for (; below != 0; below = process.allocations[below - 1].made.parent) {
-      found.insert(&process.allocations[below - 1]);
+std::map<PoolKey, SlotTable> deal_slots(std::span<const PlanInput> inputs, const Plan& plan,
+                                        const PlannerOptions& options) {
+  std::map<PoolKey, SlotTable> tables;
+  for (const PlanInput& input : inputs) {
+    for (std::size_t process = 0; process < input.trace.processes.size(); ++process) {
+      const std::string program = Path(input.trace.processes[process].program).filename();
+      std::map<PoolMemory, std::uint32_t> contexts;
+      for (const Demand& demand : find_demands(input, process, plan)) {
+        tables[{program, demand.memory, contexts[demand.memory]++}].add_run(
+            demand, options.granularity_bytes ? options.granularity_bytes(*demand.context) : 1);
+      }
     }
   }
-  return found;
+  return tables;
 }
 
 }  // namespace
 
-Plan make_plan(std::span<const trace::Trace> traces) {
-  std::map<std::pair<std::string, std::uint32_t>, SlotTable> tables;
-  for (const trace::Trace& trace : traces) {
-    for (const trace::Process& process : trace.processes) {
-      const std::string program = Path(process.program).filename();
-      const auto under_images = buffers_under_images(process);
-      std::uint32_t ordinal = 0;
-      for (const Buffers& buffers : poolable_buffers(process)) {
-        const trace::Context& context = process.contexts[buffers.front()->made.context];
-        SlotTable& table = tables[{program, ordinal++}];
-        table.add_run(context, buffers);
-        // Only on a CPU is an image over a pooled buffer known to work.
-        for (const trace::Allocation* buffer : buffers) {
-          if (!context.is_cpu && under_images.contains(buffer)) {
-            table.leave_to_driver(buffer->made.size_bytes);
-          }
-        }
-      }
-    }
+Packing pack_and_check(std::span<const Item> items, const PackOptions& options) {
+  Packing packing = pack(items, options);
+  if (const std::string fault = find_fault(items, packing, options.block_bytes); !fault.empty()) {
+    fail("the planner's layout failed its check, which is a bug in Tactus: {}", fault);
   }
-  Plan plan;
-  for (const auto& [key, table] : tables) {
-    plan.pools.push_back({.program = key.first, .context = key.second});
-    table.lay_out(plan.pools.back());
+  return packing;
+}
+
+Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options) {
+  Plan plan{.short_lifetimes = options.short_lifetimes,
+            .mirrored = find_mirror_classes(inputs),
+            .zero_copy = options.zero_copy};
+  if (options.short_lifetimes) {
+    plan.final_histories = find_final_histories(inputs);
+  }
+  std::map<PoolKey, SlotTable> tables = deal_slots(inputs, plan, options);
+  for (auto& [key, table] : tables) {
+    const auto& [program, memory, context] = key;
+    PackOptions search = options.search;
+    search.block_bytes = table.block_bytes();
+    // Where pools share a capacity, each is made as small as it can be.
+    if (tables.size() > 1) {
+      search.capacity.reset();
+    }
+    if (const auto now = std::chrono::steady_clock::now(); search.deadline) {
+      search.deadline =
+          now + (*search.deadline - now) / static_cast<int>(tables.size() - plan.pools.size());
+    }
+    PoolPlan& pool = plan.pools.emplace_back(PoolPlan{program, context, memory});
+    const Packing packing = pack_and_check(table.list_slots(pool), search);
+    if (packing.height > largest_block_bytes) {
+      fail("the trace needs a pool of {} bytes, which is more than one can hold", packing.height);
+    }
+    for (std::size_t slot = 0; slot < pool.slots.size(); ++slot) {
+      pool.slots[slot].offset_bytes = packing.offsets[slot];
+    }
+    pool.pool_bytes = packing.height;
+    pool.block_bytes = packing.height > search.block_bytes ? search.block_bytes : 0;
+    pool.lower_bound_bytes = packing.lower_bound;
+    plan.ran_out_of_time = plan.ran_out_of_time || packing.ran_out_of_time;
   }
   return plan;
 }

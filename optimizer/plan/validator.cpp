@@ -8,7 +8,8 @@
 
 namespace tactus::optimizer {
 
-std::string find_fault(std::span<const Item> items, const Packing& packing) {
+std::string find_fault(std::span<const Item> items, const Packing& packing,
+                       std::uint64_t block_bytes) {
   if (packing.offsets.size() != items.size()) {
     return "it does not place every item";
   }
@@ -18,9 +19,17 @@ std::string find_fault(std::span<const Item> items, const Packing& packing) {
     if (packing.offsets[index] + items[index].size > packing.height) {
       return fmt::format("item {} ends above the height", index);
     }
+    if (items[index].size > block_bytes - packing.offsets[index] % block_bytes) {
+      return fmt::format("item {} crosses from one block into the next", index);
+    }
+    if (items[index].size == 0) {
+      continue;
+    }
     for (const Interval& interval : items[index].live) {
-      events.emplace_back(interval.start, true, index);
-      events.emplace_back(interval.end, false, index);
+      if (interval.start < interval.end) {
+        events.emplace_back(interval.start, true, index);
+        events.emplace_back(interval.end, false, index);
+      }
     }
   }
   std::ranges::sort(events);

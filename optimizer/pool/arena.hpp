@@ -1,13 +1,13 @@
 #pragma once
 
-#include <array>
 #include <set>
-#include <span>
 #include <unordered_map>
 
-#include "core/formats/slot.hpp"
+#include "core/suballoc/free_ranges.hpp"
+#include "core/suballoc/segregated_fit.hpp"
 #include "optimizer/footprint.hpp"
 #include "optimizer/pool/hazards.hpp"
+#include "optimizer/pool/ledger.hpp"
 
 namespace tactus::optimizer {
 
@@ -22,6 +22,8 @@ struct Placement {
   std::uint64_t size_bytes = 0;
   /// Which of the plan's slots of this size it is, if it is one.
   std::optional<std::size_t> slot;
+  /// Otherwise, its name among the learned ranges.
+  SegregatedFit::Piece piece = 0;
   /// The commands that its earlier owners left in flight.
   FenceSet after;
 };
@@ -30,54 +32,65 @@ struct Placement {
 /// and is not thread-safe.
 ///
 /// The plan is a hint: a slot is handed out only if its range is really free. Other requests stay
-/// out of the planned block, so that one surprise does not push planned buffers out after it.
+/// out of the planned blocks, so that one surprise does not push planned buffers out after it.
 class Arena {
  public:
   explicit Arena(Spacing spacing) : spacing_(spacing) {}
 
-  /// Numbers a block that is about to be taken from the driver.
-  std::uint64_t next_block();
-  void add_planned_block(std::uint64_t block, std::uint64_t bytes, std::span<const Slot> slots);
+  /// The plan's blocks get the next numbers. Gives the first.
+  std::uint64_t add_plan(const PlannedPool& plan);
 
-  /// How large `block` should be if it is taken for a request that found no room.
-  std::uint64_t block_bytes_for(std::uint64_t block, std::uint64_t size_bytes) const;
+  /// A block to be taken for a request that found no room.
+  struct Growth {
+    std::uint64_t block = 0;
+    std::uint64_t least_bytes = 0;
+    std::uint64_t wanted_bytes = 0;
+  };
+  Growth growth_for(std::uint64_t size_bytes);
   /// Adds such a block and places that request in it.
-  Placement grow(std::uint64_t block, std::uint64_t size_bytes);
+  Placement grow(std::uint64_t block, std::uint64_t block_bytes, std::uint64_t size_bytes);
 
   std::optional<Placement> place(std::uint64_t size_bytes, Reuse reuse);
   /// `placement.after` must by now hold the fences of its own commands too.
   void vacate(const Placement& placement);
 
   /// Forgets idle, empty blocks that the pool has outgrown. `size_bytes` is the request that it
-  /// is about to grow for, or 0.
+  /// is about to grow for, 0, or `all_empty_blocks`.
   std::vector<std::uint64_t> shed_blocks(std::uint64_t size_bytes);
+  static constexpr std::uint64_t all_empty_blocks = UINT64_MAX;
 
  private:
   struct SlotGroup {
+    explicit SlotGroup(NodeRecycler& nodes) : unused(&nodes) {}
+
     std::vector<Address> addresses;
-    std::set<std::size_t> unused;
+    std::pmr::set<std::size_t> unused;
   };
 
   struct LearnedBlock {
     Address start = 0;
     std::uint64_t bytes = 0;
     bool for_small = false;
+    SegregatedFit::Piece first = 0;
   };
 
   std::optional<Placement> place_in_slot(std::uint64_t size_bytes, Reuse reuse);
-  RangeAllocator& learned_room(std::uint64_t size_bytes);
-  Placement hand_out(Address address, std::uint64_t size_bytes, std::optional<std::size_t> slot);
+  SegregatedFit& learned_room(std::uint64_t size_bytes);
+  Placement hand_out_learned(SegregatedFit::Piece piece, std::uint64_t size_bytes);
 
   Spacing spacing_;
   HazardMap hazards_;
   std::uint64_t blocks_numbered_ = 0;
+  std::uint64_t planned_blocks_ = 0;
+  bool has_wrapped_ = false;
 
-  RangeAllocator planned_room_;
+  FreeRanges planned_room_;
+  NodeRecycler nodes_;
   std::unordered_map<std::uint64_t, SlotGroup> slots_;
 
   // Kept apart, because one small long-lived buffer would spoil a large block for large requests.
-  RangeAllocator small_room_;
-  RangeAllocator large_room_;
+  SegregatedFit small_room_;
+  SegregatedFit large_room_;
   std::vector<LearnedBlock> learned_blocks_;
   std::uint64_t learned_bytes_ = 0;
   std::uint64_t learned_live_bytes_ = 0;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/suballoc/range_allocator.hpp"
+#include "core/suballoc/address.hpp"
 
 namespace tactus::optimizer {
 

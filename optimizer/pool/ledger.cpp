@@ -34,31 +34,35 @@ PoolChannel* Ledger::map_channel(const char* path) {
   return mapping == MAP_FAILED ? nullptr : static_cast<PoolChannel*>(mapping);
 }
 
-Ledger::Ledger(PoolChannel& channel) : channel_(channel), program_(own_program()) {
+Ledger::Ledger(PoolChannel& channel, NoteRefusal note_refusal)
+    : channel_(channel), note_refusal_(note_refusal), program_(own_program()) {
   ++channel_.counters.processes;
 }
 
-std::optional<PlannedPool> Ledger::claim_plan(std::uint64_t first_size_bytes) {
-  const std::uint64_t context = contexts_++;
-  const auto pools = channel_.pools();
+PlannedPool Ledger::claim_plan(PoolMemory memory, std::uint64_t first_size_bytes,
+                               std::uint64_t largest_block_bytes) {
+  const std::uint64_t context = contexts_.at(static_cast<std::size_t>(memory))++;
+  const auto pools = channel_.read(channel_.pools);
   auto chosen = std::ranges::find_if(pools, [&](const ChannelPool& pool) {
-    return pool.program == program_ && pool.context == context;
+    return pool.program == program_ && pool.memory == memory && pool.context == context;
   });
   // A renamed program, or one with more contexts than its trace had, is known by what it asks for.
   if (chosen == pools.end()) {
     chosen = std::ranges::find_if(pools, [&](const ChannelPool& pool) {
-      const auto slots = channel_.slots(pool);
-      return std::ranges::find(slots, first_size_bytes, &Slot::size_bytes) != slots.end();
+      const auto slots = channel_.read(pool.slots);
+      return pool.memory == memory &&
+             std::ranges::find(slots, first_size_bytes, &Slot::size_bytes) != slots.end();
     });
   }
-  if (chosen == pools.end()) {
-    return std::nullopt;
+  if (chosen == pools.end() || largest_block_bytes == 0) {
+    return {};
   }
-  return PlannedPool{chosen->pool_bytes, channel_.slots(*chosen)};
+  return {chosen->pool_bytes, std::min(chosen->block_bytes, largest_block_bytes),
+          channel_.read(chosen->slots), channel_.read(chosen->unpooled_sizes)};
 }
 
 void Ledger::count_served(bool from_slot, bool grew) {
-  const bool hit = channel_.has_plan != 0 ? from_slot : !grew;
+  const bool hit = settings().has_plan ? from_slot : !grew;
   ++(hit ? channel_.counters.hits : channel_.counters.misses);
 }
 
@@ -66,19 +70,36 @@ void Ledger::count_passed(PassReason reason) {
   ++channel_.counters.passed[static_cast<std::size_t>(reason)];
 }
 
-void Ledger::count_launch() {
-  ++channel_.counters.launches;
+void Ledger::count_refused(std::uint64_t size_bytes) {
+  ++channel_.counters.refused;
+  warn_once(settings().strict ? "a request is not in the plan, and --strict refuses it"
+                              : "a request does not fit within --limit, and is refused");
+  note_refusal_(size_bytes);
 }
 
-void Ledger::block_taken(std::uint64_t bytes) {
+std::uint64_t Ledger::reserve(std::uint64_t least_bytes, std::uint64_t wanted_bytes) {
+  std::uint64_t held = held_bytes_;
+  for (;;) {
+    const std::uint64_t left = settings().limit_bytes - held;
+    const std::uint64_t bytes = wanted_bytes <= left ? wanted_bytes : least_bytes;
+    if (bytes > left) {
+      return 0;
+    }
+    if (held_bytes_.compare_exchange_weak(held, held + bytes)) {
+      return bytes;
+    }
+  }
+}
+
+void Ledger::block_taken() {
   ++channel_.counters.blocks;
-  const std::uint64_t held = held_bytes_ += bytes;
+  const std::uint64_t held = held_bytes_;
   std::uint64_t most = channel_.counters.pool_bytes;
   while (most < held && !channel_.counters.pool_bytes.compare_exchange_weak(most, held)) {
   }
 }
 
-void Ledger::block_returned(std::uint64_t bytes) {
+void Ledger::give_back(std::uint64_t bytes) {
   held_bytes_ -= bytes;
 }
 

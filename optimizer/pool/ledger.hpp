@@ -8,31 +8,60 @@ namespace tactus::optimizer {
 
 struct PlannedPool {
   std::uint64_t bytes = 0;
+  /// Where it is cut into blocks. The last may be smaller.
+  std::uint64_t block_bytes = 0;
   std::span<const Slot> slots;
+  std::span<const std::uint64_t> unpooled_sizes;
 };
+
+/// What --poison fills with: not a number as a float, and -1 as an integer.
+constexpr unsigned char poison_byte = 0xff;
 
 /// This process's side of the channel to `tactus run`. Thread-safe.
 class Ledger {
  public:
+  /// Records the call stack of a request of this size.
+  using NoteRefusal = void (*)(std::uint64_t size_bytes);
+
   /// Maps the channel file for good. Returns null if it cannot.
   static PoolChannel* map_channel(const char* path);
 
-  explicit Ledger(PoolChannel& channel);
+  Ledger(PoolChannel& channel, NoteRefusal note_refusal);
 
-  /// The pool for the next context to make its first buffer, given that buffer's size.
-  std::optional<PlannedPool> claim_plan(std::uint64_t first_size_bytes);
+  /// The pool for the next context to make its first such buffer, given that buffer's size. It is
+  /// empty if the plan has none.
+  PlannedPool claim_plan(PoolMemory memory, std::uint64_t first_size_bytes,
+                         std::uint64_t largest_block_bytes);
 
   /// With a plan, a hit is a request served from its slot. Without, one that needed no new block.
   void count_served(bool from_slot, bool grew);
   void count_passed(PassReason reason);
-  void count_launch();
-  void block_taken(std::uint64_t bytes);
-  void block_returned(std::uint64_t bytes);
+  void count_refused(std::uint64_t size_bytes);
+
+  /// Sets aside, within the limit, `wanted_bytes` or else `least_bytes`. Gives which, or 0.
+  std::uint64_t reserve(std::uint64_t least_bytes, std::uint64_t wanted_bytes);
+  /// For what was reserved, once the driver has given it.
+  void block_taken();
+  /// For a block that has gone, or a reserve that was not used.
+  void give_back(std::uint64_t bytes);
+
+  const PoolChannel& channel() const {
+    return channel_;
+  }
+
+  const PoolSettings& settings() const {
+    return channel_.settings;
+  }
+
+  PoolCounters& counters() {
+    return channel_.counters;
+  }
 
  private:
   PoolChannel& channel_;
+  NoteRefusal note_refusal_;
   std::uint64_t program_;
-  std::atomic<std::uint64_t> contexts_{0};
+  std::array<std::atomic<std::uint64_t>, pool_memories> contexts_{};
   std::atomic<std::uint64_t> held_bytes_{0};
 };
 

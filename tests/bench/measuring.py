@@ -11,7 +11,7 @@ missed = []
 
 
 def judge(label, value, target, unit):
-    print(f"  {label:56} {value:9.3f} {unit:3} (at most {target:g})", flush=True)
+    print(f"  {label:56} {value:9.3f} {unit:3} (at most {target:.10g})", flush=True)
     if value > target:
         missed.append(label)
 

@@ -71,9 +71,6 @@ class FakeDriver(Case):
         report = self.report_on("hidden_uses")
         self.assertEqual((report["allocations"], report["findings"]), (3, []))
 
-    def test_the_pool_leaves_cuda_alone(self):
-        self.assertEqual(self.tactus("run", "--", *host("cuda_host", "every_kind")).json["hits"], 0)
-
 
 @needs_plain_build
 class RealCard(Case):

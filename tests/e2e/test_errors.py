@@ -67,7 +67,7 @@ class Errors(Case):
 
     def test_one_output_does_not_replace_another(self):
         (self.folder / "trace").write_bytes(sample("v1.trace").read_bytes())
-        self.assertRefused("its own trace", "plan", "trace", "-o", "trace")
+        self.assertRefused("would replace trace", "plan", "trace", "-o", "trace")
         self.assertRefused("--json would replace", "trace", "-o", "result.json", "--", *PROGRAM)
 
     def test_usage(self):

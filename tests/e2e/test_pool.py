@@ -1,9 +1,9 @@
 import json
 
-from harness import BUILD, DEVICE, MIB, Case, host
+from harness import BUILD, DEVICE, MIB, Case, host, line_of
 
 # A CPU device can also run the ways in which GPUs are pooled.
-GPU_BACKINGS = [{"TACTUS_TEST_BACKING": name} for name in ("svm", "sub-buffers")]
+GPU_BACKINGS = [{"TACTUS_TEST_BACKING": name} for name in ("kept", "sub-buffers")]
 
 
 def legacy_filter(frames):
@@ -20,8 +20,10 @@ class Pool(Case):
         expected = self.execute(*command).stdout
         self.tactus("trace", "--", *command)
         self.tactus("plan")
+        self.tactus("plan", "--short-lifetimes", "-o", "short.plan")
         for environment in environments or self.backings:
-            for options in (["--plan", "tactus.plan"], ["--via", "preload"]):
+            ways = [["--plan", "tactus.plan"], ["--via", "preload"]]
+            for options in ways if environment else [*ways, ["--plan", "short.plan", "--poison"]]:
                 with self.subTest(command=command, options=options, environment=environment):
                     result = self.tactus("run", *options, "--", *command, environment=environment)
                     self.assertEqual(result.stdout, expected)
@@ -50,27 +52,76 @@ class Pool(Case):
     def test_a_pooled_buffer_answers_like_a_real_one(self):
         for scenario in ("queries", "errors", "maps_and_callbacks"):
             self.assertUnchanged(host("query_host", scenario))
+        # Not with plain sub-buffers, which PoCL destroys while commands still use them.
+        self.assertUnchanged(host("query_host", "destructors_in_order"), self.backings[:2])
 
     def test_commands_that_crash_on_pocls_sub_buffers(self):
         self.assertUnchanged(host("query_host", "rectangles_and_images"), [{}])
 
-    def test_an_image_over_a_buffer_works_with_a_plan(self):
-        command = host("query_host", "image_over_buffer")
-        self.assertEqual(self.tactus("trace", "--", *command).stdout, "3 3\n")
-        self.tactus("plan")
-        self.assertEqual(self.tactus("run", "--plan", "tactus.plan", "--", *command).stdout,
+    def test_an_image_over_a_buffer(self):
+        self.assertEqual(self.assertUnchanged(host("query_host", "image_over_buffer"), [{}]),
                          "3 3\n")
 
-    def test_an_image_over_shared_virtual_memory_is_refused_until_a_plan_names_it(self):
-        command, svm = host("query_host", "image_over_buffer"), GPU_BACKINGS[0]
-        refused = self.tactus("run", "--", *command, environment=svm, status=3)
-        self.assertIn("no image can be made over a pooled buffer", refused.stderr)
+    def test_two_contexts_have_a_pool_each(self):
+        self.assertUnchanged(host("order_host", "two_contexts"))
+        self.assertEqual([pool["context"] for pool in self.tactus("plan").json["pools"]], [0, 1])
+
+    def test_thousands_of_tiny_buffers(self):
+        self.assertUnchanged(host("order_host", "tiny_buffers"), [{}])
+        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--",
+                          *host("order_host", "tiny_buffers")).json
+        self.assertEqual((run["hits"], run["blocks"]), (10000, 1))
+
+    def test_a_forked_child_leaves_its_parents_pool_alone(self):
+        if self.device()["type"] != "cpu":
+            self.skipTest("a GPU's driver does not serve a forked child at all")
+        run = self.tactus("run", "--", *host("order_host", "forks"))
+        self.assertEqual((run.stdout, run.json["passed_through"]), ("16 112\n", {"forked": 1}))
+
+    def test_a_pool_above_the_largest_buffer_comes_in_several_blocks(self):
+        if self.device()["type"] != "cpu":
+            self.skipTest("only PoCL's largest buffer can be made small")
+        self.environment["POCL_MEMORY_LIMIT"] = "1"
+        command = host("order_host", "above_the_largest_buffer")
+        self.tactus("trace", "--", *command)
+        self.assertEqual(self.tactus("plan").json["pools"][0]["block_bytes"], 256 * MIB)
+        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command)
+        self.assertEqual((run.stdout, run.json["blocks"]), ("16\n32\n48\n", 2))
+
+    def test_a_plan_for_a_smaller_alignment_costs_misses_and_nothing_else(self):
+        command = host("order_host", "same_queue")
         self.tactus("trace", "--", *command)
         plan = self.tactus("plan").json
-        plan["pools"][0]["unpooled_sizes"] = [4096]
+        for place, slot in enumerate(plan["pools"][0]["slots"]):
+            slot["offset_bytes"] = 64 * place
         (self.folder / "tactus.plan").write_text(json.dumps(plan))
-        run = self.tactus("run", "--plan", "tactus.plan", "--", *command, environment=svm)
-        self.assertEqual((run.stdout, run.json["passed_through"]), ("3 3\n", {"image": 3}))
+        run = self.tactus("run", "--plan", "tactus.plan", "--", *command)
+        self.assertEqual((run.stdout, run.json["hits"], run.json["misses"]), ("16 112\n", 1, 2))
+
+    def test_strict_and_limit_refuse_and_name_the_call_site(self):
+        command = host("order_host", "asks_for_more")
+        self.tactus("trace", "--", *command)
+        plan = self.tactus("plan").json
+        del plan["pools"][0]["slots"][1]
+        (self.folder / "tactus.plan").write_text(json.dumps(plan))
+        for options in (["--plan", "tactus.plan", "--strict"], ["--limit", "7MiB"]):
+            run = self.tactus("run", *options, "--", *command)
+            self.assertEqual((run.stdout, run.json["refused"]), ("16\n-4\n", 1))
+            self.assertIn(f"order_host.cpp:{line_of('order_host.cpp', 'more')}", run.stderr)
+        self.assertRefused("above --limit", "run", "--plan", "tactus.plan", "--limit", "1MiB", "--",
+                           *command)
+        self.assertRefused("--strict requires --plan", "run", "--strict", "--", *command)
+
+    def test_a_limit_is_met_by_giving_back_empty_blocks(self):
+        run = self.tactus("run", "--limit", "31MiB", "--", *host("order_host", "growing_sizes"))
+        self.assertEqual(run.json["refused"], 0)
+        self.assertLessEqual(run.json["pool_bytes"], 31 * MIB)
+
+    def test_poison_shows_a_read_of_what_was_never_written(self):
+        for environment in self.backings:
+            run = self.tactus("run", "--poison", "--", *host("order_host", "reads_unwritten"),
+                              environment=environment)
+            self.assertEqual(int(run.stdout), 16 * 0xffffffff)
 
     def test_a_short_trace_plans_a_longer_run_with_one_driver_allocation(self):
         self.tactus("trace", "--", *legacy_filter(2))

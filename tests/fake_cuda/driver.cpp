@@ -116,9 +116,6 @@ int cuLaunchKernel(const Kernel* kernel, unsigned, unsigned, unsigned, unsigned,
 int cuCtxDestroy_v2(void* context) {
   return need(context != nullptr);
 }
-int cuCtxSynchronize() {
-  return 0;
-}
 int cuGraphLaunch(void*, void*) {
   return 0;
 }
@@ -132,6 +129,7 @@ int cuMemcpyHtoD_v2(Pointer to, const void* from, std::size_t) {
   return need(to != 0 && from != nullptr);
 }
 int cuMemFree_v2(Pointer address) {
+  fake_cuda::note("free");
   return need(address % 512 == 0);
 }
 int cuMemFreeAsync(Pointer, void*) {

@@ -28,6 +28,10 @@ constexpr std::uint64_t per_thread_default = 2;
 /// An allocation of this size throws, as a library's callback inside the driver might.
 constexpr std::size_t throwing_bytes = 666;
 
+/// Prints the name of a wait, once the program has asked to be shown them.
+void note(const char* wait);
+void show_waits();
+
 }  // namespace fake_cuda
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -64,5 +68,14 @@ int cuMemRelease(Pointer handle);
 int cuMemsetD32_v2(Pointer address, unsigned value, std::size_t count);
 int cuMemUnmap(Pointer address, std::size_t bytes);
 int cuStreamSynchronize(void* stream);
+int cuIpcGetMemHandle(fake_cuda::SharedHandle* handle, Pointer address);
+int cuMemcpyDtoHAsync_v2(void* to, Pointer from, std::size_t bytes, void* stream);
+int cuMemcpyHtoDAsync_v2(Pointer to, const void* from, std::size_t bytes, void* stream);
+int cuMemGetAddressRange_v2(Pointer* start, std::size_t* bytes, Pointer address);
+int cuLaunchHostFunc(void* stream, void (*function)(void*), void* data);
+int cuStreamBeginCapture_v2(void* stream, int mode);
+int cuStreamDestroy_v2(void* stream);
+int cuStreamEndCapture(void* stream, void** graph);
+int cuStreamQuery(void* stream);
 }
 // NOLINTEND(readability-identifier-naming)

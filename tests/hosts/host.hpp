@@ -39,6 +39,9 @@ __kernel void add_late(__global const uint* in, __global uint* out, uint delay) 
     noise ^= noise << 5;
   }
   out[get_global_id(0)] += in[noise == 0 ? 0 : get_global_id(0)];
+}
+__kernel void copy(__global const uint* in, __global uint* out) {
+  out[get_global_id(0)] = in[get_global_id(0)];
 })";
 
 /// A context with one in-order queue.

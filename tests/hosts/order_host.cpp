@@ -1,5 +1,8 @@
 // Ways for a pool to hand out memory too early, to wait for ever, or to grow without end.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <future>
 #include <thread>
 
@@ -239,6 +242,77 @@ void many_contexts() {
   }
 }
 
+void two_contexts() {
+  std::array<Session, 2> sessions;
+  for (int round = 0; round < 3; ++round) {
+    for (Session& session : sessions) {
+      overwrite_from(session, session.queue, session.queue);
+    }
+  }
+}
+
+void tiny_buffers() {
+  const Session session;
+  std::vector<cl_mem> buffers(5000);
+  unsigned long total = 0;
+  for (cl_uint round = 0; round < 2; ++round) {
+    for (cl_uint index = 0; index < buffers.size(); ++index) {
+      buffers[index] = session.buffer_of(1 + index % 3, index + round);
+    }
+    for (cl_mem buffer : buffers) {
+      total = total * 3 + sum(session.queue, buffer, 1);
+      release({buffer});
+    }
+  }
+  std::printf("%lu\n", total);
+}
+
+// With POCL_MEMORY_LIMIT=1, no buffer may have more than 256 MiB.
+void above_the_largest_buffer() {
+  const Session session;
+  std::array<cl_mem, 3> buffers{};
+  for (cl_mem& buffer : buffers) {
+    buffer = session.buffer(100 * mib_words);
+    fill(session.queue, buffer, words, 1 + (&buffer - buffers.data()));
+  }
+  for (cl_mem buffer : buffers) {
+    std::printf("%lu\n", sum(session.queue, buffer, words));
+    release({buffer});
+  }
+}
+
+// The child has none of the driver's threads, so anything that waits for a command would hang.
+void forks() {
+  Session session;
+  cl_mem result = release_in_flight(session, session.queue);
+  cl_mem next = session.buffer(words);
+  fill(session.queue, next, words, 7);
+  // So that no thread of the driver holds a lock at the fork.
+  check(clFinish(session.queue));
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  if (::fork() == 0) {
+    ::alarm(20);
+    release({next, result, session.buffer_of(words, 9)});
+    ::_exit(0);
+  }
+  int status = 0;
+  ::wait(&status);
+  check(status);
+  print_and_release(session.queue, result, next);
+}
+
+void asks_for_more() {
+  const Session session;
+  use_once(session, mib_words);
+  cl_int code = CL_SUCCESS;
+  const std::size_t bytes = 8 * mib_words * sizeof(cl_uint);
+  cl_mem more = clCreateBuffer(session.context, 0, bytes, nullptr, &code);  // site: more
+  std::printf("%d\n", code);
+  if (more != nullptr) {
+    release({more});
+  }
+}
+
 // Undefined behaviour, which a pool brings to light.
 void reads_unwritten() {
   const Session session;
@@ -271,5 +345,10 @@ int main(int argc, char** argv) {
                        {"threads", threads},
                        {"growing_sizes", growing_sizes},
                        {"many_contexts", many_contexts},
+                       {"two_contexts", two_contexts},
+                       {"tiny_buffers", tiny_buffers},
+                       {"above_the_largest_buffer", above_the_largest_buffer},
+                       {"forks", forks},
+                       {"asks_for_more", asks_for_more},
                        {"reads_unwritten", reads_unwritten}});
 }

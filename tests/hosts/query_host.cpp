@@ -39,8 +39,11 @@ void queries() {
     cl_mem buffer = session.buffer(words, flags, copies ? contents.data() : nullptr);
     describe(buffer, nullptr);
     check(clRetainMemObject(buffer));
+    std::printf("references %u\n", info<cl_uint>(buffer, CL_MEM_REFERENCE_COUNT));
     cl_mem part = sub_buffer(buffer, 1024, 512);
     describe(part, buffer);
+    std::printf("references %u %u\n", info<cl_uint>(buffer, CL_MEM_REFERENCE_COUNT),
+                info<cl_uint>(part, CL_MEM_REFERENCE_COUNT));
     release({buffer, buffer, part});
   }
   release({first});
@@ -94,6 +97,35 @@ void maps_and_callbacks() {
   std::printf("destroyed %d\n", static_cast<int>(destroyed));
 }
 
+// Destructors come last first, a sub-buffer's before its parent's, and only after the commands.
+void destructors_in_order() {
+  static std::atomic<std::uintptr_t> order;
+  Session session;
+  cl_mem result = session.buffer_of(words, 0);
+  cl_mem parent = session.buffer_of(words, 1);
+  cl_mem part = sub_buffer(parent, 0, 1024);
+  const auto note = [](cl_mem /*memory*/, void* digit) {
+    order = order * 10 + reinterpret_cast<std::uintptr_t>(digit);
+  };
+  check(clSetMemObjectDestructorCallback(parent, note, reinterpret_cast<void*>(1)));
+  check(clSetMemObjectDestructorCallback(parent, note, reinterpret_cast<void*>(2)));
+  check(clSetMemObjectDestructorCallback(part, note, reinterpret_cast<void*>(3)));
+  cl_event gate = clCreateUserEvent(session.context, nullptr);
+  check(clEnqueueCopyBuffer(session.queue, part, result, 0, 0, 1024, 1, &gate, nullptr));
+  release({parent, part});
+  // PoCL lets the sub-buffer go at once.
+  std::printf("parent gone %d\n", static_cast<int>(order > 3));
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  std::printf("%lu\n", sum(session.queue, result, words));
+  check(clFinish(session.queue));
+  for (int wait = 0; wait < 5000 && order < 100; ++wait) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  std::printf("%zu\n", order.load());
+  clReleaseEvent(gate);
+  release({result});
+}
+
 // PoCL 3.1 crashes on each of these commands when it is given sub-buffers.
 void rectangles_and_images() {
   const Session session;
@@ -137,6 +169,7 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"queries", queries},
                        {"errors", errors},
+                       {"destructors_in_order", destructors_in_order},
                        {"maps_and_callbacks", maps_and_callbacks},
                        {"rectangles_and_images", rectangles_and_images},
                        {"image_over_buffer", image_over_buffer}});

@@ -3,7 +3,8 @@
 #include "core/base/arithmetic.hpp"
 #include "core/base/files.hpp"
 #include "core/base/units.hpp"
-#include "core/suballoc/range_allocator.hpp"
+#include "core/suballoc/free_ranges.hpp"
+#include "core/suballoc/segregated_fit.hpp"
 #include "tests/unit/errors.hpp"
 
 namespace tactus {
@@ -52,18 +53,45 @@ TEST(AtomicFile, WritesThroughALink) {
   EXPECT_EQ(read_file(folder.path() / "target"), "new");
 }
 
-TEST(RangeAllocator, TakesTheSmallestHoleThatFits) {
-  RangeAllocator room;
-  room.give(0, 100);
-  room.give(200, 30);
-  EXPECT_EQ(room.take(20), 200);
-  EXPECT_EQ(room.take(101), std::nullopt);
+TEST(SegregatedFit, NeverOverlapsAndFailsOnlyWithoutASureFit) {
+  constexpr std::uint64_t size = 1 << 20;
+  std::mt19937 random(1);
+  SegregatedFit room;
+  const SegregatedFit::Piece block = room.add_block(0, size);
+  std::map<Address, std::pair<Address, SegregatedFit::Piece>> held;
+  for (int round = 0; round < 20000; ++round) {
+    if (const auto old = held.lower_bound(random() % size); random() % 5 < 2 && old != held.end()) {
+      room.give(held.extract(old).mapped().second);
+      continue;
+    }
+    const std::uint64_t wanted = 1 + random() % (1 << random() % 17);
+    const auto piece = room.take(wanted);
+    if (piece) {
+      ASSERT_TRUE(
+          held.try_emplace(room.start_of(*piece), room.start_of(*piece) + wanted, *piece).second);
+    }
+    Address reached = 0;
+    std::uint64_t largest_hole = 0;
+    for (const auto& [start, range] : held) {
+      ASSERT_GE(start, reached);
+      largest_hole = std::max(largest_hole, start - reached);
+      reached = range.first;
+    }
+    ASSERT_LE(reached, size);
+    ASSERT_TRUE(piece || std::max(largest_hole, size - reached) < wanted + wanted / 32 + 1);
+  }
+  EXPECT_FALSE(room.remove_block(block));
+  for (const auto& [start, range] : held) {
+    room.give(range.second);
+  }
+  EXPECT_TRUE(room.remove_block(block));
+  EXPECT_FALSE(room.take(1));
 }
 
-TEST(RangeAllocator, AgreesWithABitmap) {
+TEST(FreeRanges, AgreesWithABitmap) {
   constexpr std::size_t size = 200;
   std::mt19937 random(1);
-  RangeAllocator room;
+  FreeRanges room;
   room.give(0, size);
   std::vector<bool> taken(size);
   std::map<Address, std::uint64_t> held;

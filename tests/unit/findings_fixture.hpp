@@ -31,7 +31,7 @@ class Findings : public testing::Test {
          .parent = {parent},
          .size_bytes = bytes,
          .storage = parent == nullptr ? trace::Storage::device : trace::Storage::parent,
-         .read_only = read_only,
+         .kernel_access = read_only ? trace::KernelAccess::read_only : trace::KernelAccess::any,
          .lap = {.call_ns = 10}});
     return memory;
   }

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "optimizer/plan/packing.hpp"
 #include "optimizer/plan/planner.hpp"
 #include "optimizer/pool/arena.hpp"
 
@@ -33,8 +32,12 @@ class TraceBuilder {
     process_.allocations[buffer].released = ++time_;
   }
 
-  trace::Trace trace() const {
-    return {.processes = {process_}};
+  trace::Context& context() {
+    return process_.contexts[1];
+  }
+
+  PlanInput trace() const {
+    return {.trace = {.processes = {process_}}};
   }
 
   PoolPlan plan() const {
@@ -45,30 +48,6 @@ class TraceBuilder {
   trace::Process process_;
   std::uint64_t time_ = 0;
 };
-
-TEST(Packing, TheValidatorFindsOverlapsAndAllowsTouching) {
-  const std::vector<Item> items{{10, {{0, 5}}}, {10, {{5, 9}}}, {4, {{3, 6}}}};
-  EXPECT_EQ(find_fault(items, {{0, 0, 10}, 14}), "");
-  EXPECT_NE(find_fault(items, {{0, 0, 9}, 14}), "");
-  EXPECT_NE(find_fault(items, {{0, 0, 10}, 13}), "");
-  EXPECT_EQ(lower_bound(items), 14);
-}
-
-TEST(Packing, RandomProblemsArePackedValidlyAndTightly) {
-  std::mt19937 random(1);
-  for (int problem = 0; problem < 50; ++problem) {
-    std::vector<Item> items(60);
-    for (Item& item : items) {
-      item.size = 1 + random() % 1000;
-      const std::uint64_t start = random() % 100;
-      const std::uint64_t end = start + 1 + random() % 30;
-      item.live = {{start, end}, {end + 20, end + 25}};
-    }
-    const Packing packing = pack(items);
-    EXPECT_EQ(find_fault(items, packing), "");
-    EXPECT_LE(packing.height, lower_bound(items) * 3 / 2);
-  }
-}
 
 TEST(Planner, FoldsALoopIntoItsSlots) {
   TraceBuilder program;
@@ -90,8 +69,21 @@ TEST(Planner, LeavesOutWhatThePoolWillNotServe) {
   program.make(4096, trace::Storage::program);
   program.make(4096, trace::Storage::special);
   program.make_image_over(program.make(512));
-  EXPECT_EQ(program.plan().unpooled_sizes, std::vector<std::uint64_t>{512});
-  EXPECT_EQ(program.plan().pool_bytes, 128);
+  EXPECT_EQ(program.plan().pool_bytes, 128 + 512);
+}
+
+TEST(Planner, RespectsTheLargestBufferAndTheProbedGranularity) {
+  TraceBuilder program;
+  program.context().max_allocation_bytes = 4096;
+  for (int count = 0; count < 3; ++count) {
+    program.make(2900);
+  }
+  program.make(1);
+  const PlannerOptions options{.granularity_bytes = [](const trace::Context&) { return 512; }};
+  const PoolPlan pool = make_plan(std::vector{program.trace()}, options).pools.at(0);
+  EXPECT_EQ(pool.block_bytes, 4096);
+  EXPECT_EQ(pool.pool_bytes, 2 * 4096 + 3072);
+  EXPECT_EQ(pool.slots.at(0).offset_bytes % 512, 0);
 }
 
 TEST(Planner, SetsLargeBuffersAskewOnACpu) {
@@ -136,7 +128,7 @@ TEST(Planner, ThePoolServesEveryRequestOfThePlannedRunFromASlot) {
   }
   const PoolPlan plan = program.plan();
   Arena arena({128, true});
-  arena.add_planned_block(arena.next_block(), plan.pool_bytes, plan.slots);
+  arena.add_plan({plan.pool_bytes, plan.pool_bytes, plan.slots});
   std::map<std::size_t, Placement> placed;
   for (const auto& [place, size] : script) {
     if (placed.contains(place)) {

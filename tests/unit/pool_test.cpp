@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "optimizer/binding/mirror_pattern.hpp"
 #include "optimizer/pool/arena.hpp"
+#include "optimizer/pool/cuda/waits.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -13,7 +15,11 @@ FenceSet fence_on(const std::shared_ptr<Timeline>& queue) {
 
 Placement place_or_grow(Arena& arena, std::uint64_t size, Reuse reuse = Reuse::in_queue_order) {
   const std::optional<Placement> placed = arena.place(size, reuse);
-  return placed ? *placed : arena.grow(arena.next_block(), size);
+  if (placed) {
+    return *placed;
+  }
+  const Arena::Growth growth = arena.growth_for(size);
+  return arena.grow(growth.block, growth.wanted_bytes, size);
 }
 
 TEST(HazardMap, KeepsWhatSticksOutOfATakenRange) {
@@ -53,7 +59,7 @@ TEST(Arena, IdleOnlyStepsOverMemoryInFlight) {
 TEST(Arena, DoesNotTrustThePlan) {
   Arena arena({512, false});
   const std::array slots{Slot{1024, 0}, Slot{2048, 512}, Slot{512, 2176}};
-  arena.add_planned_block(arena.next_block(), 4096, slots);
+  arena.add_plan({4096, 4096, slots});
   EXPECT_TRUE(place_or_grow(arena, 1024).slot);
   EXPECT_FALSE(place_or_grow(arena, 2048).slot) << "it overlaps a live buffer";
   EXPECT_FALSE(place_or_grow(arena, 512).slot) << "it is not aligned";
@@ -70,6 +76,61 @@ TEST(Arena, ShedsOutgrownBlocksButNotBusyOnes) {
   queue->completed = 1;
   EXPECT_EQ(arena.shed_blocks(11 * mib), std::vector{block_of(small.address)});
   EXPECT_FALSE(arena.place(10 * mib, Reuse::in_queue_order));
+}
+
+TEST(Arena, APlanCutIntoSmallerBlocksLosesOnlyTheSlotsThatCrossThem) {
+  Arena arena({512, false});
+  const std::array slots{Slot{1024, 0}, Slot{2048, 1024}, Slot{512, 3072}};
+  arena.add_plan({3584, 2048, slots});
+  EXPECT_EQ(place_or_grow(arena, 1024).address, make_address(0, 0));
+  EXPECT_FALSE(place_or_grow(arena, 2048).slot);
+  EXPECT_EQ(place_or_grow(arena, 512).address, make_address(1, 1024));
+}
+
+TEST(FreeWaits, AWaitSettlesNothingThatAnotherThreadAddedMeanwhile) {
+  const int context = 0;
+  const Lane lane{&context};
+  FreeWaits waits;
+  const FreeWaits::Ticket before = waits.ticket();
+  waits.note_work(lane, true);
+  waits.note_context_idle(&context, before);
+  waits.note_stream_idle(lane, before);
+  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::wait);
+  waits.note_stream_idle(lane, waits.ticket());
+  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::mark);
+  EXPECT_EQ(waits.need_of_free(&context, &waits), FreeWaits::Need::wait);
+  waits.note_mark(&context, waits.ticket());
+  waits.note_paid(before);
+  EXPECT_EQ(waits.owed(), &context);
+}
+
+/// Upload, Launch, Download (which waits) and Finish.
+bool is_mirror(trace::KernelAccess access, std::string_view script) {
+  using Kind = trace::OperationKind;
+  MirrorPattern pattern({64, access});
+  std::uint64_t waits = 0;
+  for (const char letter : script) {
+    const Kind kind =
+        letter == 'U' ? Kind::upload : (letter == 'L' ? Kind::launch : Kind::download);
+    if (letter != 'F' && !pattern.follow({kind, 1, waits, 64, 4096})) {
+      return false;
+    }
+    waits += letter == 'F' || letter == 'D' ? 1 : 0;
+  }
+  return pattern.may_end(waits) && pattern.saves_copies();
+}
+
+TEST(MirrorPattern, AcceptsOnlyTurnsThatTheHostCannotTellFromCopies) {
+  using enum trace::KernelAccess;
+  EXPECT_TRUE(is_mirror(any, "ULDULFLD"));
+  EXPECT_TRUE(is_mirror(read_only, "ULLFULF"));
+  EXPECT_TRUE(is_mirror(write_only, "LDLD"));
+  EXPECT_FALSE(is_mirror(any, "ULFULF")) << "kernels may change the array";
+  EXPECT_FALSE(is_mirror(any, "ULDLD")) << "the host may have changed the result";
+  EXPECT_FALSE(is_mirror(any, "ULDD")) << "the second download restores the array";
+  EXPECT_FALSE(is_mirror(read_only, "ULULF")) << "the array was filled while a kernel read it";
+  EXPECT_FALSE(is_mirror(read_only, "ULFLFULF")) << "the array may have changed since the upload";
+  EXPECT_FALSE(is_mirror(read_only, "ULFUL")) << "the array may be freed while a kernel reads it";
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 
 // A call of the CUDA driver, whatever its signature.
 
-#include <pthread.h>
-
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
@@ -15,6 +14,12 @@ namespace tactus::cuda {
 
 using Result = int;
 constexpr Result success = 0;
+constexpr Result error_invalid_value = 1;
+constexpr Result error_out_of_memory = 2;
+constexpr Result error_not_supported = 801;
+
+/// The flags of pinned memory that make no difference where addresses are unified.
+constexpr unsigned portable_and_mapped = 3;
 
 /// Calls of one meaning have the arguments that matter in the same places.
 enum class Meaning {
@@ -50,7 +55,10 @@ enum class Meaning {
   launch_with_settings,
   launch_cooperative,
   launch_graph,
-  synchronise,
+  synchronise_stream,
+  synchronise_event,
+  synchronise_context,
+  synchronise_given_context,
   share_address,
   describe_tensor,
   destroy_context,
@@ -58,10 +66,36 @@ enum class Meaning {
   end_primary_context,
   unload,
   unknown_allocation,
+  import_memory,
+
+  // The rest matter only to a pool.
+  /// Work whose only effect is on the order of other work.
+  order_stream,
+  other_work,
+  /// Shows how far the device has come, or takes away what work in flight may need.
+  observe,
+  /// Lets other processes follow the work, or starts work on no stream that is known.
+  share_work,
+  join_contexts,
+  destroy_stream,
+  begin_capture,
+  end_capture,
+  find_variable,
+  address_range,
+  pointer_attribute,
+  pointer_attributes,
 };
 
 constexpr bool is_transfer(Meaning meaning) {
   return meaning >= Meaning::upload && meaning <= Meaning::fill_2d;
+}
+
+constexpr bool is_launch(Meaning meaning) {
+  return meaning >= Meaning::launch && meaning <= Meaning::launch_cooperative;
+}
+
+constexpr bool matters_only_to_a_pool(Meaning meaning) {
+  return meaning >= Meaning::order_stream;
 }
 
 /// Zero for a fill that is not one run of bytes.
@@ -94,15 +128,42 @@ using Words = std::array<Word, 14>;
 using Function = Result(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
                         Word, Word);
 
+constexpr std::uintptr_t per_thread_stream = 2;
+
+/// Numbered, because a new thread may get the handle of one whose work is still running.
+inline Handle own_stream_name() {
+  static std::atomic<std::uintptr_t> last_name{per_thread_stream};
+  thread_local const std::uintptr_t own_name = ++last_name;
+  return reinterpret_cast<Handle>(own_name);
+}
+
+struct Call;
+
+/// A link in the chain between the program and the driver. It is never destroyed.
+class Stage {
+ public:
+  virtual Result serve(const Call& call) = 0;
+  /// The program has been given a version of a function that we do not know, and cannot hook.
+  virtual void note_unknown_version(const Entry& entry) = 0;
+
+ protected:
+  ~Stage() = default;
+};
+
 struct Call {
   const Entry& entry;
   Function* real;
   /// Whether a null stream is the thread's own, and not the one that all threads share.
   bool has_per_thread_default;
   const Words& words;
+  /// The stages that it has yet to pass, up to a null.
+  Stage* const* below;
 
   Result forward() const {
-    return std::apply(real, words);
+    if (*below == nullptr) {
+      return std::apply(real, words);
+    }
+    return (*below)->serve({entry, real, has_per_thread_default, words, below + 1});
   }
 
   template <typename Value>
@@ -117,15 +178,18 @@ struct Call {
   /// One name for the shared default stream, and one for each thread's own.
   Handle name_stream(Handle given) const {
     constexpr std::uintptr_t legacy = 1;
-    constexpr std::uintptr_t per_thread = 2;
     const auto number = reinterpret_cast<std::uintptr_t>(given);
-    if (number == per_thread || (number == 0 && has_per_thread_default)) {
-      return reinterpret_cast<Handle>(pthread_self());
+    if (number == per_thread_stream || (number == 0 && has_per_thread_default)) {
+      return own_stream_name();
     }
     return number == legacy ? nullptr : given;
   }
 
   Handle stream() const {
+    if (entry.meaning == Meaning::launch_with_settings && words[0] != 0) {
+      constexpr std::size_t stream_word = 4;
+      return name_stream(argument<const Handle*>(0)[stream_word]);
+    }
     return name_stream(entry.stream_argument < 0 ? nullptr
                                                  : argument<Handle>(entry.stream_argument));
   }

@@ -5,18 +5,9 @@
 namespace tactus::cuda {
 namespace {
 
-constexpr Result error_not_supported = 801;
-
-template <typename... Arguments>
-Result ask(FindFunction find, const char* name, Arguments... arguments) {
-  auto* const function = reinterpret_cast<Result (*)(Arguments...)>(find(name));
-  return function == nullptr ? error_not_supported : function(arguments...);
-}
-
 /// Returns false if the driver cannot tell, which is not the same as there being none.
 bool list_parameters(FindFunction find, const char* getter, Handle kernel,
                      std::vector<std::size_t>& sizes) {
-  constexpr Result error_invalid_value = 1;
   constexpr std::size_t most_parameters = 4096;
   std::size_t offset = 0;
   std::size_t bytes = 0;
@@ -102,9 +93,24 @@ void DriverFacts::forget_kernels() {
   kernels_.clear();
 }
 
-void DriverFacts::note_primary_context(int device, Handle context) {
-  const std::lock_guard lock(mutex_);
-  primary_contexts_[device] = context;
+Handle DriverFacts::follow(const Call& call) {
+  switch (call.entry.meaning) {
+    case Meaning::destroy_context:
+      forget_kernels();
+      return call.argument<Handle>(0);
+    case Meaning::end_primary_context:
+      return ended_primary_context(call.argument<int>(0));
+    case Meaning::unload:
+      forget_kernels();
+      return nullptr;
+    case Meaning::retain_primary_context: {
+      const std::lock_guard lock(mutex_);
+      primary_contexts_[call.argument<int>(1)] = *call.argument<Handle*>(0);
+      return nullptr;
+    }
+    default:
+      return nullptr;
+  }
 }
 
 Handle DriverFacts::ended_primary_context(int device) {

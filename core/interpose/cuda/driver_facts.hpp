@@ -12,6 +12,12 @@ namespace tactus::cuda {
 /// Finds a function of the real driver, or gives null.
 using FindFunction = void* (*)(const char* name);
 
+template <typename... Arguments>
+Result ask(FindFunction find, const char* name, Arguments... arguments) {
+  auto* const function = reinterpret_cast<Result (*)(Arguments...)>(find(name));
+  return function == nullptr ? error_not_supported : function(arguments...);
+}
+
 struct KernelFacts {
   const char* name = "(unknown kernel)";
   /// Drivers tell only since CUDA 12.4.
@@ -33,14 +39,16 @@ class DriverFacts {
 
   /// Of a function or of a library's kernel. The result lasts as long as the process.
   const KernelFacts& kernel(Handle handle);
+
+  /// Takes note of a call that has succeeded. Gives the context that it ended, if any.
+  Handle follow(const Call& call);
+
+ private:
   /// For when handles may come to mean other kernels.
   void forget_kernels();
-
-  void note_primary_context(int device, Handle context);
   /// The device's primary context, if it has just ceased to be active.
   Handle ended_primary_context(int device);
 
- private:
   FindFunction find_;
   Result (*get_current_context_)(Handle*);
   Result (*get_attributes_)(unsigned count, const int* keys, void** values, Handle address);

@@ -20,6 +20,8 @@ struct WaitList {
 ///   submit(command, waits, enqueue)
 ///                 must call enqueue(waits) once, with the same or a longer list; that makes the
 ///                 real call and returns whether the driver accepted it
+/// A stage that hands out stand-ins also has translate(memory), which gives the handle for the
+/// driver. Its `submit` gives a code, and may refuse a command with one and not enqueue it.
 template <typename Stage>
 class CommandHooks {
  public:
@@ -182,6 +184,24 @@ class CommandHooks {
     return mapping != nullptr;
   }
 
+  static constexpr bool translates() {
+    return requires(cl_mem memory) { Stage::translate(memory); };
+  }
+
+  template <typename Argument>
+  static void translate(Argument& argument, const Command& command, std::vector<cl_mem>& list) {
+    if constexpr (std::is_same_v<Argument, cl_mem>) {
+      argument = Stage::translate(argument);
+    } else if constexpr (std::is_same_v<Argument, const cl_mem*>) {
+      // A call that has a list uses just that.
+      for (std::size_t index = 0; index < list.size(); ++index) {
+        list[index] =
+            Stage::translate(static_cast<cl_mem>(const_cast<void*>(command.uses[index].memory)));
+      }
+      argument = list.empty() ? argument : list.data();
+    }
+  }
+
   template <auto Slot, typename Describer, typename Result, typename... Arguments>
   static void route(Result (*&slot)(cl_command_queue, Arguments...), const char* call) {
     static const char* name = nullptr;
@@ -202,12 +222,28 @@ class CommandHooks {
       cl_uint& wait_count = std::get<list_index>(forwarded);
       const cl_event*& wait_events = std::get<list_index + 1>(forwarded);
       Result result{};
-      Stage::submit(command, WaitList{wait_count, wait_events}, [&](WaitList waits) {
+      const auto enqueue = [&](WaitList waits) {
         wait_count = waits.count;
         wait_events = waits.events;
+        std::vector<cl_mem> list;
+        if constexpr (translates()) {
+          list.resize((std::is_same_v<Arguments, const cl_mem*> || ...) ? command.uses.size() : 0);
+          std::apply([&](auto&... each) { (translate(each, command, list), ...); }, forwarded);
+        }
         result = std::apply(Stage::next().*Slot, forwarded);
         return accepted(result);
-      });
+      };
+      if constexpr (!translates()) {
+        Stage::submit(command, WaitList{wait_count, wait_events}, enqueue);
+      } else if (const cl_int refusal =
+                     Stage::submit(command, WaitList{wait_count, wait_events}, enqueue);
+                 refusal != CL_SUCCESS) {
+        if constexpr (!std::is_pointer_v<Result>) {
+          result = refusal;
+        } else if (cl_int* const code = std::get<sizeof...(Arguments)>(forwarded)) {
+          *code = refusal;
+        }
+      }
       return result;
     };
   }

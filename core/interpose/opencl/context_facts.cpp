@@ -35,6 +35,8 @@ ContextFacts facts_of(const Dispatch& next, cl_context context) {
       .is_cpu = (query<cl_device_type>(get, first, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0,
       .alignment_bytes = std::max(1U, alignment_bits / CHAR_BIT),
       .max_allocation_bytes = query<cl_ulong>(get, first, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .memory_bytes = query<cl_ulong>(get, first, CL_DEVICE_GLOBAL_MEM_SIZE),
+      .shares_host_memory = query<cl_bool>(get, first, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
   };
 }
 

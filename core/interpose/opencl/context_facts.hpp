@@ -11,4 +11,12 @@ std::vector<cl_device_id> devices_of(const Dispatch& next, cl_context context);
 
 ContextFacts facts_of(const Dispatch& next, cl_context context);
 
+inline trace::KernelAccess kernel_access_of(cl_mem_flags flags) {
+  if ((flags & CL_MEM_READ_ONLY) != 0) {
+    return trace::KernelAccess::read_only;
+  }
+  return (flags & CL_MEM_WRITE_ONLY) != 0 ? trace::KernelAccess::write_only
+                                          : trace::KernelAccess::any;
+}
+
 }  // namespace tactus::opencl

@@ -50,6 +50,7 @@ void KernelTable::set_indirect(cl_kernel kernel, std::span<void* const> addresse
 
 void KernelTable::describe(cl_kernel kernel, Command& launch) {
   launch.kind = CommandKind::launch;
+  launch.kernel = kernel;
   const std::lock_guard lock(mutex_);
   const auto found = kernels_.find(kernel);
   if (found == kernels_.end()) {
@@ -64,6 +65,12 @@ void KernelTable::describe(cl_kernel kernel, Command& launch) {
     }
   }
   launch.uses.insert(launch.uses.end(), entry.indirect.begin(), entry.indirect.end());
+}
+
+std::vector<Use> KernelTable::arguments(cl_kernel kernel) {
+  const std::lock_guard lock(mutex_);
+  const auto found = kernels_.find(kernel);
+  return found == kernels_.end() ? std::vector<Use>{} : found->second.arguments;
 }
 
 }  // namespace tactus::opencl

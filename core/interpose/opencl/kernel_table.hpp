@@ -23,6 +23,8 @@ class KernelTable {
 
   /// Fills in the name and the uses of a launch.
   void describe(cl_kernel kernel, Command& launch);
+  /// By index. One that is not set, or is no handle, has null.
+  std::vector<Use> arguments(cl_kernel kernel);
 
  private:
   struct Entry {

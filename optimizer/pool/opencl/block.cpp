@@ -32,21 +32,16 @@ std::optional<Backing> choose_backing(const Services& services, cl_command_queue
     return Backing::host;
   }
   if (query<cl_uint>(get, device, CL_DEVICE_VENDOR_ID) == device::opencl::nvidia_vendor_id) {
-    return svm != 0 ? std::optional(Backing::svm) : std::nullopt;
+    return Backing::kept_sub_buffers;
   }
   return is_cpu ? std::nullopt : std::optional(Backing::sub_buffers);
 }
 
-std::shared_ptr<Block> Block::take(Services& services, cl_context context,
+std::unique_ptr<Block> Block::take(Services& services, cl_context context,
                                    Shared<cl_command_queue> queue, std::uint64_t bytes,
                                    Backing backing) {
-  auto block = std::make_shared<Block>(services, context, std::move(queue), bytes, backing);
-  if (!block->allocate()) {
-    return nullptr;
-  }
-  services.ledger.block_taken(bytes);
-  block->counted_ = true;
-  return block;
+  auto block = std::make_unique<Block>(services, context, std::move(queue), bytes, backing);
+  return block->allocate() ? std::move(block) : nullptr;
 }
 
 Block::Block(Services& services, cl_context context, Shared<cl_command_queue> queue,
@@ -55,24 +50,26 @@ Block::Block(Services& services, cl_context context, Shared<cl_command_queue> qu
       context_(context),
       queue_(std::move(queue)),
       bytes_(bytes),
-      backing_(backing) {}
+      backing_(backing),
+      spares_(backing == Backing::kept_sub_buffers ? std::make_shared<SpareViews>() : nullptr) {}
 
 Block::~Block() {
   const Dispatch& next = services_.next;
   if (start_ != nullptr) {
     next.clSVMFree(context_, start_);
   }
+  // The last first: NVIDIA's driver crashes in other orders.
+  for (auto view = kept_.rbegin(); view != kept_.rend(); ++view) {
+    next.clReleaseMemObject(*view);
+  }
   if (memory_ != nullptr) {
     next.clReleaseMemObject(memory_);
-  }
-  if (counted_) {
-    services_.ledger.block_returned(bytes_);
   }
 }
 
 bool Block::allocate() {
   const Dispatch& next = services_.next;
-  if (backing_ == Backing::sub_buffers) {
+  if (backing_ != Backing::host) {
     // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
     const cl_uchar zero = 0;
     memory_ = next.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes_, nullptr, nullptr);
@@ -81,8 +78,8 @@ bool Block::allocate() {
                                      nullptr, nullptr) == CL_SUCCESS &&
            next.clFinish(queue_.get()) == CL_SUCCESS;
   }
-  const cl_svm_mem_flags grain = backing_ == Backing::host ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0;
-  start_ = static_cast<std::byte*>(next.clSVMAlloc(context_, CL_MEM_READ_WRITE | grain, bytes_, 0));
+  start_ = static_cast<std::byte*>(
+      next.clSVMAlloc(context_, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes_, 0));
   if (host() != nullptr) {
     advise_huge_pages();
   }
@@ -106,22 +103,38 @@ void Block::prefault() const {
   }
 }
 
-cl_mem Block::make_view(cl_mem_flags flags, std::uint64_t offset, std::uint64_t size) const {
+View Block::make_view(View wanted, cl_int* code) {
   const Dispatch& next = services_.next;
-  if (backing_ == Backing::sub_buffers) {
-    const cl_buffer_region region{offset, size};
-    return next.clCreateSubBuffer(memory_, flags, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
+  if (backing_ == Backing::host) {
+    wanted.memory = next.clCreateBuffer(context_, wanted.flags | CL_MEM_USE_HOST_PTR, wanted.size,
+                                        start_ + wanted.offset, code);
+    return wanted;
   }
-  cl_mem view =
-      next.clCreateBuffer(context_, flags | CL_MEM_USE_HOST_PTR, size, start_ + offset, nullptr);
-  // OpenCL promises to share SVM from an allocation's start only. Elsewhere a driver might take
-  // the address for plain host memory, and make a copy.
-  if (view != nullptr && backing_ == Backing::svm && !services_.forced_backing &&
-      query<cl_bool>(next.clGetMemObjectInfo, view, CL_MEM_USES_SVM_POINTER) == CL_FALSE) {
-    next.clReleaseMemObject(view);
-    return nullptr;
+  if (spares_) {
+    const std::lock_guard lock(services_.mutex);
+    wanted.memory = spares_->take(wanted);
+    // A caller that wants a code has no other way to get its buffer.
+    if (wanted.memory != nullptr || (spares_->is_full() && code == nullptr)) {
+      return wanted;
+    }
   }
-  return view;
+  const cl_buffer_region region{wanted.offset, wanted.size};
+  wanted.memory =
+      next.clCreateSubBuffer(memory_, wanted.flags, CL_BUFFER_CREATE_TYPE_REGION, &region, code);
+  if (spares_ && wanted.memory != nullptr) {
+    const std::lock_guard lock(services_.mutex);
+    kept_.push_back(wanted.memory);
+  }
+  return wanted;
+}
+
+void Block::drop_view(const View& view) {
+  if (spares_) {
+    const std::lock_guard lock(services_.mutex);
+    spares_->add(view);
+  } else {
+    services_.next.clReleaseMemObject(view.memory);
+  }
 }
 
 }  // namespace tactus::optimizer

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <tuple>
+#include <vector>
+
 #include "optimizer/pool/opencl/services.hpp"
 
 namespace tactus::optimizer {
@@ -8,11 +12,44 @@ namespace tactus::optimizer {
 std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue,
                                       bool is_cpu);
 
-/// One allocation from the driver, and the buffers that the program gets within it.
+/// A buffer that lies within a block.
+struct View {
+  cl_mem_flags flags = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  cl_mem memory = nullptr;
+};
+
+/// The sub-buffers of one block that the program is not using. A destructor callback may hold this
+/// longer than the block lasts. The pool's mutex guards it.
+class SpareViews {
+ public:
+  void add(const View& view) {
+    views_.emplace(std::tuple(view.offset, view.size, view.flags), view.memory);
+  }
+
+  /// Null if there is none like it.
+  cl_mem take(const View& wanted) {
+    const auto node = views_.extract(std::tuple(wanted.offset, wanted.size, wanted.flags));
+    return node ? node.mapped() : nullptr;
+  }
+
+  /// Without a bound, a program whose sizes never repeat would fill the driver with sub-buffers.
+  bool is_full() const {
+    constexpr std::size_t most_views = 8192;
+    return views_.size() >= most_views;
+  }
+
+ private:
+  std::multimap<std::tuple<std::uint64_t, std::uint64_t, cl_mem_flags>, cl_mem> views_;
+};
+
+/// One allocation from the driver, and the buffers that the program gets within it. Call it
+/// without the mutex.
 class Block {
  public:
   /// Returns null if the driver refuses.
-  static std::shared_ptr<Block> take(Services& services, cl_context context,
+  static std::unique_ptr<Block> take(Services& services, cl_context context,
                                      Shared<cl_command_queue> queue, std::uint64_t bytes,
                                      Backing backing);
 
@@ -25,21 +62,23 @@ class Block {
   /// Takes every page now, so that the program meets no page fault in it later.
   void prefault() const;
 
-  /// Returns null if the driver refuses. `flags` may only restrict access.
-  cl_mem make_view(cl_mem_flags flags, std::uint64_t offset, std::uint64_t size) const;
+  /// Fills in `memory`, which is null if the driver refuses. `flags` may only restrict access.
+  View make_view(View wanted, cl_int* code = nullptr);
+  /// For a view that the program has not been given.
+  void drop_view(const View& view);
 
   Backing backing() const {
     return backing_;
   }
 
-  /// Null for shared virtual memory.
-  cl_mem memory() const {
-    return memory_;
+  /// Null unless views are kept.
+  const std::shared_ptr<SpareViews>& spares() const {
+    return spares_;
   }
 
   /// Null unless the host may write to the block directly.
   std::byte* host() const {
-    return backing_ == Backing::host ? start_ : nullptr;
+    return start_;
   }
 
  private:
@@ -54,7 +93,9 @@ class Block {
   Backing backing_;
   cl_mem memory_ = nullptr;
   std::byte* start_ = nullptr;
-  bool counted_ = false;
+  /// In the order of their making.
+  std::vector<cl_mem> kept_;
+  std::shared_ptr<SpareViews> spares_;
 };
 
 }  // namespace tactus::optimizer

@@ -1,7 +1,5 @@
 #include "optimizer/pool/opencl/buffer_table.hpp"
 
-#include <cstring>
-
 namespace tactus::optimizer {
 namespace {
 
@@ -25,33 +23,30 @@ cl_mem_flags inherit_access(cl_mem_flags parent, cl_mem_flags child) {
   return child;
 }
 
-template <typename Value>
-void store(void* destination, Value value) {
-  std::memcpy(destination, &value, sizeof(Value));
-}
-
 }  // namespace
 
-void BufferTable::add(ContextPool& pool, Lease lease, cl_mem_flags flags) {
-  cl_mem view = lease.view;
-  auto range = std::make_shared<Range>(Range{&pool, std::move(lease), flags});
+void BufferTable::add(std::shared_ptr<ContextPool> pool, Lease lease, cl_mem_flags flags) {
+  const View view = lease.view;
+  const std::optional<View> kept = lease.block->spares() ? std::optional(view) : std::nullopt;
+  auto range = std::make_shared<Range>(
+      Range{std::move(pool), lease.block->spares(), std::move(lease), flags});
   const std::lock_guard lock(services_.mutex);
-  entries_[view] = {.range = std::move(range)};
+  entries_[view.memory] = {.range = std::move(range), .kept = kept};
 }
 
 void BufferTable::add_image(cl_mem image, cl_mem parent) {
-  add_child(image, parent, std::nullopt);
+  add_child(image, {.parent = parent});
 }
 
-void BufferTable::add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin) {
+void BufferTable::add_child(cl_mem child, Entry entry) {
   const std::lock_guard lock(services_.mutex);
-  const auto found = entries_.find(parent);
-  if (found == entries_.end()) {
+  const auto parent = entries_.find(entry.parent);
+  if (parent == entries_.end()) {
     return;
   }
-  Entry& parent_entry = found->second;
-  ++parent_entry.children;
-  if (!attempt([&] { entries_[child] = {parent_entry.range, parent, origin}; })) {
+  ++parent->second.children;
+  entry.range = parent->second.range;
+  if (!attempt([&] { entries_[child] = std::move(entry); })) {
     services_.blind = true;
   }
 }
@@ -62,22 +57,16 @@ std::optional<BufferTable::Entry> BufferTable::look_up(cl_mem memory) {
   return found == entries_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<Backing> BufferTable::backing_of(cl_mem memory) {
-  const std::optional<Entry> entry = look_up(memory);
-  return entry ? std::optional(entry->range->lease.block->backing()) : std::nullopt;
-}
-
 cl_mem BufferTable::create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                       const void* region, cl_int* code) {
   const std::optional<Entry> entry = look_up(parent);
-  if (entry && entry->parent == nullptr &&
-      entry->range->lease.block->backing() == Backing::sub_buffers) {
+  if (entry && entry->parent == nullptr && entry->range->lease.block->backing() != Backing::host) {
     return create_sibling(*entry->range, flags, type, static_cast<const cl_buffer_region*>(region),
                           code);
   }
   cl_mem child = services_.next.clCreateSubBuffer(parent, flags, type, region, code);
   if (child != nullptr && entry) {
-    add_child(child, parent, std::nullopt);
+    add_child(child, {.parent = parent});
   }
   return child;
 }
@@ -95,15 +84,24 @@ cl_mem BufferTable::create_sibling(const Range& range, cl_mem_flags flags,
     }
     return nullptr;
   }
-  const cl_buffer_region in_block{offset_of(lease.placement.address) + region->origin,
-                                  region->size};
-  cl_mem child = services_.next.clCreateSubBuffer(
-      lease.block->memory(), inherit_access(range.flags, flags), type, &in_block, code);
-  if (child != nullptr) {
-    services_.next.clRetainMemObject(lease.view);
-    add_child(child, lease.view, region->origin);
+  cl_int result = CL_SUCCESS;
+  const View child = lease.block->make_view(
+      {inherit_access(range.flags, flags), lease.view.offset + region->origin, region->size},
+      &result);
+  if (code != nullptr) {
+    *code = result;
   }
-  return child;
+  if (child.memory == nullptr) {
+    return nullptr;
+  }
+  const bool is_kept = lease.block->spares() != nullptr;
+  if (!is_kept) {
+    services_.next.clRetainMemObject(lease.view.memory);
+  }
+  add_child(child.memory, {.parent = lease.view.memory,
+                           .origin = region->origin,
+                           .kept = is_kept ? std::optional(child) : std::nullopt});
+  return child.memory;
 }
 
 cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, void* value,
@@ -111,7 +109,7 @@ cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, v
   const cl_int code = services_.next.clGetMemObjectInfo(memory, key, room, value, size);
   const bool betrays_pool = key == CL_MEM_FLAGS || key == CL_MEM_HOST_PTR ||
                             key == CL_MEM_ASSOCIATED_MEMOBJECT || key == CL_MEM_OFFSET ||
-                            key == CL_MEM_USES_SVM_POINTER;
+                            key == CL_MEM_USES_SVM_POINTER || key == CL_MEM_REFERENCE_COUNT;
   if (code != CL_SUCCESS || value == nullptr || !betrays_pool) {
     return code;
   }
@@ -120,61 +118,116 @@ cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, v
     return code;
   }
   if (key == CL_MEM_FLAGS) {
-    cl_mem_flags flags = 0;
-    std::memcpy(&flags, value, sizeof flags);
-    store(value, (flags & ~CL_MEM_USE_HOST_PTR) | (entry->range->flags & CL_MEM_COPY_HOST_PTR));
+    store_answer(value, flags_as_asked(read_answer<cl_mem_flags>(value), entry->range->flags));
+  } else if (key == CL_MEM_REFERENCE_COUNT) {
+    if (entry->kept) {
+      store_answer<cl_uint>(value, entry->references + entry->children);
+    }
   } else if (key == CL_MEM_HOST_PTR) {
-    store<void*>(value, nullptr);
+    store_answer<void*>(value, nullptr);
   } else if (key == CL_MEM_USES_SVM_POINTER) {
-    store<cl_bool>(value, CL_FALSE);
+    store_answer<cl_bool>(value, CL_FALSE);
   } else if (entry->parent == nullptr || entry->origin) {
     if (key == CL_MEM_OFFSET) {
-      store(value, entry->origin.value_or(0));
+      store_answer(value, entry->origin.value_or(0));
     } else {
-      store<void*>(value, entry->parent);
+      store_answer<void*>(value, entry->parent);
     }
   }
   return code;
 }
 
-void BufferTable::retain(cl_mem memory) {
-  const std::lock_guard lock(services_.mutex);
-  const auto found = entries_.find(memory);
-  if (found != entries_.end()) {
-    ++found->second.references;
+cl_int BufferTable::set_destructor(cl_mem memory, Destructor destructor) {
+  if (destructor.call != nullptr) {
+    const std::lock_guard lock(services_.mutex);
+    if (const auto found = entries_.find(memory); found != entries_.end() && found->second.kept) {
+      return attempt([&] { found->second.destructors.push_back(destructor); })
+                 ? CL_SUCCESS
+                 : CL_OUT_OF_HOST_MEMORY;
+    }
   }
+  return services_.next.clSetMemObjectDestructorCallback(memory, destructor.call, destructor.data);
 }
 
-bool BufferTable::release(cl_mem memory) {
-  std::shared_ptr<Range> range;
-  cl_mem held_parent = nullptr;
+cl_int BufferTable::retain(cl_mem memory) {
   {
     const std::lock_guard lock(services_.mutex);
-    auto entry = entries_.find(memory);
-    if (entry == entries_.end() || entry->second.references == 0) {
-      return false;
-    }
-    --entry->second.references;
-    while (entry->second.references == 0 && entry->second.children == 0) {
-      const Entry gone = std::move(entry->second);
-      entries_.erase(entry);
-      if (gone.parent == nullptr) {
-        range = gone.range;
-        break;
+    if (const auto found = entries_.find(memory); found != entries_.end()) {
+      ++found->second.references;
+      if (found->second.kept) {
+        return CL_SUCCESS;
       }
-      held_parent = gone.origin ? gone.parent : held_parent;
-      entry = entries_.find(gone.parent);
-      --entry->second.children;
     }
   }
-  if (held_parent != nullptr) {
-    services_.next.clReleaseMemObject(held_parent);
+  return services_.next.clRetainMemObject(memory);
+}
+
+std::vector<BufferTable::Entry> BufferTable::drop_reference(cl_mem memory) {
+  std::vector<Entry> ended;
+  auto entry = entries_.find(memory);
+  --entry->second.references;
+  while (entry->second.references == 0 && entry->second.children == 0) {
+    cl_mem parent = ended.emplace_back(std::move(entry->second)).parent;
+    entries_.erase(entry);
+    if (parent == nullptr) {
+      break;
+    }
+    entry = entries_.find(parent);
+    --entry->second.children;
   }
-  // A range that is still mapped, or that unseen commands may use, is never given out again.
-  if (!range || range->mappings > 0 || services_.blind) {
+  return ended;
+}
+
+bool BufferTable::end_entries(std::vector<Entry>& ended) {
+  Range& range = *ended.front().range;
+  std::vector<Farewell> farewells;
+  bool has_destructors = false;
+  for (Entry& entry : ended) {
+    if (entry.kept) {
+      has_destructors = has_destructors || !entry.destructors.empty();
+      farewells.push_back({*entry.kept, std::move(entry.destructors), range.spares});
+    } else if (entry.origin) {
+      services_.next.clReleaseMemObject(entry.parent);
+    }
+  }
+  if (range.pool->is_inherited()) {
     return false;
   }
-  return attempt([&] { range->pool->take_back(std::move(range->lease.placement), range->uses); });
+  std::unique_lock lock(services_.mutex);
+  const FenceSet uses = range.uses;
+  // A range that is still mapped, or that unseen commands may use, is never given out again.
+  const bool is_reusable = range.mappings == 0 && !services_.blind;
+  lock.unlock();
+  Waits in_flight;
+  if (has_destructors) {
+    range.pool->order().mark(uses);
+    in_flight = range.pool->order().waits_for(uses, nullptr);
+  }
+  if (!farewells.empty()) {
+    say_farewells(services_, std::move(farewells), in_flight);
+  }
+  if (ended.back().parent != nullptr || !is_reusable) {
+    return false;
+  }
+  range.pool->take_back(std::move(range.lease.placement), uses);
+  return true;
+}
+
+// The range goes back first: once the driver has the handle, another thread may be given it.
+cl_int BufferTable::release(cl_mem memory, bool& freed_a_range) {
+  std::vector<Entry> ended;
+  bool is_kept = false;
+  attempt([&] {
+    std::unique_lock lock(services_.mutex);
+    const auto found = entries_.find(memory);
+    is_kept = found != entries_.end() && found->second.kept;
+    if (found != entries_.end() && found->second.references > 0) {
+      ended = drop_reference(memory);
+    }
+    lock.unlock();
+    freed_a_range = !ended.empty() && end_entries(ended);
+  });
+  return is_kept ? CL_SUCCESS : services_.next.clReleaseMemObject(memory);
 }
 
 BufferTable::Inherited BufferTable::inherited_by(const Command& command) {
@@ -185,7 +238,7 @@ BufferTable::Inherited BufferTable::inherited_by(const Command& command) {
     if (found != entries_.end()) {
       Range& range = *found->second.range;
       range.lease.placement.after.drop_passed();
-      inherited.pool = range.pool;
+      inherited.pool = range.pool.get();
       inherited.fences.add(range.lease.placement.after);
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "optimizer/pool/opencl/context_pool.hpp"
+#include "optimizer/pool/opencl/farewell.hpp"
 
 namespace tactus::optimizer {
 
@@ -10,19 +11,18 @@ class BufferTable {
  public:
   explicit BufferTable(Services& services) : services_(services) {}
 
-  void add(ContextPool& pool, Lease lease, cl_mem_flags flags);
+  void add(std::shared_ptr<ContextPool> pool, Lease lease, cl_mem_flags flags);
   /// Notes an image if `parent` is pooled.
   void add_image(cl_mem image, cl_mem parent);
 
-  /// Nothing if `memory` is not pooled.
-  std::optional<Backing> backing_of(cl_mem memory);
-
+  // These pass the call on to the driver where it has to know.
   cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                            const void* region, cl_int* code);
   cl_int get_info(cl_mem memory, cl_mem_info key, std::size_t room, void* value, std::size_t* size);
-  void retain(cl_mem memory);
-  /// Returns whether a range went back to its pool.
-  bool release(cl_mem memory);
+  cl_int set_destructor(cl_mem memory, Destructor destructor);
+  cl_int retain(cl_mem memory);
+  /// Sets `freed_a_range` if one went back to its pool.
+  cl_int release(cl_mem memory, bool& freed_a_range);
 
   /// What a command has to wait for: the earlier owners of the ranges that it uses.
   struct Inherited {
@@ -35,7 +35,9 @@ class BufferTable {
 
  private:
   struct Range {
-    ContextPool* pool = nullptr;
+    // These two stay while one thread ends a sub-buffer and another has ended its parent.
+    std::shared_ptr<ContextPool> pool;
+    std::shared_ptr<SpareViews> spares;
     Lease lease;
     cl_mem_flags flags = 0;
     FenceSet uses;
@@ -49,14 +51,20 @@ class BufferTable {
     /// Set for a sub-buffer that the driver knows as its parent's sibling, because sub-buffers do
     /// not nest. We then hold the reference to the parent that the driver would hold.
     std::optional<std::size_t> origin;
+    /// Set for a view that the block keeps. The driver then sees none of its references.
+    std::optional<View> kept;
+    std::vector<Destructor> destructors;
     unsigned references = 1;
     unsigned children = 0;
   };
 
   std::optional<Entry> look_up(cl_mem memory);
-  void add_child(cl_mem child, cl_mem parent, std::optional<std::size_t> origin);
+  void add_child(cl_mem child, Entry entry);
   cl_mem create_sibling(const Range& range, cl_mem_flags flags, cl_buffer_create_type type,
                         const cl_buffer_region* region, cl_int* code);
+  /// Call this one with the mutex. Gives the entries that end, the innermost first.
+  std::vector<Entry> drop_reference(cl_mem memory);
+  bool end_entries(std::vector<Entry>& ended);
 
   Services& services_;
   std::unordered_map<Handle, Entry> entries_;

@@ -11,7 +11,12 @@ ContextPool::ContextPool(Services& services, cl_context context)
       context_(context),
       facts_(opencl::facts_of(services.next, context)),
       order_(services),
-      arena_(Spacing{facts_.alignment_bytes, facts_.is_cpu}) {}
+      forks_(services.forks),
+      supply_(
+          services.ledger, services.mutex, PoolMemory::opencl,
+          Spacing{facts_.alignment_bytes, facts_.is_cpu},
+          {facts_.max_allocation_bytes, facts_.memory_bytes},
+          [this](std::uint64_t bytes, bool is_planned) { return take_block(bytes, is_planned); }) {}
 
 cl_command_queue ContextPool::make_queue() const {
   const std::vector<cl_device_id> devices = opencl::devices_of(services_.next, context_);
@@ -20,123 +25,67 @@ cl_command_queue ContextPool::make_queue() const {
              : services_.next.clCreateCommandQueue(context_, devices.front(), 0, nullptr);
 }
 
-std::shared_ptr<Block> ContextPool::take_block(std::uint64_t bytes) {
-  if (!backing_ || bytes > facts_.max_allocation_bytes) {
-    return nullptr;
+std::unique_ptr<Block> ContextPool::take_block(std::uint64_t bytes, bool is_planned) {
+  std::unique_ptr<Block> block = Block::take(services_, context_, queue_, bytes, *backing_);
+  if (block && is_planned) {
+    block->prefault();
   }
-  return Block::take(services_, context_, queue_, bytes, *backing_);
+  return block;
 }
 
 // Put off until the first buffer, because libraries make contexts only to ask about devices.
-void ContextPool::start(std::uint64_t first_size) {
+void ContextPool::start() {
   if (cl_command_queue queue = make_queue()) {
     queue_ = Shared<cl_command_queue>(queue, services_.next.clReleaseCommandQueue);
     backing_ = choose_backing(services_, queue, facts_.is_cpu);
   }
   if (!backing_) {
     warn_once("this driver offers no safe way to pool buffers; they are left to it");
-    return;
   }
-  const std::optional<PlannedPool> plan = services_.ledger.claim_plan(first_size);
-  if (!plan) {
-    return;
-  }
-  std::vector<Slot> slots;
-  for (const Slot& slot : plan->slots) {
-    if (slot.offset_bytes == unpooled_offset) {
-      unpooled_sizes_.insert(slot.size_bytes);
-    } else {
-      slots.push_back(slot);
-    }
-  }
-  if (slots.empty()) {
-    return;
-  }
-  const std::shared_ptr<Block> block = take_block(plan->bytes);
-  if (!block) {
-    warn_once("the device cannot give the planned pool as one buffer; going on without the plan");
-    return;
-  }
-  block->prefault();
-  const std::lock_guard lock(services_.mutex);
-  const std::uint64_t number = arena_.next_block();
-  blocks_[number] = block;
-  arena_.add_planned_block(number, plan->bytes, slots);
 }
 
-bool ContextPool::declines(std::uint64_t size) {
-  std::call_once(started_, [&] { start(size); });
-  return unpooled_sizes_.contains(size);
-}
-
-std::optional<Lease> ContextPool::serve(cl_mem_flags flags, std::uint64_t size,
-                                        const void* contents) {
+Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* contents,
+                          Lease& lease, PassReason& reason) {
+  std::call_once(started_, [&] { start(); });
+  reason = PassReason::driver_refused;
+  if (!backing_) {
+    return Answer::left_to_driver;
+  }
   order_.poll();
-  std::optional<Lease> lease = place(size);
-  const bool grew = !lease;
-  if (grew) {
-    lease = grow(size);
-  } else {
-    shed_blocks(0);
+  const bool is_gated = gates_ > 0;
+  const bool had_ranges = is_gated && has_served_;
+  const Answer answer =
+      supply_.take(size, is_gated ? Reuse::idle_only : Reuse::in_queue_order, lease, reason);
+  if (answer != Answer::served) {
+    return answer;
   }
-  if (!lease) {
-    return std::nullopt;
-  }
-  const cl_mem_flags access =
-      flags == 0 ? CL_MEM_READ_WRITE : flags & (kernel_access_flags | host_access_flags);
-  lease->view = lease->block->make_view(access, offset_of(lease->placement.address), size);
-  if (lease->view != nullptr && (contents == nullptr || fill(*lease, contents))) {
-    services_.ledger.count_served(lease->placement.slot.has_value(), grew);
-    return lease;
-  }
-  if (lease->view != nullptr) {
-    services_.next.clReleaseMemObject(lease->view);
-  }
-  take_back(std::move(lease->placement), {});
-  return std::nullopt;
-}
-
-std::optional<Lease> ContextPool::place(std::uint64_t size) {
-  const std::lock_guard lock(services_.mutex);
-  auto placement = arena_.place(size, gates_ > 0 ? Reuse::idle_only : Reuse::in_queue_order);
-  if (!placement) {
-    return std::nullopt;
-  }
-  ++leases_;
-  const Block* const block = blocks_.at(block_of(placement->address)).get();
-  return Lease{.block = block, .placement = *std::move(placement)};
-}
-
-void ContextPool::shed_blocks(std::uint64_t coming_size) {
-  std::vector<std::shared_ptr<Block>> outgrown;  // Outlives the lock.
-  const std::lock_guard lock(services_.mutex);
-  for (const std::uint64_t shed : arena_.shed_blocks(coming_size)) {
-    outgrown.push_back(blocks_.at(shed));
-    blocks_.erase(shed);
-  }
-}
-
-std::optional<Lease> ContextPool::grow(std::uint64_t size) {
-  shed_blocks(size);
-  std::unique_lock lock(services_.mutex);
-  const std::uint64_t number = arena_.next_block();
-  const std::uint64_t bytes = arena_.block_bytes_for(number, size);
-  const bool gated = gates_ > 0 && !blocks_.empty();
-  lock.unlock();
-
-  if (gated) {
+  has_served_ = true;
+  if (had_ranges && lease.is_new_block) {
     warn_once(
         "a user event is unset or has failed, so memory in flight cannot be reused and the pool "
         "may grow");
   }
-  const std::shared_ptr<Block> block = take_block(bytes);
-  if (!block) {
-    return std::nullopt;
+  shed_blocks();
+  std::vector<unsigned char> poison;
+  if (contents == nullptr && services_.ledger.settings().poison) {
+    poison.assign(size, poison_byte);
+    contents = poison.data();
   }
-  const std::lock_guard relock(services_.mutex);
-  blocks_[number] = block;
-  ++leases_;
-  return Lease{.block = block.get(), .placement = arena_.grow(number, size)};
+  // Filled first, so that one kept view can serve for both.
+  if (contents == nullptr || fill(lease, contents)) {
+    lease.view =
+        lease.block->make_view({view_access(flags), offset_of(lease.placement.address), size});
+  }
+  if (lease.view.memory == nullptr) {
+    take_back(std::move(lease.placement), {});
+    return Answer::left_to_driver;
+  }
+  services_.ledger.count_served(lease.placement.slot.has_value(), lease.is_new_block);
+  return Answer::served;
+}
+
+void ContextPool::shed_blocks() {
+  supply_.shed(0);
 }
 
 bool ContextPool::fill(Lease& lease, const void* contents) {
@@ -149,17 +98,21 @@ bool ContextPool::fill(Lease& lease, const void* contents) {
     return true;
   }
   // A view of our own, because the program's may forbid writes from the host.
-  cl_mem target = lease.block->make_view(CL_MEM_READ_WRITE, offset, placement.size_bytes);
-  if (target == nullptr) {
+  const View target = lease.block->make_view({CL_MEM_READ_WRITE, offset, placement.size_bytes});
+  if (target.memory == nullptr) {
     return false;
   }
-  const Shared<cl_mem> owner(target, services_.next.clReleaseMemObject);
-  if (!idle) {
-    return fill_later(lease, target, contents);
-  }
-  // Finished as well, because a blocking write need not have reached the device on return.
-  return services_.next.clEnqueueWriteBuffer(queue_.get(), target, CL_TRUE, 0, placement.size_bytes,
-                                             contents, 0, nullptr, nullptr) == CL_SUCCESS &&
+  const bool is_filled =
+      idle ? write(lease, target.memory, contents) : fill_later(lease, target.memory, contents);
+  lease.block->drop_view(target);
+  return is_filled;
+}
+
+// Finished as well, because a blocking write need not have reached the device on return.
+bool ContextPool::write(Lease& lease, cl_mem target, const void* contents) {
+  return services_.next.clEnqueueWriteBuffer(queue_.get(), target, CL_TRUE, 0,
+                                             lease.placement.size_bytes, contents, 0, nullptr,
+                                             nullptr) == CL_SUCCESS &&
          services_.next.clFinish(queue_.get()) == CL_SUCCESS;
 }
 
@@ -220,8 +173,7 @@ void ContextPool::take_back(Placement placement, const FenceSet& uses) {
   order_.mark(uses);
   const std::lock_guard lock(services_.mutex);
   placement.after.add(uses);
-  arena_.vacate(placement);
-  --leases_;
+  supply_.vacate(placement);
 }
 
 void ContextPool::user_event_made() {
@@ -238,13 +190,7 @@ void ContextPool::user_event_set(bool failed) {
 }
 
 bool ContextPool::unused() {
-  {
-    const std::lock_guard lock(services_.mutex);
-    if (leases_ > 0) {
-      return false;
-    }
-  }
-  return order_.idle();
+  return !is_inherited() && supply_.is_unused() && order_.idle();
 }
 
 }  // namespace tactus::optimizer

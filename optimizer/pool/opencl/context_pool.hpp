@@ -3,23 +3,16 @@
 #include <mutex>
 
 #include "core/interpose/events.hpp"
-#include "optimizer/pool/arena.hpp"
 #include "optimizer/pool/opencl/block.hpp"
+#include "optimizer/pool/opencl/flags.hpp"
 #include "optimizer/pool/opencl/queue_order.hpp"
+#include "optimizer/pool/supply.hpp"
 
 namespace tactus::optimizer {
 
-constexpr cl_mem_flags kernel_access_flags =
-    CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
-constexpr cl_mem_flags host_access_flags =
-    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-
 /// A range of the pool, and the buffer that the program knows it by.
-struct Lease {
-  cl_mem view = nullptr;
-  /// The context's pool keeps the block for as long as the range is out.
-  const Block* block = nullptr;
-  Placement placement;
+struct Lease : Supply<Block>::Range {
+  View view;
 };
 
 /// The pool of one OpenCL context. Call it, and destroy it, without the mutex.
@@ -29,13 +22,10 @@ class ContextPool {
   ContextPool(const ContextPool&) = delete;
   ContextPool& operator=(const ContextPool&) = delete;
 
-  /// Whether the plan leaves buffers of this size to the driver. The first call takes the planned
-  /// block, so it must come before `serve`.
-  bool declines(std::uint64_t size);
-
-  /// Serves a valid request, or gives nothing if the driver refuses some step of it.
+  /// For a valid request. It is left to the driver if that refuses some step of it.
   /// `contents` is null unless the buffer is to start as a copy of it.
-  std::optional<Lease> serve(cl_mem_flags flags, std::uint64_t size, const void* contents);
+  Answer serve(cl_mem_flags flags, std::uint64_t size, const void* contents, Lease& lease,
+               PassReason& reason);
 
   /// Takes a range back. `uses` are its own last commands, which may still be in flight.
   void take_back(Placement placement, const FenceSet& uses);
@@ -45,8 +35,13 @@ class ContextPool {
   void user_event_made();
   void user_event_set(bool failed);
 
-  /// Gives back idle blocks that the pool has outgrown. `coming_size` is 0 unless it must grow.
-  void shed_blocks(std::uint64_t coming_size);
+  /// Gives back idle blocks that the pool has outgrown.
+  void shed_blocks();
+
+  /// Whether it was made before this process was forked. It must then make no call of its own.
+  bool is_inherited() const {
+    return forks_ != services_.forks;
+  }
 
   /// Whether no range is out and no command uses any: the pool may then be destroyed.
   bool unused();
@@ -64,12 +59,11 @@ class ContextPool {
   }
 
  private:
-  void start(std::uint64_t first_size);
+  void start();
   cl_command_queue make_queue() const;
-  std::shared_ptr<Block> take_block(std::uint64_t bytes);
-  std::optional<Lease> place(std::uint64_t size);
-  std::optional<Lease> grow(std::uint64_t size);
+  std::unique_ptr<Block> take_block(std::uint64_t bytes, bool is_planned);
   bool fill(Lease& lease, const void* contents);
+  bool write(Lease& lease, cl_mem target, const void* contents);
   bool fill_later(Lease& lease, cl_mem target, const void* contents);
   std::shared_ptr<QueueState> staging_queue();
 
@@ -77,18 +71,17 @@ class ContextPool {
   cl_context context_;
   ContextFacts facts_;
   QueueOrder order_;
-  Arena arena_;
+  unsigned forks_;
   std::once_flag started_;
   /// Empty if the device cannot be pooled.
   std::optional<Backing> backing_;
-  std::set<std::uint64_t> unpooled_sizes_;
   /// Our own queue for commands that must wait for nothing of the program's.
   Shared<cl_command_queue> queue_;
   /// Our own queue for those that must.
   std::shared_ptr<QueueState> staging_;
-  std::unordered_map<std::uint64_t, std::shared_ptr<Block>> blocks_;
-  std::uint64_t leases_ = 0;
-  std::uint64_t gates_ = 0;
+  Supply<Block> supply_;
+  std::atomic<std::uint64_t> gates_{0};
+  std::atomic<bool> has_served_{false};
 };
 
 }  // namespace tactus::optimizer

@@ -64,8 +64,8 @@ void Registry::tidy_after(cl_command_queue finished) {
   const auto found = queues_.find(finished);
   cl_context context = found == queues_.end() ? nullptr : found->second.context;
   lock.unlock();
-  if (const std::shared_ptr<ContextPool> pool = pool_of(context)) {
-    pool->shed_blocks(0);
+  if (const std::shared_ptr<ContextPool> pool = pool_of(context); pool && !pool->is_inherited()) {
+    pool->shed_blocks();
   }
   retire_pools();
 }
@@ -101,7 +101,10 @@ bool Registry::release_queue(cl_command_queue queue) {
     queues_.erase(found);
   }
   const bool marked = attempt([&] {
-    pool_of(released.context)->order().abandon(*released.state);
+    const std::shared_ptr<ContextPool> pool = pool_of(released.context);
+    if (!pool->is_inherited()) {
+      pool->order().abandon(*released.state);
+    }
     release_context(released.context);
   });
   if (!marked) {

@@ -18,12 +18,14 @@ using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
 /// What all parts of the pool stage share. It lasts as long as the process.
 struct Services {
   const opencl::Dispatch next;
-  Ledger ledger;
+  Ledger& ledger;
   const std::optional<Backing> forced_backing;
   /// Guards the state of every part. It is never held across a driver call.
   GuestMutex mutex;
   /// Set once the program can use buffers in a way that we do not see. Nothing is reused after it.
   std::atomic<bool> blind{false};
+  /// Counts the forks that this process comes of. The driver's threads do not survive one.
+  std::atomic<unsigned> forks{0};
 };
 
 }  // namespace tactus::optimizer

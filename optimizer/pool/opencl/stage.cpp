@@ -1,7 +1,6 @@
 #include "optimizer/pool/opencl/stage.hpp"
 
-#include <bit>
-#include <string_view>
+#include <pthread.h>
 
 #include "core/interpose/opencl/command_hooks.hpp"
 #include "optimizer/pool/opencl/buffer_table.hpp"
@@ -87,7 +86,7 @@ struct PoolStage {
   static void note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue,
                             std::uint64_t earlier) {
     if (command.kind == CommandKind::launch) {
-      state->services.ledger.count_launch();
+      ++state->services.ledger.counters().launches;
     }
     if (!queue) {
       return;
@@ -122,14 +121,14 @@ std::optional<PassReason> reason_to_pass(const ContextPool* pool, cl_mem_flags f
   if ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)) != 0) {
     return PassReason::host_memory;
   }
-  const bool copies = (flags & CL_MEM_COPY_HOST_PTR) != 0;
-  if ((flags & ~(kernel_access_flags | host_access_flags | CL_MEM_COPY_HOST_PTR)) != 0 ||
-      std::popcount(flags & kernel_access_flags) > 1 ||
-      std::popcount(flags & host_access_flags) > 1 || copies != (host != nullptr)) {
+  if (!is_plain_request(flags, host)) {
     return PassReason::special_flags;
   }
   if (pool == nullptr || state->services.blind) {
     return PassReason::unseen_commands;
+  }
+  if (pool->is_inherited()) {
+    return PassReason::forked;
   }
   // A driver moves a buffer between devices whole, and the whole would be the pool.
   if (pool->facts().devices != 1) {
@@ -152,25 +151,27 @@ Made count_passed(Made made, PassReason reason) {
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
                      cl_int* code) {
   const std::shared_ptr<ContextPool> pool = state->registry.pool_of(context);
-  std::optional<PassReason> reason = reason_to_pass(pool.get(), flags, size, host);
+  const std::optional<PassReason> obstacle = reason_to_pass(pool.get(), flags, size, host);
+  PassReason reason = obstacle.value_or(PassReason::driver_refused);
+  Answer answer = Answer::left_to_driver;
   cl_mem served = nullptr;
-  if (!reason) {
+  if (!obstacle) {
     track([&] {
-      if (pool->declines(size)) {
-        reason = PassReason::image;
-      } else if (std::optional<Lease> lease = pool->serve(flags, size, host)) {
-        cl_mem view = lease->view;
-        state->buffers.add(*pool, *std::move(lease), flags);
-        served = view;
+      Lease lease;
+      const Answer given = pool->serve(flags, size, host, lease, reason);
+      cl_mem view = lease.view.memory;
+      if (given == Answer::served) {
+        state->buffers.add(pool, std::move(lease), flags);
       }
+      served = view;
+      answer = given;
     });
   }
-  if (served == nullptr) {
-    return count_passed(next().clCreateBuffer(context, flags, size, host, code),
-                        reason.value_or(PassReason::driver_refused));
+  if (answer == Answer::left_to_driver) {
+    return count_passed(next().clCreateBuffer(context, flags, size, host, code), reason);
   }
   if (code != nullptr) {
-    *code = CL_SUCCESS;
+    *code = answer == Answer::served ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
   }
   return served;
 }
@@ -188,20 +189,10 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
 }
 
 template <typename Create>
-cl_mem create_image(const cl_image_desc* shape, cl_int* code, Create create) {
+cl_mem create_image(const cl_image_desc* shape, Create create) {
   cl_mem parent = shape != nullptr ? shape->buffer : nullptr;
   if (parent == nullptr) {
     return count_passed(create(), PassReason::image);
-  }
-  // NVIDIA's driver would make the image, and then fail every command on it without saying why.
-  if (state->buffers.backing_of(parent) == Backing::svm) {
-    warn_once(
-        "on this device no image can be made over a pooled buffer. Use a plan from a trace "
-        "of this step, which leaves such buffers to the driver");
-    if (code != nullptr) {
-      *code = CL_INVALID_IMAGE_DESCRIPTOR;
-    }
-    return nullptr;
   }
   cl_mem image = create();
   if (image != nullptr) {
@@ -211,9 +202,8 @@ cl_mem create_image(const cl_image_desc* shape, cl_int* code, Create create) {
 }
 
 cl_int release_buffer(cl_mem memory) {
-  // The range goes back first: once the driver has the handle, another thread may be given it.
-  const bool freed_a_range = state->buffers.release(memory);
-  const cl_int code = next().clReleaseMemObject(memory);
+  bool freed_a_range = false;
+  const cl_int code = state->buffers.release(memory, freed_a_range);
   if (freed_a_range) {
     attempt([] { state->registry.retire_pools(); });
   }
@@ -224,9 +214,9 @@ void install_memory_hooks(Dispatch& table) {
   table.clCreateBuffer = create_buffer;
   table.clCreateBufferWithProperties = create_buffer_with_properties;
   table.clReleaseMemObject = release_buffer;
-  table.clRetainMemObject = [](cl_mem memory) {
-    state->buffers.retain(memory);
-    return next().clRetainMemObject(memory);
+  table.clRetainMemObject = [](cl_mem memory) { return state->buffers.retain(memory); };
+  table.clSetMemObjectDestructorCallback = [](cl_mem memory, auto call, void* data) {
+    return state->buffers.set_destructor(memory, {call, data});
   };
   table.clCreateSubBuffer = [](auto... arguments) {
     return state->buffers.create_sub_buffer(arguments...);
@@ -236,13 +226,12 @@ void install_memory_hooks(Dispatch& table) {
   };
   table.clCreateImage = [](auto context, auto flags, auto format, auto shape, auto host,
                            auto code) {
-    return create_image(shape, code, [&] {
-      return next().clCreateImage(context, flags, format, shape, host, code);
-    });
+    return create_image(
+        shape, [&] { return next().clCreateImage(context, flags, format, shape, host, code); });
   };
   table.clCreateImageWithProperties = [](auto context, auto properties, auto flags, auto format,
                                          auto shape, auto host, auto code) {
-    return create_image(shape, code, [&] {
+    return create_image(shape, [&] {
       return next().clCreateImageWithProperties(context, properties, flags, format, shape, host,
                                                 code);
     });
@@ -318,14 +307,8 @@ cl_int set_user_event(cl_event event, cl_int status) {
   return code;
 }
 
-/// Extension functions are called past the chain. These kinds can use a buffer, or hold up a
-/// queue, without our knowing.
 void* note_extension(void* function, const char* name) {
-  if (function == nullptr || name == nullptr) {
-    return function;
-  }
-  const std::string_view call = name;
-  if (call == "clEnqueueCommandBufferKHR" || call == "clEnqueueWaitSemaphoresKHR") {
+  if (function != nullptr && name != nullptr && hides_commands(name)) {
     warn_once(
         "the program uses command buffers or semaphores, which the pool cannot follow; "
         "its buffers are left to the driver");
@@ -349,8 +332,9 @@ void install_ordering_hooks(Dispatch& table) {
 
 }  // namespace
 
-void add_pool_stage(Dispatch& table, PoolChannel& channel, std::optional<Backing> forced_backing) {
-  state = new State{.services = {table, Ledger(channel), forced_backing}};
+void add_pool_stage(Dispatch& table, Ledger& ledger, std::optional<Backing> forced_backing) {
+  state = new State{.services = {table, ledger, forced_backing}};
+  pthread_atfork(nullptr, nullptr, [] { ++state->services.forks; });
   install_memory_hooks(table);
   install_lifetime_hooks(table);
   install_ordering_hooks(table);

@@ -2,14 +2,13 @@
 
 #include <optional>
 
-#include "core/formats/pool_channel.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
+#include "optimizer/pool/ledger.hpp"
 #include "optimizer/pool/opencl/backing.hpp"
 
 namespace tactus::optimizer {
 
 /// Makes `table` serve buffers from a pool, taken through what it did before. Once in a process.
-void add_pool_stage(opencl::Dispatch& table, PoolChannel& channel,
-                    std::optional<Backing> forced_backing);
+void add_pool_stage(opencl::Dispatch& table, Ledger& ledger, std::optional<Backing> forced_backing);
 
 }  // namespace tactus::optimizer

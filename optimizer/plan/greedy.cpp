@@ -1,0 +1,166 @@
+#include "optimizer/plan/greedy.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+#include "core/suballoc/segregated_fit.hpp"
+
+namespace tactus::optimizer {
+namespace {
+
+/// Disjoint ranges of offsets, in order. Touching ranges are joined, which keeps sets small.
+using RangeSet = std::vector<Interval>;
+
+void add_range(RangeSet& set, Interval range) {
+  const auto first = std::ranges::lower_bound(set, range.start, {}, &Interval::end);
+  auto last = first;
+  for (; last != set.end() && last->start <= range.end; ++last) {
+    range = {std::min(range.start, last->start), std::max(range.end, last->end)};
+  }
+  if (first == last) {
+    set.insert(first, range);
+  } else {
+    *first = range;
+    set.erase(first + 1, last);
+  }
+}
+
+/// Which offsets are taken in which sections: a segment tree, so that placing an item does not
+/// mean looking at every item that was placed before it.
+class Occupancy {
+ public:
+  explicit Occupancy(std::size_t sections) : sections_(sections), nodes_(2 * sections) {}
+
+  std::uint64_t lowest_fit(const Item& item, std::uint64_t block_bytes, Budget& budget) {
+    // In the search's steps, which are simpler.
+    constexpr std::uint64_t steps_for_a_node = 150;
+    constexpr std::uint64_t steps_for_a_look = 2;
+    unread_.clear();
+    std::uint64_t steps = 0;
+    visit(item, [&](const Node& node, bool covered) {
+      steps += steps_for_a_node;
+      if (const RangeSet& taken = covered ? node.at_some_time : node.throughout; !taken.empty()) {
+        unread_.emplace_back(taken);
+      }
+    });
+    std::uint64_t offset = 0;
+    for (bool has_moved = true; has_moved;) {
+      const std::uint64_t before = offset;
+      offset = within_a_block(offset, item.size, block_bytes);
+      for (auto taken = unread_.begin(); taken != unread_.end(); ++taken) {
+        for (; !taken->empty() && taken->front().start < offset + item.size;
+             *taken = taken->subspan(1)) {
+          offset = std::max(offset, taken->front().end);
+          steps += steps_for_a_look;
+        }
+      }
+      steps += unread_.size() * steps_for_a_look;
+      has_moved = offset != before;
+    }
+    budget.spend(steps);
+    return offset;
+  }
+
+  void occupy(const Item& item, std::uint64_t offset) {
+    visit(item, [&](Node& node, bool covered) {
+      add_range(node.at_some_time, {offset, offset + item.size});
+      if (covered) {
+        add_range(node.throughout, {offset, offset + item.size});
+      }
+    });
+  }
+
+ private:
+  struct Node {
+    RangeSet throughout;
+    RangeSet at_some_time;
+  };
+
+  void visit(const Item& item, const auto& visitor) {
+    for (const Interval& interval : item.live) {
+      descend(0, {0, sections_}, interval, visitor);
+    }
+  }
+
+  // Nodes are in pre-order: a subtree with n leaves takes 2n - 1 of them.
+  void descend(std::size_t node, Interval span, Interval wanted, const auto& visitor) {
+    if (wanted.end <= span.start || span.end <= wanted.start) {
+      return;
+    }
+    const bool covered = wanted.start <= span.start && span.end <= wanted.end;
+    visitor(nodes_[node], covered);
+    if (!covered) {
+      const std::uint64_t middle = std::midpoint(span.start, span.end);
+      descend(node + 1, {span.start, middle}, wanted, visitor);
+      descend(node + 2 * (middle - span.start), {middle, span.end}, wanted, visitor);
+    }
+  }
+
+  std::size_t sections_;
+  std::vector<Node> nodes_;
+  std::vector<std::span<const Interval>> unread_;
+};
+
+}  // namespace
+
+double priority_of(const Item& item, Priority priority) {
+  double sections = 0;
+  for (const Interval& interval : item.live) {
+    sections += static_cast<double>(interval.end - interval.start);
+  }
+  const auto size = static_cast<double>(item.size);
+  if (priority == Priority::size) {
+    return size;
+  }
+  return priority == Priority::area ? size * sections : sections;
+}
+
+Packing pack_in_time_order(const Part& part, std::uint64_t block_bytes) {
+  using Held = std::pair<std::uint64_t, SegregatedFit::Piece>;
+  std::priority_queue<Held, std::vector<Held>, std::greater<>> held;
+  SegregatedFit room;
+  std::uint64_t blocks = 0;
+  Packing packing;
+  for (const Item& item : part.items) {
+    for (; !held.empty() && held.top().first <= item.live.front().start; held.pop()) {
+      room.give(held.top().second);
+    }
+    std::optional<SegregatedFit::Piece> piece = room.take(item.size);
+    if (!piece) {
+      const std::uint64_t start = blocks++ * block_bytes;
+      piece = room.take_from(room.add_block(start, block_bytes), start, item.size);
+    }
+    held.emplace(item.live.back().end, *piece);
+    packing.offsets.push_back(room.start_of(*piece));
+    packing.height = std::max(packing.height, packing.offsets.back() + item.size);
+  }
+  return packing;
+}
+
+std::optional<Packing> pack_greedily(const Part& part, Priority priority, std::uint64_t block_bytes,
+                                     Budget& budget) {
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t index = 0; index < part.items.size(); ++index) {
+    order.emplace_back(-priority_of(part.items[index], priority), index);
+  }
+  std::ranges::sort(order);
+  // Whatever the effort, it may have this much.
+  constexpr std::uint64_t least_steps = 1'000'000'000;
+  const std::uint64_t last_step = std::max(budget.allowed(), least_steps);
+  Occupancy occupancy(part.sections);
+  Packing packing{std::vector<std::uint64_t>(part.items.size()), 0};
+  for (const auto& [ignored, index] : order) {
+    if (budget.is_late() || budget.spent() > last_step) {
+      return std::nullopt;
+    }
+    const Item& item = part.items[index];
+    const std::uint64_t offset = occupancy.lowest_fit(item, block_bytes, budget);
+    occupancy.occupy(item, offset);
+    packing.offsets[index] = offset;
+    packing.height = std::max(packing.height, offset + item.size);
+  }
+  return packing;
+}
+
+}  // namespace tactus::optimizer

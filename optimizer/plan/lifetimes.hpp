@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "core/formats/plan.hpp"
+#include "optimizer/plan/uses.hpp"
+
+namespace tactus::optimizer {
+
+/// The time for which one buffer needs a slot.
+struct Lifetime {
+  std::uint64_t size_bytes = 0;
+  std::uint64_t start_time = 0;
+  /// The order of those that one command starts.
+  std::uint32_t place = 0;
+  /// It is live through this time, so that a command's buffers all meet.
+  std::uint64_t end_time = 0;
+};
+
+/// What one run of one context asks of one kind of memory.
+struct Demand {
+  PoolMemory memory = PoolMemory::opencl;
+  const trace::Context* context = nullptr;
+  std::vector<Lifetime> lifetimes;
+  std::set<std::uint64_t> exported_sizes;
+};
+
+/// The histories that no buffer was used after, and that three or more had, one after another.
+/// Without those repeats, a buffer that lasts as long as the loop would seem to end with the trace.
+std::vector<std::uint64_t> find_final_histories(std::span<const PlanInput> inputs);
+
+/// The classes in which every buffer that starts as a mirror stays one.
+std::vector<MirrorClass> find_mirror_classes(std::span<const PlanInput> inputs);
+
+/// In the order of their first buffers. The plan says which buffers get their memory late.
+std::vector<Demand> find_demands(const PlanInput& input, std::size_t process, const Plan& plan);
+
+}  // namespace tactus::optimizer

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/formats/slot.hpp"
+#include "core/interpose/cuda/driver_facts.hpp"
+
+namespace tactus::optimizer {
+
+/// The pool's own calls of CUDA. Those for memory pass through the stages below it.
+class CudaDriver {
+ public:
+  CudaDriver(cuda::FindFunction find, cuda::Stage* const* below);
+
+  /// In the current context. Gives 0 if the driver refuses.
+  std::uint64_t allocate(PoolMemory memory, std::uint64_t bytes) const;
+  cuda::Result free(PoolMemory memory, std::uint64_t start) const;
+
+  cuda::Result wait_for(Handle context) const;
+  /// Waits just as the driver's free does, by making one. That is slow, and is for where a wait for
+  /// the context is forbidden or is not enough.
+  cuda::Result wait_as_free_does(Handle context) const;
+  /// Makes the event first if it is null. The stream is as Call::name_stream gave it to this
+  /// thread.
+  bool record(Handle& event, Handle stream) const;
+  void wait_for_event(Handle event) const;
+  /// Returns once it is done.
+  void fill(std::uint64_t start, std::uint64_t bytes, unsigned char value) const;
+
+  /// Of the current context's device. Zero where the driver has none.
+  int attribute(int key) const;
+  bool is_managed(std::uint64_t address) const;
+
+ private:
+  cuda::Result call(const cuda::Entry& entry, const char* symbol, const cuda::Words& words) const;
+  template <typename Work>
+  cuda::Result within(Handle context, Work work) const;
+
+  cuda::FindFunction find_;
+  cuda::Stage* const* below_;
+  cuda::Result (*push_context_)(Handle);
+  cuda::Result (*pop_context_)(Handle*);
+  cuda::Result (*synchronise_)();
+  cuda::Result (*record_)(Handle event, Handle stream);
+};
+
+}  // namespace tactus::optimizer

@@ -1,0 +1,80 @@
+#include "optimizer/pool/cuda/memory_table.hpp"
+
+namespace tactus::optimizer {
+
+void MemoryTable::add(Allocation allocation) {
+  allocation.id = ++last_id_;
+  const std::uint64_t start = allocation.start;
+  const auto [entry, is_new] = allocations_.try_emplace(start);
+  if (!is_new) {
+    uncount(entry->second);
+  }
+  on_host_ += allocation.is_on_host ? 1 : 0;
+  exposed_ += allocation.is_exposed ? 1 : 0;
+  entry->second = std::move(allocation);
+}
+
+const MemoryTable::Allocation* MemoryTable::find(std::uint64_t address) const {
+  const auto after = allocations_.upper_bound(address);
+  if (after == allocations_.begin()) {
+    return nullptr;
+  }
+  const Allocation& before = std::prev(after)->second;
+  return address - before.start < before.size_bytes ? &before : nullptr;
+}
+
+MemoryTable::Allocation MemoryTable::remove(std::uint64_t start) {
+  const auto entry = allocations_.find(start);
+  Allocation removed = std::move(entry->second);
+  allocations_.erase(entry);
+  uncount(removed);
+  return removed;
+}
+
+void MemoryTable::remove_all_of(Handle context) {
+  std::erase_if(allocations_, [&](const auto& entry) {
+    if (entry.second.context == context) {
+      uncount(entry.second);
+    }
+    return entry.second.context == context;
+  });
+}
+
+void MemoryTable::uncount(const Allocation& allocation) {
+  on_host_ -= allocation.is_on_host ? 1 : 0;
+  exposed_ -= allocation.is_exposed ? 1 : 0;
+}
+
+void MemoryTable::expose(std::uint64_t address) {
+  const Allocation* const found = find(address);
+  if (found != nullptr && found->is_on_host && !found->is_exposed) {
+    allocations_.at(found->start).is_exposed = true;
+    ++exposed_;
+  }
+}
+
+void MemoryTable::expose_all() {
+  for (auto& [start, allocation] : allocations_) {
+    allocation.is_exposed = allocation.is_on_host;
+  }
+  exposed_ = on_host_;
+}
+
+void MemoryTable::add_block(std::uint64_t start, std::uint64_t bytes) {
+  block_ends_[start] = start + bytes;
+}
+
+void MemoryTable::remove_block(std::uint64_t start) {
+  block_ends_.erase(start);
+}
+
+bool MemoryTable::is_stray(std::uint64_t address, std::uint64_t bytes) const {
+  const auto after = block_ends_.upper_bound(address);
+  if (bytes == 0 || after == block_ends_.begin() || address >= std::prev(after)->second) {
+    return false;
+  }
+  const Allocation* const found = find(address);
+  return found == nullptr || bytes > found->start + found->size_bytes - address;
+}
+
+}  // namespace tactus::optimizer

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "core/interpose/events.hpp"
+#include "optimizer/pool/arena.hpp"
+
+namespace tactus::optimizer {
+
+/// What the program holds of CUDA's memory: all that is pooled, and all that the host can reach.
+/// Not thread-safe.
+class MemoryTable {
+ public:
+  struct Allocation {
+    std::uint64_t start = 0;
+    std::uint64_t size_bytes = 0;
+    Handle context = nullptr;
+    /// Empty if it came from the driver.
+    std::optional<PoolMemory> pool;
+    Placement placement;
+    bool is_on_host = false;
+    /// Whether kernels may know its address, if it is on the host.
+    bool is_exposed = false;
+    std::uint64_t id = 0;
+  };
+
+  void add(Allocation allocation);
+  /// The one that holds this address, or null.
+  const Allocation* find(std::uint64_t address) const;
+  /// There must be one that starts there.
+  Allocation remove(std::uint64_t start);
+  void remove_all_of(Handle context);
+
+  /// Does nothing unless the address is in host memory.
+  void expose(std::uint64_t address);
+  void expose_all();
+
+  bool has_exposed() const {
+    return exposed_ > 0;
+  }
+
+  bool has_unexposed() const {
+    return on_host_ > exposed_;
+  }
+
+  void add_block(std::uint64_t start, std::uint64_t bytes);
+  void remove_block(std::uint64_t start);
+  /// Whether these bytes start in one of the pool's blocks, and are not all one allocation's. The
+  /// driver would refuse them, but sees only the block.
+  bool is_stray(std::uint64_t address, std::uint64_t bytes) const;
+
+ private:
+  void uncount(const Allocation& allocation);
+
+  NodeRecycler nodes_;
+  std::pmr::map<std::uint64_t, Allocation> allocations_{&nodes_};
+  std::map<std::uint64_t, std::uint64_t> block_ends_;
+  std::uint64_t on_host_ = 0;
+  std::uint64_t exposed_ = 0;
+  // Far above the driver's own.
+  std::uint64_t last_id_ = std::uint64_t{1} << 62;
+};
+
+}  // namespace tactus::optimizer

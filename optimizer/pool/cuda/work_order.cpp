@@ -1,0 +1,247 @@
+#include "optimizer/pool/cuda/work_order.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "core/interpose/cuda/commands.hpp"
+
+namespace tactus::optimizer {
+namespace {
+
+using cuda::Call;
+using cuda::Meaning;
+using cuda::Result;
+using cuda::success;
+
+std::uint64_t number_of(Handle address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+Handle this_thread() {
+  return reinterpret_cast<Handle>(pthread_self());
+}
+
+}  // namespace
+
+WorkOrder::WorkOrder(CudaServices& services)
+    : services_(services), keeps_all_waits_(services.ledger.settings().wait_on_free) {}
+
+bool WorkOrder::is_stray(const Call& call) const {
+  const Meaning meaning = call.entry.meaning;
+  const auto strays = [&](int argument, std::uint64_t bytes) {
+    return services_.memory.is_stray(call.words[argument], bytes);
+  };
+  if (meaning >= Meaning::upload && meaning <= Meaning::copy_any) {
+    return strays(0, call.words[2]) || strays(1, call.words[2]);
+  }
+  if (meaning == Meaning::copy_peer) {
+    return strays(0, call.words[4]) || strays(2, call.words[4]);
+  }
+  return meaning >= Meaning::fill_8 && meaning <= Meaning::fill_32 &&
+         strays(0, call.words[2] * cuda::fill_element_bytes(meaning));
+}
+
+Result WorkOrder::submit(const Call& call) {
+  const Lane lane{services_.facts.current_context(), call.stream(), this_thread()};
+  std::unique_lock lock(services_.mutex);
+  if (is_stray(call)) {
+    return cuda::error_invalid_value;
+  }
+  const Handle owed = waits_.owed_before(lane);
+  const FreeWaits::Ticket before = waits_.ticket();
+  lock.unlock();
+  if (owed != nullptr) {
+    settle();
+  }
+  const Result result = call.forward();
+  if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
+    keep_all_waits();
+  }
+  return result;
+}
+
+void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket before) {
+  const Meaning meaning = call.entry.meaning;
+  UseSpace space;
+  Command command = cuda::command_for(call, CommandKind::copy, space);
+  if (cuda::is_launch(meaning)) {
+    ++services_.ledger.counters().launches;
+    cuda::describe_launch(call, services_.facts, command);
+  } else if (cuda::is_transfer(meaning)) {
+    cuda::describe_transfer(call, services_.facts, command);
+  } else {
+    command.kind = CommandKind::other;
+    command.opaque = meaning == Meaning::launch_graph || meaning == Meaning::opaque_copy ||
+                     meaning == Meaning::other_work;
+  }
+  const std::lock_guard lock(services_.mutex);
+  const bool is_visible = can_host_see(command);
+  const bool is_alone = waits_.ticket().work == before.work;
+  waits_.note_work(lane, is_visible);
+  if (command.blocking && command.kind == CommandKind::download && is_alone) {
+    waits_.note_stream_idle(lane, waits_.ticket());
+  }
+}
+
+bool WorkOrder::can_host_see(const Command& command) {
+  MemoryTable& memory = services_.memory;
+  const bool is_launch = command.kind == CommandKind::launch;
+  // A kernel can keep an address that it is given, or pass it on to the next.
+  if (memory.has_unexposed()) {
+    for (const Use& use : command.uses) {
+      if (is_launch || use.access == Access::escape) {
+        memory.expose(number_of(use.memory));
+      }
+    }
+  }
+  if (is_launch) {
+    if (command.opaque && memory.has_unexposed()) {
+      memory.expose_all();
+    }
+    return memory.has_exposed();
+  }
+  if (command.opaque) {
+    return true;
+  }
+  const bool is_upload = command.kind == CommandKind::upload;
+  if (command.blocking && (is_upload || command.kind == CommandKind::download)) {
+    return memory.has_exposed();
+  }
+  return std::ranges::any_of(command.uses, [&](const Use& use) {
+    const MemoryTable::Allocation* const known = memory.find(number_of(use.memory));
+    if (known != nullptr) {
+      return known->is_on_host;
+    }
+    // The driver has copied a source in ordinary host memory aside by the time that it returns.
+    return use.access == Access::write && !is_upload && command.kind != CommandKind::fill;
+  });
+}
+
+Result WorkOrder::synchronise(const Call& call) {
+  const Meaning meaning = call.entry.meaning;
+  Lane lane{services_.facts.current_context(), call.stream(), this_thread()};
+  if (meaning == Meaning::synchronise_given_context && call.words[0] != 0) {
+    lane.context = call.argument<Handle>(0);
+  }
+  std::unique_lock lock(services_.mutex);
+  const FreeWaits::Ticket before = waits_.ticket();
+  lock.unlock();
+  const Result result = call.forward();
+  lock.lock();
+  if (result == success && meaning == Meaning::synchronise_stream) {
+    waits_.note_stream_idle(lane, before);
+  } else if (result == success && meaning != Meaning::synchronise_event) {
+    waits_.note_context_idle(lane.context, before);
+  }
+  return result;
+}
+
+Result WorkOrder::destroy_stream(const Call& call) {
+  const Lane lane{services_.facts.current_context(), call.argument<Handle>(0)};
+  std::unique_lock lock(services_.mutex);
+  waits_.note_stream_gone(lane);
+  lock.unlock();
+  return call.forward();
+}
+
+// No wait may be made during a capture, so none may be owed.
+Result WorkOrder::begin_capture(const Call& call) {
+  ++captures_;
+  settle();
+  const Result result = call.forward();
+  captures_ -= result == success ? 0 : 1;
+  return result;
+}
+
+Result WorkOrder::end_capture(const Call& call) {
+  constexpr Result error_capture_invalidated = 901;
+  constexpr Result error_capture_unjoined = 904;
+  const Result result = call.forward();
+  if (result == success || result == error_capture_invalidated ||
+      result == error_capture_unjoined) {
+    --captures_;
+  }
+  return result;
+}
+
+Result WorkOrder::wait_for_free(Handle context) {
+  if (captures_ > 0 || leaves_waits_to_driver_) {
+    ++services_.ledger.counters().waits_kept;
+    return services_.driver.wait_as_free_does(context);
+  }
+  std::unique_lock lock(services_.mutex);
+  const FreeWaits::Need need = waits_.need_of_free(context, this_thread());
+  lock.unlock();
+  if (keeps_all_waits_ || need == FreeWaits::Need::wait ||
+      (need == FreeWaits::Need::mark && !mark(context))) {
+    return wait_for(context);
+  }
+  ++services_.ledger.counters().frees_without_wait;
+  return success;
+}
+
+// An event, and not a later wait for the context, because that would also be for the work that
+// follows the free, which may itself be waiting for the host.
+bool WorkOrder::mark(Handle context) {
+  std::unique_lock lock(services_.mutex);
+  const Lane lane = waits_.lane();
+  const FreeWaits::Ticket before = waits_.ticket();
+  const auto known = marks_.find(context);
+  Handle event = known == marks_.end() ? nullptr : known->second;
+  lock.unlock();
+  if (lane.thread != this_thread() || services_.facts.current_context() != context ||
+      !services_.driver.record(event, lane.stream)) {
+    return false;
+  }
+  lock.lock();
+  if (!attempt([&] { marks_[context] = event; }) || waits_.ticket().work != before.work) {
+    return false;
+  }
+  waits_.note_mark(context, before);
+  return true;
+}
+
+Result WorkOrder::wait_for(Handle context) {
+  ++services_.ledger.counters().waits_kept;
+  std::unique_lock lock(services_.mutex);
+  const FreeWaits::Ticket before = waits_.ticket();
+  lock.unlock();
+  const Result result = services_.driver.wait_for(context);
+  // If it failed, so has the context, and its work is over too.
+  lock.lock();
+  waits_.note_context_idle(context, before);
+  return result;
+}
+
+void WorkOrder::settle() {
+  std::unique_lock lock(services_.mutex);
+  if (waits_.owed() == nullptr) {
+    return;
+  }
+  const Handle event = marks_.at(waits_.owed());
+  const FreeWaits::Ticket before = waits_.ticket();
+  lock.unlock();
+  ++services_.ledger.counters().waits_kept;
+  services_.driver.wait_for_event(event);
+  lock.lock();
+  waits_.note_paid(before);
+}
+
+void WorkOrder::forget_context(Handle context) {
+  const std::lock_guard lock(services_.mutex);
+  waits_.note_context_idle(context, waits_.ticket());
+  marks_.erase(context);
+}
+
+void WorkOrder::keep_all_waits() {
+  keeps_all_waits_ = true;
+  settle();
+}
+
+void WorkOrder::leave_waits_to_driver() {
+  leaves_waits_to_driver_ = true;
+  settle();
+}
+
+}  // namespace tactus::optimizer

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "optimizer/pool/cuda/services.hpp"
+#include "optimizer/pool/cuda/waits.hpp"
+
+namespace tactus::optimizer {
+
+/// Follows the work that the device is given, and makes the waits that frees need. Call it without
+/// the mutex.
+class WorkOrder {
+ public:
+  explicit WorkOrder(CudaServices& services);
+
+  /// Makes a call that gives a stream work.
+  cuda::Result submit(const cuda::Call& call);
+  cuda::Result synchronise(const cuda::Call& call);
+  cuda::Result destroy_stream(const cuda::Call& call);
+  cuda::Result begin_capture(const cuda::Call& call);
+  cuda::Result end_capture(const cuda::Call& call);
+
+  /// After it, memory of this context that has been freed may be handed out again.
+  cuda::Result wait_for_free(Handle context);
+  /// Makes the wait that frees have left owing, if there is one.
+  void settle();
+  void forget_context(Handle context);
+
+  /// For when the device's work has effects that cannot be followed.
+  void keep_all_waits();
+  /// For when a free waits for more than its own context.
+  void leave_waits_to_driver();
+
+  bool is_capturing() const {
+    return captures_ > 0;
+  }
+
+ private:
+  cuda::Result wait_for(Handle context);
+  bool mark(Handle context);
+  void note_accepted(const cuda::Call& call, Lane lane, FreeWaits::Ticket before);
+  /// Call these two with the mutex.
+  bool is_stray(const cuda::Call& call) const;
+  bool can_host_see(const Command& command);
+
+  CudaServices& services_;
+  FreeWaits waits_;
+  /// The event of each context.
+  std::map<Handle, Handle> marks_;
+  std::atomic<bool> keeps_all_waits_;
+  std::atomic<bool> leaves_waits_to_driver_{false};
+  std::atomic<int> captures_{0};
+};
+
+}  // namespace tactus::optimizer

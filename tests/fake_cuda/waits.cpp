@@ -1,0 +1,85 @@
+// The part of the fake driver that only a pool needs.
+
+#include <cstdio>
+
+#include "tests/fake_cuda/driver.hpp"
+
+namespace {
+
+bool is_showing = false;
+
+int noted(const char* wait) {
+  fake_cuda::note(wait);
+  return 0;
+}
+
+}  // namespace
+
+void fake_cuda::show_waits() {
+  is_showing = true;
+}
+
+void fake_cuda::note(const char* wait) {
+  if (is_showing) {
+    std::printf("%s ", wait);
+  }
+}
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
+extern "C" {
+
+int cuCtxSynchronize() {
+  return noted("wait");
+}
+int cuEventSynchronize(void*) {
+  return noted("wait-for-mark");
+}
+int cuEventRecord(void*, void*) {
+  return noted("mark");
+}
+int cuEventCreate(void** event, unsigned) {
+  *event = &is_showing;
+  return 0;
+}
+int cuDeviceGetAttribute(int* value, int key, int) {
+  constexpr int texture_alignment_key = 14;
+  *value = key == texture_alignment_key ? 512 : 0;
+  return 0;
+}
+int cuMemGetAddressRange_v2(Pointer*, std::size_t*, Pointer address) {
+  constexpr int not_found = 500;
+  return address >> 40 == 0 ? not_found : 0;
+}
+int cuCtxPushCurrent_v2(void*) {
+  return 0;
+}
+int cuCtxPopCurrent_v2(void**) {
+  return 0;
+}
+int cuIpcGetMemHandle(fake_cuda::SharedHandle*, Pointer) {
+  return 0;
+}
+int cuMemcpyDtoHAsync_v2(void*, Pointer, std::size_t, void*) {
+  return 0;
+}
+int cuMemcpyHtoDAsync_v2(Pointer, const void*, std::size_t, void*) {
+  return 0;
+}
+int cuLaunchHostFunc(void*, void (*)(void*), void*) {
+  return 0;
+}
+int cuStreamBeginCapture_v2(void*, int) {
+  return 0;
+}
+int cuStreamDestroy_v2(void*) {
+  return 0;
+}
+int cuStreamEndCapture(void*, void**) {
+  return 0;
+}
+int cuStreamQuery(void*) {
+  return 0;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)

@@ -1,0 +1,150 @@
+// Programs for the fake CUDA driver that free memory after work of each sort. The driver prints the
+// waits that reach it, and "|" stands where the free has returned.
+
+#include <array>
+#include <thread>
+
+#include "tests/fake_cuda/driver.hpp"
+#include "tests/hosts/scenario.hpp"
+
+namespace {
+
+using host::check;
+
+constexpr std::size_t bytes = 1000;
+std::array<char, bytes> ordinary_memory;
+void* const stream = &ordinary_memory[0];
+void* const other_stream = &ordinary_memory[1];
+
+Pointer allocate() {
+  Pointer buffer = 0;
+  check(cuMemAlloc_v2(&buffer, bytes));
+  return buffer;
+}
+
+Pointer allocate_pinned() {
+  void* memory = nullptr;
+  check(cuMemHostAlloc(&memory, bytes, 0));
+  return reinterpret_cast<Pointer>(memory);
+}
+
+void launch(Pointer buffer, void* on = stream) {
+  static const fake_cuda::Kernel kernel{"work", {sizeof(Pointer)}};
+  std::array<void*, 1> arguments{&buffer};
+  check(cuLaunchKernel(&kernel, 1, 1, 1, 1, 1, 1, 0, on, arguments.data(), nullptr));
+}
+
+/// Gives a buffer that is still live.
+Pointer free_after(auto work) {
+  const Pointer kept = allocate();
+  const Pointer buffer = allocate();
+  fake_cuda::show_waits();
+  launch(buffer);
+  work(kept);
+  check(cuMemFree_v2(buffer));
+  std::printf("| ");
+  return kept;
+}
+
+void no_more(Pointer /*buffer*/) {}
+
+void queries() {
+  const Pointer first = allocate();
+  const Pointer buffer = allocate();
+  Pointer start = 0;
+  std::size_t size = 0;
+  check(cuMemGetAddressRange_v2(&start, &size, buffer + 10));
+  std::printf("%llu %zu ", buffer - start, size);
+  std::printf("%d ", cuMemGetAddressRange_v2(&start, &size, first + bytes));
+  std::printf("%d ", cuMemcpyHtoD_v2(first + 1, ordinary_memory.data(), bytes));
+  std::printf("%d ", cuMemFree_v2(buffer + 512));
+  std::printf("%d ", cuMemFreeHost(reinterpret_cast<void*>(buffer)));
+  check(cuMemFree_v2(buffer));
+  std::printf("%d ", cuMemFree_v2(buffer));
+}
+
+void shares() {
+  allocate();
+  Pointer shared = 0;
+  check(cuMemAlloc_v2(&shared, 2 * bytes));  // site: shared
+  fake_cuda::SharedHandle handle{};
+  check(cuIpcGetMemHandle(&handle, shared));
+}
+
+const std::map<std::string, void (*)()> scenarios{
+    {"same_stream", [] { launch(free_after(no_more)); }},
+    {"then_other_stream", [] { launch(free_after(no_more), other_stream); }},
+    {"then_other_thread", [] { std::thread(launch, free_after(no_more), stream).join(); }},
+    {"then_query",
+     [] {
+       free_after(no_more);
+       check(cuStreamQuery(stream));
+     }},
+    {"then_stream_remade",
+     [] {
+       const Pointer kept = free_after(no_more);
+       check(cuStreamDestroy_v2(stream));
+       launch(kept);
+     }},
+    {"two_streams", [] { free_after([](Pointer kept) { launch(kept, other_stream); }); }},
+    {"download",
+     [] {
+       free_after([](Pointer kept) {
+         check(cuMemcpyDtoHAsync_v2(ordinary_memory.data(), kept, bytes, stream));
+       });
+     }},
+    {"download_awaited",
+     [] {
+       free_after([](Pointer kept) {
+         check(cuMemcpyDtoHAsync_v2(ordinary_memory.data(), kept, bytes, stream));
+         check(cuStreamSynchronize(stream));
+       });
+     }},
+    {"ordinary_upload",
+     [] {
+       free_after([](Pointer kept) {
+         check(cuMemcpyHtoDAsync_v2(kept, ordinary_memory.data(), bytes, stream));
+       });
+     }},
+    {"pinned_upload",
+     [] {
+       free_after([](Pointer kept) {
+         check(
+             cuMemcpyHtoDAsync_v2(kept, reinterpret_cast<void*>(allocate_pinned()), bytes, stream));
+       });
+     }},
+    {"pinned_unused",
+     [] {
+       allocate_pinned();
+       free_after(no_more);
+     }},
+    {"pinned_argument", [] { free_after([](Pointer /*kept*/) { launch(allocate_pinned()); }); }},
+    {"pinned_in_a_table",
+     [] {
+       free_after([](Pointer kept) {
+         const Pointer entry = allocate_pinned();
+         check(cuMemcpyHtoDAsync_v2(kept, &entry, sizeof entry, stream));
+         launch(kept);
+       });
+     }},
+    {"managed",
+     [] {
+       Pointer managed = 0;
+       check(cuMemAllocManaged(&managed, bytes, 1));
+       free_after(no_more);
+     }},
+    {"host_function",
+     [] {
+       free_after([](Pointer /*kept*/) { check(cuLaunchHostFunc(stream, nullptr, nullptr)); });
+     }},
+    {"graph", [] { free_after([](Pointer /*kept*/) { check(cuGraphLaunch(nullptr, stream)); }); }},
+    {"capture",
+     [] { free_after([](Pointer /*kept*/) { check(cuStreamBeginCapture_v2(stream, 2)); }); }},
+    {"queries", queries},
+    {"shares", shares}};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return host::run_scenario(argc, argv, scenarios);
+}

@@ -82,6 +82,7 @@ struct RunOptions {
   bool poison = false;
   bool zero_copy = false;
   bool wait_on_free = false;
+  bool no_pageable_access = false;
 };
 ExitStatus run_command(const RunOptions& options, const Output& output);
 

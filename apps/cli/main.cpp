@@ -233,6 +233,8 @@ class CommandLine {
                   "Let the buffers that the plan names share their host arrays")
         ->needs(plan);
     command.add_flag("--wait-on-free", run_.wait_on_free, "Keep every wait of cudaFree");
+    command.add_flag("--no-pageable-access", run_.no_pageable_access,
+                     "Promise that CUDA kernels use no ordinary host memory");
     add_program(command, run_.program);
   }
 

@@ -30,6 +30,18 @@ constexpr std::array<std::pair<const char*, const char*>, pass_reason_count> pas
     {"forked", "a context made before a fork"},
 }};
 
+// In the order of WaitReason.
+constexpr std::array<const char*, wait_reason_count> wait_reasons{
+    "--wait-on-free was given",
+    "the program looked up a version of a CUDA function that Tactus does not know",
+    "kernels on this system can write to any host memory; if yours do not, say "
+    "--no-pageable-access",
+    "the program has a __managed__ variable",
+    "the program uses virtual memory, which may be the host's or shared",
+    "the program shares memory or events with other processes, or launches in an old way",
+    "the program uses peer access or green contexts",
+    "the pool ran out of memory for its bookkeeping"};
+
 template <typename Value>
 ChannelList<Value> append(std::string& bytes, const std::vector<Value>& values) {
   const ChannelList<Value> list{bytes.size(), values.size()};
@@ -96,6 +108,11 @@ PoolSummary read_pool_summary(const Path& channel) {
       summary.passed.push_back({pass_reasons[reason].first, pass_reasons[reason].second, count});
     }
   }
+  for (std::size_t reason = 0; reason < wait_reason_count; ++reason) {
+    if ((counters.wait_reasons >> reason & 1) != 0) {
+      summary.reasons_to_wait.emplace_back(wait_reasons[reason]);
+    }
+  }
   return summary;
 }
 
@@ -108,6 +125,9 @@ std::vector<std::string> PoolSummary::lines() const {
     text.push_back(fmt::format("{} returned without waiting for the device; {} had to be made",
                                format_count(frees_without_wait, "free"),
                                format_count(waits_kept, "wait")));
+  }
+  for (const std::string& reason : reasons_to_wait) {
+    text.push_back("frees wait because " + reason);
   }
   if (copies_dropped > 0) {
     text.push_back(fmt::format("zero-copy dropped {}", format_count(copies_dropped, "transfer")));
@@ -138,6 +158,7 @@ void PoolSummary::add_to(Json& document) const {
   document["refused"] = refused;
   document["waits_kept"] = waits_kept;
   document["frees_without_wait"] = frees_without_wait;
+  document["reasons_to_wait"] = reasons_to_wait;
   document["copies_dropped"] = copies_dropped;
   document["mirrors_broken"] = mirrors_broken;
   document["late_uses"] = late_uses;

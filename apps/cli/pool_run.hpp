@@ -24,6 +24,7 @@ struct PoolSummary {
   std::uint64_t copies_dropped = 0;
   std::uint64_t mirrors_broken = 0;
   std::uint64_t late_uses = 0;
+  std::vector<std::string> reasons_to_wait;
 
   struct Passed {
     const char* key;

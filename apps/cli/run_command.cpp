@@ -27,8 +27,10 @@ std::optional<Plan> plan_for(const RunOptions& options) {
 }
 
 PoolSettings settings_for(const RunOptions& options, const std::optional<Plan>& plan) {
-  PoolSettings settings{
-      .strict = options.strict, .poison = options.poison, .wait_on_free = options.wait_on_free};
+  PoolSettings settings{.strict = options.strict,
+                        .poison = options.poison,
+                        .wait_on_free = options.wait_on_free,
+                        .no_pageable_access = options.no_pageable_access};
   if (!options.limit.empty()) {
     settings.limit_bytes = parse_size(options.limit);
   }

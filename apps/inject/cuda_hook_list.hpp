@@ -109,6 +109,7 @@
   ONE(cuCtxEnablePeerAccess, cuCtxEnablePeerAccess, 4000, join_contexts)                         \
   ONE(cuGreenCtxCreate, cuGreenCtxCreate, 12040, join_contexts)                                  \
   TWO(cuStreamQuery, cuStreamQuery, ptsz, 7000, observe, 0)                                      \
+  TWO(cuStreamBeginCapture, cuStreamBeginCapture, ptsz, 10000, begin_capture, 0)                 \
   TWO(cuStreamBeginCapture, cuStreamBeginCapture_v2, ptsz, 10010, begin_capture, 0)              \
   TWO(cuStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph, ptsz, 12030, begin_capture, 0)   \
   TWO(cuStreamEndCapture, cuStreamEndCapture, ptsz, 10000, end_capture, 0)                       \

@@ -139,23 +139,23 @@ void rebind(const Bindings& bindings) {
 // By then all the modules that were loaded together are bound, and no other thread is loading any.
 extern "C" void __gmon_start__() {  // NOLINT(readability-identifier-naming)
   using namespace tactus::inject;
-  Dl_info place{};
-  link_map* module = nullptr;
-  if (dladdr1(__builtin_return_address(0), &place, reinterpret_cast<void**>(&module),
-              RTLD_DL_LINKMAP) == 0 ||
-      module == nullptr) {
-    return;
+  const link_map* const program = _r_debug.r_map;
+  // dladdr would tell too, but reads every symbol of the module.
+  const auto address = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+  const link_map* caller = program;
+  for (const link_map* module = program; module != nullptr; module = module->l_next) {
+    if (module->l_addr <= address &&
+        (module->l_addr > caller->l_addr || caller->l_addr > address)) {
+      caller = module;
+    }
   }
-  if (module->l_prev != nullptr) {
-    rebind(bindings_of(module));
+  if (caller != program) {
+    rebind(bindings_of(caller));
   }
   // The program starts last, but libraries' constructors use its copies of their variables.
   static bool has_seen_program = false;
-  if (!has_seen_program) {
+  if (!has_seen_program && program != nullptr) {
     has_seen_program = true;
-    while (module->l_prev != nullptr) {
-      module = module->l_prev;
-    }
-    rebind(bindings_of(module));
+    rebind(bindings_of(program));
   }
 }

@@ -31,6 +31,19 @@ enum class PassReason : std::uint8_t {
 };
 constexpr std::size_t pass_reason_count = static_cast<std::size_t>(PassReason::forked) + 1;
 
+/// Why every free of CUDA memory waits.
+enum class WaitReason : std::uint8_t {
+  asked_for,
+  unknown_function,
+  pageable_access,
+  managed_variable,
+  virtual_memory,
+  other_processes,
+  other_contexts,
+  out_of_memory,
+};
+constexpr std::size_t wait_reason_count = static_cast<std::size_t>(WaitReason::out_of_memory) + 1;
+
 struct PoolCounters {
   using Counter = std::atomic<std::uint64_t>;
   static_assert(Counter::is_always_lock_free, "processes share these");
@@ -46,6 +59,8 @@ struct PoolCounters {
   /// CUDA's frees that waited for the device, or made a later call do so, and those that did not.
   Counter waits_kept;
   Counter frees_without_wait;
+  /// A bit for each WaitReason.
+  Counter wait_reasons;
   Counter copies_dropped;
   /// Buffers that shared their host arrays and then left the pattern.
   Counter mirrors_broken;
@@ -60,6 +75,7 @@ struct PoolSettings {
   bool strict = false;
   bool poison = false;
   bool wait_on_free = false;
+  bool no_pageable_access = false;
   bool short_lifetimes = false;
 };
 

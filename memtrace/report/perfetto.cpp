@@ -59,8 +59,9 @@ void add_process(EventFile& events, const Report& report, std::size_t index,
     const std::string& name = site_names[report.sites.of_stack[index][allocation.made.stack]];
     const std::string identity = fmt::format(R"("cat":"memory","id2":{{"local":"{:#x}"}})", id + 1);
     events.add('b', number, allocation.made.time, name,
-               fmt::format(R"({},"args":{{"bytes":{},"kind":"{}"}})", identity,
-                           allocation.made.size_bytes, names_of(allocation.made.kind).key));
+               fmt::format(R"({},"args":{{"bytes":{},"from_driver":{},"kind":"{}"}})", identity,
+                           allocation.made.size_bytes, takes_driver_memory(process, allocation),
+                           names_of(allocation.made.kind).key));
     events.add('e', number, or_process_end(allocation.released, process), name, identity);
   }
   std::vector<std::string> names(process.texts.size());

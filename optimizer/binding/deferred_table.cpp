@@ -47,16 +47,10 @@ cl_mem DeferredTable::create(cl_context context, cl_mem_flags flags, std::size_t
   std::unique_lock lock(mutex_);
   buffers_[stand_in] = buffer;
   lock.unlock();
-  const auto forget = [](cl_mem gone, void* data) {
-    auto& table = *static_cast<DeferredTable*>(data);
-    const std::lock_guard inner(table.mutex_);
-    table.buffers_.erase(gone);
-  };
-  unpooled_.clSetMemObjectDestructorCallback(stand_in, forget, this);
   if (contents != nullptr) {
     cl_mem real = next_.clCreateBuffer(context, flags, size, contents, &code);
     if (adopt(*buffer, real, code) != CL_SUCCESS) {
-      unpooled_.clReleaseMemObject(stand_in);
+      release_stand_in(stand_in);
       return nullptr;
     }
   }
@@ -79,11 +73,16 @@ cl_int DeferredTable::adopt(Deferred& buffer, cl_mem real, cl_int code) {
   const auto untie = [](cl_mem gone, void* data) {
     const std::unique_ptr<Tie> tie(static_cast<Tie*>(data));
     std::unique_lock inner(tie->table.mutex_);
-    tie->table.stand_ins_of_parents_.erase(gone);
+    auto& parents = tie->table.stand_ins_of_parents_;
+    // The handle may be another buffer's by now.
+    if (const auto found = parents.find(gone);
+        found != parents.end() && found->second == tie->stand_in) {
+      parents.erase(found);
+    }
     inner.unlock();
-    tie->table.unpooled_.clReleaseMemObject(tie->stand_in);
+    tie->table.release_stand_in(tie->stand_in);
   };
-  unpooled_.clRetainMemObject(buffer.stand_in);
+  retain_stand_in(buffer);
   next_.clSetMemObjectDestructorCallback(real, untie, new Tie{*this, buffer.stand_in});
   const std::lock_guard lock(mutex_);
   // Two threads may have made its first command at once.
@@ -205,7 +204,7 @@ cl_int DeferredTable::retain(cl_mem memory) {
     const std::lock_guard relock(mutex_);
     buffer->hold.swap(hold);
   }
-  return unpooled_.clRetainMemObject(memory);
+  return retain_stand_in(*buffer);
 }
 
 cl_int DeferredTable::release(cl_mem memory) {
@@ -230,7 +229,26 @@ cl_int DeferredTable::release(cl_mem memory) {
     next_.clFinish(queue.get());
   }
   hold.reset();
-  return unpooled_.clReleaseMemObject(memory);
+  return release_stand_in(memory);
+}
+
+cl_int DeferredTable::retain_stand_in(Deferred& buffer) {
+  std::unique_lock lock(mutex_);
+  ++buffer.stand_in_references;
+  lock.unlock();
+  return unpooled_.clRetainMemObject(buffer.stand_in);
+}
+
+// Forgotten first, and not in a destructor callback: NVIDIA's driver gives a handle out again
+// before it makes that call.
+cl_int DeferredTable::release_stand_in(cl_mem stand_in) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Deferred> buffer = buffers_.at(stand_in);
+  if (--buffer->stand_in_references == 0) {
+    buffers_.erase(stand_in);
+  }
+  lock.unlock();
+  return unpooled_.clReleaseMemObject(stand_in);
 }
 
 cl_int DeferredTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, void* value,

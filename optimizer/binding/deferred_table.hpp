@@ -27,6 +27,8 @@ struct Deferred {
   /// Set while `real` lies over the host array: the queue that its commands are on.
   Shared<cl_command_queue> sharing_queue;
   unsigned references = 1;
+  /// Those, and one for each real buffer that the driver has not yet destroyed.
+  unsigned stand_in_references = 1;
   int mappings = 0;
   bool has_children = false;
   bool is_spent = false;
@@ -64,6 +66,8 @@ class DeferredTable {
 
  private:
   std::shared_ptr<Deferred> find(Handle memory);
+  cl_int retain_stand_in(Deferred& buffer);
+  cl_int release_stand_in(cl_mem stand_in);
   cl_int adopt(Deferred& buffer, cl_mem real, cl_int code);
   cl_int bind(Deferred& buffer);
   cl_int prepare_one(Deferred& buffer, const Command& command);

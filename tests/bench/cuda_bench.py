@@ -15,7 +15,7 @@ from measuring import SOURCE, bare_and_traced, finish, judge, median_ratio, miss
 TACTUS = Path(sys.argv[1]).resolve() / "bin/tactus"
 RESNET = [sys.executable, SOURCE / "tests/workloads/torch_resnet.py"]
 NO_POOL = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-COPIES = 4
+COPIES = 5
 
 
 def step_seconds(variants, batch="32"):
@@ -80,7 +80,7 @@ def pool():
         result = tactus("run", "--plan", "tactus.plan", "--trace", "below", "--", *RESNET, batch,
                         "100", **NO_POOL)
         print("  " + ", ".join(f"{key} {result[key]}" for key in (
-            "pool_bytes", "hits", "misses", "frees_without_wait", "waits_kept")))
+            "pool_bytes", "hits", "misses", "frees_without_wait", "waits_kept", "reasons_to_wait")))
         judge("the pool over the peak of live bytes", result["pool_bytes"] / live_bytes, 1.05, "")
         judge("driver allocations in 100 steps: device and pinned",
               tactus("report", "below")["allocations"], 2, "")

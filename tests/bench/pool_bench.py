@@ -1,8 +1,9 @@
 """Whole programs bare, with their library's own pool and with Tactus's, in turn in one run.
 
-Usage: pool_bench.py TACTUS [--rounds N]. Fails if a target on PoCL is missed.
+Usage: pool_bench.py BUILD_FOLDER [--rounds N] [--gpu] [WORKLOAD]...    Fails if a target is missed.
 """
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -11,75 +12,134 @@ import tempfile
 import time
 from pathlib import Path
 
-WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+from measuring import SOURCE, finish, judge, missed
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("build", type=lambda text: Path(text).resolve())
+parser.add_argument("workloads", nargs="*")
+parser.add_argument("--rounds", type=int, default=15)
+parser.add_argument("--gpu", action="store_true", help="OpenCV's workloads, on the GPU")
+OPTIONS = parser.parse_intermixed_args()
+TACTUS = OPTIONS.build / "bin/tactus"
 
 
-def measure(command, environment):
-    """Gives the output, seconds, peak resident MiB and page faults of one run."""
+def measure(command, environment=None):
+    """Gives the output, seconds and peak resident MiB of one run."""
     start = time.perf_counter()
-    child = subprocess.Popen(command, env={**os.environ, **environment}, stdout=subprocess.PIPE,
+    child = subprocess.Popen(command, env={**os.environ, **(environment or {})},
+                             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                              stderr=subprocess.DEVNULL)
     output = child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
+    _, child.returncode, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
-    child.returncode = status
-    if status != 0:
+    if child.returncode != 0:
         sys.exit(f"failed: {command}")
-    return output, seconds, usage.ru_maxrss / 1024, usage.ru_minflt + usage.ru_majflt
+    return output, seconds, usage.ru_maxrss / 1024
 
 
-def compare(tactus, command, own_pool, rounds):
-    """Prints a table, and gives the ratios of time and memory to bare for each variant."""
-    with tempfile.TemporaryDirectory() as folder:
-        trace, plan = f"{folder}/trace", f"{folder}/plan"
-        for arguments in (["trace", "-o", trace, "--", *command], ["plan", trace, "-o", plan]):
-            measure([tactus, *arguments], {})
-        variants = {
-            "bare": (command, {}),
-            "its own pool": own_pool,
-            "tactus run": ([tactus, "run", "--", *command], {}),
-            "tactus run --plan": ([tactus, "run", "--plan", plan, "--", *command], {}),
-        }
-        runs = {name: [] for name in variants}
-        for _ in range(rounds):
-            for name, variant in variants.items():
-                runs[name].append(measure(*variant))
+def tactus(command, *arguments):
+    measure([TACTUS, command, "--json", "result.json", *arguments])
+    return json.loads(Path("result.json").read_text())
+
+
+def compare(variants):
+    """Gives each variant's time and memory over the first's: medians of the ratios in a round."""
+    runs = {name: [] for name in variants}
+    for turn in range(OPTIONS.rounds):
+        for name in list(variants)[::1 if turn % 2 else -1]:
+            runs[name].append(measure(*variants[name]))
     if len({run[0] for results in runs.values() for run in results}) != 1:
-        sys.exit(f"the output of {command} differs between runs")
-    medians = {name: [statistics.median(run[column] for run in results) for column in (1, 2, 3)]
-               for name, results in runs.items()}
-    print(Path(command[1]).name, *command[2:])
+        missed.append(f"the output of {variants['bare']}")
     ratios = {}
-    for name, (seconds, resident, faults) in medians.items():
-        ratios[name] = {"time": seconds / medians["bare"][0],
-                        "memory": resident / medians["bare"][1]}
-        print(f"  {name:18} {seconds:6.2f} s ({ratios[name]['time']:.2f})  "
-              f"{resident:5.0f} MiB ({ratios[name]['memory']:.2f})  {faults:8.0f} faults")
+    for name, results in runs.items():
+        seconds, resident = (statistics.median(run[column] for run in results) for column in (1, 2))
+        ratios[name] = [statistics.median(run[column] / bare[column]
+                                          for run, bare in zip(results, runs["bare"]))
+                        for column in (1, 2)]
+        print(f"  {name:18} {seconds:6.3f} s ({ratios[name][0]:.2f})  "
+              f"{resident:5.0f} MiB ({ratios[name][1]:.2f})")
     return ratios
 
 
-def meets(ratios, quantity, target):
-    worst = max(ratios[name][quantity] for name in ("tactus run", "tactus run --plan"))
-    print(f"  {quantity}: {worst:.2f} of bare, target {target:.2f}: "
-          f"{'met' if worst <= target else 'MISSED'}")
-    return worst <= target
+def steady_allocations(pooled):
+    """Counts the driver's allocations from the second iteration on, in a trace below the pool."""
+    tactus("run", "--trace", "below", *pooled)
+    phases = tactus("report", "below", "--perfetto", "below.json")["phases"]
+    if not phases:
+        return None
+    # From the end, because the first iteration builds kernels and is longer than the rest.
+    loop = phases["steady"]
+    start = (loop["end_s"] - (loop["iterations"] - 1) * loop["period_s"]) * 1e6
+    events = json.loads(Path("below.json").read_text())["traceEvents"]
+    return sum(event["ph"] == "b" and event["ts"] > start and event["args"]["from_driver"]
+               for event in events)
+
+
+def benchmark(command, own_pool=None, option=None, time_target=1.03, memory_target=None):
+    measure(command)  # Fills the kernel cache.
+    for trace in ("first", "second"):
+        tactus("trace", "-o", trace, "--", *command)
+    planned = ["--plan", "tactus.plan", "--", *command]
+    pool_bytes = tactus("plan", "first", "second")["pool_bytes"]
+    variants = {"bare": [command], "run": [[TACTUS, "run", "--", *command]],
+                "run --plan": [[TACTUS, "run", *planned]]}
+    if own_pool:
+        variants["its own pool"] = own_pool
+    if option:
+        smaller = tactus("plan", "first", "second", option, "-o", "other.plan")["pool_bytes"]
+        print(f"  a pool of {pool_bytes / 1e6:.1f} MB, and with {option} {smaller / 1e6:.1f} MB")
+        variants[option] = [[TACTUS, "run", "--plan", "other.plan", "--", *command]]
+    ratios = compare(variants)
+    slowest, largest = map(max, zip(ratios["run"], ratios["run --plan"]))
+    judge("time pooled over bare, with a plan or without", slowest, time_target, "")
+    if own_pool:
+        judge("time with a plan over that with its own pool",
+              ratios["run --plan"][0] / ratios["its own pool"][0], 1, "")
+    if memory_target:
+        judge("resident memory pooled over bare", largest, memory_target, "")
+    if option == "--zero-copy":
+        judge("the larger of time and memory with zero-copy", max(ratios[option]), 0.99, "")
+    count = steady_allocations(planned)
+    if count is None:
+        print("  it has no steady loop")
+    else:
+        judge("driver allocations in the steady loop", count, 0, "")
+
+
+def script(name, *arguments):
+    return [sys.executable, SOURCE / "tests/workloads" / name, *arguments]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tactus")
-    parser.add_argument("--rounds", type=int, default=9)
-    options = parser.parse_args()
-    os.environ["OPENCV_OPENCL_DEVICE"] = ":CPU:"
-    opencv = [sys.executable, str(WORKLOADS / "opencv_arith.py"), "3072", "15"]
-    own_pool = (opencv, {"OPENCV_OPENCL_BUFFERPOOL_LIMIT": "512MB"})
-    ratios = compare(options.tactus, opencv, own_pool, options.rounds)
-    fast = meets(ratios, "time", 0.80)
-    plain, pooled = ([sys.executable, str(WORKLOADS / "pyopencl_expr.py"), mode, "500000", "40"]
-                     for mode in ("plain", "pool"))
-    small = meets(compare(options.tactus, plain, (pooled, {}), options.rounds), "memory", 0.35)
-    return 0 if fast and small else 1
+    # OpenCV opens libOpenCL.so, which need not be the loader that other programs link.
+    os.environ.update({"OPENCV_OPENCL_RUNTIME": "libOpenCL.so.1"} if OPTIONS.gpu else
+                      {"OPENCV_OPENCL_DEVICE": ":CPU:"})
+    opencv_pool = {"OPENCV_OPENCL_BUFFERPOOL_LIMIT": "512MB"}
+    arithmetic = script("opencv_arith.py", "3072", "15")
+    edges = script("opencv_umat.py", "edges", "20")
+    filters = "avgblur_opencl=2,unsharp_opencl,sobel_opencl,transpose_opencl"
+    workloads = {
+        "opencv_arith": dict(command=arithmetic, own_pool=(arithmetic, opencv_pool),
+                             time_target=1.03 if OPTIONS.gpu else 0.80),
+        "opencv_edges": dict(command=edges, own_pool=(edges, opencv_pool),
+                             option="--short-lifetimes"),
+        "pyopencl": dict(command=script("pyopencl_expr.py", "plain", "500000", "40"),
+                         own_pool=[script("pyopencl_expr.py", "pool", "500000", "40")],
+                         memory_target=0.35),
+        "viennacl": dict(command=[OPTIONS.build / "tests/viennacl_cg", "100", "10"]),
+        "gemm": dict(command=[OPTIONS.build / "tests/clblast_gemm", "1001", "8"]),
+        "xgemv": dict(command=["clblast_test_xgemv"]),
+        "ffmpeg": dict(command=(
+            "ffmpeg -nostdin -v error -init_hw_device opencl=cl:0.0 -filter_hw_device cl -f lavfi "
+            f"-i testsrc -frames:v 20 -vf format=yuv420p,hwupload,{filters},hwdownload,"
+            "format=yuv420p -f framemd5 -").split()),
+        "camera": dict(command=[OPTIONS.build / "examples/legacy_camera"], option="--zero-copy")}
+    for name in OPTIONS.workloads or list(workloads)[:2 if OPTIONS.gpu else None]:
+        print(name)
+        benchmark(**workloads[name])
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    main()
+finish()

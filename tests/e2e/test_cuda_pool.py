@@ -22,6 +22,7 @@ class FakeDriver(Case):
         self.assertEqual(seen, expected)
         always = self.tactus("run", "--wait-on-free", "--", *host("cuda_free_host", "same_stream"))
         self.assertEqual(always.stdout.strip(), kept)
+        self.assertIn("frees wait because --wait-on-free", always.stderr)
 
     def test_queries_and_errors_are_those_of_a_buffer_of_its_own(self):
         self.assertEqual(self.tactus("run", "--", *host("cuda_free_host", "queries")).stdout,
@@ -70,6 +71,7 @@ class RealCard(Case):
     def setUp(self):
         super().setUp()
         self.need_cuda()
+        self.maxDiff = None
 
     def build(self, *options):
         if not shutil.which("nvcc"):
@@ -81,7 +83,7 @@ class RealCard(Case):
         """Gives what the pool did in the first way."""
         expected = self.tactus("trace", "--", "./program", scenario).stdout
         self.tactus("plan")
-        runs = [self.tactus("run", *options, "--", "./program", scenario)
+        runs = [self.tactus("run", "--no-pageable-access", *options, "--", "./program", scenario)
                 for options in (["--plan", "tactus.plan"], *ways)]
         self.assertEqual([run.stdout for run in runs], [expected] * len(runs), scenario)
         self.assertGreater(runs[0].json["hits"], 0)
@@ -92,7 +94,7 @@ class RealCard(Case):
         for scenario in ("relies_on_the_wait", "later_kernel_awaits_host", "random_programs"):
             with self.subTest(scenario):
                 run = self.assertUnchanged(scenario, [], ["--poison"])
-                self.assertGreater(run["frees_without_wait"], 0)
+                self.assertGreater(run["frees_without_wait"], 0, run)
         for scenario in ("queries", "capture_and_reset"):
             with self.subTest(scenario):
                 self.assertUnchanged(scenario, [])
@@ -108,6 +110,7 @@ class RealCard(Case):
         command = [sys.executable, SOURCE / "tests/workloads/torch_resnet.py", "2"]
         expected = self.tactus("trace", "--", *command, "3").stdout
         self.tactus("plan")
-        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command, "20")
+        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--no-pageable-access", "--",
+                          *command, "20")
         self.assertEqual(run.stdout, expected)
         self.assertGreater(run.json["frees_without_wait"], 20 * run.json["waits_kept"])

@@ -153,7 +153,7 @@ void describe(void* buffer, std::size_t size) {
   std::size_t length = 0;
   for (const std::size_t offset : {std::size_t{10}, size}) {
     const int code = cuMemGetAddressRange(&found, &length, start + offset);
-    std::printf("range %d %llu %zu\n", code, found - start, length);
+    std::printf("range %d %llu %zu\n", code, code == 0 ? found - start : 0, length);
   }
   std::array keys{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   std::array<void*, 2> values{&found, &length};

@@ -52,8 +52,9 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
   }
   lock.unlock();
   // There a kernel can write to any of the host's memory.
-  if (services_.driver.attribute(pageable_memory_access_key) != 0) {
-    order_.keep_all_waits();
+  if (!services_.ledger.settings().no_pageable_access &&
+      services_.driver.attribute(pageable_memory_access_key) != 0) {
+    order_.keep_all_waits(WaitReason::pageable_access);
   }
   auto made = std::make_unique<ContextPool>(services_);
   lock.lock();
@@ -165,7 +166,7 @@ Result CudaAllocator::pass_host_memory(const Call& call, PassReason reason) {
     services_.memory.add(std::move(made));
   });
   if (!is_noted) {
-    order_.keep_all_waits();
+    order_.keep_all_waits(WaitReason::out_of_memory);
   }
   return result;
 }

@@ -39,9 +39,7 @@ class CudaPool final : public cuda::Stage {
   }
 
   void note_unknown_version(const cuda::Entry& /*entry*/) override {
-    warn_once(
-        "the program uses a version of a CUDA function that is not known, so every free waits");
-    order_.keep_all_waits();
+    order_.keep_all_waits(WaitReason::unknown_function);
   }
 
  private:
@@ -61,7 +59,7 @@ class CudaPool final : public cuda::Stage {
         return counted(order_.submit(call), PassReason::stream_ordered);
       case Meaning::allocate_virtual:
         // It may lie on the host, or be shared.
-        order_.keep_all_waits();
+        order_.keep_all_waits(WaitReason::virtual_memory);
         return allocator_.pass(call, PassReason::virtual_memory);
       default:
         return allocator_.free(call);
@@ -94,7 +92,7 @@ class CudaPool final : public cuda::Stage {
         return share(call);
       case Meaning::import_memory:
       case Meaning::share_work:
-        order_.keep_all_waits();
+        order_.keep_all_waits(WaitReason::other_processes);
         return call.forward();
       case Meaning::join_contexts:
         order_.leave_waits_to_driver();
@@ -129,7 +127,7 @@ class CudaPool final : public cuda::Stage {
       allocator_.forget_context(ended);
     } else if (meaning == Meaning::find_variable && call.words[0] != 0 &&
                services_.driver.is_managed(*call.argument<std::uint64_t*>(0))) {
-      order_.keep_all_waits();
+      order_.keep_all_waits(WaitReason::managed_variable);
     } else if (meaning == Meaning::describe_tensor) {
       const std::lock_guard lock(services_.mutex);
       services_.memory.expose(call.words[3]);
@@ -147,7 +145,7 @@ class CudaPool final : public cuda::Stage {
       return cuda::error_not_supported;
     }
     lock.unlock();
-    order_.keep_all_waits();
+    order_.keep_all_waits(WaitReason::other_processes);
     return call.forward();
   }
 

@@ -24,8 +24,11 @@ Handle this_thread() {
 
 }  // namespace
 
-WorkOrder::WorkOrder(CudaServices& services)
-    : services_(services), keeps_all_waits_(services.ledger.settings().wait_on_free) {}
+WorkOrder::WorkOrder(CudaServices& services) : services_(services) {
+  if (services.ledger.settings().wait_on_free) {
+    keep_all_waits(WaitReason::asked_for);
+  }
+}
 
 bool WorkOrder::is_stray(const Call& call) const {
   const Meaning meaning = call.entry.meaning;
@@ -56,7 +59,7 @@ Result WorkOrder::submit(const Call& call) {
   }
   const Result result = call.forward();
   if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
-    keep_all_waits();
+    keep_all_waits(WaitReason::out_of_memory);
   }
   return result;
 }
@@ -234,14 +237,15 @@ void WorkOrder::forget_context(Handle context) {
   marks_.erase(context);
 }
 
-void WorkOrder::keep_all_waits() {
+void WorkOrder::keep_all_waits(WaitReason reason) {
+  services_.ledger.counters().wait_reasons |= 1U << static_cast<unsigned>(reason);
   keeps_all_waits_ = true;
   settle();
 }
 
 void WorkOrder::leave_waits_to_driver() {
   leaves_waits_to_driver_ = true;
-  settle();
+  keep_all_waits(WaitReason::other_contexts);
 }
 
 }  // namespace tactus::optimizer

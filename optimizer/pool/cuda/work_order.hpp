@@ -25,7 +25,7 @@ class WorkOrder {
   void forget_context(Handle context);
 
   /// For when the device's work has effects that cannot be followed.
-  void keep_all_waits();
+  void keep_all_waits(WaitReason reason);
   /// For when a free waits for more than its own context.
   void leave_waits_to_driver();
 
@@ -45,7 +45,7 @@ class WorkOrder {
   FreeWaits waits_;
   /// The event of each context.
   std::map<Handle, Handle> marks_;
-  std::atomic<bool> keeps_all_waits_;
+  std::atomic<bool> keeps_all_waits_{false};
   std::atomic<bool> leaves_waits_to_driver_{false};
   std::atomic<int> captures_{0};
 };

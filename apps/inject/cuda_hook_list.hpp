@@ -89,6 +89,7 @@
   ONE(cuMemGetAddressRange, cuMemGetAddressRange_v2, 3020, address_range)                        \
   ONE(cuPointerGetAttribute, cuPointerGetAttribute, 4000, pointer_attribute)                     \
   ONE(cuPointerGetAttributes, cuPointerGetAttributes, 7000, pointer_attributes)                  \
+  ONE(cuMemHostGetFlags, cuMemHostGetFlags, 2030, host_flags)                                    \
   ONE(cuModuleGetGlobal, cuModuleGetGlobal_v2, 3020, find_variable)                              \
   ONE(cuLibraryGetManaged, cuLibraryGetManaged, 12000, find_variable)                            \
   ONE(cuEventQuery, cuEventQuery, 2000, observe)                                                 \

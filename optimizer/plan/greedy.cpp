@@ -141,6 +141,7 @@ Packing pack_in_time_order(const Part& part, std::uint64_t block_bytes) {
 std::optional<Packing> pack_greedily(const Part& part, Priority priority, std::uint64_t block_bytes,
                                      Budget& budget) {
   std::vector<std::pair<double, std::size_t>> order;
+  order.reserve(part.items.size());
   for (std::size_t index = 0; index < part.items.size(); ++index) {
     order.emplace_back(-priority_of(part.items[index], priority), index);
   }

@@ -147,12 +147,13 @@ class Supply {
   bool place(std::uint64_t size_bytes, Reuse reuse, Range& range) {
     const std::lock_guard lock(mutex_);
     std::optional<Placement> placement = arena_.place(size_bytes, reuse);
-    if (placement) {
-      ++ranges_out_;
-      range.block = blocks_.at(block_of(placement->address)).get();
-      range.placement = *std::move(placement);
+    if (!placement) {
+      return false;
     }
-    return placement.has_value();
+    ++ranges_out_;
+    range.block = blocks_.at(block_of(placement->address)).get();
+    range.placement = *std::move(placement);
+    return true;
   }
 
   Answer grow(std::uint64_t size_bytes, Range& range) {

@@ -1,5 +1,7 @@
 """Short lifetimes and zero-copy."""
-from harness import Case, host, needs_plain_build
+import json
+
+from harness import Case, host, needs_plain_build, sample
 from test_optimize import QUICK
 
 
@@ -8,7 +10,10 @@ class ShortLifetimes(Case):
         command = host("binding_host", "chain")
         expected = self.tactus("trace", "--", *command).stdout
         whole = self.tactus("plan").json["pool_bytes"]
-        self.assertEqual(self.tactus("plan", "--short-lifetimes").json["pool_bytes"], whole / 3)
+        plan = self.tactus("plan", "--short-lifetimes").json
+        self.assertEqual(plan["pool_bytes"], whole / 3)
+        stored = json.loads(sample("v2.plan").read_text())
+        self.assertEqual(plan["final_histories"], stored["final_histories"])
         pooled = ["run", "--plan", "tactus.plan", "--strict"]
         for via in ("auto", "preload"):
             self.assertEqual(self.tactus(*pooled, "--via", via, "--", *command).stdout, expected)
@@ -68,8 +73,8 @@ class ZeroCopy(Case):
                              *host("binding_host", "reuses_its_array"), status=1)
         self.assertIs(result.json["same_output"], False)
         silent = ["sh", "-c", '"$@" >/dev/null', "sh", *host("binding_host", "mirrors")]
-        self.assertIn("need an output that is checked",
-                      self.tactus("optimize", "--zero-copy", *QUICK, "--", *silent, status=1).stderr)
+        result = self.tactus("optimize", "--zero-copy", *QUICK, "--", *silent, status=1)
+        self.assertIn("need an output that is checked", result.stderr)
         self.assertFalse((self.folder / "tactus.plan").exists())
         result = self.tactus("optimize", "--zero-copy", *QUICK, "--",
                              *host("binding_host", "mirrors"))

@@ -63,7 +63,8 @@ class FakeDriver(Case):
 
     def test_the_runtimes_way_in_and_a_destroyed_context(self):
         for scenario in ("as_the_runtime_does", "context_destroyed"):
-            self.assertEqual(self.tactus("run", "--", *host("cuda_host", scenario)).json["blocks"], 1)
+            run = self.tactus("run", "--", *host("cuda_host", scenario))
+            self.assertEqual(run.json["blocks"], 1)
 
 
 @needs_plain_build

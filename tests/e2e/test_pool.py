@@ -54,6 +54,15 @@ class Pool(Case):
             self.assertUnchanged(host("query_host", scenario))
         # Not with plain sub-buffers, which PoCL destroys while commands still use them.
         self.assertUnchanged(host("query_host", "destructors_in_order"), self.backings[:2])
+        # Not with kept ones, which count as NVIDIA does.
+        self.assertUnchanged(host("query_host", "references_of_a_parent"), self.backings[::2])
+
+    def test_a_sub_buffer_cannot_reach_a_neighbour(self):
+        # The specification says so too, though NVIDIA's driver lets it pass.
+        for environment in self.backings:
+            run = self.tactus("run", "--", *host("query_host", "region_beyond_the_end"),
+                              environment=environment)
+            self.assertEqual(run.stdout, "-30\n")
 
     def test_commands_that_crash_on_pocls_sub_buffers(self):
         self.assertUnchanged(host("query_host", "rectangles_and_images"), [{}])

@@ -175,12 +175,18 @@ void queries() {
                               reinterpret_cast<CUdeviceptr>(first)));
   check(cuPointerGetAttribute(&ids[1], CU_POINTER_ATTRIBUTE_BUFFER_ID,
                               reinterpret_cast<CUdeviceptr>(buffer)));
-  unsigned flags = 0;
-  check(cudaHostGetFlags(&flags, pinned));
+  for (unsigned asked = 0; asked < 8; ++asked) {
+    void* flagged = nullptr;
+    unsigned flags = 0;
+    check(cudaHostAlloc(&flagged, bytes, asked));
+    check(cudaHostGetFlags(&flags, flagged));
+    check(cudaFreeHost(flagged));
+    std::printf("flags %u ", flags);
+  }
   void* pitched = nullptr;
   std::size_t pitch = 0;
   check(cudaMallocPitch(&pitched, &pitch, 513, 3));
-  std::printf("same id %d flags %u pitch %zu\n", ids[0] == ids[1], flags, pitch);
+  std::printf("same id %d pitch %zu\n", ids[0] == ids[1], pitch);
   std::vector<char> more(2 * bytes);
   void* none = nullptr;
   for (const cudaError_t code :

@@ -42,11 +42,28 @@ void queries() {
     std::printf("references %u\n", info<cl_uint>(buffer, CL_MEM_REFERENCE_COUNT));
     cl_mem part = sub_buffer(buffer, 1024, 512);
     describe(part, buffer);
-    std::printf("references %u %u\n", info<cl_uint>(buffer, CL_MEM_REFERENCE_COUNT),
-                info<cl_uint>(part, CL_MEM_REFERENCE_COUNT));
+    std::printf("references %u\n", info<cl_uint>(part, CL_MEM_REFERENCE_COUNT));
     release({buffer, buffer, part});
   }
   release({first});
+}
+
+void references_of_a_parent() {
+  const Session session;
+  cl_mem parent = session.buffer(words);
+  cl_mem part = sub_buffer(parent, 1024, 512);
+  std::printf("%u\n", info<cl_uint>(parent, CL_MEM_REFERENCE_COUNT));
+  release({part, parent});
+}
+
+void region_beyond_the_end() {
+  const Session session;
+  cl_mem first = session.buffer(words);
+  cl_mem second = session.buffer(words);
+  cl_int code = CL_SUCCESS;
+  sub_buffer(first, 2048, bytes, 0, &code);
+  std::printf("%d\n", code);
+  release({first, second});
 }
 
 void errors() {
@@ -64,7 +81,6 @@ void errors() {
       clCreateBuffer(session.context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, bytes, nullptr, &code));
   cl_mem buffer = session.buffer(words, CL_MEM_READ_ONLY);
   cl_mem part = sub_buffer(buffer, 0, 2048);
-  show(sub_buffer(buffer, 2048, bytes, 0, &code));
   show(sub_buffer(buffer, 0, 512, CL_MEM_READ_WRITE, &code));
   show(sub_buffer(buffer, 3, 512, 0, &code));
   show(sub_buffer(part, 0, 512, 0, &code));
@@ -169,6 +185,8 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"queries", queries},
                        {"errors", errors},
+                       {"references_of_a_parent", references_of_a_parent},
+                       {"region_beyond_the_end", region_beyond_the_end},
                        {"destructors_in_order", destructors_in_order},
                        {"maps_and_callbacks", maps_and_callbacks},
                        {"rectangles_and_images", rectangles_and_images},

@@ -21,6 +21,21 @@ TEST_F(Formats, PlanVersion1OpensAndSurvivesSaving) {
   EXPECT_THAT(plan.pools[0].slots, testing::ElementsAre(Slot{4096, 8192}, Slot{8192, 0}));
 }
 
+TEST_F(Formats, PlanVersion2OpensAndSurvivesSaving) {
+  const Path copy = file_with("");
+  save_plan(copy, load_plan(sample("v2.plan")));
+  const Plan plan = load_plan(copy);
+  ASSERT_EQ(plan.pools.size(), 3);
+  EXPECT_EQ(plan.pools[1].memory, PoolMemory::cuda_device);
+  EXPECT_EQ(plan.pools[2].memory, PoolMemory::cuda_pinned);
+  EXPECT_THAT(plan.pools[1].slots, testing::ElementsAre(Slot{1000, 2048}, Slot{2048, 0}));
+  EXPECT_TRUE(plan.short_lifetimes && plan.zero_copy);
+  EXPECT_THAT(plan.final_histories,
+              testing::ElementsAre(2513227311324882, 6717653301918266, 8358800110445962));
+  ASSERT_EQ(plan.mirrored.size(), 3);
+  EXPECT_EQ(plan.mirrored[2].kernel_access, trace::KernelAccess::write_only);
+}
+
 TEST_F(Formats, TraceVersion1Opens) {
   const trace::Trace trace = trace::load_trace(sample("v1.trace"));
   ASSERT_EQ(trace.processes.size(), 1);
@@ -49,9 +64,19 @@ TEST_F(Formats, TraceVersion2Opens) {
   EXPECT_EQ(process.commands(), 7);
 }
 
+TEST_F(Formats, TraceVersion3Opens) {
+  const trace::Process process = trace::load_trace(sample("v3.trace")).processes.at(0);
+  EXPECT_TRUE(process.contexts.at(1).shares_host_memory);
+  EXPECT_GE(process.contexts.at(1).max_allocation_bytes, 1 << 28);
+  ASSERT_EQ(process.allocations.size(), 3);
+  EXPECT_EQ(process.allocations[0].made.kernel_access, trace::KernelAccess::read_only);
+  EXPECT_EQ(process.allocations[0].made.size_bytes, 65536);
+}
+
 class DamagedTrace : public FileTest, public testing::WithParamInterface<const char*> {};
 
-INSTANTIATE_TEST_SUITE_P(Formats, DamagedTrace, testing::Values("v1.trace", "v2.trace"));
+INSTANTIATE_TEST_SUITE_P(Formats, DamagedTrace,
+                         testing::Values("v1.trace", "v2.trace", "v3.trace"));
 
 TEST_P(DamagedTrace, IsReadOrRefusedButNeverCrashes) {
   const std::string whole = read_file(sample(GetParam()));

@@ -77,6 +77,7 @@ const Driver& driver() {
   return table;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a code comes from a driver that is already open.
 Status status_of(const char* call, Result code) noexcept {
   return code == success ? Status{} : Status{call, error_name(driver(), code)};
 }

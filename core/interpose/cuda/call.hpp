@@ -19,6 +19,7 @@ constexpr Result error_out_of_memory = 2;
 constexpr Result error_not_supported = 801;
 
 /// The flags of pinned memory that make no difference where addresses are unified.
+constexpr unsigned portable = 1;
 constexpr unsigned portable_and_mapped = 3;
 
 /// Calls of one meaning have the arguments that matter in the same places.
@@ -84,6 +85,7 @@ enum class Meaning {
   address_range,
   pointer_attribute,
   pointer_attributes,
+  host_flags,
 };
 
 constexpr bool is_transfer(Meaning meaning) {

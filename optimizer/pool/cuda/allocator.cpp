@@ -13,6 +13,12 @@ using cuda::success;
 constexpr int texture_alignment_key = 14;
 constexpr int pageable_memory_access_key = 88;
 
+unsigned host_flags_of(const Call& call) {
+  const bool has_flags = call.entry.meaning == Meaning::allocate_pinned &&
+                         std::string_view(call.entry.name) == "cuMemHostAlloc";
+  return has_flags ? call.argument<unsigned>(2) : 0;
+}
+
 }  // namespace
 
 CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool, PoolMemory memory,
@@ -87,7 +93,8 @@ std::optional<Result> CudaAllocator::serve(const Call& call, PoolMemory memory, 
     }
     const std::lock_guard lock(services_.mutex);
     services_.memory.add({start, bytes, context, memory, std::move(range.placement),
-                          memory == PoolMemory::cuda_pinned});
+                          memory == PoolMemory::cuda_pinned,
+                          (host_flags_of(call) & cuda::portable) != 0});
     *call.argument<std::uint64_t*>(0) = start;
     result = success;
   });
@@ -130,8 +137,7 @@ Result CudaAllocator::allocate_pitched(const Call& call) {
 }
 
 Result CudaAllocator::allocate_pinned(const Call& call) {
-  const bool has_flags = std::string_view(call.entry.name) == "cuMemHostAlloc";
-  if (has_flags && (call.argument<unsigned>(2) & ~cuda::portable_and_mapped) != 0) {
+  if ((host_flags_of(call) & ~cuda::portable_and_mapped) != 0) {
     return pass_host_memory(call, PassReason::special_flags);
   }
   PassReason reason{};

@@ -87,6 +87,7 @@ class CudaPool final : public cuda::Stage {
       case Meaning::address_range:
       case Meaning::pointer_attribute:
       case Meaning::pointer_attributes:
+      case Meaning::host_flags:
         return answer_query(call);
       case Meaning::share_address:
         return share(call);
@@ -149,9 +150,16 @@ class CudaPool final : public cuda::Stage {
     return call.forward();
   }
 
+  static int address_argument(Meaning query) {
+    if (query == Meaning::host_flags) {
+      return 1;
+    }
+    return query == Meaning::pointer_attributes ? 3 : 2;
+  }
+
   Result answer_query(const Call& call) {
     const Meaning meaning = call.entry.meaning;
-    const int place = meaning == Meaning::pointer_attributes ? 3 : 2;
+    const int place = address_argument(meaning);
     std::unique_lock lock(services_.mutex);
     const MemoryTable::Allocation* const known = services_.memory.find(call.words[place]);
     const std::optional own =
@@ -170,6 +178,8 @@ class CudaPool final : public cuda::Stage {
     if (meaning == Meaning::address_range) {
       correct(*own, range_start_key, call.argument<void*>(0));
       correct(*own, range_size_key, call.argument<void*>(1));
+    } else if (meaning == Meaning::host_flags) {
+      *call.argument<unsigned*>(0) &= own->is_portable ? ~0U : ~cuda::portable;
     } else if (meaning == Meaning::pointer_attribute) {
       correct(*own, call.argument<int>(1), call.argument<void*>(0));
     } else {

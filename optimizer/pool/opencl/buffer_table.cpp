@@ -120,8 +120,9 @@ cl_int BufferTable::get_info(cl_mem memory, cl_mem_info key, std::size_t room, v
   if (key == CL_MEM_FLAGS) {
     store_answer(value, flags_as_asked(read_answer<cl_mem_flags>(value), entry->range->flags));
   } else if (key == CL_MEM_REFERENCE_COUNT) {
+    // NVIDIA, for which views are kept, does not count a buffer's sub-buffers.
     if (entry->kept) {
-      store_answer<cl_uint>(value, entry->references + entry->children);
+      store_answer<cl_uint>(value, entry->references);
     }
   } else if (key == CL_MEM_HOST_PTR) {
     store_answer<void*>(value, nullptr);

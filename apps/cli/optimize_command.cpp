@@ -1,7 +1,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstring>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/commands.hpp"
@@ -17,6 +21,14 @@
 
 namespace tactus::cli {
 namespace {
+
+/// In nanoseconds, or 0 if the file is not there. A program cannot set this time back.
+std::int64_t last_change(const std::string& file) {
+  struct stat status {};
+  return ::stat(file.c_str(), &status) != 0
+             ? 0
+             : status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+}
 
 /// Runs the program again and again under the same conditions, and notes what each run puts out.
 class Trials {
@@ -77,13 +89,17 @@ class Trials {
 
   ChildSetup redirect(ChildSetup setup) {
     output_ = Descriptor(scratch("output"), O_WRONLY | O_CREAT | O_TRUNC);
+    earlier_writes_.clear();
+    for (const std::string& file : options_.output_files) {
+      earlier_writes_[file] = last_change(file);
+    }
     setup.input = input_.next();
     setup.output = output_.get();
     setup.error = silence_.get();
     return setup;
   }
 
-  void note(const ChildResult& run, Side& side) const {
+  void note(const ChildResult& run, Side& side) {
     if (run.interruption != 0) {
       throw Interrupted{run.interruption};
     }
@@ -91,9 +107,14 @@ class Trials {
                                        digest(MappedFile(scratch("output")).bytes())};
     for (const std::string& file : options_.output_files) {
       // A run that failed may have written nothing; its status already sets it apart.
-      outputs.push_back(run.wait_status == 0 ? digest(MappedFile(file).bytes()) : 0);
+      const bool is_written = run.wait_status == 0 && last_change(file) != earlier_writes_.at(file);
+      if (!is_written && run.wait_status == 0 && !has_run_) {
+        fail("the program did not write {}, so --compare has nothing to check", file);
+      }
+      outputs.push_back(is_written ? digest(MappedFile(file).bytes()) : 0);
     }
     side.outputs.push_back(std::move(outputs));
+    has_run_ = true;
   }
 
   const OptimizeOptions& options_;
@@ -101,6 +122,9 @@ class Trials {
   ReplayedInput input_;
   Descriptor silence_;
   Descriptor output_;
+  /// A file that an earlier run left must not pass for this run's.
+  std::map<std::string, std::int64_t> earlier_writes_;
+  bool has_run_ = false;
   bool printed_anything_ = false;
 };
 
@@ -109,6 +133,15 @@ void add_usage(Profiles& profiles, const Path& trace, Side& side) {
       memtrace::measure_usage(trace::load_trace(trace), profiles.finder());
   side.driver_allocations = usage.driver_allocations;
   side.peak_real_bytes = usage.peak_real_bytes;
+}
+
+int fatal_signal(const Side& side) {
+  for (const ChildResult& run : side.timed_runs) {
+    if (WIFSIGNALED(run.wait_status)) {
+      return WTERMSIG(run.wait_status);
+    }
+  }
+  return 0;
 }
 
 std::string describe_output(const Comparison& comparison, bool has_output) {
@@ -180,7 +213,12 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   const bool is_confirmed = comparison.same_output() == true && trials.has_output_to_compare() &&
                             pool.mirrors_broken + pool.late_uses == 0;
   const bool differs = comparison.same_output() == false || (trusts_trace && !is_confirmed);
-  fmt::print(stderr, "{}", comparison.table());
+  if (const int signal = fatal_signal(comparison.after)) {
+    tell(fmt::format("under the pool the program was ended by signal {} ({})", signal,
+                     ::strsignal(signal)));
+  } else {
+    fmt::print(stderr, "{}", comparison.table());
+  }
   for (const std::vector<std::string>& lines : {pool.lines(), notes_on(plan), profiles.notes()}) {
     for (const std::string& line : lines) {
       tell(line);

@@ -2,6 +2,9 @@
 // to the driver, which OpenCL lets skip a copy between a buffer and the memory that it lies over.
 // So events, waits and the upkeep of caches stay the driver's.
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "core/device/opencl/query.hpp"
 #include "optimizer/binding/deferred_table.hpp"
 
@@ -10,6 +13,12 @@ namespace {
 
 cl_command_queue queue_of(const Command& command) {
   return static_cast<cl_command_queue>(const_cast<void*>(command.queue));
+}
+
+// A large array goes back to the system when it is freed. A small one cannot be seen to go.
+bool is_mapped(std::pair<std::uint64_t, std::uint64_t> array) {
+  const std::uint64_t start = array.first - array.first % ::getpagesize();
+  return ::msync(reinterpret_cast<void*>(start), array.second - start, MS_ASYNC) == 0;
 }
 
 }  // namespace
@@ -25,8 +34,10 @@ cl_int DeferredTable::prepare_one(Deferred& buffer, const Command& command) {
                         reinterpret_cast<std::uintptr_t>(command.run.host)};
   const bool is_first = buffer.real == nullptr;
   const bool is_shared = buffer.sharing_queue != nullptr;
-  const bool holds =
-      (!is_first || buffer.mirror->can_start_with(step)) && buffer.mirror->follow(step);
+  const auto array = arrays_.find(buffer.stand_in);
+  const bool holds = (array == arrays_.end() || is_mapped(array->second)) &&
+                     (!is_first || buffer.mirror->can_start_with(step)) &&
+                     buffer.mirror->follow(step);
   lock.unlock();
   if (!holds || !may_share_ || (is_first && !is_in_order(command))) {
     const cl_int code = unshare(buffer);
@@ -89,11 +100,11 @@ cl_int DeferredTable::unshare(Deferred& buffer) {
   queue.swap(buffer.sharing_queue);
   array.swap(buffer.hold);
   buffer.real = nullptr;
-  arrays_.erase(buffer.stand_in);
+  const bool has_array = is_mapped(arrays_.extract(buffer.stand_in).mapped());
   lock.unlock();
   note_broken();
   cl_int code = bind(buffer);
-  if (code == CL_SUCCESS) {
+  if (code == CL_SUCCESS && has_array) {
     code = next_.clEnqueueCopyBuffer(queue.get(), array.get(), translate(buffer.stand_in), 0, 0,
                                      buffer.size_bytes, 0, nullptr, nullptr);
   }

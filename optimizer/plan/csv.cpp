@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <optional>
 #include <unordered_map>
 
 #include "core/base/fail.hpp"
@@ -57,6 +58,10 @@ class Reader {
       rest_.remove_prefix(end);
       rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
       ++line_;
+      // A spreadsheet writes its empty rows so.
+      if (trimmed(row, ", \t").empty()) {
+        row = {};
+      }
     }
     fields_.clear();
     bool is_in_quotes = false;
@@ -75,21 +80,26 @@ class Reader {
   }
 
   void read_header() {
+    std::optional<std::string> repeated;
     for (const std::string_view field : fields_) {
       std::string name(unquoted(field));
       std::ranges::transform(name, name.begin(),
                              [](unsigned char letter) { return std::tolower(letter); });
       if (!columns_.emplace(name, columns_.size()).second) {
-        refuse(fmt::format("there are two columns called {:?}", name));
+        repeated = name;
       }
     }
     for (const char* name : {"id", "lower", "upper", "size"}) {
       if (!columns_.contains(name)) {
         refuse(
-            fmt::format("there is no column '{}'; the header must be id,lower,upper,size, in UTF-8 "
+            fmt::format("there is no column '{}'; the first row must be the header "
+                        "id,lower,upper,size, in UTF-8 "
                         "and with commas",
                         name));
       }
+    }
+    if (repeated) {
+      refuse(fmt::format("there are two columns called {:?}", *repeated));
     }
   }
 

@@ -92,10 +92,15 @@ std::vector<std::uint64_t> find_final_histories(std::span<const PlanInput> input
     std::uint64_t end_time = 0;
   };
   std::set<std::uint64_t> finals;
+  // A sub-buffer or an image needs its parent's contents after any command.
+  std::set<std::uint64_t> of_parents;
   for (const PlanInput& input : inputs) {
     for (std::size_t process = 0; process < input.uses.size(); ++process) {
       std::unordered_map<std::uint64_t, Series> by_history;
       for_each_buffer(input, process, [&](const Buffer& buffer) {
+        if (buffer.uses != nullptr && buffer.first_child_time != trace::never) {
+          of_parents.insert(buffer.uses->history.key());
+        }
         if (!buffer.has_followed_history()) {
           return;
         }
@@ -110,8 +115,9 @@ std::vector<std::uint64_t> find_final_histories(std::span<const PlanInput> input
     }
   }
   for (const PlanInput& input : inputs) {
-    std::erase_if(finals,
-                  [&](std::uint64_t key) { return input.unfinished_histories.contains(key); });
+    std::erase_if(finals, [&](std::uint64_t key) {
+      return input.unfinished_histories.contains(key) || of_parents.contains(key);
+    });
   }
   return {finals.begin(), finals.end()};
 }

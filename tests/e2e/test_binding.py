@@ -27,6 +27,10 @@ class ShortLifetimes(Case):
         self.tactus("trace", "--", *host("binding_host", "mirrors"))
         self.assertEqual(self.tactus("plan", "--short-lifetimes").json["final_histories"], [])
 
+    def test_a_history_after_which_a_sub_buffer_was_made_is_not_final(self):
+        self.tactus("trace", "--", *host("binding_host", "late_sub_buffer"))
+        self.assertEqual(self.tactus("plan", "--short-lifetimes").json["final_histories"], [])
+
 
 class ZeroCopy(Case):
     def plan_for(self, scenario, *options):
@@ -62,6 +66,14 @@ class ZeroCopy(Case):
             run = self.tactus("run", "--plan", "tactus.plan", *options, "--",
                               *host("binding_host", "mirrors"))
             self.assertEqual(run.json["copies_dropped"], dropped)
+
+    @needs_plain_build
+    def test_an_array_that_has_gone_back_to_the_system_is_left_alone(self):
+        self.need_shared_memory()
+        self.plan_for("fleeting_array", "--zero-copy")
+        run = self.tactus("run", "--plan", "tactus.plan", "--",
+                          *host("binding_host", "fleeting_array"))
+        self.assertEqual((run.stdout, run.json["mirrors_broken"]), ("1 1 1 ", 1))
 
     def test_an_array_that_serves_two_buffers_is_not_shared(self):
         self.assertEqual(self.plan_for("one_array_for_two", "--zero-copy")["mirrored"], [])

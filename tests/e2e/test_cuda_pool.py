@@ -16,7 +16,8 @@ class FakeDriver(Case):
                     "then_stream_remade": due,
                     "two_streams": kept, "download": kept, "pinned_upload": kept,
                     "pinned_argument": kept, "pinned_in_a_table": kept, "managed": kept,
-                    "host_function": kept, "graph": kept, "capture": "free |"}
+                    "host_function": kept, "graph": kept, "capture": "free |",
+                    "pinned_in_another_context": "wait wait |"}
         seen = {name: self.tactus("run", "--", *host("cuda_free_host", name)).stdout.strip()
                 for name in expected}
         self.assertEqual(seen, expected)

@@ -48,6 +48,20 @@ class Optimize(Case):
         self.tactus("optimize", *QUICK, "--compare", "out", "--", *command, status=1)
 
     @needs_plain_build
+    def test_a_file_from_an_earlier_run_is_not_taken_for_this_ones(self):
+        command = then('[ -n "$TACTUS_POOL_CHANNEL" ] || echo bare >out')
+        self.tactus("optimize", *QUICK, "--compare", "out", "--", *command, status=1)
+        result = self.tactus("optimize", *QUICK, "--compare", "out", "--", *SMALL, status=2)
+        self.assertIn("did not write out", result.stderr)
+
+    @needs_plain_build
+    def test_a_crash_under_the_pool_is_named_and_is_no_gain(self):
+        command = then('[ -z "$TACTUS_POOL_CHANNEL" ] || kill -SEGV $$')
+        result = self.tactus("optimize", *QUICK, "--", *command, status=1)
+        self.assertIn("ended by signal 11", result.stderr)
+        self.assertNotIn("ratio", result.stderr)
+
+    @needs_plain_build
     def test_output_that_varies_by_itself_gives_no_verdict(self):
         result = self.tactus("optimize", *QUICK, "--", *then("echo $$"))
         self.assertIsNone(result.json["same_output"])

@@ -24,12 +24,13 @@ class Csv(Case):
         self.plan('\ufeffSize, id ,offset,lower,upper,note\r\n\r\n4,"a,b",7,-5,1,x\r\n0,c,,0,0,')
         self.assertEqual(self.output(),
                          'Size,id,lower,upper,note,offset\n4,"a,b",-5,1,x,0\n0,c,0,0,,0\n')
-        self.assertEqual(self.plan(HEADER).json["pool_bytes"], 0)
+        self.assertEqual(self.plan(HEADER + ",,,\n").json["pool_bytes"], 0)
 
     def test_bad_rows_are_refused_by_line_and_the_old_output_stays(self):
         (self.folder / "out.csv").write_text("old")
         big = 2 ** 62
         cases = {"": "is empty", "id,lower,size\n": "no column 'upper'",
+                 "Buffers,,,\n" + HEADER: "the first row must be the header",
                  HEADER + "a,0,1\n": "line 2: it has 3 fields",
                  HEADER + "a,0,1,1.5\n": 'size is "1.5"', HEADER + "a,0,1,-1\n": "negative",
                  HEADER + "a,2,1,1\n": "upper (1) is below lower (2)",

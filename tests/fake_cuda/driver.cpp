@@ -28,6 +28,9 @@ int allocate(Pointer* address, std::size_t bytes) {
   return 0;
 }
 
+int first_context = 0;
+void* current_context = &first_context;
+
 int need(bool is_valid) {
   return is_valid ? 0 : invalid_value;
 }
@@ -43,8 +46,12 @@ int allocate_in_a_new_way() {
 extern "C" {
 
 int cuCtxGetCurrent(void** context) {
-  static int only_context = 0;
-  *context = &only_context;
+  *context = current_context;
+  return 0;
+}
+
+int cuCtxSetCurrent(void* context) {
+  current_context = context;
   return 0;
 }
 

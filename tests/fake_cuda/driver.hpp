@@ -39,6 +39,7 @@ extern "C" {
 using fake_cuda::Pointer;
 int cuCtxDestroy_v2(void* context);
 int cuCtxGetCurrent(void** context);
+int cuCtxSetCurrent(void* context);
 int cuCtxSynchronize();
 int cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t flags,
                         int* status);

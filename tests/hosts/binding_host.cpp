@@ -1,6 +1,8 @@
 // Programs for short lifetimes and zero-copy. With TACTUS_TEST_STRAY set, each does at its end what
 // its trace never showed.
 
+#include <sys/mman.h>
+
 #include "tests/hosts/host.hpp"
 
 namespace {
@@ -106,6 +108,42 @@ void reuses_its_array() {
   release({ones, buffer});
 }
 
+// Every buffer has the same commands, and the last is then divided.
+void late_sub_buffer() {
+  const Session session;
+  for (cl_uint frame = 0; frame < 5; ++frame) {
+    cl_mem buffer = session.buffer(words);
+    fill(session.queue, buffer, words, frame);
+    if (frame == 4) {
+      release({sub_buffer(buffer, 0, 1024)});
+    }
+    release({buffer});
+  }
+  check(clFinish(session.queue));
+}
+
+// The output's array exists only for each download, and is at the same address each time.
+void fleeting_array() {
+  Session session;
+  cl_mem in = session.buffer_of(words, 1);
+  cl_mem out = session.buffer(words, CL_MEM_WRITE_ONLY);
+  cl_kernel copy = clCreateKernel(session.program(), "copy", nullptr);
+  check(clSetKernelArg(copy, 0, sizeof(cl_mem), &in));
+  check(clSetKernelArg(copy, 1, sizeof(cl_mem), &out));
+  for (int frame = 0; frame < 3; ++frame) {
+    check(clEnqueueNDRangeKernel(session.queue, copy, 1, nullptr, &words, nullptr, 0, nullptr,
+                                 nullptr));
+    check(clFinish(session.queue));
+    void* const array = mmap(reinterpret_cast<void*>(std::uintptr_t{1} << 32), bytes,
+                             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(clEnqueueReadBuffer(session.queue, out, CL_TRUE, 0, bytes, array, 0, nullptr, nullptr));
+    std::printf("%u ", *static_cast<cl_uint*>(array));
+    munmap(array, bytes);
+  }
+  clReleaseKernel(copy);
+  release({in, out});
+}
+
 void one_array_for_two() {
   Session session;
   Array array(words, 1);
@@ -126,6 +164,8 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"chain", chain},
                        {"mirrors", mirrors},
+                       {"late_sub_buffer", late_sub_buffer},
+                       {"fleeting_array", fleeting_array},
                        {"reuses_its_array", reuses_its_array},
                        {"one_array_for_two", one_array_for_two}});
 }

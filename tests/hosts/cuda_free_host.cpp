@@ -63,6 +63,16 @@ void queries() {
   std::printf("%d ", cuMemFree_v2(buffer));
 }
 
+void pinned_in_another_context() {
+  const Pointer pinned = allocate_pinned();
+  fake_cuda::show_waits();
+  launch(pinned);
+  check(cuCtxSetCurrent(&ordinary_memory[2]));
+  launch(pinned);
+  check(cuMemFreeHost(reinterpret_cast<void*>(pinned)));
+  std::printf("| ");
+}
+
 void shares() {
   allocate();
   Pointer shared = 0;
@@ -140,6 +150,7 @@ const std::map<std::string, void (*)()> scenarios{
     {"graph", [] { free_after([](Pointer /*kept*/) { check(cuGraphLaunch(nullptr, stream)); }); }},
     {"capture",
      [] { free_after([](Pointer /*kept*/) { check(cuStreamBeginCapture_v2(stream, 2)); }); }},
+    {"pinned_in_another_context", pinned_in_another_context},
     {"queries", queries},
     {"shares", shares}};
 

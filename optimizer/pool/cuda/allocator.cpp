@@ -93,8 +93,7 @@ std::optional<Result> CudaAllocator::serve(const Call& call, PoolMemory memory, 
     }
     const std::lock_guard lock(services_.mutex);
     services_.memory.add({start, bytes, context, memory, std::move(range.placement),
-                          memory == PoolMemory::cuda_pinned,
-                          (host_flags_of(call) & cuda::portable) != 0});
+                          memory == PoolMemory::cuda_pinned});
     *call.argument<std::uint64_t*>(0) = start;
     result = success;
   });
@@ -205,7 +204,7 @@ Result CudaAllocator::free(const Call& call) {
   const MemoryTable::Allocation freed = services_.memory.remove(start);
   Supply<Block>& supply = pools_.at(freed.context)->supply_of(*freed.pool);
   lock.unlock();
-  const Result result = order_.wait_for_free(freed.context);
+  const Result result = order_.wait_for_free(freed.context, freed.is_on_host);
   lock.lock();
   attempt([&] { supply.vacate(freed.placement); });
   return result;

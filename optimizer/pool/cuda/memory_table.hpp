@@ -19,8 +19,6 @@ class MemoryTable {
     std::optional<PoolMemory> pool;
     Placement placement;
     bool is_on_host = false;
-    /// Whether the program asked for that. A pinned block always is.
-    bool is_portable = false;
     /// Whether kernels may know its address, if it is on the host.
     bool is_exposed = false;
     std::uint64_t id = 0;

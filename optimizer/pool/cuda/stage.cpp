@@ -179,7 +179,8 @@ class CudaPool final : public cuda::Stage {
       correct(*own, range_start_key, call.argument<void*>(0));
       correct(*own, range_size_key, call.argument<void*>(1));
     } else if (meaning == Meaning::host_flags) {
-      *call.argument<unsigned*>(0) &= own->is_portable ? ~0U : ~cuda::portable;
+      // For the runtime's own allocations the driver never reports this flag, asked for or not.
+      *call.argument<unsigned*>(0) &= ~cuda::portable;
     } else if (meaning == Meaning::pointer_attribute) {
       correct(*own, call.argument<int>(1), call.argument<void*>(0));
     } else {

@@ -53,6 +53,10 @@ class FreeWaits {
     return has_several_lanes_ || lane != lane_ ? owed_ : nullptr;
   }
 
+  const std::vector<Handle>& busy_contexts() const {
+    return busy_contexts_;
+  }
+
   void note_paid(Ticket before);
   void note_work(Lane lane, bool is_host_visible);
   void note_stream_idle(Lane lane, Ticket before);

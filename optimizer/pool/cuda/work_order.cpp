@@ -168,12 +168,22 @@ Result WorkOrder::end_capture(const Call& call) {
   return result;
 }
 
-Result WorkOrder::wait_for_free(Handle context) {
+Result WorkOrder::wait_for_free(Handle context, bool is_on_host) {
   if (captures_ > 0 || leaves_waits_to_driver_) {
     ++services_.ledger.counters().waits_kept;
     return services_.driver.wait_as_free_does(context);
   }
   std::unique_lock lock(services_.mutex);
+  for (std::size_t place = waits_.busy_contexts().size(); is_on_host && place > 0;) {
+    Handle other = waits_.busy_contexts()[--place];
+    if (other != context) {
+      lock.unlock();
+      wait_for(other);
+      lock.lock();
+      // The list may have shrunk meanwhile. What is left of it keeps its order.
+      place = std::min(place, waits_.busy_contexts().size());
+    }
+  }
   const FreeWaits::Need need = waits_.need_of_free(context, this_thread());
   lock.unlock();
   if (keeps_all_waits_ || need == FreeWaits::Need::wait ||

@@ -18,8 +18,9 @@ class WorkOrder {
   cuda::Result begin_capture(const cuda::Call& call);
   cuda::Result end_capture(const cuda::Call& call);
 
-  /// After it, memory of this context that has been freed may be handed out again.
-  cuda::Result wait_for_free(Handle context);
+  /// After it, memory of this context that has been freed may be handed out again. Memory on
+  /// the host may be in use by any context.
+  cuda::Result wait_for_free(Handle context, bool is_on_host);
   /// Makes the wait that frees have left owing, if there is one.
   void settle();
   void forget_context(Handle context);

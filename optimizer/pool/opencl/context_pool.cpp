@@ -56,6 +56,11 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
   const bool had_ranges = is_gated && has_served_;
   const Answer answer =
       supply_.take(size, is_gated ? Reuse::idle_only : Reuse::in_queue_order, lease, reason);
+  if (answer == Answer::refused && had_ranges) {
+    warn_once(
+        "a user event is unset or has failed, so a planned slot that is still in flight could not "
+        "serve that request. Run without --strict or --limit, or set the event first");
+  }
   if (answer != Answer::served) {
     return answer;
   }
@@ -138,8 +143,17 @@ std::shared_ptr<QueueState> ContextPool::staging_queue() {
 bool ContextPool::fill_later(Lease& lease, cl_mem target, const void* contents) {
   const std::shared_ptr<QueueState> staging = staging_queue();
   const std::uint64_t size = lease.placement.size_bytes;
+  if (!staging) {
+    return false;
+  }
+  // A program that runs far ahead of its queue would otherwise pile up copies without end.
+  constexpr std::uint64_t most_staged_bytes = std::uint64_t{16} << 20;
+  if (staged_bytes_.fetch_add(size) > most_staged_bytes) {
+    services_.next.clFinish(staging->handle.get());
+    staged_bytes_ = size;
+  }
   std::unique_ptr<void, void (*)(void*)> copy(std::malloc(size), std::free);
-  if (!staging || !copy) {
+  if (!copy) {
     return false;
   }
   std::memcpy(copy.get(), contents, size);

@@ -82,6 +82,8 @@ class ContextPool {
   Supply<Block> supply_;
   std::atomic<std::uint64_t> gates_{0};
   std::atomic<bool> has_served_{false};
+  /// Copied aside since the staging queue was last empty.
+  std::atomic<std::uint64_t> staged_bytes_{0};
 };
 
 }  // namespace tactus::optimizer

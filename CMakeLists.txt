@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tactus VERSION 0.1.0 LANGUAGES CXX)
+project(Tactus VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_WERROR "Treat compiler warnings as errors" OFF)
@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_path(BOOST_MATH_INCLUDE_DIR boost/math/tools/minima.hpp REQUIRED)
 # Tactus opens the loader at run time. Only example and test programs link to it.
 find_package(OpenCL REQUIRED)
 

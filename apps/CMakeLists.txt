@@ -22,9 +22,11 @@ add_executable(tactus_cli
   cli/loop_output.cpp cli/main.cpp cli/optimize_command.cpp cli/output.cpp
   cli/plan_command.cpp cli/planning.cpp cli/pool_run.cpp cli/probe_command.cpp cli/probe_worker.cpp
   cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
-  cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp)
+  cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp
+  cli/compare_command.cpp cli/sample_writer.cpp cli/tasks_command.cpp cli/times_output.cpp
+  cli/wcet_command.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan
-                                         tactus_loop_spec CLI11::CLI11 Threads::Threads)
+                                         tactus_rtexec tactus_wcet CLI11::CLI11 Threads::Threads)
 file(RELATIVE_PATH libraries_from_programs "${CMAKE_INSTALL_FULL_BINDIR}"
                                            "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(tactus_cli PRIVATE

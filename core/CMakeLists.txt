@@ -6,7 +6,8 @@ target_compile_definitions(tactus_opencl_headers INTERFACE
   CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 
 tactus_module(base
-  SOURCES base/clock.cpp base/files.cpp base/text_table.cpp base/units.cpp
+  SOURCES base/chart.cpp base/clock.cpp base/files.cpp base/page.cpp base/text_table.cpp
+          base/units.cpp
   USES fmt::fmt)
 
 tactus_module(model SOURCES model/allocator_model.cpp model/heaps.cpp model/holes.cpp model/pools.cpp)
@@ -17,11 +18,14 @@ tactus_module(formats
   USES tactus_base tactus_model tactus_suballoc nlohmann_json::nlohmann_json)
 
 tactus_module(device
-  SOURCES device/catalog.cpp device/device.cpp device/nvml.cpp device/process_memory.cpp
+  SOURCES device/catalog.cpp device/device.cpp device/kernel_text.cpp device/nvml.cpp
+          device/process_memory.cpp
           device/cuda/api.cpp device/cuda/compiler.cpp device/cuda/context.cpp
-          device/cuda/device.cpp device/cuda/discovery.cpp device/cuda/memory.cpp
+          device/cuda/device.cpp device/cuda/dialect.cpp device/cuda/discovery.cpp
+          device/cuda/memory.cpp
           device/cuda/program.cpp device/cuda/queue.cpp device/cuda/signature.cpp
-          device/opencl/api.cpp device/opencl/device.cpp device/opencl/discovery.cpp
+          device/opencl/api.cpp device/opencl/command_buffer.cpp
+          device/opencl/device.cpp device/opencl/discovery.cpp
           device/opencl/locator.cpp device/opencl/memory.cpp device/opencl/offers.cpp
           device/opencl/program.cpp device/opencl/queue.cpp
   USES tactus_base tactus_opencl_headers ${CMAKE_DL_LIBS})

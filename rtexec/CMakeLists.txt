@@ -1,21 +1,28 @@
 tactus_module(rtexec
-  SOURCES loop/check_description.cpp loop/choose_technique.cpp
-          loop/engine.cpp loop/launch_executor.cpp loop/loop.cpp
-          loop/resident_executor.cpp loop/resident_source.cpp loop/workspace.cpp
+  SOURCES api/c_api.cpp api/loop.cpp api/tasks.cpp
+          loop/check_description.cpp loop/choose_technique.cpp loop/comparison.cpp loop/engine.cpp
+          loop/host_side.cpp loop/launch_executor.cpp loop/techniques.cpp loop/workspace.cpp
           memory/coherence.cpp memory/elements.cpp
+          plant/linear_plant.cpp
+          resident/callable_source.cpp resident/layout.cpp resident/mailbox.cpp
+          resident/resident_executor.cpp resident/resident_source.cpp
+          spec/loop_spec.cpp spec/step_spec.cpp
           split/partition.cpp split/slice_check.cpp split/split_executor.cpp
-          timing/histogram.cpp
-  USES tactus_device)
+          tasks/admission.cpp tasks/dispatcher.cpp tasks/sliced_step.cpp tasks/task.cpp
+          tasks/task_set.cpp
+          timing/floors.cpp timing/histogram.cpp timing/real_time.cpp timing/step_log.cpp
+  USES tactus_device tactus_formats)
 
-# What `tactus loop` adds to the library: spec files and a simulated plant.
-tactus_module(loop_spec
-  SOURCES plant/linear_plant.cpp spec/loop_spec.cpp
-  USES tactus_rtexec tactus_formats)
+tactus_module(wcet
+  SOURCES wcet/analysis.cpp wcet/checks.cpp wcet/page.cpp wcet/report.cpp wcet/samples.cpp
+          wcet/table_text.cpp wcet/tail_model.cpp wcet/threshold.cpp
+  USES tactus_formats)
+target_include_directories(tactus_wcet SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 
 # The installed library. It is shared so that its users need none of our dependencies' headers.
 add_library(tactus SHARED $<TARGET_OBJECTS:tactus_rtexec>)
 add_library(Tactus::tactus ALIAS tactus)
-target_link_libraries(tactus PRIVATE tactus_device)
+target_link_libraries(tactus PRIVATE tactus_device tactus_formats)
 target_link_options(tactus PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_features(tactus PUBLIC cxx_std_20)
 target_include_directories(tactus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -24,13 +24,19 @@ add_google_test(unit_tests LABEL unit
           unit/packing_test.cpp unit/partition_test.cpp
           unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
+          unit/kernel_text_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
-       tactus_sim)
+       tactus_sim tactus_wcet)
 
 # These, and all below, use the OpenCL device that TACTUS_TEST_DEVICE names: cl:0 by default.
 add_google_test(contract_tests LABEL device
-  SOURCES contract/device_test.cpp contract/loop_test.cpp
+  SOURCES contract/counters.cpp contract/deadline_test.cpp contract/device_test.cpp
+          contract/loop_test.cpp contract/resident_test.cpp
   USES tactus_rtexec tactus_sim)
+foreach(counted malloc calloc realloc aligned_alloc pthread_mutex_lock pthread_mutex_trylock
+                pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_once __cxa_guard_acquire)
+  target_link_options(contract_tests PRIVATE LINKER:--wrap=${counted})
+endforeach()
 
 function(add_opencl_program name source)
   add_executable(${name} ${source})
@@ -82,7 +88,9 @@ if(CLBLAST_LIBRARY AND NOT TACTUS_SANITIZE)
   add_opencl_program(clblast_gemm workloads/clblast_gemm.cpp ${CLBLAST_LIBRARY})
 endif()
 
-add_opencl_program(loop_bench bench/loop_bench.cpp Tactus::tactus)
+add_opencl_program(loop_bench bench/loop_bench.cpp tactus_rtexec)
+add_executable(wcet_bench bench/wcet_bench.cpp)
+target_link_libraries(wcet_bench PRIVATE tactus_wcet)
 add_executable(split_bench bench/split_bench.cpp)
 target_link_libraries(split_bench PRIVATE Tactus::tactus)
 
@@ -96,8 +104,8 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite binding cuda_pool cuda_trace errors install loop optimize plan pool probe report trace
-              workloads)
+foreach(suite binding cuda_pool cuda_trace errors install loop optimize plan pool probe report tasks
+              trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

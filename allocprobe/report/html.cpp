@@ -4,10 +4,11 @@
 
 #include <bit>
 
-#include "allocprobe/report/chart.hpp"
 #include "allocprobe/report/summary.hpp"
 #include "core/base/arithmetic.hpp"
+#include "core/base/chart.hpp"
 #include "core/base/html.hpp"
+#include "core/base/page.hpp"
 #include "core/base/units.hpp"
 #include "core/model/allocator_model.hpp"
 
@@ -15,34 +16,12 @@ namespace tactus::allocprobe {
 namespace {
 
 constexpr std::string_view style = R"(
-:root { color-scheme: light dark; }
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em; }
-table { border-collapse: collapse; margin: 1em 0; }
-td, th { padding: 0.2em 1.2em 0.2em 0; text-align: left; border-bottom: 1px solid #8883; }
 .rules td:nth-child(-n+2) { white-space: nowrap; }
 .rules td:nth-child(2) { font-weight: 600; }
-.note { border-left: 4px solid #e69f00; padding-left: 0.8em; }
-svg { width: 100%; font-size: 13px; }
-svg text { fill: currentColor; }
-svg polyline { fill: none; }
-.grid { stroke: #8883; }
 .requested { stroke: #888; stroke-width: 1.5; }
 .real { stroke: #0072b2; stroke-width: 3; }
 .second { stroke: #e69f00; stroke-width: 1.5; }
 )";
-
-std::string table_of(const Rows& rows, std::string_view style_class, bool has_heading) {
-  std::string html = fmt::format("<table class=\"{}\">\n", style_class);
-  for (const auto& row : rows) {
-    const char* const cell = has_heading && &row == &rows.front() ? "th" : "td";
-    html += "<tr>";
-    for (const std::string& words : row) {
-      html += fmt::format("<{0}>{1}</{0}>", cell, escape_html(words));
-    }
-    html += "</tr>\n";
-  }
-  return html + "</table>\n";
-}
 
 std::string size_tick(double bytes) {
   return format_size(static_cast<std::uint64_t>(bytes));
@@ -111,10 +90,11 @@ std::string section_for(const Profile& profile) {
   if (profile.validation && !profile.validation->moments.empty()) {
     html += sequence_chart(profile.validation->moments);
   }
-  html += "<h3>Rules, and their evidence</h3>\n" + table_of(property_rows(profile), "rules", false);
+  html +=
+      "<h3>Rules, and their evidence</h3>\n" + html_table(property_rows(profile), "rules", false);
   if (!profile.latencies.empty()) {
     html +=
-        "<h3>Latency as p50 / p99 / max</h3>\n" + table_of(latency_rows(profile), "times", true);
+        "<h3>Latency as p50 / p99 / max</h3>\n" + html_table(latency_rows(profile), "times", true);
   }
   return html;
 }
@@ -122,17 +102,11 @@ std::string section_for(const Profile& profile) {
 }  // namespace
 
 std::string render_html(const ProfileSet& profiles) {
-  const std::string title = escape_html(device_text(profiles.front()));
-  std::string html = fmt::format(
-      "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width\">\n"
-      "<meta name=\"generator\" content=\"tactus-profile-page 1\">\n"
-      "<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n",
-      title, style);
+  std::string body;
   for (const Profile& profile : profiles) {
-    html += section_for(profile);
+    body += section_for(profile);
   }
-  return html + "</html>\n";
+  return html_page("tactus-profile-page 1", device_text(profiles.front()), style, body);
 }
 
 }  // namespace tactus::allocprobe

@@ -105,7 +105,32 @@ struct LoopOptions {
   std::string deadline;
   std::optional<std::uint64_t> steps;
   std::optional<std::uint64_t> allowed_misses;
+  std::string on_miss;
+  std::string duration;
+  std::string samples;
+  bool compare = false;
+  std::string slice;
+  bool force = false;
+  std::optional<unsigned> core;
+  bool lock_memory = false;
+  std::string scheduling;
+  std::optional<int> priority;
 };
 ExitStatus loop_command(const LoopOptions& options, const Output& output);
+
+struct WcetOptions {
+  std::string samples;
+  std::string method = "auto";
+  std::optional<std::size_t> block;
+  std::vector<std::string> probabilities;
+  std::string column;
+  std::string unit;
+  std::optional<unsigned> thread;
+  std::size_t skip = 0;
+  std::string deadline;
+  std::string noise;
+  std::string html;
+};
+ExitStatus wcet_command(const WcetOptions& options, const Output& output);
 
 }  // namespace tactus::cli

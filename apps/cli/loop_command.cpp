@@ -1,16 +1,21 @@
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/loop_commands.hpp"
 #include "apps/cli/loop_output.hpp"
+#include "apps/cli/sample_writer.hpp"
 #include "apps/cli/stop_signal.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "rtexec/loop/host_side.hpp"
+#include "rtexec/loop/techniques.hpp"
 
 namespace tactus::cli {
 namespace {
 
-rtexec::LoopSpec load_with_options(const LoopOptions& options) {
-  rtexec::LoopSpec spec = rtexec::load_loop_spec(options.spec);
+void apply_options(const LoopOptions& options, rtexec::LoopSpec& spec) {
+  if (options.force || !options.slice.empty()) {
+    fail("--force and --slice are for a set of tasks, and {} is a single loop", options.spec);
+  }
   LoopDescription& loop = spec.loop;
   if (!options.devices.empty()) {
     // What the spec says of a split does not carry over to another number of devices.
@@ -20,11 +25,11 @@ rtexec::LoopSpec load_with_options(const LoopOptions& options) {
     }
     loop.devices = options.devices;
   }
-  for (const Technique technique : {Technique::automatic, Technique::copy, Technique::zero_copy,
-                                    Technique::resident, Technique::split}) {
-    if (options.technique == name_of(technique)) {
-      loop.technique = technique;
-    }
+  if (!options.technique.empty()) {
+    loop.technique = value_named<Technique>(rtexec::technique_names, options.technique);
+  }
+  if (!options.on_miss.empty()) {
+    loop.on_miss = value_named<MissPolicy>(rtexec::policy_names, options.on_miss);
   }
   if (!options.period.empty()) {
     loop.period = parse_duration(options.period);
@@ -34,67 +39,124 @@ rtexec::LoopSpec load_with_options(const LoopOptions& options) {
   }
   spec.steps = options.steps.value_or(spec.steps);
   spec.allowed_misses = options.allowed_misses.value_or(spec.allowed_misses);
-  return spec;
-}
-
-PreparedLoop prepare_spec(const LoopDescription& loop, const std::string& path) {
-  try {
-    return prepare(loop);
-  } catch (const Error& error) {
-    fail("{}: {}", path, error.what());
+  apply_real_time(options, loop.real_time);
+  if (!options.duration.empty() && !options.compare) {
+    if (loop.period.count() == 0 || options.steps) {
+      fail("--duration stands in for --steps, and needs a period");
+    }
+    spec.steps = std::max<std::int64_t>(parse_duration(options.duration) / loop.period, 1);
+  }
+  if (!options.samples.empty() && loop.sample_capacity == 0) {
+    loop.sample_capacity = SampleWriter::capacity_for(spec.steps);
   }
 }
 
-LoopStatistics run(const rtexec::LoopSpec& spec, PreparedLoop& prepared,
-                   rtexec::LinearPlant* plant) {
+/// Gives the last step's result.
+StepResult run(const rtexec::LoopSpec& spec, PreparedLoop& prepared, RunningLoop& running,
+               rtexec::LinearPlant* plant) {
   std::span<float> measurement;
-  std::span<const float> control;
+  std::span<const float> outputs;
   if (spec.plant) {
     measurement = prepared.input<float>(spec.plant->measurement);
-    control = prepared.output<float>(spec.plant->control);
+    outputs = prepared.output<float>(spec.plant->control);
   }
-  catch_stop_signals();
-  RunningLoop running = prepared.start();
-  for (std::uint64_t step = 0; step < spec.steps && stop_signal() == 0; ++step) {
-    running.await_release();
+  StepResult result;
+  for (std::uint64_t step = 0; step < spec.steps && result.ok() && stop_signal() == 0; ++step) {
     if (plant != nullptr) {
+      running.await_release();
       plant->measure(measurement);
     }
-    const StepResult result = running.step();
-    if (!result.ok()) {
-      fail("step {}: {} failed: {}", step + 1, result.failed_call, result.reason);
-    }
+    result = running.step();
     if (plant != nullptr) {
-      plant->apply(control);
+      plant->apply(outputs, result.outputs);
     }
   }
-  return running.statistics();
+  return result;
+}
+
+ExitStatus run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
+                    const Output& output) {
+  PreparedLoop prepared = naming_spec(options, [&] { return prepare(spec.loop); });
+  const auto plant = spec.plant ? std::make_unique<rtexec::LinearPlant>(*spec.plant) : nullptr;
+  std::optional<SampleWriter> samples;
+  if (!options.samples.empty()) {
+    samples.emplace(options.samples, prepared, spec.loop);
+  }
+  catch_stop_signals();
+  LoopOutcome outcome{.spec = spec, .prepared = prepared, .plant = plant.get()};
+  StepResult last;
+  {
+    RunningLoop running = naming_spec(options, [&] { return prepared.start(); });
+    outcome.refusals = running.refusals();
+    tell_refusals(outcome.refusals);
+    last = run(spec, prepared, running, plant.get());
+  }
+  outcome.statistics = prepared.statistics();
+  output.print(outcome.text());
+  output.save(outcome.json());
+  if (samples) {
+    samples->finish();
+  }
+  if (stop_signal() != 0) {
+    return {.signal = stop_signal()};
+  }
+  const bool has_stopped = was_stopped(last);
+  const bool is_too_late =
+      has_too_many_misses(outcome.statistics.deadline_misses, spec.allowed_misses);
+  const bool is_wrong = outcome.matches_reference() == false;
+  if (is_wrong) {
+    tell("the device's control output differs from the host's reference");
+  }
+  return has_stopped || is_too_late || is_wrong ? check_failed : ExitStatus{};
 }
 
 }  // namespace
 
-ExitStatus loop_command(const LoopOptions& options, const Output& output) {
-  const rtexec::LoopSpec spec = load_with_options(options);
-  PreparedLoop prepared = prepare_spec(spec.loop, options.spec);
-  const auto plant = spec.plant ? std::make_unique<rtexec::LinearPlant>(*spec.plant) : nullptr;
-  const LoopOutcome outcome{spec, prepared, run(spec, prepared, plant.get()), plant.get()};
-  output.print(outcome.text());
-  output.save(outcome.json());
+void apply_real_time(const LoopOptions& options, RealTime& settings) {
+  settings.core = options.core ? options.core : settings.core;
+  settings.lock_memory = settings.lock_memory || options.lock_memory;
+  settings.priority = options.priority.value_or(settings.priority);
+  if (!options.scheduling.empty()) {
+    settings.scheduling = value_named<Scheduling>(rtexec::scheduling_names, options.scheduling);
+  }
+}
 
-  if (stop_signal() != 0) {
-    return {.signal = stop_signal()};
+void tell_refusals(const std::vector<std::string>& refusals) {
+  for (const std::string& refusal : refusals) {
+    tell("warning: " + refusal);
   }
-  const bool too_late = outcome.statistics.deadline_misses > spec.allowed_misses;
-  const bool wrong = outcome.matches_reference() == false;
-  if (too_late) {
-    tell(fmt::format("{} missed the deadline, and {} may",
-                     format_count(outcome.statistics.deadline_misses, "step"),
-                     spec.allowed_misses));
+}
+
+bool has_too_many_misses(std::uint64_t misses, std::uint64_t allowed) {
+  if (misses > allowed) {
+    tell(fmt::format("{} missed the deadline, and {} may", format_count(misses, "step"), allowed));
   }
-  if (wrong) {
-    tell("the device's control output differs from the host's reference");
+  return misses > allowed;
+}
+
+bool was_stopped(const StepResult& last) {
+  if (last.ok()) {
+    return false;
   }
-  return too_late || wrong ? check_failed : ExitStatus{};
+  if (std::string_view(last.failed_call) != rtexec::stopped_by_policy) {
+    fail("{} failed: {}", last.failed_call, last.reason);
+  }
+  tell(last.reason);
+  return true;
+}
+
+ExitStatus loop_command(const LoopOptions& options, const Output& output) {
+  if (!options.samples.empty()) {
+    check_apart("--samples", options.samples, {options.spec, output.json});
+    check_writable(options.samples);
+  }
+  const JsonField root = rtexec::open_spec(options.spec);
+  if (rtexec::has_tasks(root)) {
+    return tasks_command(options, rtexec::read_tasks_spec(root, options.spec), output);
+  }
+  rtexec::LoopSpec spec = rtexec::read_loop_spec(root, options.spec);
+  apply_options(options, spec);
+  return options.compare ? compare_command(options, spec, output) : run_loop(options, spec, output);
 }
 
 }  // namespace tactus::cli

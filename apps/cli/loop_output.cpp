@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 
+#include "apps/cli/times_output.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
@@ -14,27 +15,6 @@
 
 namespace tactus::cli {
 namespace {
-
-double microseconds(Nanoseconds time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
-
-std::vector<std::string> row_of(const char* label, const Distribution& times) {
-  return {label,
-          format_duration(times.min),
-          format_duration(times.p50),
-          format_duration(times.p99),
-          format_duration(times.p999),
-          format_duration(times.max)};
-}
-
-Json json_of(const Distribution& times) {
-  return {{"min", microseconds(times.min)},
-          {"p50", microseconds(times.p50)},
-          {"p99", microseconds(times.p99)},
-          {"p999", microseconds(times.p999)},
-          {"max", microseconds(times.max)}};
-}
 
 /// One bar for each doubling of the time. A bar is never empty, so that the tail shows.
 std::string draw_histogram(const Distribution& times, std::uint64_t steps) {
@@ -85,7 +65,7 @@ std::string LoopOutcome::text() const {
       loop.period.count() > 0 ? "one every " + format_duration(loop.period) : "back to back",
       name_of(prepared.technique()), prepared.technique_reason());
   TextTable table;
-  table.add({"", "min", "p50", "p99", "p99.9", "max"});
+  table.add(times_heading(""));
   table.add(row_of("latency", statistics.latency));
   if (loop.period.count() > 0) {
     table.add(row_of("release delay", statistics.release_delay));
@@ -94,7 +74,9 @@ std::string LoopOutcome::text() const {
   text += table.render() + "\n" + draw_histogram(statistics.latency, statistics.steps) + "\n";
 
   if (rtexec::deadline_of(loop).count() > 0) {
-    text += fmt::format("Deadline of {}: {}\n", format_duration(rtexec::deadline_of(loop)),
+    text += fmt::format("Deadline of {}, with the policy {}: {}\n",
+                        format_duration(rtexec::deadline_of(loop)),
+                        rtexec::policy_names.at(static_cast<std::size_t>(loop.on_miss)),
                         format_count(statistics.deadline_misses, "miss"));
   }
   if (statistics.restarts > 0) {
@@ -135,12 +117,9 @@ Json LoopOutcome::json() const {
   document["technique_reason"] = prepared.technique_reason();
   document["period_us"] = microseconds(spec.loop.period);
   document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
-  document["steps"] = statistics.steps;
-  document["deadline_misses"] = statistics.deadline_misses;
-  document["restarts"] = statistics.restarts;
-  document["latency_us"] = json_of(statistics.latency);
-  document["response_us"] = json_of(statistics.response);
-  document["release_delay_us"] = json_of(statistics.release_delay);
+  document["on_miss"] = rtexec::policy_names.at(static_cast<std::size_t>(spec.loop.on_miss));
+  add_statistics(document, statistics);
+  document["refusals"] = refusals;
   document["outputs"] = Json::object();
   for (const BufferDescription& buffer : spec.loop.buffers) {
     if (buffer.role == Role::output) {

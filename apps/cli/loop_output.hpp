@@ -10,6 +10,7 @@ struct LoopOutcome {
   const rtexec::LoopSpec& spec;
   const PreparedLoop& prepared;
   LoopStatistics statistics;
+  std::vector<std::string> refusals;
   /// Null if the spec has no plant.
   const rtexec::LinearPlant* plant = nullptr;
 

@@ -1,4 +1,5 @@
-// The command line. Only this file knows the parser.
+// The command line. Only this file, and the two headers of options that it includes, know the
+// parser.
 
 #include <sys/resource.h>
 
@@ -9,6 +10,8 @@
 #include <functional>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/option_checks.hpp"
+#include "apps/cli/timing_options.hpp"
 #include "core/device/catalog.hpp"
 #include "tactus/error.hpp"
 
@@ -16,24 +19,6 @@ namespace tactus::cli {
 namespace {
 
 constexpr ExitStatus bad_input{.code = 2};
-
-/// The parser would read "-1" as the largest unsigned number.
-CLI::Validator whole_number(std::uint64_t least) {
-  const auto check = [least](const std::string& text) {
-    constexpr std::size_t most_digits = 18;
-    const bool is_number = !text.empty() && text.size() <= most_digits &&
-                           text.find_first_not_of("0123456789") == std::string::npos;
-    return is_number && std::stoull(text) >= least
-               ? std::string()
-               : "'" + text + "' is not a whole number of " + std::to_string(least) + " or more";
-  };
-  return {check, ""};
-}
-
-/// An empty value, as from an unset variable, must not pass for an option that was not given.
-std::string not_empty(const std::string& text) {
-  return text.empty() ? "the value is empty" : "";
-}
 
 class CommandLine {
  public:
@@ -47,7 +32,12 @@ class CommandLine {
     add_plan();
     add_run();
     add_optimize();
-    add_loop();
+    add_loop_options(add("loop", "Run a control loop, or a set of tasks, against deadlines",
+                         [this] { return loop_command(loop_, output_); }),
+                     loop_);
+    add_wcet_options(add("wcet", "Find a probabilistic bound from measured times",
+                         [this] { return wcet_command(wcet_, output_); }),
+                     wcet_);
   }
 
   ExitStatus execute(int argc, char** argv) {
@@ -84,9 +74,9 @@ class CommandLine {
  private:
   void check_json_is_apart() const {
     std::vector<std::string> files = plan_.traces;
-    files.insert(files.end(),
-                 {trace_.trace, report_.trace, report_.profile, run_.plan, plan_.profile,
-                  run_.driver_trace, optimize_.plan, optimize_.profile, loop_.spec});
+    files.insert(files.end(), {trace_.trace, report_.trace, report_.profile, run_.plan,
+                               plan_.profile, run_.driver_trace, optimize_.plan, optimize_.profile,
+                               loop_.spec, wcet_.samples, wcet_.noise});
     check_apart("--json", output_.json, files);
   }
 
@@ -254,22 +244,6 @@ class CommandLine {
     add_program(command, optimize_.program);
   }
 
-  void add_loop() {
-    CLI::App& command = add("loop", "Run a control loop against a deadline",
-                            [this] { return loop_command(loop_, output_); });
-    command.add_option("SPEC", loop_.spec, "The loop's JSON description")->required();
-    command.add_option("-d,--device,--devices", loop_.devices, "A device, or A,B to split")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    command.add_option("--technique", loop_.technique, "How to run a step")
-        ->check(CLI::IsMember({"auto", "copy", "zero-copy", "resident", "split"}));
-    command.add_option("--period", loop_.period, "Such as 250us; 0 runs steps back to back");
-    command.add_option("--deadline", loop_.deadline, "Counted from each release");
-    command.add_option("--steps", loop_.steps, "How many steps to run")->check(whole_number(1));
-    command.add_option("--allowed-misses", loop_.allowed_misses, "More than this is exit status 1")
-        ->check(whole_number(0));
-  }
-
   CLI::App app_{"Tactus makes GPU programs predictable in memory and time.", "tactus"};
   std::function<ExitStatus()> chosen_;
   /// The commands that wrap a program, and where each keeps it.
@@ -282,6 +256,7 @@ class CommandLine {
   RunOptions run_;
   OptimizeOptions optimize_;
   LoopOptions loop_;
+  WcetOptions wcet_;
 };
 
 /// Ends by the signal that ended the wrapped program, so that our parent sees what it would have.

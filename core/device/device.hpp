@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/clock.hpp"
 #include "core/device/memory_counter.hpp"
 
 namespace tactus::device {
@@ -54,8 +55,9 @@ enum class MemoryKind {
   host_pointer,
   svm,
   image,
-  // CUDA's other kinds.
+  /// Locked pages of the host, which a queue copies to and from without a stop on the way.
   pinned,
+  // CUDA's other kinds.
   managed,
   stream_ordered,
   pitched,
@@ -90,7 +92,7 @@ class Buffer {
  public:
   virtual ~Buffer() = default;
   virtual std::size_t size() const noexcept = 0;
-  /// The host's address of shared memory; null for device memory.
+  /// The host's address of shared or pinned memory; null for device memory.
   virtual std::byte* host() const noexcept = 0;
 };
 
@@ -122,8 +124,6 @@ class Kernel {
   virtual std::size_t max_group_size() const = 0;
   /// The work-group size that the source insists on, or zeros.
   virtual std::array<std::size_t, 3> required_group_size() const = 0;
-  /// Whether the kernel's body declares work-group memory of its own.
-  virtual bool declares_local_memory() const = 0;
   virtual void set_buffer(unsigned index, Buffer& buffer) = 0;
   virtual void set_local(unsigned index, std::size_t bytes) = 0;
   virtual Status set_value(unsigned index, std::span<const std::byte> value) noexcept = 0;
@@ -137,6 +137,33 @@ class Program {
 
 enum class Wait : bool { no, yes };
 
+constexpr Nanoseconds never = Nanoseconds::max();
+
+/// What a wait with a time limit has found.
+struct [[nodiscard]] Progress {
+  Status status;
+  bool is_done = false;
+
+  bool is_over() const noexcept {
+    return is_done || !status.ok();
+  }
+
+  static Progress after(Status wait) noexcept {
+    return {wait, wait.ok()};
+  }
+};
+
+struct Launch {
+  Kernel* kernel = nullptr;
+  Range range;
+};
+
+/// Launches that the driver takes in one call.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+};
+
 /// Runs commands in order. Host memory given to a command stays in use until it is waited for.
 class Queue {
  public:
@@ -148,6 +175,16 @@ class Queue {
   virtual Status launch(Kernel& kernel, const Range& range) noexcept = 0;
   virtual Status flush() noexcept = 0;
   virtual Status finish() noexcept = 0;
+
+  /// Says that the next command is the last before `await`.
+  virtual void watch_next() noexcept {}
+  /// Waits for the watched command, but not beyond a time on the monotonic clock. A wait that
+  /// `never` ends needs no watched command.
+  virtual Progress await(Nanoseconds until) noexcept = 0;
+
+  /// Throws where the driver cannot. The kernels' arguments are recorded as they are now.
+  virtual std::unique_ptr<Recording> record(std::span<const Launch> launches) = 0;
+  virtual Status replay(Recording& recording) noexcept = 0;
 };
 
 /// One device with a context of its own. It must outlive what it makes.

@@ -205,7 +205,7 @@ std::vector<std::string> JsonField::keys() const {
   return names;
 }
 
-void JsonField::allow_keys(std::initializer_list<std::string_view> known) const {
+void JsonField::allow_keys(const std::vector<std::string_view>& known) const {
   for (const std::string& key : keys()) {
     if (std::ranges::find(known, key) == known.end()) {
       refuse(fmt::format("unknown key '{}'; {}", key, suggest(key, known)));

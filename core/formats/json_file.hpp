@@ -3,7 +3,6 @@
 // Reading JSON with errors that name the file and the key.
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -32,7 +31,7 @@ class JsonField {
   std::vector<JsonField> items() const;
   std::vector<std::string> keys() const;
   /// Refuses any other key, and suggests the nearest known one.
-  void allow_keys(std::initializer_list<std::string_view> known) const;
+  void allow_keys(const std::vector<std::string_view>& known) const;
 
   bool is_list() const;
   bool is_text() const;

@@ -1,15 +1,12 @@
 #pragma once
 
-// Control loops on a device: describe, prepare, run. Use each loop from one thread at a time.
+// Control loops on a device: describe, prepare, run. Use each loop from one thread at a time,
+// except where a function says otherwise.
 
-#include <memory>
-#include <span>
 #include <string_view>
-#include <type_traits>
 
 #include "tactus/error.hpp"
-#include "tactus/loop_description.hpp"
-#include "tactus/loop_statistics.hpp"
+#include "tactus/ports.hpp"
 
 namespace tactus {
 
@@ -17,37 +14,8 @@ namespace rtexec {
 class Engine;
 }
 
-/// "auto", "copy", "zero-copy", "resident" or "split".
+/// As a spec writes it: "auto", "zero-copy".
 std::string_view name_of(Technique technique) noexcept;
-
-template <typename Element>
-constexpr ElementType element_type_of() {
-  static_assert(std::is_arithmetic_v<Element> && sizeof(Element) <= 8, "not a kernel's type");
-  constexpr bool is_signed = std::is_signed_v<Element>;
-  if constexpr (std::is_floating_point_v<Element>) {
-    return sizeof(Element) == 4 ? ElementType::float32 : ElementType::float64;
-  } else if constexpr (sizeof(Element) == 1) {
-    return is_signed ? ElementType::int8 : ElementType::uint8;
-  } else if constexpr (sizeof(Element) == 2) {
-    return is_signed ? ElementType::int16 : ElementType::uint16;
-  } else if constexpr (sizeof(Element) == 4) {
-    return is_signed ? ElementType::int32 : ElementType::uint32;
-  } else {
-    return is_signed ? ElementType::int64 : ElementType::uint64;
-  }
-}
-
-struct [[nodiscard]] StepResult {
-  /// Null unless the device failed. The outputs are then not valid, and every later step fails.
-  const char* failed_call = nullptr;
-  const char* reason = nullptr;
-  bool missed_deadline = false;
-  std::chrono::nanoseconds latency{0};
-
-  bool ok() const noexcept {
-    return failed_call == nullptr;
-  }
-};
 
 /// A loop that has started. Tactus's code in `await_release` and `step` takes no memory and no
 /// lock; a driver's may, except under the resident technique, which does not call it.
@@ -55,7 +23,7 @@ class RunningLoop {
  public:
   RunningLoop(RunningLoop&& other) noexcept = default;
   RunningLoop& operator=(RunningLoop&& other) = delete;
-  /// Stops a resident kernel.
+  /// Waits for a step that is still on the device, and gives the thread its old settings back.
   ~RunningLoop();
 
   /// Waits until the next step is due: the moment to read sensors into the inputs. Releases are
@@ -65,7 +33,10 @@ class RunningLoop {
   /// Runs one step, after waiting for its release if that has not been done.
   StepResult step() noexcept;
 
-  /// Allocates, so call it outside the loop.
+  /// A sentence for each part of `real_time` that the system has refused.
+  const std::vector<std::string>& refusals() const noexcept;
+
+  /// The same as PreparedLoop's.
   LoopStatistics statistics() const;
 
  private:
@@ -76,7 +47,7 @@ class RunningLoop {
 };
 
 /// A loop that is compiled, allocated and warm.
-class PreparedLoop {
+class PreparedLoop : public Ports {
  public:
   /// For Tactus's own use; call `prepare`.
   explicit PreparedLoop(std::shared_ptr<rtexec::Engine> engine);
@@ -85,28 +56,15 @@ class PreparedLoop {
   /// Why that technique, in a phrase.
   const std::string& technique_reason() const noexcept;
 
-  /// The host's side of a buffer. It stays valid for as long as the loop, prepared or running.
-  /// Throws if the name, the role or the type is not the buffer's.
-  template <typename Element>
-  std::span<Element> input(std::string_view name) {
-    const std::span<std::byte> bytes = view(name, Role::input, element_type_of<Element>());
-    return {reinterpret_cast<Element*>(bytes.data()), bytes.size() / sizeof(Element)};
-  }
-
-  template <typename Element>
-  std::span<const Element> output(std::string_view name) const {
-    const std::span<std::byte> bytes = view(name, Role::output, element_type_of<Element>());
-    return {reinterpret_cast<const Element*>(bytes.data()), bytes.size() / sizeof(Element)};
-  }
-
   /// Starts with empty statistics, and the state that the last run left. One run at a time.
   RunningLoop start();
 
  private:
-  std::span<std::byte> view(std::string_view name, Role role, ElementType type) const;
-
   std::shared_ptr<rtexec::Engine> engine_;
 };
+
+/// Reads a spec file. What only `tactus loop` uses, such as the plant, is left out.
+LoopDescription load_loop(const std::string& path);
 
 /// Opens the devices, compiles, allocates and warms up. Throws Error, naming the cause.
 PreparedLoop prepare(const LoopDescription& description);

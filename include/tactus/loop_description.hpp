@@ -45,6 +45,8 @@ struct BufferDescription {
   ElementType type = ElementType::float32;
   /// Nothing for zeros, one value for all elements, or one for each.
   std::vector<Number> initial = {};
+  /// Of an output, in the same way: what MissPolicy::fallback gives where no function is set.
+  std::vector<Number> fallback = {};
 };
 
 enum class AccessMode {
@@ -101,10 +103,40 @@ enum class Technique {
   resident,
   /// Each device runs a slice of each kernel, in a context of its own.
   split,
+  /// As `copy`, through locked pages of the host.
+  pinned,
+  /// The launches are recorded once: a CUDA graph, or an OpenCL command buffer.
+  graph,
+};
+
+/// What a step does when its result is not there in time.
+enum class MissPolicy {
+  /// Waits for it, and counts the miss. Under every other policy the step returns by its deadline.
+  wait,
+  /// Leaves the last outputs in place.
+  hold,
+  /// Has the host make the outputs.
+  fallback,
+  /// Gives no outputs, and starts no step until the late one has ended.
+  skip,
+  /// Ends the run.
+  stop,
+};
+
+enum class Scheduling { normal, fifo, deadline };
+
+/// Asked of the system for the thread that starts a run. What it refuses is reported, not an error.
+struct RealTime {
+  std::optional<unsigned> core = {};
+  /// Locks all pages that the process has at the start. They stay locked after the run.
+  bool lock_memory = false;
+  Scheduling scheduling = Scheduling::normal;
+  /// For `fifo`: 1 to 99.
+  int priority = 80;
 };
 
 struct LoopDescription {
-  /// OpenCL C.
+  /// OpenCL C. For a CUDA device it may also be CUDA C++.
   std::string source;
   std::vector<BufferDescription> buffers;
   /// One step runs these in order.
@@ -121,6 +153,13 @@ struct LoopDescription {
   std::string build_options = {};
   /// Steps run while preparing. Every buffer is set back to its initial values after them.
   std::size_t warm_up_steps = 20;
+  MissPolicy on_miss = MissPolicy::wait;
+  /// How long before its deadline a step gives up, to leave time for the policy. By default a
+  /// twentieth of the deadline.
+  std::optional<std::chrono::nanoseconds> reserve = {};
+  RealTime real_time = {};
+  /// How many samples can wait for `take_samples`. More are lost, and counted.
+  std::size_t sample_capacity = 0;
 };
 
 }  // namespace tactus

@@ -24,6 +24,29 @@ struct Distribution {
   std::vector<Bin> bins;
 };
 
+/// What the output buffers hold after a step.
+enum class Outputs : std::uint8_t {
+  /// Nothing to use.
+  none,
+  /// This step's result, which came in time.
+  fresh,
+  /// This step's result, which came after the deadline. Only under MissPolicy::wait.
+  late,
+  /// What they held before this step.
+  held,
+  fallback,
+};
+
+/// The times of one step. Unless its outputs are fresh or late, they end where the step gave up.
+struct Sample {
+  /// Counted from 0 in each run.
+  std::uint64_t step = 0;
+  std::chrono::nanoseconds release_delay{0};
+  std::chrono::nanoseconds latency{0};
+  std::chrono::nanoseconds response{0};
+  Outputs outputs = Outputs::none;
+};
+
 struct LoopStatistics {
   std::uint64_t steps = 0;
   std::uint64_t deadline_misses = 0;
@@ -35,6 +58,7 @@ struct LoopStatistics {
   Distribution response;
   /// From the release until the host was there to act on it: the host's own noise.
   Distribution release_delay;
+  std::uint64_t lost_samples = 0;
 };
 
 }  // namespace tactus

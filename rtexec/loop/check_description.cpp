@@ -8,6 +8,7 @@
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
+#include "rtexec/timing/real_time.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -27,6 +28,13 @@ void check_buffers(const LoopDescription& loop) {
     if (buffer.initial.size() > 1 && buffer.initial.size() != buffer.count) {
       fail("buffer '{}' has {} elements but {} initial values", buffer.name, buffer.count,
            buffer.initial.size());
+    }
+    if (!buffer.fallback.empty() && buffer.role != Role::output) {
+      fail("buffer '{}' has fallback values, which only an output takes", buffer.name);
+    }
+    if (buffer.fallback.size() > 1 && buffer.fallback.size() != buffer.count) {
+      fail("buffer '{}' has {} elements but {} fallback values", buffer.name, buffer.count,
+           buffer.fallback.size());
     }
   }
 }
@@ -73,6 +81,27 @@ void check_devices(const LoopDescription& loop) {
   }
 }
 
+void check_timing(const LoopDescription& loop) {
+  // No sum of times that stay below this overflows.
+  constexpr std::chrono::hours longest(24 * 365);
+  if (loop.period.count() < 0 || loop.deadline.count() < 0) {
+    fail("a period or a deadline cannot be negative");
+  }
+  if (loop.period > longest || loop.deadline > longest) {
+    fail("a period or a deadline cannot be longer than a year");
+  }
+  if (loop.on_miss != MissPolicy::wait && deadline_of(loop).count() == 0) {
+    fail("'on_miss' needs a deadline or a period");
+  }
+  if (loop.reserve && loop.on_miss != MissPolicy::wait &&
+      (loop.reserve->count() < 0 || *loop.reserve >= deadline_of(loop))) {
+    fail("'reserve' must be from 0 to less than the deadline");
+  }
+  if (loop.sample_capacity > largest_count) {
+    fail("there is no room for {} samples", loop.sample_capacity);
+  }
+}
+
 }  // namespace
 
 std::size_t buffer_index(const LoopDescription& loop, std::string_view name) {
@@ -92,9 +121,8 @@ void check_description(const LoopDescription& loop) {
   if (loop.kernels.empty()) {
     fail("the loop has no kernel");
   }
-  if (loop.period.count() < 0 || loop.deadline.count() < 0) {
-    fail("a period or a deadline cannot be negative");
-  }
+  check_timing(loop);
+  check_real_time(loop.real_time);
   check_buffers(loop);
   for (const KernelDescription& kernel : loop.kernels) {
     check_kernel(loop, kernel);

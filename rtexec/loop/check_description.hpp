@@ -17,4 +17,9 @@ inline std::chrono::nanoseconds deadline_of(const LoopDescription& loop) {
   return loop.deadline.count() > 0 ? loop.deadline : loop.period;
 }
 
+/// Whether a step returns by its deadline even without a result.
+inline bool is_enforced(const LoopDescription& loop) {
+  return loop.on_miss != MissPolicy::wait;
+}
+
 }  // namespace tactus::rtexec

@@ -1,94 +1,83 @@
 #include "rtexec/loop/choose_technique.hpp"
 
-#include "core/base/arithmetic.hpp"
+#include <algorithm>
+
 #include "core/base/fail.hpp"
-#include "rtexec/loop/launch_executor.hpp"
-#include "rtexec/loop/resident_executor.hpp"
-#include "rtexec/loop/workspace.hpp"
-#include "rtexec/memory/coherence.hpp"
+#include "core/base/units.hpp"
+#include "rtexec/loop/techniques.hpp"
 #include "rtexec/split/split_executor.hpp"
 #include "tactus/loop.hpp"
 
 namespace tactus::rtexec {
 namespace {
 
-using Kernels = std::vector<std::unique_ptr<device::Kernel>>;
+using namespace std::chrono_literals;
 
-// Above this, a copy engine moves the data faster than a kernel reads it over the bus.
-constexpr std::size_t most_shared_bytes = 16 * kib;
-
-std::size_t exchanged_bytes(const LoopDescription& loop) {
-  std::size_t bytes = 0;
-  for (const BufferDescription& buffer : loop.buffers) {
-    bytes += is_port(buffer) ? data_bytes(buffer) : 0;
+// The middle of three rounds, so that one burst of the host's noise decides nothing.
+Nanoseconds measure_tail(Executor& executor, const LoopDescription& loop) {
+  constexpr std::uint64_t steps_in_a_round = 1000;
+  std::array<Nanoseconds, 3> tails{};
+  for (Nanoseconds& tail : tails) {
+    tail = time_steps(executor, loop, steps_in_a_round, 25ms).p99;
   }
-  return bytes;
+  std::ranges::sort(tails);
+  return tails[1];
 }
 
-Choice launching(device::Device& device, const LoopDescription& loop, Kernels kernels,
-                 Technique technique, std::string reason) {
-  const auto ports =
-      technique == Technique::copy ? device::MemoryKind::device : device::MemoryKind::shared;
-  return {make_launch_executor(device, loop, std::move(kernels), ports), technique,
-          std::move(reason)};
+// Results must not depend on which technique wins, so one that changes them cannot win.
+Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
+  Choice best{techniques.make(Technique::copy)};
+  const std::uint64_t outputs = digest_outputs(*best.executor, loop);
+  const bool are_outputs_steady = digest_outputs(*best.executor, loop) == outputs;
+  Nanoseconds best_tail = measure_tail(*best.executor, loop);
+  std::string tails = "copy " + format_duration(best_tail);
+  std::string left_out;
+  for (const Technique technique : std::span(single_techniques).subspan(1)) {
+    std::unique_ptr<Executor> executor;
+    try {
+      executor = techniques.make(technique);
+      if (digest_outputs(*executor, loop) != outputs && are_outputs_steady) {
+        fail("its outputs differ from those of copy");
+      }
+    } catch (const Error& error) {
+      const std::string_view why = error.what();
+      left_out += fmt::format("; not {}: {}", name_of(technique), why.substr(0, why.find(":\n")));
+      continue;
+    }
+    const Nanoseconds tail = measure_tail(*executor, loop);
+    tails += fmt::format(", {} {}", name_of(technique), format_duration(tail));
+    if (tail < best_tail) {
+      best = {std::move(executor), technique};
+      best_tail = tail;
+    }
+  }
+  best.reason = fmt::format("the lowest p99 of {}{}", tails, left_out);
+  return best;
 }
 
-Choice as_asked(device::Device& device, const LoopDescription& loop, Kernels kernels) {
-  const std::string reason = "as asked";
-  if (loop.technique == Technique::copy) {
-    return launching(device, loop, std::move(kernels), loop.technique, reason);
+Choice make_choice(const LoopDescription& loop, const Devices& devices) {
+  if (devices.size() > 1) {
+    return {make_split_executor(loop, devices), Technique::split,
+            fmt::format("{} devices, each with its own context", devices.size())};
+  }
+  Techniques techniques(*devices.front(), loop);
+  if (loop.technique == Technique::automatic) {
+    return lowest_tail(techniques, loop);
   }
   try {
-    const Coherence coherence = test_coherence(device);
-    if (!coherence.obstacle.empty()) {
-      throw Error(coherence.obstacle);
-    }
-    if (loop.technique == Technique::zero_copy) {
-      return launching(device, loop, std::move(kernels), loop.technique, reason);
-    }
-    return {make_resident_executor(device, loop, kernels, coherence.polls_per_second),
-            loop.technique, reason};
+    return {techniques.make(loop.technique), loop.technique, "as asked"};
   } catch (const Error& error) {
-    fail("the loop cannot run {} on {}: {}", name_of(loop.technique), device.info().id,
-         error.what());
-  }
-}
-
-Choice fastest(device::Device& device, const LoopDescription& loop, Kernels kernels) {
-  const bool is_cpu = device.info().type == device::DeviceType::cpu;
-  if (!is_cpu && exchanged_bytes(loop) > most_shared_bytes) {
-    return launching(device, loop, std::move(kernels), Technique::copy,
-                     "a step exchanges more than 16 KiB");
-  }
-  const Coherence coherence = test_coherence(device);
-  if (!coherence.obstacle.empty()) {
-    return launching(device, loop, std::move(kernels), Technique::copy,
-                     "no coherent shared memory: " + coherence.obstacle);
-  }
-  if (is_cpu) {
-    return launching(device, loop, std::move(kernels), Technique::zero_copy,
-                     "a resident kernel would occupy one of the host's cores");
-  }
-  try {
-    return {make_resident_executor(device, loop, kernels, coherence.polls_per_second),
-            Technique::resident, "shared memory tested coherent"};
-  } catch (const Error& error) {
-    return launching(device, loop, std::move(kernels), Technique::zero_copy,
-                     fmt::format("not resident, because {}", error.what()));
+    fail("the loop cannot run by '{}' on {}: {}", name_of(loop.technique),
+         devices.front()->info().id, error.what());
   }
 }
 
 }  // namespace
 
 Choice choose_technique(const LoopDescription& loop, const Devices& devices) {
-  if (devices.size() > 1) {
-    return {make_split_executor(loop, devices), Technique::split,
-            fmt::format("{} devices, each with its own context", devices.size())};
-  }
-  device::Device& device = *devices.front();
-  Kernels kernels = compile_kernels(device, loop);
-  return loop.technique == Technique::automatic ? fastest(device, loop, std::move(kernels))
-                                                : as_asked(device, loop, std::move(kernels));
+  Choice choice = make_choice(loop, devices);
+  warm_up(*choice.executor, loop);
+  return choice;
 }
 
 }  // namespace tactus::rtexec

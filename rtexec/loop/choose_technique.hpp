@@ -13,8 +13,8 @@ struct Choice {
   std::string reason;
 };
 
-/// Makes the executor that the description asks for, or throws saying why it cannot. Left to
-/// choose, it takes the fastest that works. The arguments must outlive the executor.
+/// Makes and warms up the executor that the description asks for, or throws saying why it cannot.
+/// Left to choose, it takes the one with the lowest tail. The arguments must outlive the executor.
 Choice choose_technique(const LoopDescription& loop, const Devices& devices);
 
 }  // namespace tactus::rtexec

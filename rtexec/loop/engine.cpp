@@ -1,10 +1,6 @@
 #include "rtexec/loop/engine.hpp"
 
-#include <algorithm>
-
 #include "core/base/fail.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/memory/elements.hpp"
 
 namespace tactus::rtexec {
 
@@ -13,98 +9,88 @@ Engine::Engine(LoopDescription loop, Devices devices, std::shared_ptr<Clock> clo
       devices_(std::move(devices)),
       clock_(std::move(clock)),
       choice_(choose_technique(loop_, devices_)),
-      deadline_(deadline_of(loop_)) {
-  warm_up();
-}
-
-// Drivers compile and commit at first use, and pages fault at first touch. Let all that be now.
-void Engine::warm_up() const {
-  Executor& executor = *choice_.executor;
-  executor.reset();
-  executor.start();
-  device::Status status;
-  for (std::size_t step = 0; step < loop_.warm_up_steps && status.ok(); ++step) {
-    status = executor.step();
-  }
-  executor.stop();
-  device::check(status);
-  executor.reset();
-}
-
-std::span<std::byte> Engine::view(std::string_view name, Role role, ElementType type) {
-  const std::size_t index = buffer_index(loop_, name);
-  const BufferDescription& buffer = loop_.buffers[index];
-  if (buffer.role != role) {
-    fail("buffer '{}' is not an {}", name, role == Role::input ? "input" : "output");
-  }
-  if (buffer.type != type) {
-    fail("buffer '{}' holds {}, not {}", name, kernel_name_of(buffer.type), kernel_name_of(type));
-  }
-  return choice_.executor->host_side(index).first(data_bytes(buffer));
-}
+      host_(loop_, *choice_.executor) {}
 
 void Engine::start() {
-  if (running_) {
+  if (real_time_) {
     fail("the loop is already running");
   }
-  device::check(failure_);
-  steps_ = 0;
-  misses_ = 0;
-  released_ = false;
-  latency_.clear();
-  response_.clear();
-  release_delay_.clear();
+  device::check(device_failure_);
+  host_.check_policy();
   choice_.executor->start();
-  running_ = true;
+  host_.start_run();
+  is_first_step_ = true;
+  is_released_ = false;
+  is_busy_ = false;
+  run_failure_ = {};
+  real_time_ = std::make_unique<RealTimeScope>(loop_.real_time, loop_.period);
 }
 
 void Engine::stop() noexcept {
+  real_time_.reset();
   choice_.executor->stop();
-  running_ = false;
+  host_.end_run();
 }
 
 void Engine::await_release() noexcept {
-  if (released_) {
+  if (is_released_) {
     return;
   }
-  released_ = true;
-  if (steps_ == 0 || loop_.period.count() == 0) {
-    release_ = clock_->now();
-    release_delay_.add(Nanoseconds::zero());
+  is_released_ = true;
+  if (is_first_step_ || loop_.period.count() == 0) {
+    is_first_step_ = false;
+    times_.release = clock_->now();
+    times_.noticed = times_.release;
     return;
   }
-  release_ += loop_.period;
-  clock_->wait_until(release_);
-  release_delay_.add(clock_->now() - release_);
+  times_.release += loop_.period;
+  clock_->wait_until(times_.release);
+  times_.noticed = clock_->now();
 }
 
 StepResult Engine::step() noexcept {
-  if (!failure_.ok()) {
-    return {failure_.failed_call, failure_.reason};
-  }
+  const bool was_released = is_released_;
   await_release();
-  const Nanoseconds start = clock_->now();
-  failure_ = choice_.executor->step();
-  const Nanoseconds end = clock_->now();
-  if (!failure_.ok()) {
-    return {failure_.failed_call, failure_.reason};
+  is_released_ = false;
+  if (!run_failure_.ok()) {
+    return host_.fail_with(run_failure_);
   }
-  const bool missed = deadline_.count() > 0 && end - release_ > deadline_;
-  released_ = false;
-  ++steps_;
-  misses_ += missed ? 1 : 0;
-  latency_.add(end - start);
-  response_.add(end - release_);
-  return {.missed_deadline = missed, .latency = end - start};
+  times_.start = was_released ? clock_->now() : times_.noticed;
+  const device::Progress progress = attempt(host_.give_up_time(times_.release));
+  times_.end = clock_->now();
+  if (!progress.status.ok()) {
+    device_failure_ = progress.status;
+    run_failure_ = progress.status;
+    return host_.fail_with(run_failure_);
+  }
+  const StepResult result = progress.is_done ? host_.deliver(times_) : host_.give_up(times_);
+  run_failure_ = {result.failed_call, result.reason};
+  return result;
 }
 
-LoopStatistics Engine::statistics() const {
-  return {.steps = steps_,
-          .deadline_misses = misses_,
-          .restarts = choice_.executor->restarts(),
-          .latency = latency_.distribution(),
-          .response = response_.distribution(),
-          .release_delay = release_delay_.distribution()};
+// It is done only if this very step is. What an earlier one brings is never delivered.
+device::Progress Engine::attempt(Nanoseconds give_up) noexcept {
+  Executor& executor = *choice_.executor;
+  Nanoseconds now = times_.start;
+  if (is_busy_) {
+    const device::Progress earlier =
+        executor.await(loop_.on_miss == MissPolicy::skip ? now : give_up);
+    if (!earlier.is_done) {
+      return earlier;
+    }
+    is_busy_ = false;
+    now = clock_->now();
+  }
+  if (now >= give_up) {
+    return {};
+  }
+  host_.send_inputs();
+  if (const device::Status status = executor.submit(); !status.ok()) {
+    return {status};
+  }
+  const device::Progress progress = executor.await(give_up);
+  is_busy_ = !progress.is_done;
+  return progress;
 }
 
 }  // namespace tactus::rtexec

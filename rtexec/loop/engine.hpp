@@ -1,8 +1,8 @@
 #pragma once
 
 #include "rtexec/loop/choose_technique.hpp"
-#include "rtexec/timing/histogram.hpp"
-#include "tactus/loop.hpp"
+#include "rtexec/loop/host_side.hpp"
+#include "rtexec/timing/real_time.hpp"
 
 namespace tactus::rtexec {
 
@@ -14,37 +14,44 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  std::span<std::byte> view(std::string_view name, Role role, ElementType type);
-
   void start();
   void stop() noexcept;
   void await_release() noexcept;
   StepResult step() noexcept;
-  LoopStatistics statistics() const;
 
   const Choice& choice() const noexcept {
     return choice_;
   }
 
+  HostSide& host() noexcept {
+    return host_;
+  }
+
+  /// Only while it runs.
+  const std::vector<std::string>& refusals() const noexcept {
+    return real_time_->refusals();
+  }
+
  private:
-  void warm_up() const;
+  device::Progress attempt(Nanoseconds give_up) noexcept;
 
   LoopDescription loop_;
   Devices devices_;
   std::shared_ptr<Clock> clock_;
   Choice choice_;
-  Nanoseconds deadline_;
+  HostSide host_;
+  /// Null unless it runs.
+  std::unique_ptr<RealTimeScope> real_time_;
 
-  bool running_ = false;
-  /// Whether the step that is due at `release_` has been waited for.
-  bool released_ = false;
-  Nanoseconds release_{0};
-  device::Status failure_;
-  std::uint64_t steps_ = 0;
-  std::uint64_t misses_ = 0;
-  Histogram latency_;
-  Histogram response_;
-  Histogram release_delay_;
+  bool is_first_step_ = true;
+  /// Whether the step that is due has been waited for.
+  bool is_released_ = false;
+  /// Whether a step that gave up may still be on the device.
+  bool is_busy_ = false;
+  StepTimes times_;
+  device::Status device_failure_;
+  /// That, or the policy's stop.
+  device::Status run_failure_;
 };
 
 }  // namespace tactus::rtexec

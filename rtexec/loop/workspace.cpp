@@ -110,15 +110,14 @@ Bytes encode_value(const ValueArgument& argument, const device::Parameter& param
   return bytes;
 }
 
-std::vector<std::unique_ptr<device::Kernel>> compile_kernels(device::Device& device,
-                                                             const LoopDescription& loop) {
-  const auto program = device.compile(loop.source, loop.build_options);
-  std::vector<std::unique_ptr<device::Kernel>> kernels;
+Kernels checked_kernels(device::Program& program, const device::DeviceInfo& device,
+                        const LoopDescription& loop) {
+  Kernels kernels;
   for (const KernelDescription& description : loop.kernels) {
-    kernels.push_back(program->kernel(description.name));
+    kernels.push_back(program.kernel(description.name));
     try {
       check_arguments(loop, description, *kernels.back());
-      check_work_group(description, *kernels.back(), device.info());
+      check_work_group(description, *kernels.back(), device);
     } catch (const Error& error) {
       fail("kernel '{}': {}", description.name, error.what());
     }

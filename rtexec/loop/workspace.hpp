@@ -10,9 +10,11 @@ device::Range range_of(const KernelDescription& kernel);
 /// A value argument as the bytes of its parameter's type.
 Bytes encode_value(const ValueArgument& argument, const device::Parameter& parameter);
 
-/// Compiles the loop's source and gives its kernels, each checked against its description.
-std::vector<std::unique_ptr<device::Kernel>> compile_kernels(device::Device& device,
-                                                             const LoopDescription& loop);
+using Kernels = std::vector<std::unique_ptr<device::Kernel>>;
+
+/// The loop's kernels from its compiled source, each checked against its description.
+Kernels checked_kernels(device::Program& program, const device::DeviceInfo& device,
+                        const LoopDescription& loop);
 
 /// The loop's buffers on one device, and a queue there. Its arguments must outlive it.
 class Workspace {

@@ -27,10 +27,14 @@ void LinearPlant::measure(std::span<float> state) const noexcept {
                          [](double value) { return static_cast<float>(value); });
 }
 
-void LinearPlant::apply(std::span<const float> control) noexcept {
-  std::ranges::copy(control, control_.begin());
+void LinearPlant::apply(std::span<const float> control, Outputs outputs) noexcept {
+  if (outputs != Outputs::none) {
+    std::ranges::copy(control, control_.begin());
+  }
+  const bool is_result = outputs == Outputs::fresh || outputs == Outputs::late;
   for (std::size_t row = 0; row < description_.reference_gain.size(); ++row) {
-    reference_control_[row] = -dot(description_.reference_gain[row], reference_state_);
+    reference_control_[row] =
+        is_result ? -dot(description_.reference_gain[row], reference_state_) : control_[row];
     const double difference = std::abs(control_[row] - reference_control_[row]);
     // std::max would pass over a NaN.
     largest_difference_ = std::isnan(difference) ? std::numeric_limits<double>::infinity()

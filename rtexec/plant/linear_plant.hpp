@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "tactus/loop_statistics.hpp"
+
 namespace tactus::rtexec {
 
 /// A list of rows.
@@ -31,7 +33,9 @@ class LinearPlant {
   explicit LinearPlant(const PlantDescription& description);
 
   void measure(std::span<float> state) const noexcept;
-  void apply(std::span<const float> control) noexcept;
+  /// Without outputs the last control stays in force. Where they are not this step's result, the
+  /// reference is given the same, so that it goes on showing wrong results and not late ones.
+  void apply(std::span<const float> control, Outputs outputs) noexcept;
 
   const std::vector<double>& state() const noexcept {
     return state_;

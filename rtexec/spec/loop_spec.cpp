@@ -3,126 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
-
-#include "core/formats/json_file.hpp"
-#include "tactus/error.hpp"
 
 namespace tactus::rtexec {
 namespace {
 
 constexpr unsigned spec_version = 1;
-constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
-
-/// Reads a list, or one value standing for a list of one. An absent field gives an empty list.
-template <typename Read>
-auto read_list(const std::optional<JsonField>& field, Read read) {
-  std::vector<std::invoke_result_t<Read, const JsonField&>> values;
-  if (field) {
-    for (const JsonField& item : field->is_list() ? field->items() : std::vector{*field}) {
-      values.push_back(read(item));
-    }
-  }
-  return values;
-}
 
 std::vector<double> read_numbers(const std::optional<JsonField>& field) {
   return read_list(field, [](const JsonField& item) { return item.number(); });
-}
-
-std::vector<std::size_t> read_counts(const std::optional<JsonField>& field) {
-  return read_list(field, [](const JsonField& item) -> std::size_t { return item.count(); });
-}
-
-// Here and below, names are in the order of their enumeration.
-ElementType read_type(const JsonField& field) {
-  return static_cast<ElementType>(field.choice(
-      {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"}));
-}
-
-BufferDescription read_buffer(const JsonField& field) {
-  field.allow_keys({"name", "role", "count", "type", "initial"});
-  const auto type = field.find("type");
-  return {
-      .name = field.at("name").text(),
-      .role = static_cast<Role>(field.at("role").choice({"input", "output", "state", "constant"})),
-      .count = field.at("count").count(),
-      .type = type ? read_type(*type) : ElementType::float32,
-      .initial = read_list(field.find("initial"),
-                           [](const JsonField& item) { return item.exact_number(); }),
-  };
-}
-
-std::optional<AccessRange> read_access(const JsonField& field) {
-  const auto stride = field.find("stride");
-  const auto halo = field.find("halo");
-  if (!field.find("access") && !stride && !halo) {
-    return std::nullopt;
-  }
-  AccessRange access{
-      .mode = static_cast<AccessMode>(field.at("access").choice({"read", "write", "read_write"})),
-      .stride = stride ? stride->count(1, unlimited) : 0,
-  };
-  if (halo) {
-    const std::vector<std::size_t> widths = read_counts(halo);
-    if (!stride || widths.empty() || widths.size() > 2) {
-      halo->refuse("expected a number or [before, after], and a 'stride' beside it");
-    }
-    access.before = widths.front();
-    access.after = widths.back();
-  }
-  return access;
-}
-
-Argument read_argument(const JsonField& field) {
-  if (field.is_text()) {
-    return BufferArgument{field.text()};
-  }
-  if (!field.is_object()) {
-    return ValueArgument{field.exact_number()};
-  }
-  field.allow_keys({"buffer", "access", "stride", "halo", "value", "type", "local"});
-  if (const auto local = field.find("local")) {
-    field.allow_keys({"local"});
-    if (local->size() == 0) {
-      local->refuse("local memory cannot be empty");
-    }
-    return LocalArgument{local->size()};
-  }
-  if (const auto value = field.find("value")) {
-    field.allow_keys({"value", "type"});
-    const auto type = field.find("type");
-    return ValueArgument{value->exact_number(),
-                         type ? std::optional(read_type(*type)) : std::nullopt};
-  }
-  field.allow_keys({"buffer", "access", "stride", "halo"});
-  return BufferArgument{field.at("buffer").text(), read_access(field)};
-}
-
-KernelDescription read_kernel(const JsonField& field) {
-  field.allow_keys({"name", "global", "local", "arguments"});
-  return {.name = field.at("name").text(),
-          .global = read_counts(field.at("global")),
-          .arguments = read_list(field.find("arguments"), read_argument),
-          .local = read_counts(field.find("local"))};
-}
-
-std::string read_source(const JsonField& field, const Path& spec) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const Path path = spec.parent_path() / field.text();
-  std::string source;
-  try {
-    source = read_file(path);
-  } catch (const Error& error) {
-    field.refuse(error.what());
-  }
-  if (source.find('\0') != std::string::npos) {
-    field.refuse(fmt::format("{} is not plain text; save it as UTF-8", path.string()));
-  }
-  if (source.starts_with(byte_order_mark)) {
-    source.erase(0, byte_order_mark.size());
-  }
-  return source;
 }
 
 Matrix read_matrix(const JsonField& field, std::size_t rows, std::size_t columns) {
@@ -167,49 +55,102 @@ PlantDescription read_plant(const JsonField& field, const LoopDescription& loop)
   return plant;
 }
 
-LoopDescription read_loop(const JsonField& root, const Path& path) {
-  LoopDescription loop{.source = read_source(root.at("source"), path),
-                       .buffers = read_list(root.find("buffers"), read_buffer),
-                       .kernels = read_list(root.at("kernels"), read_kernel),
-                       .shares = read_numbers(root.find("shares"))};
-  if (const auto period = root.find("period")) {
-    loop.period = period->duration();
+RealTime read_real_time(const std::optional<JsonField>& field) {
+  RealTime settings;
+  if (!field) {
+    return settings;
   }
-  if (const auto deadline = root.find("deadline")) {
-    loop.deadline = deadline->duration();
+  field->allow_keys({"core", "lock_memory", "scheduling", "priority"});
+  if (const auto core = field->find("core")) {
+    settings.core = core->count(0, UINT16_MAX);
   }
-  if (const auto devices = root.find("devices")) {
-    loop.devices = read_list(devices, [](const JsonField& item) { return item.text(); });
+  if (const auto lock = field->find("lock_memory")) {
+    settings.lock_memory = lock->flag();
   }
-  if (const auto technique = root.find("technique")) {
-    loop.technique = static_cast<Technique>(
-        technique->choice({"auto", "copy", "zero-copy", "resident", "split"}));
+  if (const auto scheduling = field->find("scheduling")) {
+    settings.scheduling = static_cast<Scheduling>(scheduling->choice(scheduling_names));
   }
-  if (const auto options = root.find("build_options")) {
-    loop.build_options = options->text();
+  if (const auto priority = field->find("priority")) {
+    settings.priority = static_cast<int>(priority->count(1, 99));
   }
-  if (const auto steps = root.find("warm_up_steps")) {
-    loop.warm_up_steps = steps->count();
+  return settings;
+}
+
+TaskDescription read_task(const JsonField& field, const Path& path) {
+  TaskDescription task{.loop = read_step(field, path, {"name", "priority", "bound"})};
+  task.name = field.at("name").text();
+  if (const auto priority = field.find("priority")) {
+    task.priority = static_cast<int>(priority->count(0, INT32_MAX));
   }
-  return loop;
+  if (const auto bound = field.find("bound")) {
+    task.bound = bound->duration();
+  }
+  return task;
 }
 
 }  // namespace
 
-LoopSpec load_loop_spec(const Path& path) {
-  const JsonField root = JsonField::open_written(path, "loop", spec_version);
-  root.allow_keys({"format", "version", "source", "buffers", "kernels", "period", "deadline",
-                   "steps", "allowed_misses", "devices", "shares", "technique", "build_options",
-                   "warm_up_steps", "plant"});
-  LoopSpec spec{.loop = read_loop(root, path)};
+JsonField open_spec(const Path& path) {
+  return JsonField::open_written(path, "loop", spec_version);
+}
+
+bool has_tasks(const JsonField& root) {
+  return root.find("tasks").has_value();
+}
+
+LoopSpec read_loop_spec(const JsonField& root, const Path& path) {
+  if (has_tasks(root)) {
+    root.refuse("this is a set of tasks, not one loop");
+  }
+  // "tasks" is there to be suggested for a misspelling of it.
+  LoopSpec spec{.loop = read_step(root, path,
+                                  {"format", "version", "steps", "allowed_misses", "devices",
+                                   "shares", "real_time", "plant", "tasks"})};
+  spec.loop.shares = read_numbers(root.find("shares"));
+  spec.loop.real_time = read_real_time(root.find("real_time"));
+  if (const auto devices = root.find("devices")) {
+    spec.loop.devices = read_list(devices, [](const JsonField& item) { return item.text(); });
+  }
   if (const auto steps = root.find("steps")) {
-    spec.steps = steps->count(1, unlimited);
+    spec.steps = steps->count(1, UINT64_MAX);
   }
   if (const auto misses = root.find("allowed_misses")) {
     spec.allowed_misses = misses->count();
   }
   if (const auto plant = root.find("plant")) {
     spec.plant = read_plant(*plant, spec.loop);
+  }
+  return spec;
+}
+
+TasksSpec read_tasks_spec(const JsonField& root, const Path& path) {
+  TasksSpec spec;
+  TaskSetDescription& set = spec.set;
+  set.tasks =
+      read_list(root.at("tasks"), [&](const JsonField& task) { return read_task(task, path); });
+  root.allow_keys({"format", "version", "tasks", "scheduler", "device", "slice", "margin", "force",
+                   "real_time", "duration", "allowed_misses"});
+  set.real_time = read_real_time(root.find("real_time"));
+  if (const auto scheduler = root.find("scheduler")) {
+    set.scheduler = static_cast<Scheduler>(scheduler->choice(scheduler_names));
+  }
+  if (const auto device = root.find("device")) {
+    set.device = device->text();
+  }
+  if (const auto slice = root.find("slice")) {
+    set.slice = slice->duration();
+  }
+  if (const auto margin = root.find("margin")) {
+    set.margin = margin->number();
+  }
+  if (const auto force = root.find("force")) {
+    set.force = force->flag();
+  }
+  if (const auto duration = root.find("duration")) {
+    spec.duration = duration->duration();
+  }
+  if (const auto misses = root.find("allowed_misses")) {
+    spec.allowed_misses = misses->count();
   }
   return spec;
 }

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <cstdint>
+// A loop, or a set of tasks, as a JSON file gives it. See docs/loops.md and docs/tasks.md.
 
-#include "core/base/files.hpp"
 #include "rtexec/plant/linear_plant.hpp"
-#include "tactus/loop_description.hpp"
+#include "rtexec/spec/step_spec.hpp"
+#include "tactus/tasks.hpp"
 
 namespace tactus::rtexec {
 
-/// A loop as a JSON file gives it. See docs/loops.md.
 struct LoopSpec {
   LoopDescription loop;
   std::uint64_t steps = 1000;
@@ -16,6 +15,15 @@ struct LoopSpec {
   std::optional<PlantDescription> plant;
 };
 
-LoopSpec load_loop_spec(const Path& path);
+struct TasksSpec {
+  TaskSetDescription set;
+  Nanoseconds duration = std::chrono::seconds(2);
+  std::uint64_t allowed_misses = 0;
+};
+
+JsonField open_spec(const Path& path);
+bool has_tasks(const JsonField& root);
+LoopSpec read_loop_spec(const JsonField& root, const Path& path);
+TasksSpec read_tasks_spec(const JsonField& root, const Path& path);
 
 }  // namespace tactus::rtexec

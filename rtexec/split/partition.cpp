@@ -140,22 +140,22 @@ std::string find_fault(const LoopDescription& loop, const Partition& partition) 
   return covered == partition.whole.global[axis] ? "" : "its slices do not cover its range";
 }
 
-std::string slice_prelude(const device::Range& whole, const device::Range& slice) {
-  const unsigned axis = whole.dimensions - 1;
+std::string slice_prelude(const device::Range& whole) {
   return fmt::format(R"(
-size_t tactus_global_size(uint d) {{ return d == {axis} ? {items}ul : get_global_size(d); }}
-size_t tactus_num_groups(uint d) {{ return d == {axis} ? {groups}ul : get_num_groups(d); }}
-size_t tactus_group_id(uint d) {{ return get_group_id(d) + (d == {axis} ? {first_group}ul : 0); }}
+size_t tactus_global_size(uint d) {{ return d == 0 ? {}ul : d == 1 ? {}ul : d == 2 ? {}ul : 1; }}
+size_t tactus_group_id(uint d) {{ return get_group_id(d) + get_global_offset(d) / get_local_size(d); }}
 #define get_global_size(d) tactus_global_size(d)
-#define get_num_groups(d) tactus_num_groups(d)
+#define get_num_groups(d) (tactus_global_size(d) / get_local_size(d))
 #define get_group_id(d) tactus_group_id(d)
 #define get_global_offset(d) ((size_t)0)
 #define get_global_linear_id() \
   ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0))
+#ifdef __CUDACC__
+#define blockIdx dim3(get_group_id(0), get_group_id(1), get_group_id(2))
+#define gridDim dim3(get_num_groups(0), get_num_groups(1), get_num_groups(2))
+#endif
 )",
-                     fmt::arg("axis", axis), fmt::arg("items", whole.global[axis]),
-                     fmt::arg("groups", whole.global[axis] / whole.local[axis]),
-                     fmt::arg("first_group", slice.offset[axis] / whole.local[axis]));
+                     whole.global[0], whole.global[1], whole.global[2]);
 }
 
 }  // namespace tactus::rtexec

@@ -37,8 +37,8 @@ Partition partition_kernel(const LoopDescription& loop, const KernelDescription&
 /// Says how a partition fails to cover the range once or to keep writes apart, or nothing.
 std::string find_fault(const LoopDescription& loop, const Partition& partition);
 
-/// Source to put before a kernel so that, within `slice`, its id and size queries answer for the
-/// whole range. A launch with an offset gets only get_global_id right by itself.
-std::string slice_prelude(const device::Range& whole, const device::Range& slice);
+/// Source to put before a kernel so that, in a launch of any slice, its id and size queries answer
+/// for the whole range. A launch with an offset gets only get_global_id right by itself.
+std::string slice_prelude(const device::Range& whole);
 
 }  // namespace tactus::rtexec

@@ -1,5 +1,6 @@
 #include "rtexec/split/split_executor.hpp"
 
+#include "rtexec/loop/check_description.hpp"
 #include "rtexec/split/slice_check.hpp"
 
 namespace tactus::rtexec {
@@ -13,10 +14,11 @@ class SplitExecutor final : public Executor {
   SplitExecutor(const LoopDescription& loop, Devices devices) : loop_(loop) {
     const std::vector<double> shares =
         loop.shares.empty() ? std::vector<double>(devices.size(), 1.0) : loop.shares;
-    std::vector<std::vector<std::unique_ptr<device::Kernel>>> whole_kernels;
+    std::vector<Kernels> whole_kernels;
     workspaces_.reserve(devices.size());
     for (const auto& device : devices) {
-      whole_kernels.push_back(compile_kernels(*device, loop));
+      whole_kernels.push_back(
+          checked_kernels(*device->compile(loop.source, loop.build_options), device->info(), loop));
       workspaces_.emplace_back(*device, loop, device::MemoryKind::device);
     }
     for (std::size_t index = 0; index < loop.kernels.size(); ++index) {
@@ -26,7 +28,7 @@ class SplitExecutor final : public Executor {
       for (const Slice& slice : partition.slices) {
         Workspace& workspace = workspaces_[slice.device];
         device::Kernel& whole_kernel = *whole_kernels[slice.device][index];
-        const std::string source = slice_prelude(partition.whole, slice.range) + loop.source;
+        const std::string source = slice_prelude(partition.whole) + loop.source;
         auto kernel =
             devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
         workspace.bind(*kernel, description);
@@ -48,19 +50,38 @@ class SplitExecutor final : public Executor {
     }
   }
 
-  Status step() noexcept override {
-    Status status;
-    for (const std::vector<Launch>& launches : stages_) {
-      // Every device gets its work before any is waited for.
-      for (const Launch& launch : launches) {
-        status = status.ok() ? submit(launch) : status;
+  Status submit() noexcept override {
+    stage_ = 0;
+    const Status status = submit_stage();
+    is_in_step_ = status.ok();
+    return status;
+  }
+
+  void stop() noexcept override {
+    // A step that is left half done would leave the state so too.
+    if (is_in_step_) {
+      static_cast<void>(await(device::never));
+    }
+  }
+
+  device::Progress await(Nanoseconds until) noexcept override {
+    for (;;) {
+      const std::vector<Launch>& launches = stages_[stage_];
+      for (; ended_ < launches.size(); ++ended_) {
+        const device::Progress progress = await(launches[ended_], until);
+        if (!progress.is_done) {
+          return progress;
+        }
       }
-      for (const Launch& launch : launches) {
-        const Status finished = workspaces_[launch.slice.device].queue().finish();
-        status = status.ok() ? finished : status;
+      if (stage_ + 1 == stages_.size()) {
+        is_in_step_ = false;
+        return {.is_done = true};
+      }
+      ++stage_;
+      if (const Status status = submit_stage(); !status.ok()) {
+        return {status};
       }
     }
-    return status;
   }
 
  private:
@@ -73,25 +94,61 @@ class SplitExecutor final : public Executor {
     return std::span(contents_[region.buffer]).subspan(region.offset, region.bytes);
   }
 
+  device::Queue& queue_of(const Launch& launch) const noexcept {
+    return workspaces_[launch.slice.device].queue();
+  }
+
+  device::Buffer& buffer_of(const Launch& launch, const Region& region) const noexcept {
+    return workspaces_[launch.slice.device].buffer(region.buffer);
+  }
+
+  // Every device gets its work before any is waited for.
+  Status submit_stage() noexcept {
+    ended_ = 0;
+    Status status;
+    for (const Launch& launch : stages_[stage_]) {
+      status = status.ok() ? submit(launch) : status;
+    }
+    return status;
+  }
+
   Status submit(const Launch& launch) noexcept {
-    const Workspace& workspace = workspaces_[launch.slice.device];
-    device::Queue& queue = workspace.queue();
+    device::Queue& queue = queue_of(launch);
     Status status;
     for (const Region& region : launch.slice.reads) {
       if (status.ok()) {
-        status = queue.write(workspace.buffer(region.buffer), region.offset, on_host(region));
+        status = queue.write(buffer_of(launch, region), region.offset, on_host(region));
       }
     }
-    if (status.ok()) {
-      status = queue.launch(*launch.kernel, launch.slice.range);
+    if (is_enforced(loop_)) {
+      queue.watch_next();
     }
-    for (const Region& region : launch.slice.writes) {
-      if (status.ok()) {
-        status = queue.read(workspace.buffer(region.buffer), region.offset, on_host(region),
-                            device::Wait::no);
-      }
+    status = status.ok() ? queue.launch(*launch.kernel, launch.slice.range) : status;
+    if (status.ok() && !is_enforced(loop_)) {
+      status = fetch(launch);
     }
     return status.ok() ? queue.flush() : status;
+  }
+
+  Status fetch(const Launch& launch) noexcept {
+    Status status;
+    for (const Region& region : launch.slice.writes) {
+      if (status.ok()) {
+        status = queue_of(launch).read(buffer_of(launch, region), region.offset, on_host(region),
+                                       device::Wait::no);
+      }
+    }
+    return status;
+  }
+
+  // A driver may hold a read into ordinary memory until the kernel ends, whatever it is told.
+  device::Progress await(const Launch& launch, Nanoseconds until) noexcept {
+    const device::Progress progress = queue_of(launch).await(until);
+    if (!progress.is_done || !is_enforced(loop_)) {
+      return progress;
+    }
+    const Status status = fetch(launch);
+    return device::Progress::after(status.ok() ? queue_of(launch).finish() : status);
   }
 
   const LoopDescription& loop_;
@@ -99,6 +156,10 @@ class SplitExecutor final : public Executor {
   /// One for each kernel.
   std::vector<std::vector<Launch>> stages_;
   std::vector<Workspace> workspaces_;
+  bool is_in_step_ = false;
+  std::size_t stage_ = 0;
+  /// How many launches of that stage have ended.
+  std::size_t ended_ = 0;
 };
 
 }  // namespace

@@ -27,38 +27,44 @@ Histogram::Histogram() : counts_(bin_of(Nanoseconds::max().count()) + 1) {}
 
 void Histogram::add(Nanoseconds time) noexcept {
   time = std::max(time, Nanoseconds::zero());
-  ++counts_[bin_of(time.count())];
-  ++total_;
-  min_ = std::min(min_, time);
-  max_ = std::max(max_, time);
+  min_.set(std::min(min_.get(), time));
+  max_.set(std::max(max_.get(), time));
+  counts_[bin_of(time.count())].increase();
 }
 
 void Histogram::clear() noexcept {
-  std::ranges::fill(counts_, 0);
-  total_ = 0;
-  min_ = Nanoseconds::max();
-  max_ = Nanoseconds::zero();
+  for (Published<std::uint64_t>& count : counts_) {
+    count.set(0);
+  }
+  min_.set(Nanoseconds::max());
+  max_.set(Nanoseconds::zero());
 }
 
 Distribution Histogram::distribution() const {
-  if (total_ == 0) {
-    return {};
-  }
-  Distribution result{.min = min_, .max = max_};
+  Distribution result;
+  std::uint64_t total = 0;
   for (std::size_t bin = 0; bin < counts_.size(); ++bin) {
-    if (counts_[bin] > 0) {
-      result.bins.push_back({std::min(limit_of(bin), max_), counts_[bin]});
+    if (const std::uint64_t count = counts_[bin].get()) {
+      result.bins.push_back({limit_of(bin), count});
+      total += count;
     }
   }
+  if (total == 0) {
+    return {};
+  }
+  // Read last, so that they cover every time that has been counted.
+  result.min = min_.get();
+  result.max = max_.get();
+  result.bins.back().limit = std::min(result.bins.back().limit, result.max);
   const auto at_thousandths = [&](std::uint64_t thousandths) {
     std::uint64_t seen = 0;
     for (const Distribution::Bin& bin : result.bins) {
       seen += bin.count;
-      if (seen * 1000 >= total_ * thousandths) {
+      if (seen * 1000 >= total * thousandths) {
         return bin.limit;
       }
     }
-    return max_;
+    return result.max;
   };
   result.p50 = at_thousandths(500);
   result.p99 = at_thousandths(990);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "core/base/clock.hpp"
+#include "rtexec/timing/published.hpp"
 #include "tactus/loop_statistics.hpp"
 
 namespace tactus::rtexec {
 
-/// Counts times in bins under 0.8% wide. Its memory is fixed, however long a loop runs.
+/// Counts times in bins under 0.8% wide. Its memory is fixed, however long a loop runs. One
+/// thread adds; any may take the distribution meanwhile.
 class Histogram {
  public:
   Histogram();
@@ -15,10 +17,9 @@ class Histogram {
   Distribution distribution() const;
 
  private:
-  std::vector<std::uint64_t> counts_;
-  std::uint64_t total_ = 0;
-  Nanoseconds min_ = Nanoseconds::max();
-  Nanoseconds max_{0};
+  std::vector<Published<std::uint64_t>> counts_;
+  Published<Nanoseconds> min_{Nanoseconds::max()};
+  Published<Nanoseconds> max_;
 };
 
 }  // namespace tactus::rtexec

@@ -1,117 +1,151 @@
-// One control step, 32 floats in and out, by each technique and by plain OpenCL in the same run.
-// On a GPU it fails unless the automatic choice's median is 5 times below write-launch-read.
-// The device is TACTUS_TEST_DEVICE. Usage: loop_bench [STEPS]
+// One control step, 32 floats in and out: Tactus beside plain CUDA and OpenCL, the bus and the
+// host's noise, in one run. Every answer is checked. Fails if a target is missed. Usage: loop_bench
+// STEPS DEVICE...    The plain OpenCL is on TACTUS_TEST_DEVICE.
 
 #include <algorithm>
 #include <chrono>
 #include <tactus/loop.hpp>
 
-#include "tests/hosts/host.hpp"
+#include "core/device/catalog.hpp"
+#include "rtexec/memory/coherence.hpp"
+#include "rtexec/timing/floors.hpp"
+#include "rtexec/timing/histogram.hpp"
+#include "tests/bench/plain_steps.hpp"
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Microseconds = std::chrono::duration<double, std::micro>;
+using namespace tactus;
+using plain::floats;
 
-constexpr std::size_t floats = 32;
-constexpr double target_ratio = 5;
-constexpr const char* source = R"(
-__kernel void echo(__global const float* in, __global float* out) {
-  out[get_global_id(0)] = 2.0f * in[get_global_id(0)];
-})";
+bool meets_all = true;
 
-/// Times `step` on changing input, checks every answer, prints a row and returns the median.
-template <typename Step>
-double measure(const std::string& label, std::size_t steps, std::span<float> in,
-               std::span<const float> out, Step step) {
+double microseconds(Nanoseconds time) {
+  return std::chrono::duration<double, std::micro>(time).count();
+}
+
+Distribution shown(const std::string& label, const Distribution& times) {
+  std::printf("%-40s %8.2f %8.2f %8.2f %9.1f\n", label.c_str(), microseconds(times.p50),
+              microseconds(times.p99), microseconds(times.p999), microseconds(times.max));
+  std::fflush(stdout);
+  return times;
+}
+
+Distribution measure(const std::string& label, std::size_t steps, std::span<float> in,
+                     std::span<const float> out, auto step) {
   constexpr std::size_t warm_up = 1000;
-  std::vector<double> times(warm_up + steps);
-  for (std::size_t index = 0; index < times.size(); ++index) {
+  rtexec::Histogram times;
+  for (std::size_t index = 0; index < warm_up + steps; ++index) {
     std::iota(in.begin(), in.end(), static_cast<float>(index % 1000));
-    const Clock::time_point start = Clock::now();
+    const Nanoseconds start = monotonic_now();
     step();
-    times[index] = Microseconds(Clock::now() - start).count();
-    if (!std::equal(in.begin(), in.end(), out.begin(),
-                    [](float x, float y) { return y == 2 * x; })) {
-      throw tactus::Error(label + " gave a wrong answer");
+    const Nanoseconds time = monotonic_now() - start;
+    if (index >= warm_up) {
+      times.add(time);
+    }
+    if (!std::ranges::equal(in, out, [](float x, float y) { return y == 2 * x; })) {
+      throw Error(label + " gave a wrong answer");
     }
   }
-  times.erase(times.begin(), times.begin() + warm_up);
-  std::sort(times.begin(), times.end());
-  std::printf("%-28s %8.2f %8.2f %8.2f %9.1f\n", label.c_str(), times[steps / 2],
-              times[steps * 99 / 100], times[steps * 999 / 1000], times.back());
-  return times[steps / 2];
+  return shown(label, times.distribution());
 }
 
-// The best that plain OpenCL offers: buffers and arguments set once, and only the read blocks.
-double write_launch_read(std::size_t steps) {
-  const host::Session session;
-  const char* text = source;
-  cl_program program = clCreateProgramWithSource(session.context, 1, &text, nullptr, nullptr);
-  host::check(clBuildProgram(program, 1, &session.device, "", nullptr, nullptr));
-  cl_kernel kernel = clCreateKernel(program, "echo", nullptr);
-  cl_mem input = session.buffer(floats);
-  cl_mem output = session.buffer(floats);
-  host::check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &input));
-  host::check(clSetKernelArg(kernel, 1, sizeof(cl_mem), &output));
-  std::array<float, floats> in{};
-  std::array<float, floats> out{};
-  const double median = measure("write-launch-read (OpenCL)", steps, in, out, [&] {
-    cl_command_queue queue = session.queue;
-    clEnqueueWriteBuffer(queue, input, CL_FALSE, 0, sizeof in, in.data(), 0, nullptr, nullptr);
-    clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &floats, nullptr, 0, nullptr, nullptr);
-    clEnqueueReadBuffer(queue, output, CL_TRUE, 0, sizeof out, out.data(), 0, nullptr, nullptr);
-  });
-  host::release({input, output});
-  clReleaseKernel(kernel);
-  clReleaseProgram(program);
-  return median;
-}
-
-double by_technique(tactus::Technique technique, std::size_t steps) {
-  using namespace tactus;
-  const char* const device = std::getenv("TACTUS_TEST_DEVICE");
+Distribution by_technique(const std::string& device, Technique technique, std::size_t steps) try {
   PreparedLoop loop = prepare({
-      .source = source,
+      .source = plain::source,
       .buffers = {{"in", Role::input, floats}, {"out", Role::output, floats}},
       .kernels = {{"echo", {floats}, {BufferArgument{"in"}, BufferArgument{"out"}}}},
-      .devices = {device != nullptr ? device : "cl:0"},
+      .devices = {device},
       .technique = technique,
   });
-  const std::string label = (technique == Technique::automatic ? "Tactus auto: " : "Tactus ") +
+  const std::string label = device + (technique == Technique::automatic ? ", auto: " : ", ") +
                             std::string(name_of(loop.technique()));
   RunningLoop running = loop.start();
   return measure(label, steps, loop.input<float>("in"), loop.output<float>("out"),
                  [&] { static_cast<void>(running.step()); });
+} catch (const Error& error) {
+  if (technique != Technique::graph ||
+      !std::string_view(error.what()).ends_with("command buffers")) {
+    throw;
+  }
+  std::printf("%s\n", error.what());
+  return {};
 }
 
-void host_noise(std::size_t steps) {
-  measure("a 3 us spin, no device", steps, {}, {}, [] {
-    const Clock::time_point end = Clock::now() + std::chrono::microseconds(3);
-    while (Clock::now() < end) {
-    }
-  });
+void judge(const char* label, Nanoseconds above, Nanoseconds below, double least, double most) {
+  const double ratio = microseconds(above) / microseconds(below);
+  const bool meets = ratio >= least && ratio <= most;
+  std::printf("  %-38s %8.2f (at %s %g)%s\n", label, ratio, least > 0 ? "least" : "most",
+              least > 0 ? least : most, meets ? "" : "  MISSED");
+  meets_all = meets_all && meets;
+}
+
+struct Peers {
+  Nanoseconds opencl_copies{0};
+  Nanoseconds cuda_copies{0};
+  Nanoseconds cuda_graph{0};
+};
+
+Peers measure_peers(std::size_t steps, bool has_cuda) {
+  Peers peers;
+  {
+    plain::OpenclStep step;
+    peers.opencl_copies =
+        measure("plain OpenCL: write, launch, read", steps, step.in, step.out, std::ref(step)).p50;
+  }
+  if (has_cuda) {
+    plain::CudaSteps cuda;
+    peers.cuda_copies = measure("plain CUDA: copy, launch, copy", steps, cuda.in, cuda.out, [&] {
+                          cuda.copy_launch_copy();
+                        }).p50;
+    peers.cuda_graph = measure("plain CUDA: a graph over mapped memory", steps, cuda.mapped_in,
+                               cuda.mapped_out, [&] { cuda.launch_graph(); })
+                           .p50;
+  }
+  return peers;
+}
+
+void measure_device(const std::string& id, std::size_t steps, const Peers& peers) {
+  // These have no target, and a tenth of the steps.
+  for (const Technique technique :
+       {Technique::copy, Technique::pinned, Technique::zero_copy, Technique::graph}) {
+    by_technique(id, technique, steps / 10);
+  }
+  const Distribution chosen = by_technique(id, Technique::automatic, steps);
+  const auto device = device::open_device(id);
+  const Distribution floor =
+      shown(id + ", bus floor",
+            rtexec::measure_bus_floor(*device, rtexec::test_coherence(*device).polls_per_second,
+                                      steps, Nanoseconds::max()));
+  shown("a spin as long, with no device",
+        rtexec::measure_host_noise(chosen.p50, steps, Nanoseconds::max()));
+  if (device->info().type != device::DeviceType::gpu) {
+    judge("write-launch-read over auto", peers.opencl_copies, chosen.p50, 3, 1e9);
+    return;
+  }
+  const bool is_cuda = device->info().api == device::Api::cuda;
+  judge("auto over the bus floor", chosen.p50, floor.p50, 0, 1.25);
+  judge("auto's p99 over its median", chosen.p99, chosen.p50, 0, 1.5);
+  judge("copy-launch-copy over auto", is_cuda ? peers.cuda_copies : peers.opencl_copies, chosen.p50,
+        6, 1e9);
+  if (peers.cuda_graph.count() > 0) {
+    judge("a CUDA graph over auto", peers.cuda_graph, chosen.p50, 2.5, 1e9);
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  using tactus::Technique;
-  const std::size_t steps = argc > 1 ? std::stoul(argv[1]) : 100000;
-  std::printf("%-28s %8s %8s %8s %9s\n", "us", "p50", "p99", "p99.9", "max");
-  const double baseline = write_launch_read(steps);
-  for (const Technique technique : {Technique::copy, Technique::zero_copy, Technique::resident}) {
-    by_technique(technique, steps);
+  if (argc < 3) {
+    throw Error("usage: loop_bench STEPS DEVICE...");
   }
-  const double ratio = baseline / by_technique(Technique::automatic, steps);
-  host_noise(steps);
-
-  cl_device_type type = 0;
-  clGetDeviceInfo(host::test_device(), CL_DEVICE_TYPE, sizeof type, &type, nullptr);
-  const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
-  std::printf("auto is %.2f times below write-launch-read (%s)\n", ratio,
-              is_gpu ? "target: 5" : "no target on this device");
-  return is_gpu && ratio < target_ratio ? 1 : 0;
+  const std::size_t steps = std::stoul(argv[1]);
+  const std::vector<std::string> devices(argv + 2, argv + argc);
+  std::printf("%-40s %8s %8s %8s %9s\n", "us", "p50", "p99", "p99.9", "max");
+  const Peers peers = measure_peers(steps, std::ranges::count(devices, "cuda:0") > 0);
+  for (const std::string& device : devices) {
+    measure_device(device, steps, peers);
+  }
+  return meets_all ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

@@ -105,7 +105,6 @@ TEST_P(Contract, KernelsDescribeTheirParameters) {
   EXPECT_EQ(kernel->parameters()[0].space, Space::global);
   EXPECT_EQ(kernel->parameters()[1].name, "term");
   EXPECT_EQ(kernel->parameters()[1].space, Space::value);
-  EXPECT_FALSE(kernel->declares_local_memory());
 }
 
 TEST_P(Contract, AddressesAreStableAndDistinct) {

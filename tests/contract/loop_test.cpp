@@ -2,37 +2,13 @@
 
 #include "tactus/loop.hpp"
 
+#include <mutex>
 #include <numeric>
 #include <thread>
 
-#include "core/device/catalog.hpp"
+#include "tests/contract/counters.hpp"
 #include "tests/contract/test_device.hpp"
 #include "tests/unit/errors.hpp"
-
-namespace {
-
-thread_local std::uint64_t allocations = 0;
-
-}  // namespace
-
-// Not inlined, or the compiler would see free() given what came from new.
-__attribute__((noinline)) void* operator new(std::size_t bytes) {
-  ++allocations;
-  return std::malloc(bytes);
-}
-
-__attribute__((noinline)) void* operator new(std::size_t bytes,
-                                             const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(bytes);
-}
-
-__attribute__((noinline)) void operator delete(void* memory) noexcept {
-  std::free(memory);
-}
-
-__attribute__((noinline)) void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
-  std::free(memory);
-}
 
 namespace tactus {
 namespace {
@@ -72,7 +48,6 @@ LoopDescription integrator(Technique technique) {
       .devices = {test_device()},
       .technique = technique};
   if (technique == Technique::split) {
-    // On a machine with a GPU this pairs it with the CPU.
     loop.devices.emplace_back("cl:0");
   }
   return loop;
@@ -112,35 +87,46 @@ class Reference {
   std::array<int, count + 1> sum_{};
 };
 
-class EachTechnique : public testing::TestWithParam<Technique> {};
+class EachTechnique : public OnDevice {};
 
-TEST_P(EachTechnique, MatchesTheHostWithoutAllocatingAndKeepsStateBetweenRuns) {
-  PreparedLoop loop = prepare(integrator(GetParam()));
-  EXPECT_EQ(loop.technique(), GetParam());
-  Reference reference(loop);
+TEST_P(EachTechnique, MatchesTheHostWithoutMemoryOrLocksAndKeepsStateBetweenRuns) {
+  LoopDescription description = integrator(technique());
+  description.sample_capacity = 100;
+  std::optional<PreparedLoop> loop = prepare_here(description);
+  if (!loop) {
+    GTEST_SKIP() << "the driver has no command buffers";
+  }
+  EXPECT_EQ(loop->technique() == technique(), technique() != Technique::automatic);
+  Reference reference(*loop);
   for (int run = 0; run < 2; ++run) {
-    RunningLoop running = loop.start();
-    const std::uint64_t before = allocations;
+    RunningLoop running = loop->start();
+    const Takings before = takings();
     const bool agrees = reference.agrees_for(running, 200);
-    EXPECT_EQ(allocations, before);
+    EXPECT_EQ(takings(), before);
     EXPECT_TRUE(agrees);
     EXPECT_EQ(running.statistics().steps, 200);
-    EXPECT_GT(allocations, before) << "statistics allocate, which shows that the counter works";
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Loop, EachTechnique,
-                         testing::Values(Technique::copy, Technique::zero_copy, Technique::resident,
-                                         Technique::split));
+                         on_both_apis(Technique::automatic, Technique::copy, Technique::pinned,
+                                      Technique::zero_copy, Technique::graph, Technique::resident,
+                                      Technique::split),
+                         name_of_case);
 
-TEST(Resident, IsTheChoiceOnAGpuOnly) {
-  const bool is_gpu = device::open_device(test_device())->info().type == device::DeviceType::gpu;
-  EXPECT_EQ(prepare(integrator(Technique::automatic)).technique(),
-            is_gpu ? Technique::resident : Technique::zero_copy);
+TEST(Counters, SeeMemoryAndLocks) {
+  const Takings before = takings();
+  std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  EXPECT_THAT([] { prepare({}); }, fails_with("no kernel"));
+  EXPECT_GT(takings().allocations, before.allocations);
+  EXPECT_GT(takings().locks, before.locks);
 }
 
-TEST(Resident, TimesOutWhenIdleAndComesBackWithItsState) {
-  PreparedLoop loop = prepare(integrator(Technique::resident));
+class Residence : public OnDevice {};
+
+TEST_P(Residence, EndsWhenTheHostFallsSilentAndComesBackWithItsState) {
+  PreparedLoop loop = prepare_here(integrator(technique())).value();
   Reference reference(loop);
   RunningLoop running = loop.start();
   // The time-out counts polls, so on a busy machine it takes longer.
@@ -152,41 +138,7 @@ TEST(Resident, TimesOutWhenIdleAndComesBackWithItsState) {
   EXPECT_GE(running.statistics().restarts, 1);
 }
 
-LoopDescription group_sum(const std::string& scratch_parameter,
-                          const std::string& scratch_variable) {
-  return {.source = "__kernel void total(__global const float* in, __global float* out" +
-                    scratch_parameter + ") {" + scratch_variable + R"(
-            const size_t i = get_local_id(0);
-            scratch[i] = 0;
-            for (size_t k = i; k < 50; k += 4) scratch[i] += in[k];
-            barrier(CLK_LOCAL_MEM_FENCE);
-            if (i == 0) *out = scratch[0] + scratch[1] + scratch[2] + scratch[3];
-          })",
-          .buffers = {{"in", Role::input, 50}, {"out", Role::output, 1}},
-          .kernels = {{"total", {4}, {BufferArgument{"in"}, BufferArgument{"out"}}, {4}}},
-          .devices = {test_device()},
-          .technique = Technique::resident};
-}
-
-TEST(Resident, RunsBarriersAndMoreInputsThanItems) {
-  LoopDescription description = group_sum(", __local float* scratch", "");
-  description.kernels[0].arguments.emplace_back(LocalArgument{4 * sizeof(float)});
-  PreparedLoop loop = prepare(description);
-  RunningLoop running = loop.start();
-  for (const float first : {1.0F, 11.0F}) {
-    std::iota(loop.input<float>("in").begin(), loop.input<float>("in").end(), first);
-    ASSERT_TRUE(running.step().ok());
-    EXPECT_EQ(loop.output<float>("out")[0], 1225 + 50 * first);
-  }
-}
-
-TEST(Resident, RefusesWithAReason) {
-  EXPECT_THAT([] { prepare(group_sum("", "__local float scratch[4];")); },
-              fails_with("declares __local variables"));
-  LoopDescription loop = integrator(Technique::resident);
-  loop.kernels[0].local = {count / 2};
-  EXPECT_THAT([&] { prepare(loop); }, fails_with("does not fit in one work-group"));
-}
+INSTANTIATE_TEST_SUITE_P(Loop, Residence, on_both_apis(Technique::resident), name_of_case);
 
 TEST(Split, SlicesSeeTheWholeRange) {
   PreparedLoop loop = prepare(

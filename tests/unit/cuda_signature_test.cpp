@@ -23,7 +23,7 @@ TEST(CudaSignature, ReadsNamesTypesAndSpaces) {
                                                  FieldsAre("count", "unsigned int", Space::value),
                                                  FieldsAre("pair", testing::_, Space::value),
                                                  FieldsAre("out", "int", Space::global)));
-  EXPECT_THAT(kernels[1], FieldsAre("idle", testing::IsEmpty()));
+  EXPECT_THAT(kernels[1], FieldsAre("idle", testing::IsEmpty(), testing::_));
 }
 
 TEST(CudaSignature, SurvivesASourceThatIsCutAnywhere) {

@@ -1,88 +1,170 @@
-#include "core/device/sim/device.hpp"
+#include <thread>
+
 #include "rtexec/loop/engine.hpp"
-#include "rtexec/loop/resident_source.hpp"
+#include "tactus/loop.hpp"
 #include "tests/unit/errors.hpp"
+#include "tests/unit/virtual_device.hpp"
 
 namespace tactus::rtexec {
 namespace {
 
 using namespace std::chrono_literals;
-namespace sim = device::sim;
+using testing::ElementsAre;
+using enum Outputs;
 
-/// A loop with a period of 100 us on a virtual clock. Its input is the microseconds that a step
-/// takes; a negative one makes the device fail.
-class VirtualLoop : public testing::Test {
+/// A loop with a period of 100 us. Step N has the label N, counted from 1.
+class VirtualLoop : public testing::Test, protected VirtualDevice {
  protected:
-  PreparedLoop make(Nanoseconds deadline = 0ns) {
-    const auto work = [this](auto arguments, const device::Range& /*range*/) {
-      const int cost = *reinterpret_cast<const int*>(arguments[0].data());
-      starts.push_back(clock->now());
-      clock->advance(std::chrono::microseconds(cost));
-      return cost < 0 ? device::Status{"launch", "injected"} : device::Status{};
-    };
+  PreparedLoop make(MissPolicy policy = MissPolicy::wait) {
     Devices devices;
-    devices.push_back(sim::make_device(
-        {.kernels = {{"work", {{{"cost", "int", device::Space::global}}, work}}}}));
-    const LoopDescription loop{.buffers = {{"cost", Role::input, 1, ElementType::int32}},
-                               .kernels = {{"work", {1}, {BufferArgument{"cost"}}}},
-                               .period = 100us,
-                               .deadline = deadline,
-                               .warm_up_steps = 0};
-    return PreparedLoop(std::make_shared<Engine>(loop, std::move(devices), clock));
+    devices.push_back(open());
+    description.on_miss = policy;
+    return PreparedLoop(std::make_shared<Engine>(description, std::move(devices), clock));
   }
 
-  static std::vector<bool> misses(PreparedLoop& loop, const std::vector<int>& costs) {
-    std::vector<bool> missed;
-    RunningLoop running = loop.start();
+  void run(PreparedLoop prepared, const std::vector<int>& costs) {
+    RunningLoop running = prepared.start();
     for (const int cost : costs) {
-      loop.input<int>("cost")[0] = cost;
-      missed.push_back(running.step().missed_deadline);
+      prepared.input<int>("in")[0] = static_cast<int>(labels.size()) + 1;
+      prepared.input<int>("in")[1] = cost;
+      last = running.step();
+      outputs.push_back(last.outputs);
+      labels.push_back(prepared.output<int>("out")[0]);
+      ends.push_back(clock->now());
     }
-    EXPECT_EQ(running.statistics().deadline_misses, std::ranges::count(missed, true));
-    return missed;
+    statistics = running.statistics();
   }
 
-  std::shared_ptr<sim::VirtualClock> clock = std::make_shared<sim::VirtualClock>();
-  std::vector<Nanoseconds> starts;
+  LoopDescription description = loop(100us);
+  StepResult last;
+  std::vector<Outputs> outputs;
+  std::vector<int> labels;
+  std::vector<Nanoseconds> ends;
+  LoopStatistics statistics;
 };
 
 TEST_F(VirtualLoop, AnOverrunDelaysItsSuccessorButNotTheSchedule) {
-  PreparedLoop loop = make();
-  EXPECT_THAT(misses(loop, {10, 250, 10, 10, 10}),
-              testing::ElementsAre(false, true, true, false, false));
-  EXPECT_THAT(starts, testing::ElementsAre(0us, 100us, 350us, 360us, 400us));
+  run(make(), {10, 250, 10, 10, 10});
+  EXPECT_THAT(outputs, ElementsAre(fresh, late, late, fresh, fresh));
+  EXPECT_THAT(starts, ElementsAre(0us, 100us, 350us, 360us, 400us));
+  EXPECT_EQ(statistics.deadline_misses, 2);
+}
+
+TEST_F(VirtualLoop, ReleasesDoNotDrift) {
+  run(make(), std::vector(10000, 37));
+  EXPECT_EQ(starts.back(), 9999 * 100us);
 }
 
 TEST_F(VirtualLoop, TheDeadlineMayBeShorterThanThePeriod) {
-  PreparedLoop loop = make(30us);
-  EXPECT_THAT(misses(loop, {30, 31}), testing::ElementsAre(false, true));
+  description.deadline = 30us;
+  run(make(), {30, 31});
+  EXPECT_THAT(outputs, ElementsAre(fresh, late));
+}
+
+TEST_F(VirtualLoop, HoldReturnsByEachDeadlineAndDropsTheLateResult) {
+  run(make(MissPolicy::hold), {10, 250, 10, 10, 10});
+  EXPECT_THAT(outputs, ElementsAre(fresh, held, held, fresh, fresh));
+  EXPECT_THAT(labels, ElementsAre(1, 1, 1, 4, 5));
+  EXPECT_THAT(ends, ElementsAre(10us, 195us, 295us, 360us, 410us));
+  EXPECT_EQ(statistics.deadline_misses, 2);
+}
+
+TEST_F(VirtualLoop, SkipStartsNothingAtAReleaseThatFindsTheDeviceBusy) {
+  run(make(MissPolicy::skip), {10, 250, 10, 10, 10});
+  EXPECT_THAT(outputs, ElementsAre(fresh, none, none, none, fresh));
+  EXPECT_THAT(ends, ElementsAre(10us, 195us, 200us, 300us, 410us));
+}
+
+TEST_F(VirtualLoop, StopEndsTheRunButNotTheLoop) {
+  const PreparedLoop prepared = make(MissPolicy::stop);
+  run(prepared, {10, 250, 10});
+  EXPECT_THAT(outputs, ElementsAre(fresh, none, none));
+  EXPECT_THAT(last.reason, testing::HasSubstr("the policy is to stop"));
+  run(prepared, {10});
+  EXPECT_EQ(labels.back(), 4);
+}
+
+TEST_F(VirtualLoop, TheFallbackHasItsReserveAndOutlivesTheDevice) {
+  description.reserve = 20us;
+  PreparedLoop prepared = make(MissPolicy::fallback);
+  EXPECT_THAT([&] { prepared.start(); }, fails_with("no function is set"));
+  prepared.set_fallback([&] {
+    clock->advance(20us);
+    prepared.fallback_output<int>("out")[0] = -prepared.input<int>("in")[0];
+  });
+  run(prepared, {81, 10, -1, 10});
+  EXPECT_THAT(labels, ElementsAre(-1, 2, -3, -4));
+  EXPECT_THAT(ends, ElementsAre(100us, 110us, 220us, 320us));
+  EXPECT_STREQ(last.reason, "injected");
+}
+
+TEST_F(VirtualLoop, FallbackValuesNeedNoFunction) {
+  description.buffers[1].fallback = {99};
+  run(make(MissPolicy::fallback), {10, 120, 10});
+  EXPECT_THAT(labels, ElementsAre(1, 99, 3));
 }
 
 TEST_F(VirtualLoop, AFailureIsReportedAndLasts) {
-  PreparedLoop loop = make();
-  RunningLoop running = loop.start();
-  loop.input<int>("cost")[0] = -1;
-  EXPECT_STREQ(running.step().reason, "injected");
-  loop.input<int>("cost")[0] = 1;
-  EXPECT_FALSE(running.step().ok());
-  EXPECT_EQ(running.statistics().steps, 0);
+  PreparedLoop prepared = make();
+  run(prepared, {-1, 1});
+  EXPECT_STREQ(last.reason, "injected");
+  EXPECT_EQ(statistics.steps, 0);
+  EXPECT_THAT([&] { prepared.start(); }, fails_with("injected"));
 }
 
 TEST_F(VirtualLoop, MisuseIsRefused) {
-  PreparedLoop loop = make();
-  EXPECT_EQ(loop.technique(), Technique::copy);
-  EXPECT_THAT([&] { loop.input<float>("cost"); }, fails_with("holds int, not float"));
-  EXPECT_THAT([&] { loop.output<int>("cost"); }, fails_with("not an output"));
-  EXPECT_THAT([&] { loop.input<int>("costs"); }, fails_with("the loop has: cost"));
-  const RunningLoop running = loop.start();
-  EXPECT_THAT([&] { loop.start(); }, fails_with("already running"));
+  description.technique = Technique::automatic;
+  PreparedLoop prepared = make();
+  EXPECT_EQ(prepared.technique(), Technique::copy);
+  EXPECT_THAT([&] { prepared.input<float>("in"); }, fails_with("holds int, not float"));
+  EXPECT_THAT([&] { prepared.output<int>("in"); }, fails_with("not an output"));
+  EXPECT_THAT([&] { prepared.input<int>("ins"); }, fails_with("the loop has: in, out"));
+  EXPECT_THAT([&] { prepared.set_fallback({}); }, fails_with("only where 'on_miss'"));
+  const RunningLoop running = prepared.start();
+  EXPECT_THAT([&] { prepared.start(); }, fails_with("already running"));
 }
 
-TEST(ResidentSource, TellsLocalVariablesFromLocalPointers) {
-  EXPECT_TRUE(declares_local_variable("void k() { __local float tile[4 * 4]; }"));
-  EXPECT_TRUE(declares_local_variable("void k() { local int count; }"));
-  EXPECT_FALSE(declares_local_variable("void k(__local float* tile, int n) { get_local_id(0); }"));
-  EXPECT_FALSE(declares_local_variable("// local, at last\n/* local; */ int a; /* local"));
+TEST(StepLog, AReaderGetsEachSampleInOrderOrItIsCountedAsLost) {
+  constexpr std::uint64_t steps = 200'000;
+  StepLog log(64);
+  std::atomic<bool> is_over = false;
+  const std::jthread writer([&] {
+    for (std::uint64_t step = 0; step < steps; ++step) {
+      log.add({.latency = Nanoseconds(step), .outputs = fresh});
+    }
+    is_over = true;
+  });
+  std::vector<Sample> all;
+  for (bool is_last = false; !is_last;) {
+    is_last = is_over;
+    std::array<Sample, 64> room;
+    all.insert(all.end(), room.begin(), room.begin() + log.take_samples(room));
+    ASSERT_LE(log.statistics().steps, steps);
+  }
+  EXPECT_EQ(all.size() + log.statistics().lost_samples, steps);
+  EXPECT_TRUE(std::ranges::is_sorted(all, {}, &Sample::step));
+  EXPECT_TRUE(std::ranges::all_of(
+      all, [](const Sample& sample) { return sample.latency == Nanoseconds(sample.step); }));
+}
+
+TEST(RealTime, WhatIsGrantedIsTakenBackAndTheRestIsNamed) {
+  const auto cores = [] {
+    cpu_set_t set{};
+    sched_getaffinity(0, sizeof set, &set);
+    return CPU_COUNT(&set);
+  };
+  const int cores_before = cores();
+  {
+    const RealTimeScope scope({.core = sched_getcpu(), .scheduling = Scheduling::fifo}, 1ms);
+    EXPECT_EQ(cores(), 1);
+    EXPECT_EQ((sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO,
+              scope.refusals().empty());
+  }
+  EXPECT_EQ(cores(), cores_before);
+  EXPECT_EQ(sched_getscheduler(0) & ~SCHED_RESET_ON_FORK, SCHED_OTHER);
+  EXPECT_THAT(RealTimeScope({.core = 1000, .scheduling = Scheduling::deadline}, 0ms).refusals(),
+              ElementsAre(testing::HasSubstr("core 1000 was refused"),
+                          testing::HasSubstr("needs a period")));
 }
 
 TEST(Histogram, PercentilesAreNeverLowAndBarelyHigh) {

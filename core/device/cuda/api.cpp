@@ -40,6 +40,12 @@ Driver open_driver() {
   require("cuStreamCreate", table.create_stream);
   require("cuStreamDestroy_v2", table.destroy_stream);
   require("cuStreamSynchronize", table.synchronise_stream);
+  require("cuStreamQuery", table.query_stream);
+  require("cuStreamBeginCapture_v2", table.begin_capture);
+  require("cuStreamEndCapture", table.end_capture);
+  require("cuGraphLaunch", table.launch_graph);
+  require("cuGraphDestroy", table.destroy_graph);
+  require("cuGraphExecDestroy", table.destroy_ready_graph);
   require("cuMemGetInfo_v2", table.get_memory_info);
   require("cuMemAlloc_v2", table.allocate);
   require("cuMemAllocPitch_v2", table.allocate_pitched);
@@ -57,6 +63,7 @@ Driver open_driver() {
   require("cuModuleGetGlobal_v2", table.get_global);
   require("cuFuncGetAttribute", table.get_function_attribute);
   require("cuLaunchKernel", table.launch);
+  load_symbol(library, "cuGraphInstantiateWithFlags", table.instantiate_graph);
   load_symbol(library, "cuMemAllocAsync", table.allocate_in_stream);
   load_symbol(library, "cuMemFreeAsync", table.free_in_stream);
   load_symbol(library, "cuFuncGetParamInfo", table.get_parameter);

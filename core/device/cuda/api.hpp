@@ -14,10 +14,13 @@ using ContextHandle = struct OpaqueContext*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using StreamHandle = struct OpaqueStream*;
+using GraphHandle = struct OpaqueGraph*;
+using ReadyGraphHandle = struct OpaqueReadyGraph*;
 
 constexpr Result success = 0;
 constexpr Result error_no_device = 100;
 constexpr Result error_not_found = 500;
+constexpr Result error_not_ready = 600;
 
 enum class DeviceAttribute : int {
   shared_memory_per_block = 8,
@@ -30,7 +33,7 @@ enum class DeviceAttribute : int {
   memory_pools = 115,
 };
 
-enum class FunctionAttribute : int { max_threads_per_block = 0, shared_bytes = 1 };
+enum class FunctionAttribute : int { max_threads_per_block = 0 };
 
 struct Driver {
   Result (*get_error_name)(Result, const char**);
@@ -50,6 +53,15 @@ struct Driver {
   Result (*create_stream)(StreamHandle*, unsigned);
   Result (*destroy_stream)(StreamHandle);
   Result (*synchronise_stream)(StreamHandle);
+  Result (*query_stream)(StreamHandle);
+
+  Result (*begin_capture)(StreamHandle, int);
+  Result (*end_capture)(StreamHandle, GraphHandle*);
+  /// Null before CUDA 11.4.
+  Result (*instantiate_graph)(ReadyGraphHandle*, GraphHandle, unsigned long long);
+  Result (*launch_graph)(ReadyGraphHandle, StreamHandle);
+  Result (*destroy_graph)(GraphHandle);
+  Result (*destroy_ready_graph)(ReadyGraphHandle);
 
   Result (*get_memory_info)(std::size_t*, std::size_t*);
   Result (*allocate)(Pointer*, std::size_t);

@@ -31,11 +31,19 @@ struct Nvrtc {
   GetBytes get_binary;
 };
 
+/// Zero without a driver, which compiling does not need.
+int driver_version() try {
+  int version = 0;
+  check("cuDriverGetVersion", driver().get_version(&version));
+  return version;
+} catch (const Error&) {
+  return 0;
+}
+
 /// The newest that the driver can run the code of.
 void* open_library() {
   constexpr int oldest_major = 12;
-  int version = 0;
-  check("cuDriverGetVersion", driver().get_version(&version));
+  const int version = driver_version();
   std::vector<std::string> names;
   for (int major = version / 1000; major >= oldest_major; --major) {
     names.push_back(fmt::format("libnvrtc.so.{}", major));

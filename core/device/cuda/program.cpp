@@ -3,26 +3,14 @@
 #include <algorithm>
 #include <climits>
 
+#include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "core/device/cuda/compiler.hpp"
+#include "core/device/cuda/dialect.hpp"
 #include "core/device/cuda/memory.hpp"
 
 namespace tactus::device::cuda {
 namespace {
-
-// CUDA has no global offset, so it is kept in a constant that get_global_id adds.
-constexpr const char* prelude = R"(
-#define __kernel extern "C" __global__
-#define __global
-__constant__ size_t tactus_global_offset[3];
-__device__ inline size_t get_global_id(unsigned dimension) {
-  const size_t ids[3] = {size_t(blockIdx.x) * blockDim.x + threadIdx.x,
-                         size_t(blockIdx.y) * blockDim.y + threadIdx.y,
-                         size_t(blockIdx.z) * blockDim.z + threadIdx.z};
-  return dimension < 3 ? tactus_global_offset[dimension] + ids[dimension] : 0;
-}
-#line 1
-)";
 
 /// Room for a value whose size the driver does not tell, so that setting it takes no memory.
 constexpr std::size_t largest_untold_bytes = 256;
@@ -92,7 +80,6 @@ CudaKernel::CudaKernel(const Context& context, const std::string& binary, Signat
   check("cuModuleGetGlobal",
         driver().get_global(&offset_on_device_, nullptr, module, "tactus_global_offset"));
   max_group_size_ = attribute(FunctionAttribute::max_threads_per_block);
-  own_shared_bytes_ = attribute(FunctionAttribute::shared_bytes);
   prepare_arguments();
 }
 
@@ -135,11 +122,7 @@ std::size_t CudaKernel::max_group_size() const {
 }
 
 std::array<std::size_t, 3> CudaKernel::required_group_size() const {
-  return {};
-}
-
-bool CudaKernel::declares_local_memory() const {
-  return own_shared_bytes_ > 0;
+  return signature_.required_group_size;
 }
 
 void CudaKernel::set_buffer(unsigned index, Buffer& buffer) {
@@ -147,8 +130,16 @@ void CudaKernel::set_buffer(unsigned index, Buffer& buffer) {
   device::check(set_value(index, std::as_bytes(std::span(&pointer, 1))));
 }
 
-void CudaKernel::set_local(unsigned /*index*/, std::size_t /*bytes*/) {
-  fail("a CUDA kernel takes no local memory as a parameter; declare it __shared__ in its body");
+void CudaKernel::set_local(unsigned index, std::size_t bytes) {
+  constexpr std::size_t alignment = 16;
+  arguments_.at(index).local_bytes = round_up(bytes, alignment);
+  local_bytes_ = 0;
+  for (unsigned place = 0; place < arguments_.size(); ++place) {
+    if (arguments_[place].local_bytes > 0) {
+      device::check(set_value(place, std::as_bytes(std::span(&local_bytes_, 1))));
+      local_bytes_ += arguments_[place].local_bytes;
+    }
+  }
 }
 
 Status CudaKernel::set_value(unsigned index, std::span<const std::byte> value) noexcept {
@@ -208,14 +199,15 @@ Status CudaKernel::launch(StreamHandle stream, const Range& range) noexcept {
   if (const Status status = set_offset(stream, range); !status.ok()) {
     return status;
   }
-  return status_of("cuLaunchKernel",
-                   driver().launch(function_, grid[0], grid[1], grid[2], block[0], block[1],
-                                   block[2], 0, stream, argument_addresses_.data(), nullptr));
+  return status_of("cuLaunchKernel", driver().launch(function_, grid[0], grid[1], grid[2], block[0],
+                                                     block[1], block[2], local_bytes_, stream,
+                                                     argument_addresses_.data(), nullptr));
 }
 
 std::unique_ptr<Program> compile_program(const Context& context, unsigned capability,
                                          const std::string& source, const std::string& options) {
-  std::string binary = compile_to_binary(prelude + source, options, capability);
+  std::string binary =
+      compile_to_binary(to_cuda_source(source), to_cuda_options(options), capability);
   return std::make_unique<CudaProgram>(context, std::move(binary), read_signatures(source));
 }
 

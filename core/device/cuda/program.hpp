@@ -13,7 +13,6 @@ class CudaKernel final : public Kernel {
   const std::vector<Parameter>& parameters() const override;
   std::size_t max_group_size() const override;
   std::array<std::size_t, 3> required_group_size() const override;
-  bool declares_local_memory() const override;
   void set_buffer(unsigned index, Buffer& buffer) override;
   void set_local(unsigned index, std::size_t bytes) override;
   Status set_value(unsigned index, std::span<const std::byte> value) noexcept override;
@@ -31,6 +30,7 @@ class CudaKernel final : public Kernel {
     std::vector<std::byte> bytes;
     /// Zero where the driver is too old to tell.
     std::size_t wanted_bytes = 0;
+    std::size_t local_bytes = 0;
     bool is_set = false;
   };
 
@@ -42,7 +42,7 @@ class CudaKernel final : public Kernel {
   std::unique_ptr<OpaqueModule, Unload> module_;
   FunctionHandle function_ = nullptr;
   std::size_t max_group_size_ = 0;
-  std::size_t own_shared_bytes_ = 0;
+  std::size_t local_bytes_ = 0;
   std::vector<Argument> arguments_;
   std::vector<void*> argument_addresses_;
   Pointer offset_on_device_ = 0;
@@ -52,7 +52,7 @@ class CudaKernel final : public Kernel {
   StreamHandle last_stream_ = nullptr;
 };
 
-/// The source is CUDA C++, in which `__kernel`, `__global` and `get_global_id` work as in OpenCL.
+/// The source is CUDA C++ or OpenCL C.
 std::unique_ptr<Program> compile_program(const Context& context, unsigned capability,
                                          const std::string& source, const std::string& options);
 

@@ -1,7 +1,9 @@
 #include "core/device/cuda/queue.hpp"
 
+#include "core/base/fail.hpp"
 #include "core/device/cuda/memory.hpp"
 #include "core/device/cuda/program.hpp"
+#include "core/device/polling.hpp"
 
 namespace tactus::device::cuda {
 namespace {
@@ -16,6 +18,31 @@ bool is_inside(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
 Pointer address_in(Buffer& buffer, std::size_t offset) {
   return static_cast<CudaBuffer&>(buffer).pointer() + offset;
 }
+
+class Graph final : public Recording {
+ public:
+  Graph(const Context& context, GraphHandle graph) : context_(context) {
+    const Result code = driver().instantiate_graph(&handle_, graph, 0);
+    driver().destroy_graph(graph);
+    check("cuGraphInstantiate", code);
+  }
+
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  ~Graph() override {
+    const Current current(context_);
+    driver().destroy_ready_graph(handle_);
+  }
+
+  ReadyGraphHandle handle() const noexcept {
+    return handle_;
+  }
+
+ private:
+  const Context& context_;
+  ReadyGraphHandle handle_ = nullptr;
+};
 
 }  // namespace
 
@@ -64,6 +91,41 @@ Status CudaQueue::flush() noexcept {
 Status CudaQueue::finish() noexcept {
   const Current current(context_);
   return status_of("cuStreamSynchronize", driver().synchronise_stream(handle_));
+}
+
+Progress CudaQueue::await(Nanoseconds until) noexcept {
+  if (until == never) {
+    return Progress::after(finish());
+  }
+  const Current current(context_);
+  return poll_until(until, false, [&] {
+    const Result code = driver().query_stream(handle_);
+    return code == error_not_ready ? Progress{} : Progress::after(status_of("cuStreamQuery", code));
+  });
+}
+
+std::unique_ptr<Recording> CudaQueue::record(std::span<const Launch> launches) {
+  constexpr int this_thread_only = 1;
+  if (driver().instantiate_graph == nullptr) {
+    fail("graphs need the driver of CUDA 11.4 or later");
+  }
+  const Current current(context_);
+  check("cuStreamBeginCapture", driver().begin_capture(handle_, this_thread_only));
+  Status status;
+  for (const auto& [kernel, range] : launches) {
+    status = status.ok() ? launch(*kernel, range) : status;
+  }
+  GraphHandle graph = nullptr;
+  check("cuStreamEndCapture", driver().end_capture(handle_, &graph));
+  auto recording = std::make_unique<Graph>(context_, graph);
+  device::check(status);
+  return recording;
+}
+
+Status CudaQueue::replay(Recording& recording) noexcept {
+  const Current current(context_);
+  return status_of("cuGraphLaunch",
+                   driver().launch_graph(static_cast<Graph&>(recording).handle(), handle_));
 }
 
 StreamHandle CudaQueue::handle() const noexcept {

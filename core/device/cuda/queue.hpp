@@ -17,6 +17,9 @@ class CudaQueue final : public Queue {
   Status launch(Kernel& kernel, const Range& range) noexcept override;
   Status flush() noexcept override;
   Status finish() noexcept override;
+  Progress await(Nanoseconds until) noexcept override;
+  std::unique_ptr<Recording> record(std::span<const Launch> launches) override;
+  Status replay(Recording& recording) noexcept override;
   StreamHandle handle() const noexcept;
 
  private:

@@ -1,90 +1,36 @@
 #include "core/device/cuda/signature.hpp"
 
-#include <algorithm>
-#include <cctype>
+#include <charconv>
+
+#include "core/base/fail.hpp"
+#include "core/device/kernel_text.hpp"
 
 namespace tactus::device::cuda {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
-
-bool is_word_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
-
-bool is_one_of(std::string_view token, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, token) != words.end();
-}
-
-std::size_t length_through(std::string_view text, std::string_view closer, std::size_t from) {
-  const std::size_t found = text.find(closer, from);
-  return found == std::string_view::npos ? text.size() : found + closer.size();
-}
-
-std::size_t literal_length(std::string_view text) {
-  std::size_t length = 1;
-  while (length < text.size() && text[length] != text.front() && text[length] != '\n') {
-    length += text[length] == '\\' ? 2 : 1;
-  }
-  return std::min(length + 1, text.size());
-}
-
-/// Words and single signs, without comments, literals and the first lines of directives.
-Tokens tokenise(std::string_view text) {
-  Tokens tokens;
-  while (!text.empty()) {
-    std::size_t length = 1;
-    if (text.starts_with("//") || text.starts_with('#')) {
-      length = length_through(text, "\n", 0);
-    } else if (text.starts_with("/*")) {
-      length = length_through(text, "*/", 2);
-    } else if (text.starts_with('"') || text.starts_with('\'')) {
-      length = literal_length(text);
-    } else if (is_word_letter(text.front())) {
-      length = std::ranges::find_if_not(text, is_word_letter) - text.begin();
-      tokens.push_back(text.substr(0, length));
-    } else if (std::isspace(static_cast<unsigned char>(text.front())) == 0) {
-      tokens.push_back(text.substr(0, 1));
-    }
-    text.remove_prefix(length);
-  }
-  return tokens;
-}
-
-/// Splits the list whose opening bracket is at `place`, and moves `place` to its closing one.
-std::vector<Tokens> read_list(const Tokens& tokens, std::size_t& place) {
-  std::vector<Tokens> items(1);
-  int depth = 1;
-  while (++place < tokens.size()) {
-    const std::string_view token = tokens[place];
-    depth += is_one_of(token, {"(", "<", "["}) ? 1 : 0;
-    depth -= is_one_of(token, {")", ">", "]"}) ? 1 : 0;
-    if (depth == 0) {
-      break;
-    }
-    if (depth == 1 && token == ",") {
-      items.emplace_back();
-    } else {
-      items.back().push_back(token);
-    }
-  }
-  return items;
-}
-
-Parameter read_parameter(const Tokens& tokens) {
+Parameter read_parameter(std::span<const Token> tokens, bool is_cuda) {
   Parameter parameter;
-  Tokens words;
-  for (const std::string_view token : tokens) {
-    if (token == "*" || token == "[") {
-      parameter.space = Space::global;
+  Space pointed_to = Space::global;
+  std::vector<std::string_view> words;
+  for (const Token& token : tokens) {
+    const auto is_qualifier = [&](std::string_view name) {
+      return token.text.starts_with("__") ? token.text.substr(2) == name
+                                          : token.text == name && !is_cuda;
+    };
+    if (token.is_one_of({"*", "["})) {
+      parameter.space = pointed_to;
     }
-    if (token == "[" || token == "=") {
+    if (token.is_one_of({"[", "="})) {
       break;
     }
-    const bool is_qualifier = is_one_of(token, {"const", "volatile", "__restrict__", "__restrict",
-                                                "__global", "__grid_constant__"});
-    if (is_word_letter(token.front()) && !is_qualifier) {
-      words.push_back(token);
+    if (is_qualifier("local")) {
+      pointed_to = Space::local;
+    } else if (is_qualifier("constant")) {
+      pointed_to = Space::constant;
+    } else if (token.is_word() && !is_qualifier("global") && !is_qualifier("private") &&
+               !is_qualifier("restrict") &&
+               !token.is_one_of({"const", "volatile", "__restrict__", "__grid_constant__"})) {
+      words.push_back(token.text);
     }
   }
   if (words.size() > 1) {
@@ -98,30 +44,37 @@ Parameter read_parameter(const Tokens& tokens) {
   return parameter;
 }
 
+// CUDA's compiler passes over this attribute, so the size has to be checked for it.
+std::array<std::size_t, 3> read_required_size(const Tokens& tokens, const FunctionText& kernel) {
+  std::array<std::size_t, 3> size{};
+  for (std::size_t place = kernel.start; place + 6 < kernel.body; ++place) {
+    for (std::size_t axis = 0; axis < 3 && tokens[place].text == "reqd_work_group_size"; ++axis) {
+      const std::string_view number = tokens[place + 2 + 2 * axis].text;
+      std::from_chars(number.begin(), number.end(), size.at(axis));
+      if (size.at(axis) == 0 || !tokens[place + 3 + 2 * axis].is_one_of({",", ")"})) {
+        fail("on CUDA, reqd_work_group_size takes plain numbers");
+      }
+    }
+  }
+  return size;
+}
+
 }  // namespace
 
 std::vector<Signature> read_signatures(std::string_view source) {
   const Tokens tokens = tokenise(source);
+  const bool is_cuda = is_cuda_dialect(tokens);
   std::vector<Signature> signatures;
-  bool in_kernel_head = false;
-  for (std::size_t place = 0; place < tokens.size(); ++place) {
-    in_kernel_head = in_kernel_head || is_one_of(tokens[place], {"__global__", "__kernel"});
-    if (!in_kernel_head || tokens[place] != "(") {
+  for (const FunctionText& function : find_functions(tokens)) {
+    if (!function.is_kernel) {
       continue;
     }
-    const std::string_view name = tokens[place - 1];
-    const std::vector<Tokens> items = read_list(tokens, place);
-    // Attributes such as __launch_bounds__ have brackets too.
-    if (name.starts_with("__") && name.ends_with("__")) {
-      continue;
+    Signature& signature = signatures.emplace_back(Signature{
+        std::string(tokens[function.name].text), {}, read_required_size(tokens, function)});
+    for (const auto& [first, end] : function.parameters) {
+      signature.parameters.push_back(
+          read_parameter(std::span(tokens).subspan(first, end - first), is_cuda));
     }
-    Signature& signature = signatures.emplace_back(Signature{std::string(name)});
-    for (const Tokens& item : items) {
-      if (!item.empty() && item != Tokens{"void"}) {
-        signature.parameters.push_back(read_parameter(item));
-      }
-    }
-    in_kernel_head = false;
   }
   return signatures;
 }

@@ -11,6 +11,7 @@ namespace tactus::device::cuda {
 struct Signature {
   std::string name;
   std::vector<Parameter> parameters;
+  std::array<std::size_t, 3> required_group_size{};
 };
 
 /// The kernels that the source spells out. One that a macro or a template makes is not seen.

@@ -37,6 +37,7 @@ cl_icd_dispatch open_loader() {
   require("clFlush", table.clFlush);
   require("clGetDeviceIDs", table.clGetDeviceIDs);
   require("clGetDeviceInfo", table.clGetDeviceInfo);
+  require("clGetEventInfo", table.clGetEventInfo);
   require("clGetExtensionFunctionAddressForPlatform",
           table.clGetExtensionFunctionAddressForPlatform);
   require("clGetKernelArgInfo", table.clGetKernelArgInfo);
@@ -49,6 +50,7 @@ cl_icd_dispatch open_loader() {
   require("clGetProgramInfo", table.clGetProgramInfo);
   require("clReleaseCommandQueue", table.clReleaseCommandQueue);
   require("clReleaseContext", table.clReleaseContext);
+  require("clReleaseEvent", table.clReleaseEvent);
   require("clReleaseKernel", table.clReleaseKernel);
   require("clReleaseMemObject", table.clReleaseMemObject);
   require("clReleaseProgram", table.clReleaseProgram);

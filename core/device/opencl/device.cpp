@@ -25,7 +25,7 @@ class OpenclDevice final : public Device {
   explicit OpenclDevice(FoundDevice found)
       : found_(std::move(found)),
         context_(create_context(found_)),
-        queue_(context_.get(), found_.handle),
+        queue_(context_.get(), found_),
         locator_(*this, queue_) {}
 
   const DeviceInfo& info() const override {
@@ -43,6 +43,8 @@ class OpenclDevice final : public Device {
         return allocate_buffer(context_.get(), CL_MEM_READ_WRITE, shape.bytes());
       case MemoryKind::shared:
         return allocate_shared_memory(found_, context_.get(), queue_.handle(), shape.bytes());
+      case MemoryKind::pinned:
+        return allocate_pinned_memory(context_.get(), queue_.handle(), shape.bytes());
       case MemoryKind::host_pointer:
         return allocate_buffer(context_.get(), CL_MEM_ALLOC_HOST_PTR, shape.bytes());
       case MemoryKind::image:
@@ -56,7 +58,7 @@ class OpenclDevice final : public Device {
   }
 
   std::unique_ptr<Queue> make_queue() override {
-    return std::make_unique<OpenclQueue>(context_.get(), found_.handle);
+    return std::make_unique<OpenclQueue>(context_.get(), found_);
   }
 
   std::unique_ptr<Program> compile(const std::string& source, const std::string& options) override {

@@ -60,6 +60,16 @@ class MappedBuffer final : public OpenclBuffer {
   cl_command_queue queue_;
 };
 
+std::unique_ptr<Buffer> keep_mapped(cl_mem made, cl_command_queue queue, std::size_t bytes) {
+  Owned<cl_mem> handle(made, api().clReleaseMemObject);
+  cl_int code = CL_SUCCESS;
+  void* const address =
+      api().clEnqueueMapBuffer(queue, handle.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
+                               0, nullptr, nullptr, &code);
+  check("clEnqueueMapBuffer", code);
+  return std::make_unique<MappedBuffer>(queue, handle.release(), bytes, address);
+}
+
 std::unique_ptr<Buffer> try_svm(cl_device_id device, cl_context context, std::size_t bytes) {
   const auto offered =
       query<cl_device_svm_capabilities>(api().clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES);
@@ -162,13 +172,12 @@ std::unique_ptr<Buffer> allocate_shared_memory(const FoundDevice& device, cl_con
   if (auto buffer = try_svm(device.handle, context, bytes)) {
     return buffer;
   }
-  Owned<cl_mem> handle(create_in_host_memory(device, context, bytes), api().clReleaseMemObject);
-  cl_int code = CL_SUCCESS;
-  void* const address =
-      api().clEnqueueMapBuffer(queue, handle.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
-                               0, nullptr, nullptr, &code);
-  check("clEnqueueMapBuffer", code);
-  return std::make_unique<MappedBuffer>(queue, handle.release(), bytes, address);
+  return keep_mapped(create_in_host_memory(device, context, bytes), queue, bytes);
+}
+
+std::unique_ptr<Buffer> allocate_pinned_memory(cl_context context, cl_command_queue queue,
+                                               std::size_t bytes) {
+  return keep_mapped(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr), queue, bytes);
 }
 
 }  // namespace tactus::device::opencl

@@ -50,4 +50,8 @@ std::unique_ptr<Buffer> allocate_buffer(cl_context context, cl_mem_flags flags, 
 std::unique_ptr<Buffer> allocate_shared_memory(const FoundDevice& device, cl_context context,
                                                cl_command_queue queue, std::size_t bytes);
 
+/// `queue` must outlive the buffer.
+std::unique_ptr<Buffer> allocate_pinned_memory(cl_context context, cl_command_queue queue,
+                                               std::size_t bytes);
+
 }  // namespace tactus::device::opencl

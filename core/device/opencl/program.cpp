@@ -68,9 +68,7 @@ OpenclKernel::OpenclKernel(cl_kernel handle, cl_device_id device)
       max_group_size_(query<std::size_t>(api().clGetKernelWorkGroupInfo, handle, device,
                                          CL_KERNEL_WORK_GROUP_SIZE)),
       required_group_size_(query<std::array<std::size_t, 3>>(
-          api().clGetKernelWorkGroupInfo, handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)),
-      own_local_bytes_(query<cl_ulong>(api().clGetKernelWorkGroupInfo, handle, device,
-                                       CL_KERNEL_LOCAL_MEM_SIZE)) {
+          api().clGetKernelWorkGroupInfo, handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)) {
   const auto count = query<cl_uint>(api().clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS);
   for (cl_uint index = 0; index < count; ++index) {
     parameters_.push_back(describe_parameter(handle, index));
@@ -87,11 +85,6 @@ std::size_t OpenclKernel::max_group_size() const {
 
 std::array<std::size_t, 3> OpenclKernel::required_group_size() const {
   return required_group_size_;
-}
-
-bool OpenclKernel::declares_local_memory() const {
-  // NVIDIA reports one byte for a kernel that has none.
-  return own_local_bytes_ > 1;
 }
 
 void OpenclKernel::set_buffer(unsigned index, Buffer& buffer) {

@@ -11,7 +11,6 @@ class OpenclKernel final : public Kernel {
   const std::vector<Parameter>& parameters() const override;
   std::size_t max_group_size() const override;
   std::array<std::size_t, 3> required_group_size() const override;
-  bool declares_local_memory() const override;
   void set_buffer(unsigned index, Buffer& buffer) override;
   void set_local(unsigned index, std::size_t bytes) override;
   Status set_value(unsigned index, std::span<const std::byte> value) noexcept override;
@@ -23,7 +22,6 @@ class OpenclKernel final : public Kernel {
   std::size_t max_group_size_;
   std::array<std::size_t, 3> required_group_size_;
   // Read before any argument is set, because local arguments add to it.
-  cl_ulong own_local_bytes_;
 };
 
 std::unique_ptr<Program> compile_program(cl_context context, cl_device_id device,

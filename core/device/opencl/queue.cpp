@@ -1,19 +1,24 @@
 #include "core/device/opencl/queue.hpp"
 
+#include <utility>
+
+#include "core/device/opencl/command_buffer.hpp"
 #include "core/device/opencl/memory.hpp"
 #include "core/device/opencl/program.hpp"
+#include "core/device/polling.hpp"
 
 namespace tactus::device::opencl {
 
-OpenclQueue::OpenclQueue(cl_context context, cl_device_id device) {
+OpenclQueue::OpenclQueue(cl_context context, const FoundDevice& device) : device_(device) {
   cl_int code = CL_SUCCESS;
-  handle_ = api().clCreateCommandQueue(context, device, 0, &code);
+  handle_ = api().clCreateCommandQueue(context, device.handle, 0, &code);
   check("clCreateCommandQueue", code);
 }
 
 OpenclQueue::~OpenclQueue() {
   // Commands in flight may still point at host memory that is about to go.
   api().clFinish(handle_);
+  drop_event();
   api().clReleaseCommandQueue(handle_);
 }
 
@@ -22,7 +27,7 @@ Status OpenclQueue::write(Buffer& to, std::size_t offset,
   cl_mem memory = static_cast<OpenclBuffer&>(to).handle();
   return status_of("clEnqueueWriteBuffer",
                    api().clEnqueueWriteBuffer(handle_, memory, CL_FALSE, offset, from.size(),
-                                              from.data(), 0, nullptr, nullptr));
+                                              from.data(), 0, nullptr, event_slot()));
 }
 
 Status OpenclQueue::read(Buffer& from, std::size_t offset, std::span<std::byte> to,
@@ -31,7 +36,7 @@ Status OpenclQueue::read(Buffer& from, std::size_t offset, std::span<std::byte> 
   const cl_bool blocking = wait == Wait::yes ? CL_TRUE : CL_FALSE;
   return status_of("clEnqueueReadBuffer",
                    api().clEnqueueReadBuffer(handle_, memory, blocking, offset, to.size(),
-                                             to.data(), 0, nullptr, nullptr));
+                                             to.data(), 0, nullptr, event_slot()));
 }
 
 Status OpenclQueue::launch(Kernel& kernel, const Range& range) noexcept {
@@ -39,7 +44,7 @@ Status OpenclQueue::launch(Kernel& kernel, const Range& range) noexcept {
   return status_of("clEnqueueNDRangeKernel",
                    api().clEnqueueNDRangeKernel(
                        handle_, static_cast<OpenclKernel&>(kernel).handle(), range.dimensions,
-                       range.offset.data(), range.global.data(), local, 0, nullptr, nullptr));
+                       range.offset.data(), range.global.data(), local, 0, nullptr, event_slot()));
 }
 
 Status OpenclQueue::flush() noexcept {
@@ -48,6 +53,45 @@ Status OpenclQueue::flush() noexcept {
 
 Status OpenclQueue::finish() noexcept {
   return status_of("clFinish", api().clFinish(handle_));
+}
+
+void OpenclQueue::watch_next() noexcept {
+  drop_event();
+  watches_next_ = true;
+}
+
+cl_event* OpenclQueue::event_slot() noexcept {
+  return std::exchange(watches_next_, false) ? &watched_ : nullptr;
+}
+
+void OpenclQueue::drop_event() noexcept {
+  if (watched_ != nullptr) {
+    api().clReleaseEvent(std::exchange(watched_, nullptr));
+  }
+}
+
+Progress OpenclQueue::await(Nanoseconds until) noexcept {
+  if (until == never) {
+    return Progress::after(finish());
+  }
+  return poll_until(until, device_.info.type == DeviceType::cpu, [&]() -> Progress {
+    cl_int state = CL_QUEUED;
+    const cl_int code = api().clGetEventInfo(watched_, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                             sizeof state, &state, nullptr);
+    if (code != CL_SUCCESS) {
+      return {status_of("clGetEventInfo", code)};
+    }
+    // A command that has failed has its error for a state.
+    return {status_of("a command", std::min(state, CL_SUCCESS)), state == CL_COMPLETE};
+  });
+}
+
+std::unique_ptr<Recording> OpenclQueue::record(std::span<const Launch> launches) {
+  return std::make_unique<CommandBuffer>(device_, handle_, launches);
+}
+
+Status OpenclQueue::replay(Recording& recording) noexcept {
+  return static_cast<CommandBuffer&>(recording).enqueue(event_slot());
 }
 
 cl_command_queue OpenclQueue::handle() const noexcept {

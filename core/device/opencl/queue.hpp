@@ -1,12 +1,13 @@
 #pragma once
 
-#include "core/device/opencl/api.hpp"
+#include "core/device/opencl/discovery.hpp"
 
 namespace tactus::device::opencl {
 
 class OpenclQueue final : public Queue {
  public:
-  OpenclQueue(cl_context context, cl_device_id device);
+  /// The device must outlive it.
+  OpenclQueue(cl_context context, const FoundDevice& device);
   ~OpenclQueue() override;
 
   Status write(Buffer& to, std::size_t offset, std::span<const std::byte> from) noexcept override;
@@ -15,10 +16,21 @@ class OpenclQueue final : public Queue {
   Status launch(Kernel& kernel, const Range& range) noexcept override;
   Status flush() noexcept override;
   Status finish() noexcept override;
+  Progress await(Nanoseconds until) noexcept override;
+  std::unique_ptr<Recording> record(std::span<const Launch> launches) override;
+  Status replay(Recording& recording) noexcept override;
+  void watch_next() noexcept override;
   cl_command_queue handle() const noexcept;
 
  private:
+  /// Where the next command is to put its event, or null.
+  cl_event* event_slot() noexcept;
+  void drop_event() noexcept;
+
+  const FoundDevice& device_;
   cl_command_queue handle_ = nullptr;
+  bool watches_next_ = false;
+  cl_event watched_ = nullptr;
 };
 
 }  // namespace tactus::device::opencl

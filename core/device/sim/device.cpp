@@ -111,10 +111,6 @@ class SimKernel final : public Kernel {
     return {};
   }
 
-  bool declares_local_memory() const override {
-    return false;
-  }
-
   void set_buffer(unsigned index, Buffer& buffer) override {
     arguments_.at(index) = static_cast<SimBuffer&>(buffer).contents();
   }
@@ -160,6 +156,8 @@ class SimProgram final : public Program {
 
 class SimQueue final : public Queue {
  public:
+  explicit SimQueue(VirtualClock& clock) : clock_(clock) {}
+
   Status write(Buffer& to, std::size_t offset, std::span<const std::byte> from) noexcept override {
     if (offset + from.size() > to.size()) {
       return {"write", "outside the buffer"};
@@ -169,17 +167,24 @@ class SimQueue final : public Queue {
   }
 
   Status read(Buffer& from, std::size_t offset, std::span<std::byte> to,
-              Wait /*wait*/) noexcept override {
+              Wait wait) noexcept override {
     if (offset + to.size() > from.size()) {
       return {"read", "outside the buffer"};
     }
     std::ranges::copy(static_cast<SimBuffer&>(from).contents().subspan(offset, to.size()),
                       to.begin());
-    return {};
+    return wait == Wait::yes ? finish() : Status{};
   }
 
+  // The kernel runs at once. The time that it takes from the clock is given back, and is owed to
+  // whoever waits.
   Status launch(Kernel& kernel, const Range& range) noexcept override {
-    return static_cast<SimKernel&>(kernel).run(range);
+    const Nanoseconds start = clock_.now();
+    const Status status = static_cast<SimKernel&>(kernel).run(range);
+    const Nanoseconds taken = clock_.now() - start;
+    clock_.advance(-taken);
+    busy_until_ = std::max(busy_until_, start) + taken;
+    return status;
   }
 
   Status flush() noexcept override {
@@ -187,8 +192,26 @@ class SimQueue final : public Queue {
   }
 
   Status finish() noexcept override {
+    clock_.wait_until(busy_until_);
     return {};
   }
+
+  Progress await(Nanoseconds until) noexcept override {
+    clock_.wait_until(std::min(until, busy_until_));
+    return {.is_done = clock_.now() >= busy_until_};
+  }
+
+  std::unique_ptr<Recording> record(std::span<const Launch> /*launches*/) override {
+    fail("the simulator records nothing");
+  }
+
+  Status replay(Recording& /*recording*/) noexcept override {
+    return {"replay", "the simulator records nothing"};
+  }
+
+ private:
+  VirtualClock& clock_;
+  Nanoseconds busy_until_{0};
 };
 
 class SimDevice final : public Device {
@@ -231,7 +254,7 @@ class SimDevice final : public Device {
   }
 
   std::unique_ptr<Queue> make_queue() override {
-    return std::make_unique<SimQueue>();
+    return std::make_unique<SimQueue>(*settings_.clock);
   }
 
   std::unique_ptr<Program> compile(const std::string& /*source*/,

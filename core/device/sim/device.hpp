@@ -56,6 +56,8 @@ struct DeviceSettings {
   model::Rules allocator = typical_rules();
   bool has_counter = true;
   std::shared_ptr<Card> card = std::make_shared<Card>();
+  /// A kernel advances it by the time that it is to take.
+  std::shared_ptr<VirtualClock> clock = std::make_shared<VirtualClock>();
   /// What every compiled program holds, whatever its source says.
   std::map<std::string, HostKernel> kernels;
 };

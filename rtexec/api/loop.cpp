@@ -1,15 +1,37 @@
 #include "tactus/loop.hpp"
 
-#include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/engine.hpp"
+#include "rtexec/loop/techniques.hpp"
+#include "rtexec/spec/loop_spec.hpp"
 
 namespace tactus {
 
 std::string_view name_of(Technique technique) noexcept {
-  constexpr std::array<std::string_view, 5> names{"auto", "copy", "zero-copy", "resident", "split"};
-  return names[static_cast<std::size_t>(technique)];
+  return rtexec::technique_names[static_cast<std::size_t>(technique)];
+}
+
+Ports::Ports(std::shared_ptr<rtexec::HostSide> host) : host_(std::move(host)) {}
+
+std::span<std::byte> Ports::bytes(std::string_view name, Role role, ElementType type) const {
+  return host_->view(name, role, type);
+}
+
+std::span<std::byte> Ports::fallback_bytes(std::string_view name, ElementType type) {
+  return host_->fallback_view(name, type);
+}
+
+void Ports::set_fallback(std::function<void()> fallback) {
+  host_->set_fallback(std::move(fallback));
+}
+
+LoopStatistics Ports::statistics() const {
+  return host_->statistics();
+}
+
+std::size_t Ports::take_samples(std::span<Sample> room) noexcept {
+  return host_->take_samples(room);
 }
 
 RunningLoop::RunningLoop(std::shared_ptr<rtexec::Engine> engine) : engine_(std::move(engine)) {}
@@ -28,11 +50,16 @@ StepResult RunningLoop::step() noexcept {
   return engine_->step();
 }
 
-LoopStatistics RunningLoop::statistics() const {
-  return engine_->statistics();
+const std::vector<std::string>& RunningLoop::refusals() const noexcept {
+  return engine_->refusals();
 }
 
-PreparedLoop::PreparedLoop(std::shared_ptr<rtexec::Engine> engine) : engine_(std::move(engine)) {}
+LoopStatistics RunningLoop::statistics() const {
+  return engine_->host().statistics();
+}
+
+PreparedLoop::PreparedLoop(std::shared_ptr<rtexec::Engine> engine)
+    : Ports({engine, &engine->host()}), engine_(std::move(engine)) {}
 
 Technique PreparedLoop::technique() const noexcept {
   return engine_->choice().technique;
@@ -42,13 +69,13 @@ const std::string& PreparedLoop::technique_reason() const noexcept {
   return engine_->choice().reason;
 }
 
-std::span<std::byte> PreparedLoop::view(std::string_view name, Role role, ElementType type) const {
-  return engine_->view(name, role, type);
-}
-
 RunningLoop PreparedLoop::start() {
   engine_->start();
   return RunningLoop(engine_);
+}
+
+LoopDescription load_loop(const std::string& path) {
+  return rtexec::read_loop_spec(rtexec::open_spec(path), path).loop;
 }
 
 PreparedLoop prepare(const LoopDescription& description) {
@@ -56,9 +83,6 @@ PreparedLoop prepare(const LoopDescription& description) {
   rtexec::Devices devices;
   for (const std::string& id : description.devices) {
     devices.push_back(device::open_device(id));
-    if (devices.back()->info().api == device::Api::cuda) {
-      fail("{}: loops run on OpenCL only; use the card's cl:N name from `tactus devices`", id);
-    }
   }
   return PreparedLoop(std::make_shared<rtexec::Engine>(description, std::move(devices),
                                                        std::make_shared<SystemClock>()));

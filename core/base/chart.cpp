@@ -1,11 +1,11 @@
-#include "allocprobe/report/chart.hpp"
+#include "core/base/chart.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace tactus::allocprobe {
+namespace tactus {
 namespace {
 
 constexpr double width = 900;
@@ -56,7 +56,7 @@ std::string draw_axes(const Axis& across, const Axis& up) {
 }  // namespace
 
 std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines) {
-  constexpr double legend_step = 230;
+  constexpr double legend_step = 200;
   std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img">)", width, height);
   svg += draw_axes(across, up);
   double legend_x = left + 30;
@@ -72,4 +72,4 @@ std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Ser
   return svg + "</svg>\n";
 }
 
-}  // namespace tactus::allocprobe
+}  // namespace tactus

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace tactus::allocprobe {
+namespace tactus {
 
 struct Axis {
   std::string title;
@@ -24,4 +24,4 @@ struct Series {
 /// A line chart as inline SVG, with its legend. Its texts are ours, and are not escaped.
 std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines);
 
-}  // namespace tactus::allocprobe
+}  // namespace tactus

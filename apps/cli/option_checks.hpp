@@ -1,0 +1,25 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace tactus::cli {
+
+/// The parser would read "-1" as the largest unsigned number.
+inline CLI::Validator whole_number(std::uint64_t least) {
+  const auto check = [least](const std::string& text) {
+    constexpr std::size_t most_digits = 18;
+    const bool is_number = !text.empty() && text.size() <= most_digits &&
+                           text.find_first_not_of("0123456789") == std::string::npos;
+    return is_number && std::stoull(text) >= least
+               ? std::string()
+               : "'" + text + "' is not a whole number of " + std::to_string(least) + " or more";
+  };
+  return {check, ""};
+}
+
+/// An empty value, as from an unset variable, must not pass for an option that was not given.
+inline std::string not_empty(const std::string& text) {
+  return text.empty() ? "the value is empty" : "";
+}
+
+}  // namespace tactus::cli

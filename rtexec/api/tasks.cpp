@@ -1,0 +1,67 @@
+#include "tactus/tasks.hpp"
+
+#include "core/base/fail.hpp"
+#include "core/device/catalog.hpp"
+#include "rtexec/spec/loop_spec.hpp"
+#include "rtexec/tasks/dispatcher.hpp"
+#include "rtexec/tasks/task_set.hpp"
+
+namespace tactus {
+
+RunningTasks::RunningTasks(std::shared_ptr<rtexec::Dispatcher> dispatcher)
+    : dispatcher_(std::move(dispatcher)) {}
+
+RunningTasks::~RunningTasks() {
+  if (dispatcher_) {
+    dispatcher_->stop();
+  }
+}
+
+StepResult RunningTasks::run_for(std::chrono::nanoseconds duration) noexcept {
+  const device::Status status = dispatcher_->run_for(duration);
+  return {status.failed_call, status.reason};
+}
+
+const std::vector<std::string>& RunningTasks::refusals() const noexcept {
+  return dispatcher_->refusals();
+}
+
+PreparedTasks::PreparedTasks(std::shared_ptr<rtexec::Dispatcher> dispatcher)
+    : dispatcher_(std::move(dispatcher)) {}
+
+Ports PreparedTasks::ports(std::string_view task) const {
+  return Ports({dispatcher_, &dispatcher_->task(task).host()});
+}
+
+void PreparedTasks::set_callbacks(std::string_view task, std::function<void()> release,
+                                  std::function<void(const StepResult&)> result) {
+  if (dispatcher_->is_running()) {
+    fail("callbacks cannot be set while the tasks run");
+  }
+  dispatcher_->task(task).set_callbacks(std::move(release), std::move(result));
+}
+
+const std::vector<TaskAnalysis>& PreparedTasks::analysis() const noexcept {
+  return dispatcher_->analysis();
+}
+
+bool PreparedTasks::is_admitted() const noexcept {
+  return dispatcher_->is_admitted();
+}
+
+RunningTasks PreparedTasks::start() {
+  dispatcher_->start();
+  return RunningTasks(dispatcher_);
+}
+
+TaskSetDescription load_tasks(const std::string& path) {
+  return rtexec::read_tasks_spec(rtexec::open_spec(path), path).set;
+}
+
+PreparedTasks prepare_tasks(const TaskSetDescription& description) {
+  rtexec::check_task_set(description);
+  return PreparedTasks(std::make_shared<rtexec::Dispatcher>(
+      description, device::open_device(description.device), std::make_shared<SystemClock>()));
+}
+
+}  // namespace tactus

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/base/clock.hpp"
+#include "tactus/loop_description.hpp"
+#include "tactus/loop_statistics.hpp"
+
+namespace tactus::rtexec {
+
+struct ComparedTechnique {
+  Technique technique = Technique::copy;
+  /// Why it cannot run, or empty.
+  std::string obstacle;
+  Distribution latency;
+  /// Whether three steps from the initial values give the bytes that `copy` gives.
+  bool has_same_outputs = false;
+};
+
+struct TechniqueComparison {
+  std::vector<ComparedTechnique> techniques;
+  Technique lowest_tail = Technique::copy;
+  /// Empty without coherent shared memory.
+  std::optional<Distribution> bus_floor;
+  /// Of a spin as long as the median of `lowest_tail`.
+  Distribution host_noise;
+  std::vector<std::string> refusals;
+};
+
+/// Times the loop's steps back to back, on its initial inputs, by every technique for one device.
+/// Each row ends early after `most_time`.
+TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_t steps,
+                                       Nanoseconds most_time);
+
+}  // namespace tactus::rtexec

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+
+#include "rtexec/loop/launch_executor.hpp"
+#include "rtexec/memory/coherence.hpp"
+#include "rtexec/timing/histogram.hpp"
+
+namespace tactus::rtexec {
+
+/// In the order of Technique.
+inline const std::vector<std::string_view> technique_names{
+    "auto", "copy", "zero-copy", "resident", "split", "pinned", "graph"};
+
+/// Those for one device, from the plainest.
+inline constexpr std::array single_techniques{Technique::copy, Technique::pinned,
+                                              Technique::zero_copy, Technique::graph,
+                                              Technique::resident};
+
+/// Makes a loop's executors on one device. Its arguments must outlive it, and them.
+class Techniques {
+ public:
+  /// Throws if the kernels do not compile, or do not fit their descriptions.
+  Techniques(device::Device& device, const LoopDescription& loop);
+
+  /// Throws, saying why, if the loop cannot run so.
+  std::unique_ptr<Executor> make(Technique technique);
+  /// For all techniques but the resident one.
+  LaunchStyle style_of(Technique technique);
+  /// Zero-copy where shared memory works and the kernels would read little over a bus; otherwise
+  /// pinned.
+  Technique plain_choice();
+
+  const Coherence& coherence();
+  /// A new set, with no arguments.
+  Kernels kernels();
+
+ private:
+  void need_coherence();
+
+  device::Device& device_;
+  const LoopDescription& loop_;
+  std::unique_ptr<device::Program> program_;
+  std::optional<Coherence> coherence_;
+};
+
+/// Runs steps so that drivers compile and pages fault now, and then resets every buffer.
+void warm_up(Executor& executor, const LoopDescription& loop);
+
+/// Times steps back to back, and stops early once `most_time` is up, if it has made three. The
+/// executor is stopped before and after.
+Distribution time_steps(Executor& executor, const LoopDescription& loop, std::uint64_t steps,
+                        Nanoseconds most_time);
+
+/// Of the outputs of three steps from the initial values. It leaves the executor reset.
+std::uint64_t digest_outputs(Executor& executor, const LoopDescription& loop);
+
+}  // namespace tactus::rtexec

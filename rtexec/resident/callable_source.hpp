@@ -1,0 +1,54 @@
+#pragma once
+
+// Turns a user's kernels into functions that the resident kernel can call for any work-item of any
+// range. Each function that asks where it is gets a first parameter, `tactus_at`, which macros read
+// in place of the device's own ids. A kernel's `__local` variables move into a structure, since
+// only a kernel may declare them. What the rewriting misses does not compile.
+
+#include <map>
+#include <set>
+
+#include "core/device/kernel_text.hpp"
+
+namespace tactus::rtexec {
+
+class CallableSource {
+ public:
+  /// The source must outlive it.
+  explicit CallableSource(std::string_view source);
+
+  /// Whether its work-items may work together, through barriers or local memory.
+  bool cooperates(const std::string& kernel) const;
+  /// If so it takes a pointer to a `tactus_locals_KERNEL` after `tactus_at`.
+  bool has_local_variables(const std::string& kernel) const;
+  /// Whether the kernel only reads and writes elements through that pointer, so that it may point
+  /// into local memory instead.
+  bool only_indexes(const std::string& kernel, std::size_t parameter) const;
+
+  /// `moved` are the parameters, by kernel and place, that are to point into local memory.
+  std::string write(const std::set<std::pair<std::string, std::size_t>>& moved) const;
+
+ private:
+  using Names = std::set<std::string_view>;
+
+  /// Throws if the text does not spell the kernel out.
+  const device::FunctionText& find_kernel(const std::string& name) const;
+  /// The functions and macros that come to a word of that sort, directly or through others.
+  Names users_of(bool (*is_wanted)(std::string_view word)) const;
+  bool is_qualifier(std::size_t place, std::string_view name) const;
+  /// The first and last token of each declaration.
+  std::vector<std::pair<std::size_t, std::size_t>> local_variables(
+      const device::FunctionText& kernel) const;
+  void demote(const device::FunctionText& kernel, device::SourceEdits& edits) const;
+  void move_local_variables(const device::FunctionText& kernel, device::SourceEdits& edits) const;
+  void pass_place(device::SourceEdits& edits) const;
+
+  std::string_view source_;
+  device::Tokens tokens_;
+  bool is_cuda_;
+  std::vector<device::FunctionText> functions_;
+  /// The words in each function and macro.
+  std::map<std::string_view, Names> words_;
+};
+
+}  // namespace tactus::rtexec

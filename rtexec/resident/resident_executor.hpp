@@ -1,0 +1,13 @@
+#pragma once
+
+#include "rtexec/loop/executor.hpp"
+#include "rtexec/loop/workspace.hpp"
+
+namespace tactus::rtexec {
+
+/// Shared memory must have tested coherent. Throws, saying why, if the kernels cannot be resident.
+std::unique_ptr<Executor> make_resident_executor(device::Device& device,
+                                                 const LoopDescription& loop,
+                                                 const Kernels& kernels, double polls_per_second);
+
+}  // namespace tactus::rtexec

@@ -1,0 +1,312 @@
+#include "rtexec/wcet/analysis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "rtexec/wcet/threshold.hpp"
+#include "rtexec/wcet/uniform.hpp"
+
+namespace tactus::wcet {
+namespace {
+
+using Shape = TailModel::Shape;
+using Values = std::span<const double>;
+
+constexpr double two_sided_95 = 1.959964;
+constexpr double one_sided_99 = 2.326348;
+constexpr std::size_t fewest_maxima = 30;
+
+std::vector<double> block_maxima(Values samples, std::size_t block) {
+  std::vector<double> maxima;
+  const std::size_t blocks = samples.size() / block;
+  // The samples that are left over join the last block, so that none is lost.
+  for (std::size_t index = 0; index < blocks; ++index) {
+    const Values rest = samples.subspan(index * block);
+    maxima.push_back(std::ranges::max(index + 1 == blocks ? rest : rest.first(block)));
+  }
+  return maxima;
+}
+
+std::size_t automatic_block(std::size_t samples) {
+  constexpr std::size_t wanted_maxima = 50;
+  constexpr std::size_t most_maxima = 1000;
+  const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(samples)));
+  return std::max({std::size_t{1}, std::min(root, samples / wanted_maxima), samples / most_maxima});
+}
+
+/// The clock's step, if it shows as ties among the sorted values; otherwise 0.
+double clock_step(Values sorted) {
+  double step = 0;
+  bool has_ties = false;
+  for (std::size_t index = 1; index < sorted.size(); ++index) {
+    const double gap = sorted[index] - sorted[index - 1];
+    has_ties = has_ties || gap == 0;
+    step = gap > 0 && (step == 0 || gap < step) ? gap : step;
+  }
+  return has_ties ? step : 0;
+}
+
+/// A test of fit would reject any continuous distribution for the ties alone. A time that the clock
+/// has cut off lay somewhere within the next step, so each is moved up to such a place.
+std::vector<double> spread_ties(std::vector<double> values, double step) {
+  Uniform uniform(2);
+  for (double& value : values) {
+    value += step * uniform();
+  }
+  std::ranges::sort(values);
+  return values;
+}
+
+std::size_t count_distinct(Values sorted) {
+  std::size_t count = 1;
+  for (std::size_t index = 1; index < sorted.size(); ++index) {
+    count += sorted[index] != sorted[index - 1] ? 1 : 0;
+  }
+  return count;
+}
+
+class Analyser {
+ public:
+  Analyser(Values samples, const Request& request)
+      : request_(request),
+        samples_(samples),
+        sorted_samples_(samples.begin(), samples.end()),
+        fits_maxima_(request.method == Method::gev || request.method == Method::gumbel) {
+    std::ranges::sort(sorted_samples_);
+    result_ = {.method = request.method,
+               .samples = samples.size(),
+               .block = request.block.value_or(fits_maxima_ ? automatic_block(samples.size()) : 1),
+               .least = sorted_samples_.front(),
+               .median = sorted_samples_[samples.size() / 2],
+               .largest = sorted_samples_.back()};
+  }
+
+  Analysis run() {
+    values_ = block_maxima(samples_, result_.block);
+    if (!has_enough_values()) {
+      return result_;
+    }
+    add_checks(check_series(request_.block ? values_ : samples_));
+    std::ranges::sort(values_);
+    if (has_enough_steps()) {
+      fits_maxima_ ? fit_maxima() : fit_peaks();
+    }
+    if (!std::ranges::all_of(result_.bounds,
+                             [](const Bound& bound) { return std::isfinite(bound.value); })) {
+      refuse("the fit gives no finite bound", "take more samples");
+    }
+    if (result_.is_valid()) {
+      add_notes();
+    } else {
+      result_.bounds.clear();
+    }
+    return result_;
+  }
+
+ private:
+  void refuse(std::string cause, std::string advice) {
+    result_.problems.push_back({std::move(cause), std::move(advice)});
+  }
+
+  bool has_enough_values() {
+    const std::size_t fewest = fits_maxima_ ? fewest_maxima : fewest_peaks * samples_for_a_peak;
+    if (values_.size() < fewest) {
+      refuse(fmt::format("there are {} {}, and this method needs {}", values_.size(),
+                         result_.block > 1 ? "blocks" : "samples", fewest),
+             fmt::format(
+                 "take more samples{}; 10,000 or more give a tight bound{}",
+                 result_.block > 1 ? ", or a smaller --block" : "",
+                 fits_maxima_ ? "" : ". If each is a maximum already, use --method gev --block 1"));
+    }
+    return values_.size() >= fewest;
+  }
+
+  bool has_enough_steps() {
+    constexpr std::size_t fewest_steps = 4;
+    const std::size_t steps = count_distinct(
+        Values(values_).last(fits_maxima_ ? values_.size() : values_.size() / samples_for_a_peak));
+    if (steps < fewest_steps) {
+      refuse(
+          fmt::format("the high samples have only {} different values, which show no tail", steps),
+          "use a finer clock, such as cyclictest's --nsecs; if the time is really fixed, the "
+          "largest sample is its bound");
+    }
+    return steps >= fewest_steps;
+  }
+
+  void add_checks(const std::vector<Check>& checks) {
+    result_.checks.insert(result_.checks.end(), checks.begin(), checks.end());
+    const auto fails = [&](Check::Subject subject) {
+      return std::ranges::any_of(
+          checks, [&](const Check& check) { return check.subject == subject && !check.passes(); });
+    };
+    if (fails(Check::Subject::distribution)) {
+      refuse("the samples are not identically distributed: they drift or change over time",
+             "leave out a warm-up with --skip; fix the clock speeds, and keep other load steady");
+    }
+    if (fails(Check::Subject::independence)) {
+      refuse("the samples are not independent: each tells something of the next",
+             fmt::format("give a {}--block that is longer than the bursts, such as {}; or pin the "
+                         "loop to a core of its own",
+                         request_.block ? "larger " : "",
+                         request_.block ? 10 * result_.block : automatic_block(samples_.size())));
+    }
+    if (fails(Check::Subject::fit)) {
+      refuse(
+          "the tail does not follow the fitted distribution",
+          request_.method == Method::cv || request_.method == Method::gumbel
+              ? "this method holds the shape at 0; leave out --method"
+              : "rare events of another kind, such as interrupts, may make the highest samples; "
+                "remove their cause, or take enough samples for them to form a tail of their own");
+    }
+  }
+
+  void record_fit(const TailModel& model, Family family, Shape freedom, std::size_t count) {
+    const auto interval_of = [&](double Parameters::*field) {
+      return model.interval([&](const Parameters& fit) { return fit.*field; }, two_sided_95);
+    };
+    result_.fit = {family,
+                   freedom,
+                   model.best(),
+                   count,
+                   interval_of(&Parameters::location),
+                   interval_of(&Parameters::scale),
+                   interval_of(&Parameters::shape)};
+    if (model.best().shape > heaviest_shape) {
+      refuse(fmt::format("the tail is too heavy to bound: its shape is {:.2f}", model.best().shape),
+             "something stalls the host now and then. Use a core of its own, SCHED_FIFO and a "
+             "real-time kernel, and no virtual machine");
+    }
+  }
+
+  /// The probability that a block has a sample above a bound.
+  double in_a_block(double probability) const {
+    return -std::expm1(static_cast<double>(result_.block) * std::log1p(-probability));
+  }
+
+  static Bound bound_at(const TailModel& model, double probability, double variate) {
+    const auto level = [&](const Parameters& fit) { return fit.value_at(variate); };
+    return {probability, level(model.best()), level(model.best()),
+            model.interval(level, two_sided_95)};
+  }
+
+  /// For a probability that lies below the tail, where the samples speak for themselves.
+  Bound observed_bound(double probability) const {
+    const auto count = static_cast<double>(sorted_samples_.size());
+    const auto at = [&](double above) {
+      return sorted_samples_[static_cast<std::size_t>(std::clamp(count - above, 0.0, count - 1))];
+    };
+    const double above = probability * count;
+    const double error = two_sided_95 * std::sqrt(above * (1 - probability));
+    return {probability, at(above), at(above), {at(above + error), at(above - error)}};
+  }
+
+  void fit_maxima() {
+    const Shape freedom = request_.method == Method::gev ? Shape::free : Shape::zero;
+    const TailModel model(Family::maxima, values_, freedom);
+    record_fit(model, Family::maxima, freedom, values_.size());
+    const std::vector<double> spread = spread_ties(values_, clock_step(values_));
+    add_checks({check_fit(Family::maxima, freedom,
+                          TailModel(Family::maxima, spread, freedom).best(), spread),
+                check_largest(Family::maxima, model.best(), values_.size(), values_.back())});
+    for (const double probability : request_.probabilities) {
+      const double block_probability = in_a_block(probability);
+      const bool is_below_the_maxima = result_.block > 1 && block_probability > 0.99;
+      result_.bounds.push_back(
+          is_below_the_maxima
+              ? observed_bound(probability)
+              : bound_at(model, probability, variate_for(Family::maxima, block_probability)));
+    }
+  }
+
+  double variate_in(const Peaks& peaks, double probability) const {
+    return variate_for(Family::peaks, in_a_block(probability) *
+                                          static_cast<double>(values_.size()) /
+                                          static_cast<double>(peaks.values.size()));
+  }
+
+  void fit_peaks() {
+    values_ = spread_ties(
+        values_, clock_step(Values(values_).last(values_.size() / samples_for_a_peak + 1)));
+    const Shape freedom = request_.method == Method::cv ? Shape::zero : Shape::free;
+    const Peaks peaks =
+        freedom == Shape::zero ? choose_exponential_peaks(values_) : choose_pareto_peaks(values_);
+    const TailModel model(Family::peaks, peaks.values, freedom, peaks.threshold);
+    record_fit(model, Family::peaks, freedom, peaks.values.size());
+    add_checks(peaks.checks);
+    for (const double probability : request_.probabilities) {
+      const double variate = variate_in(peaks, probability);
+      result_.bounds.push_back(variate > 0 ? bound_at(model, probability, variate)
+                                           : observed_bound(probability));
+    }
+    if (request_.method == Method::automatic) {
+      add_margins(peaks, model);
+    }
+  }
+
+  static double upper_limit(const TailModel& model, double variate) {
+    const auto level = [&](const Parameters& fit) { return fit.value_at(std::max(variate, 0.0)); };
+    return model.interval(level, one_sided_99).upper;
+  }
+
+  // A shape below 0 promises an end of the distribution that lies beyond all samples, so the bound
+  // is never below an exponential tail's. One above 0 counts in full once the samples point to it.
+  void add_margins(const Peaks& peaks, const TailModel& pareto) {
+    constexpr double allowance_for_shape = 0.15;
+    constexpr double telling_gain = 0.5;
+    const TailModel straight(Family::peaks, peaks.values, Shape::zero, peaks.threshold);
+    const bool is_heavy = pareto.best().shape > 0 &&
+                          pareto.log_likelihood() - straight.log_likelihood() > telling_gain;
+    const Peaks highest = choose_exponential_peaks(values_);
+    const TailModel exponential(Family::peaks, highest.values, Shape::zero, highest.threshold);
+    for (Bound& bound : result_.bounds) {
+      const double variate = variate_in(highest, bound.probability);
+      const double plain = exponential.best().value_at(variate);
+      const double free = upper_limit(pareto, variate_in(peaks, bound.probability));
+      bound.value = std::max(
+          {result_.largest, bound.estimate, upper_limit(exponential, variate),
+           is_heavy ? free : std::min(free, plain + allowance_for_shape * std::abs(plain))});
+    }
+    result_.notes.emplace_back(
+        is_heavy
+            ? "The samples point to a tail heavier than exponential, and the bound allows for it."
+            : "The samples show no tail heavier than exponential; the bound allows 15% for one.");
+  }
+
+  void add_notes() {
+    const auto is_contradicted = [&](const Bound& bound) {
+      return bound.value < result_.largest &&
+             bound.probability * static_cast<double>(samples_.size()) < 0.1;
+    };
+    if (request_.method != Method::automatic) {
+      result_.notes.emplace_back(
+          "A named method gives its estimate, with no margin. Leave out --method for a bound.");
+    }
+    if (std::ranges::any_of(result_.bounds, is_contradicted)) {
+      result_.notes.emplace_back("An estimate lies below a time that has been measured.");
+    }
+    if (request_.block.value_or(1) > 1) {
+      result_.notes.emplace_back(
+          "Samples within a block may depend on each other, so a probability is that of a burst of "
+          "longer times starting at a given sample.");
+    }
+  }
+
+  const Request& request_;
+  Values samples_;
+  std::vector<double> sorted_samples_;
+  bool fits_maxima_;
+  /// The samples, or the maxima of their blocks.
+  std::vector<double> values_;
+  Analysis result_;
+};
+
+}  // namespace
+
+Analysis analyse(Values samples, const Request& request) {
+  return Analyser(samples, request).run();
+}
+
+}  // namespace tactus::wcet

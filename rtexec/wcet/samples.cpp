@@ -1,0 +1,286 @@
+#include "rtexec/wcet/samples.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/base/fail.hpp"
+#include "core/formats/json_file.hpp"
+#include "rtexec/wcet/samples_format.hpp"
+#include "rtexec/wcet/table_text.hpp"
+
+namespace tactus::wcet {
+namespace {
+
+namespace format = samples_format;
+using Fields = std::vector<std::string_view>;
+
+bool is_number(std::string_view field) {
+  return read_quantity(field, true).has_value();
+}
+
+/// "thread: cycle: latency".
+bool is_cyclictest_row(std::string_view row, Fields& fields) {
+  split_row(row, ':', fields);
+  const auto is_whole = [](std::string_view field) {
+    return !field.empty() && field.find_first_not_of("-0123456789") == std::string_view::npos;
+  };
+  return fields.size() == 3 && std::ranges::all_of(fields, is_whole);
+}
+
+class Reader {
+ public:
+  Reader(const Path& path, std::string_view text, const SampleChoice& choice)
+      : path_(path), choice_(choice), rest_(text) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    rest_.remove_prefix(rest_.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    if (text.find('\0') != std::string_view::npos) {
+      fail("{} is not plain text; save it as CSV in UTF-8", path.string());
+    }
+  }
+
+  Samples read() {
+    is_cyclictest() ? read_cyclictest() : read_table();
+    if (samples_.values.empty()) {
+      fail("{} has no samples{}", path_.string(),
+           seen_ > 0 ? fmt::format(" after the {} that are skipped", seen_) : "");
+    }
+    if (is_loops_ && !is_whole_) {
+      fail("{} is cut off: its closing lines are missing", path_.string());
+    }
+    return std::move(samples_);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view problem) const {
+    fail("{}, line {}: {}", path_.string(), line_, problem);
+  }
+
+  bool next_row() {
+    while (!rest_.empty()) {
+      const std::size_t end = std::min(rest_.find_first_of("\r\n"), rest_.size());
+      row_ = rest_.substr(0, end);
+      rest_.remove_prefix(end);
+      rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
+      ++line_;
+      if (trimmed(row_).starts_with('#')) {
+        read_comment();
+      } else if (row_.find_first_not_of(" \t,;") != std::string_view::npos) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  double number_in(std::string_view field) const {
+    const auto quantity = read_quantity(field, false);
+    if (!quantity || !std::isfinite(quantity->number)) {
+      refuse(fmt::format("{:?} is not a number", field));
+    }
+    return quantity->number;
+  }
+
+  std::uint64_t count_in(std::string_view field) const {
+    return static_cast<std::uint64_t>(std::clamp(number_in(field), 0.0, 1e18));
+  }
+
+  void read_comment() {
+    if (row_.starts_with(format::mark)) {
+      is_loops_ = true;
+      if (const auto version = count_in(row_.substr(format::mark.size()));
+          version > format::version) {
+        refuse_version(path_, "samples", version, format::version);
+      }
+    } else if (is_loops_ && row_.starts_with(format::deadline)) {
+      samples_.deadline = number_in(row_.substr(format::deadline.size()));
+    } else if (is_loops_ && row_.starts_with(format::lost)) {
+      samples_.lost = count_in(row_.substr(format::lost.size()));
+      is_whole_ = true;
+    } else if (is_loops_ && row_.starts_with(format::host_noise)) {
+      Fields pair;
+      split_row(row_.substr(format::host_noise.size()), ' ', pair);
+      pair.resize(2);
+      samples_.host_noise.push_back({number_in(pair[0]), count_in(pair[1])});
+    }
+  }
+
+  // It prints a few lines about its threads first.
+  bool is_cyclictest() const {
+    constexpr int lines_to_look_at = 2000;
+    Reader ahead = *this;
+    for (int line = 0; line < lines_to_look_at && ahead.next_row(); ++line) {
+      if (is_cyclictest_row(ahead.row_, ahead.fields_)) {
+        return ahead.row_.find(' ') != std::string_view::npos;
+      }
+    }
+    return false;
+  }
+
+  void add(double value) {
+    // Squares of larger ones would overflow.
+    constexpr double largest = 1e100;
+    if (!std::isfinite(value) || std::abs(value) > largest) {
+      refuse(fmt::format("{} is not a measured time", value));
+    }
+    if (value < 0 && !samples_.unit.empty()) {
+      refuse(fmt::format("the time {} is negative", value));
+    }
+    if (seen_++ >= choice_.skipped) {
+      samples_.values.push_back(value);
+    }
+  }
+
+  void read_cyclictest() {
+    if (!choice_.column.empty()) {
+      fail("{} is cyclictest's output, which has no columns; see --thread", path_.string());
+    }
+    samples_.unit = choice_.unit.empty() ? "us" : choice_.unit;
+    std::set<std::uint64_t> threads;
+    while (next_row()) {
+      if (is_cyclictest_row(row_, fields_)) {
+        const std::uint64_t thread = count_in(fields_[0]);
+        threads.insert(thread);
+        if (thread == choice_.thread.value_or(thread)) {
+          samples_.column = fmt::format("thread {}", thread);
+          add(number_in(fields_[2]));
+        }
+      } else if (!threads.empty() &&
+                 std::isdigit(static_cast<unsigned char>(trimmed(row_).front())) != 0) {
+        refuse("it is not a whole line of cyclictest's");
+      }
+    }
+    if (choice_.thread ? !threads.contains(*choice_.thread) : threads.size() > 1) {
+      fail("{} has the threads {}; choose one with --thread", path_.string(),
+           fmt::join(threads, ", "));
+    }
+  }
+
+  std::size_t choose_column(const std::vector<std::string>& names) const {
+    const std::string wanted =
+        lower_case(choice_.column.empty() && is_loops_ ? "response_us" : choice_.column);
+    const auto only = [&](auto is_it) {
+      std::vector<std::size_t> found;
+      for (std::size_t place = 0; place < names.size(); ++place) {
+        if (is_it(lower_case(names[place]), place)) {
+          found.push_back(place);
+        }
+      }
+      return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
+    };
+    auto place =
+        only([&](const std::string& name, auto) { return wanted.empty() || name == wanted; });
+    if (!place && !wanted.empty()) {
+      place = only([&](const std::string& name, std::size_t index) {
+        return std::to_string(index + 1) == wanted || name == wanted + "_" + unit_in_name(name);
+      });
+    }
+    if (!place) {
+      fail("{} has the columns {}; choose {}one with --column", path_.string(),
+           fmt::join(names, ", "), wanted.empty() ? "" : "exactly ");
+    }
+    return *place;
+  }
+
+  /// Leaves the first row of values as the present one, if there is any.
+  bool read_header(std::vector<std::string>& names) {
+    separator_ = separator_of(row_);
+    const std::string_view first = row_;
+    split_row(first, separator_, fields_);
+    const bool has_header = !is_number(first) && std::ranges::none_of(fields_, is_number);
+    const bool has_values = !has_header || next_row();
+    // "Time (ms)" above "12.5 ms" is one column.
+    const std::string_view values = trimmed(row_);
+    if (separator_ == ' ' && (is_number(values) || !has_values)) {
+      separator_ = '\n';
+    }
+    split_row(first, separator_, fields_);
+    for (const std::string_view field : fields_) {
+      names.push_back(has_header ? std::string(field) : std::to_string(names.size() + 1));
+    }
+    return has_values;
+  }
+
+  void read_table() {
+    std::vector<std::string> names;
+    if (choice_.thread) {
+      fail("--thread is for cyclictest's output, which {} is not", path_.string());
+    }
+    if (!next_row() || !read_header(names)) {
+      return;
+    }
+    const std::size_t column = choose_column(names);
+    samples_.column = names[column];
+    samples_.unit = unit_in_name(names[column]);
+    if (!samples_.unit.empty() && !choice_.unit.empty() && samples_.unit != choice_.unit) {
+      fail("the column {} is in {}, but --unit says {}", names[column], samples_.unit,
+           choice_.unit);
+    }
+    samples_.unit = samples_.unit.empty() ? choice_.unit : samples_.unit;
+    for (bool has_row = true; has_row; has_row = next_row()) {
+      split_row(row_, separator_, fields_);
+      if (fields_.size() != names.size()) {
+        refuse(fmt::format("it has {} fields, and the first row has {}", fields_.size(),
+                           names.size()));
+      }
+      read_value(fields_[column]);
+      if (is_loops_ && seen_ > choice_.skipped && fields_.back() != "fresh" &&
+          fields_.back() != "late") {
+        ++samples_.cut_short;
+      }
+    }
+  }
+
+  void read_value(std::string_view field) {
+    const auto quantity = read_quantity(field, separator_ == ';');
+    if (!quantity) {
+      refuse(
+          fmt::format("{:?} is not a number, with or without a unit of time", field.substr(0, 40)));
+    }
+    if (seen_ == 0 && samples_.unit.empty()) {
+      samples_.unit = quantity->unit;
+      needs_units_ = !quantity->unit.empty();
+    }
+    if (quantity->unit == samples_.unit || (quantity->unit.empty() && !needs_units_)) {
+      add(quantity->number);
+    } else if (seconds_in(quantity->unit) > 0 && seconds_in(samples_.unit) > 0) {
+      add(quantity->number * (seconds_in(quantity->unit) / seconds_in(samples_.unit)));
+    } else {
+      refuse(fmt::format("the unit of {:?} does not go with that of the others", field));
+    }
+  }
+
+  const Path& path_;
+  const SampleChoice& choice_;
+  std::string_view rest_;
+  std::string_view row_;
+  std::size_t line_ = 0;
+  Fields fields_;
+  char separator_ = ',';
+  bool is_loops_ = false;
+  bool is_whole_ = false;
+  /// Whether only the values say what unit they have.
+  bool needs_units_ = false;
+  std::size_t seen_ = 0;
+  Samples samples_;
+};
+
+}  // namespace
+
+double seconds_in(std::string_view unit) {
+  for (const auto& [name, seconds] :
+       {std::pair{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1.0}}) {
+    if (unit == name) {
+      return seconds;
+    }
+  }
+  return 0;
+}
+
+Samples read_samples(const Path& path, const SampleChoice& choice) {
+  const std::string text = read_file(path);
+  return Reader(path, text, choice).read();
+}
+
+}  // namespace tactus::wcet

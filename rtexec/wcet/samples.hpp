@@ -1,0 +1,48 @@
+#pragma once
+
+// Reading measured times: a table with or without a header, a file from `tactus loop --samples`,
+// or cyclictest's verbose output.
+
+#include <optional>
+#include <vector>
+
+#include "core/base/files.hpp"
+
+namespace tactus::wcet {
+
+struct SampleChoice {
+  /// A name, or a number from 1. Empty if the file leaves no doubt.
+  std::string column;
+  /// For a file that does not state one.
+  std::string unit;
+  /// Of cyclictest.
+  std::optional<unsigned> thread;
+  std::size_t skipped = 0;
+};
+
+/// How often a value, or one in the bin up to it, has come.
+struct Tally {
+  double value = 0;
+  std::uint64_t count = 0;
+};
+
+struct Samples {
+  std::vector<double> values;
+  std::string column;
+  /// "ns", "us", "ms", "s", "cycles", or empty if nothing says.
+  std::string unit;
+  /// The rest is known only of a loop's file, and is in the same unit.
+  std::optional<double> deadline;
+  std::vector<Tally> host_noise;
+  /// Steps that gave up at their deadline, so that their real time is not known.
+  std::uint64_t cut_short = 0;
+  std::uint64_t lost = 0;
+};
+
+/// Throws, naming the line, for what it cannot read. Gives at least one value.
+Samples read_samples(const Path& path, const SampleChoice& choice);
+
+/// Zero for a unit that is not a time.
+double seconds_in(std::string_view unit);
+
+}  // namespace tactus::wcet

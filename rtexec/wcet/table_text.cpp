@@ -1,0 +1,86 @@
+#include "rtexec/wcet/table_text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+namespace tactus::wcet {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(spaces)));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  return lower;
+}
+
+char separator_of(std::string_view row) {
+  std::vector<std::string_view> fields;
+  for (const char separator : {'\t', ';', ','}) {
+    split_row(trimmed(row), separator, fields);
+    if (fields.size() > 1) {
+      return separator;
+    }
+  }
+  return ' ';
+}
+
+void split_row(std::string_view row, char separator, std::vector<std::string_view>& fields) {
+  fields.clear();
+  bool is_in_quotes = false;
+  for (std::size_t start = 0, place = 0; place <= row.size(); ++place) {
+    if (place < row.size() && (row[place] != separator || is_in_quotes)) {
+      is_in_quotes = is_in_quotes != (row[place] == '"');
+      continue;
+    }
+    std::string_view field = trimmed(row.substr(start, place - start));
+    start = place + 1;
+    if (field.size() >= 2 && field.front() == '"' && field.back() == '"') {
+      field = field.substr(1, field.size() - 2);
+    }
+    if (separator != ' ' || !field.empty()) {
+      fields.push_back(field);
+    }
+  }
+}
+
+std::optional<std::string> unit_named(std::string_view word) {
+  static const std::map<std::string, std::string, std::less<>> spellings{
+      {"ns", "ns"},   {"nsec", "ns"},      {"nanoseconds", "ns"},  {"us", "us"},
+      {"usec", "us"}, {"\xc2\xb5s", "us"}, {"\xce\xbcs", "us"},    {"microseconds", "us"},
+      {"ms", "ms"},   {"msec", "ms"},      {"milliseconds", "ms"}, {"s", "s"},
+      {"sec", "s"},   {"seconds", "s"},    {"cycles", "cycles"}};
+  const auto found = spellings.find(lower_case(word));
+  return found == spellings.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string unit_in_name(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of(")] ") + 1);
+  return unit_named(name.substr(name.find_last_of("_([ /-") + 1)).value_or("");
+}
+
+std::optional<Quantity> read_quantity(std::string_view field, bool has_decimal_comma) {
+  std::string with_point;
+  if (has_decimal_comma) {
+    with_point = field;
+    std::ranges::replace(with_point, ',', '.');
+    field = with_point;
+  }
+  field.remove_prefix(field.starts_with('+') ? 1 : 0);
+  Quantity quantity;
+  const auto [end, error] = std::from_chars(field.begin(), field.end(), quantity.number);
+  const std::string_view rest = trimmed({end, field.end()});
+  const std::optional<std::string> unit = rest.empty() ? "" : unit_named(rest);
+  if (error != std::errc{} || !unit) {
+    return std::nullopt;
+  }
+  quantity.unit = *unit;
+  return quantity;
+}
+
+}  // namespace tactus::wcet

@@ -1,0 +1,32 @@
+#pragma once
+
+// The parts of a table of numbers, as other programs write them.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tactus::wcet {
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// A tab, a semicolon or a comma if the row has one outside quotes; otherwise a space.
+char separator_of(std::string_view row);
+/// Without their quotes. Spaces as separators may repeat.
+void split_row(std::string_view row, char separator, std::vector<std::string_view>& fields);
+
+/// The usual spelling of a unit, or nothing if the word is none.
+std::optional<std::string> unit_named(std::string_view word);
+/// From a name such as "latency_us" or "Time (ms)". Empty if it has none.
+std::string unit_in_name(std::string_view name);
+
+struct Quantity {
+  double number = 0;
+  std::string unit;
+};
+
+/// Reads "12.5" or "12.5 us".
+std::optional<Quantity> read_quantity(std::string_view field, bool has_decimal_comma);
+
+}  // namespace tactus::wcet

@@ -1,0 +1,90 @@
+// Rewriting kernels. NVRTC needs no card, so what is meant for CUDA is compiled here too.
+
+#include "core/device/cuda/compiler.hpp"
+#include "core/device/cuda/dialect.hpp"
+#include "core/device/cuda/signature.hpp"
+#include "rtexec/resident/resident_source.hpp"
+#include "rtexec/split/partition.hpp"
+#include "tactus/loop.hpp"
+#include "tests/unit/errors.hpp"
+
+namespace tactus::rtexec {
+namespace {
+
+namespace cuda = device::cuda;
+using testing::HasSubstr;
+
+TEST(CallableSource, FollowsHelpersAndMacrosButNotComments) {
+  const CallableSource source(R"(
+    #define WAIT \
+      barrier(CLK_LOCAL_MEM_FENCE)
+    void meet(void) { WAIT; }
+    kernel void together(global int* a) { meet(); a[0] = *a; }
+    kernel void alone(global int* a, global int* b) { /* barrier(); local int c; */ f(&a[0], b + 1); }
+    kernel void own(local int* given) { local int* pointer = given; local int count; })");
+  EXPECT_TRUE(source.cooperates("together"));
+  EXPECT_FALSE(source.cooperates("alone"));
+  EXPECT_TRUE(source.has_local_variables("own"));
+  EXPECT_FALSE(source.has_local_variables("alone"));
+  EXPECT_TRUE(source.only_indexes("together", 0));
+  EXPECT_FALSE(source.only_indexes("alone", 0));
+  EXPECT_FALSE(source.only_indexes("alone", 1));
+  EXPECT_THAT(source.write({}), HasSubstr("{ int count ; } tactus_locals_own"));
+}
+
+TEST(KernelText, SurvivesASourceThatIsCutAnywhere) {
+  const std::string source =
+      R"cl(__attribute__((x(1))) kernel void k(local int* p) { local int a[2]; f(")"); } #define)cl";
+  for (std::size_t length = 0; length <= source.size(); ++length) {
+    for (const std::string& part : {source.substr(0, length), source.substr(length)}) {
+      EXPECT_THAT(cuda::to_cuda_source(part), HasSubstr("#line 1"));
+      EXPECT_LE(CallableSource(part).write({}).size(), 400);
+    }
+  }
+}
+
+TEST(CudaDialect, KeepsCudasOwnNamesAndTranslatesOptions) {
+  EXPECT_THAT(cuda::to_cuda_source("__global__ void k() { int local, global; }"),
+              HasSubstr("{ int local, global; }"));
+  EXPECT_EQ(cuda::to_cuda_options("-D A=1 -cl-std=CL1.2 -cl-fast-relaxed-math"),
+            "-DA=1 --use_fast_math ");
+}
+
+class ExampleOnCuda : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    try {
+      compile("");
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  static std::string compile(const std::string& source) {
+    return cuda::compile_to_binary(cuda::to_cuda_source(source), "", 90);
+  }
+};
+
+TEST_P(ExampleOnCuda, CompilesWholeInSlicesAndResident) {
+  const LoopDescription loop =
+      load_loop(TACTUS_SOURCE_DIR "/examples/" + GetParam() + "/loop.json");
+  EXPECT_THAT(compile(slice_prelude({}) + loop.source), HasSubstr(loop.kernels.front().name));
+  const std::vector<cuda::Signature> signatures = cuda::read_signatures(loop.source);
+  std::vector<KernelFacts> facts;
+  for (const KernelDescription& kernel : loop.kernels) {
+    facts.push_back(
+        {std::ranges::find(signatures, kernel.name, &cuda::Signature::name)->parameters, 1024});
+  }
+  const CallableSource source(loop.source);
+  const ResidentLayout layout = lay_out_resident(loop, source, facts, {132, 256, 16384});
+  EXPECT_EQ(layout.groups > 1, GetParam() == "mpc" || GetParam() == "blur");
+  const std::string text = write_resident_source(loop, source, facts, layout).text;
+  EXPECT_THAT(compile(text), HasSubstr(ResidentSource::name));
+  EXPECT_EQ(cuda::read_signatures(text).size(), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, ExampleOnCuda,
+                         testing::Values("echo", "pendulum", "blur", "motors", "kalman", "mpc"));
+
+}  // namespace
+}  // namespace tactus::rtexec

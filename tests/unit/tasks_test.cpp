@@ -1,0 +1,138 @@
+#include <random>
+
+#include "rtexec/tasks/dispatcher.hpp"
+#include "rtexec/tasks/task_set.hpp"
+#include "tests/unit/errors.hpp"
+#include "tests/unit/virtual_device.hpp"
+
+namespace tactus::rtexec {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Davis, Burns, Bril and Lukkien (2007) give 3.5 for the last of these, whose second step is its
+// worst. An analysis of first steps alone gives 3.
+TEST(Admission, FindsAWorstCaseThatIsNotTheFirstStep) {
+  const std::array<TaskTiming, 3> tasks{{{2500us, 2500us, 3, 1ms, 1ms},
+                                         {3500us, 3250us, 2, 1ms, 1ms},
+                                         {3500us, 3250us, 1, 1ms, 1ms}}};
+  EXPECT_EQ(analyse_response(tasks, 0, Scheduler::fixed_priority).bound, 2ms);
+  EXPECT_EQ(analyse_response(tasks, 1, Scheduler::fixed_priority).bound, 3ms);
+  EXPECT_EQ(analyse_response(tasks, 2, Scheduler::fixed_priority).bound, 3500us);
+}
+
+class VirtualTasks : public testing::Test, protected VirtualDevice {
+ protected:
+  PreparedTasks make(TaskSetDescription set) {
+    set.margin = 1;
+    check_task_set(set);
+    return PreparedTasks(std::make_shared<Dispatcher>(set, open(), clock));
+  }
+
+  static Nanoseconds longest(const PreparedTasks& tasks, const std::string& name) {
+    return tasks.ports(name).statistics().response.max;
+  }
+};
+
+TEST_F(VirtualTasks, ABlockedTaskIsRefusedByNameAndAdmittedOnceTheBlockerIsCut) {
+  TaskSetDescription set{.tasks = {{"fast", loop(1ms, 100)}, {"slow", loop(0ms, 10, 1000)}},
+                         .slice = 0ms};
+  PreparedTasks whole = make(set);
+  EXPECT_THAT([&] { whole.start(); },
+              fails_with("task 'fast' is 9.10 ms short: it may take 10.1 ms, and has 1.00 ms; "
+                         "'slow' can block it for 10.0 ms"));
+  set.slice.reset();
+  PreparedTasks cut = make(set);
+  EXPECT_LE(cut.analysis()[1].slice_bound, 100us);
+  EXPECT_TRUE(cut.start().run_for(100ms).ok());
+  EXPECT_LE(longest(cut, "fast"), cut.analysis()[0].response_bound);
+  EXPECT_EQ(cut.ports("slow").statistics().steps, 9);
+}
+
+TEST_F(VirtualTasks, AnOverloadIsRefusedWithItsExcess) {
+  const PreparedTasks tasks = make({.tasks = {{"a", loop(1ms, 600)}, {"b", loop(2ms, 1000)}}});
+  EXPECT_THAT(tasks.analysis()[1].refusal,
+              HasSubstr("110.0% of the device, which is 200 us too much"));
+}
+
+TEST_F(VirtualTasks, PrioritiesOverrideDeadlines) {
+  for (const Scheduler scheduler : {Scheduler::earliest_deadline, Scheduler::fixed_priority}) {
+    const bool is_fixed = scheduler == Scheduler::fixed_priority;
+    TaskSetDescription set{.tasks = {{"a", loop(2ms, 100)}, {"b", loop(1ms, 100)}},
+                           .scheduler = scheduler};
+    if (is_fixed) {
+      set.tasks[0].priority = 2;
+      set.tasks[1].priority = 1;
+    }
+    PreparedTasks tasks = make(set);
+    EXPECT_TRUE(tasks.start().run_for(10ms).ok());
+    EXPECT_EQ(longest(tasks, "a"), is_fixed ? 100us : 200us);
+  }
+}
+
+// The dispatcher and the analysis share no code, so each checks the other.
+TEST_F(VirtualTasks, NoRunOfARandomSetExceedsItsBounds) {
+  std::mt19937 random(1);
+  int admitted = 0;
+  int reached = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    TaskSetDescription set{.scheduler = static_cast<Scheduler>(trial % 2),
+                           .slice = (trial % 3) * 60us};
+    for (int task = 0; task < 2 + trial % 4; ++task) {
+      const auto period = task == 3 ? 0us : std::chrono::microseconds(300 + random() % 2000);
+      set.tasks.push_back({std::to_string(task),
+                           loop(period, 10 + static_cast<int>(random() % 40), 1 + random() % 10)});
+      set.tasks.back().loop.deadline = period * (6 + random() % 5) / 10;
+    }
+    PreparedTasks tasks = make(set);
+    if (!tasks.is_admitted()) {
+      continue;
+    }
+    ++admitted;
+    ASSERT_TRUE(tasks.start().run_for(300ms).ok());
+    for (const TaskAnalysis& task : tasks.analysis()) {
+      ASSERT_LE(longest(tasks, task.name), task.response_bound.value_or(1s)) << "trial " << trial;
+      ASSERT_EQ(tasks.ports(task.name).statistics().deadline_misses, 0);
+      reached += longest(tasks, task.name) * 10 >= task.response_bound.value_or(1s) * 9 ? 1 : 0;
+    }
+  }
+  EXPECT_GT(admitted, 100);
+  EXPECT_GT(reached, admitted) << "the bounds are far from tight";
+}
+
+TEST_F(VirtualTasks, AStallMakesEachTaskGiveUpOnTimeAndAFailureReachesAll) {
+  TaskSetDescription set{.tasks = {{"a", loop(100us, 10)}, {"b", loop(200us, 10)}}, .slice = 0ms};
+  set.tasks[0].loop.on_miss = set.tasks[1].loop.on_miss = MissPolicy::hold;
+  PreparedTasks tasks = make(set);
+  const std::span<int> in = tasks.ports("a").input<int>("in");
+  const std::vector<int> costs{10, 250, 10, 10, -1};
+  std::vector<int> labels;
+  std::vector<Outputs> others;
+  tasks.set_callbacks(
+      "a", [&] { in[1] = costs.at(in[0]++); },
+      [&](const StepResult& /*result*/) {
+        labels.push_back(tasks.ports("a").output<int>("out")[0]);
+      });
+  tasks.set_callbacks("b", {}, [&](const StepResult& result) { others.push_back(result.outputs); });
+  EXPECT_STREQ(tasks.start().run_for(1s).reason, "injected");
+  EXPECT_THAT(labels, ElementsAre(1, 1, 1, 4, 4));
+  EXPECT_THAT(others, ElementsAre(Outputs::fresh, Outputs::fresh, Outputs::held));
+  EXPECT_EQ(longest(tasks, "a"), 95us);
+}
+
+TEST(CutRange, CoversTheLongestAxisOnce) {
+  const auto ranges = cut_range({2, {40, 6, 1}, {4, 2, 1}, {8, 0, 0}}, 3);
+  std::size_t next = 8;
+  for (const device::Range& range : ranges) {
+    EXPECT_EQ(range.offset[0], next);
+    EXPECT_EQ(range.global[0] % 4, 0);
+    next += range.global[0];
+  }
+  EXPECT_EQ(next, 48);
+  EXPECT_EQ(ranges.size(), 3);
+}
+
+}  // namespace
+}  // namespace tactus::rtexec

@@ -35,13 +35,13 @@ double factor_to(const Samples& samples, const std::string& unit, std::string_vi
   if (unit == samples.unit) {
     return 1;
   }
-  if (seconds_in(unit) == 0 || seconds_in(samples.unit) == 0) {
+  if (nanoseconds_in(unit) == 0 || nanoseconds_in(samples.unit) == 0) {
     const auto in = [](const std::string& name) {
       return name.empty() ? "no unit" : "the unit " + name;
     };
     fail("{} has {}, and the samples have {}; see --unit", what, in(unit), in(samples.unit));
   }
-  return seconds_in(unit) / seconds_in(samples.unit);
+  return nanoseconds_in(unit) / nanoseconds_in(samples.unit);
 }
 
 Samples load(const WcetOptions& options) {

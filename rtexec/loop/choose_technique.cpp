@@ -5,6 +5,7 @@
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/loop/trial.hpp"
 #include "rtexec/split/split_executor.hpp"
 #include "tactus/loop.hpp"
 

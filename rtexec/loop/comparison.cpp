@@ -4,6 +4,7 @@
 #include "core/device/catalog.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/loop/trial.hpp"
 #include "rtexec/timing/floors.hpp"
 #include "rtexec/timing/real_time.hpp"
 

@@ -1,7 +1,6 @@
 #include "rtexec/loop/techniques.hpp"
 
 #include "core/base/arithmetic.hpp"
-#include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/resident/resident_executor.hpp"
@@ -20,28 +19,6 @@ std::size_t exchanged_bytes(const LoopDescription& loop) {
     bytes += is_port(buffer) ? data_bytes(buffer) : 0;
   }
   return bytes;
-}
-
-/// It waits in the way that the loop will, since polling and blocking differ in cost.
-device::Status step_as_the_loop_does(Executor& executor, const LoopDescription& loop,
-                                     Nanoseconds now) {
-  using namespace std::chrono_literals;
-  if (!is_enforced(loop)) {
-    return executor.step();
-  }
-  device::Progress progress{executor.submit()};
-  progress = progress.is_over() ? progress : executor.await(now + 30s);
-  return progress.is_over() ? progress.status : device::Status{"a step", "it took over 30 s"};
-}
-
-void run_steps(Executor& executor, const LoopDescription& loop, std::size_t steps) {
-  executor.start();
-  device::Status status;
-  for (std::size_t step = 0; step < steps && status.ok(); ++step) {
-    status = step_as_the_loop_does(executor, loop, monotonic_now());
-  }
-  executor.stop();
-  device::check(status);
 }
 
 }  // namespace
@@ -92,45 +69,6 @@ std::unique_ptr<Executor> Techniques::make(Technique technique) {
     return make_resident_executor(device_, loop_, kernels(), coherence().polls_per_second);
   }
   return std::make_unique<LaunchExecutor>(device_, loop_, kernels(), style_of(technique));
-}
-
-void warm_up(Executor& executor, const LoopDescription& loop) {
-  executor.reset();
-  run_steps(executor, loop, loop.warm_up_steps);
-  executor.reset();
-}
-
-Distribution time_steps(Executor& executor, const LoopDescription& loop, std::uint64_t steps,
-                        Nanoseconds most_time) {
-  constexpr std::uint64_t fewest_steps = 3;
-  Histogram times;
-  executor.start();
-  // Not timed, since it may wait for a resident kernel to start.
-  device::Status status = step_as_the_loop_does(executor, loop, monotonic_now());
-  const Nanoseconds first = monotonic_now();
-  for (std::uint64_t step = 0; step < steps && status.ok(); ++step) {
-    const Nanoseconds start = monotonic_now();
-    if (step >= fewest_steps && start - first > most_time) {
-      break;
-    }
-    status = step_as_the_loop_does(executor, loop, start);
-    times.add(monotonic_now() - start);
-  }
-  executor.stop();
-  device::check(status);
-  return times.distribution();
-}
-
-std::uint64_t digest_outputs(Executor& executor, const LoopDescription& loop) {
-  executor.reset();
-  run_steps(executor, loop, 3);
-  std::uint64_t all = 0;
-  for (const std::size_t buffer : buffers_with(loop, Role::output)) {
-    const auto* const bytes = reinterpret_cast<const char*>(executor.host_side(buffer).data());
-    all = all * golden_multiplier + digest({bytes, data_bytes(loop.buffers[buffer])});
-  }
-  executor.reset();
-  return all;
 }
 
 }  // namespace tactus::rtexec

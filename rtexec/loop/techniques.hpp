@@ -4,7 +4,6 @@
 
 #include "rtexec/loop/launch_executor.hpp"
 #include "rtexec/memory/coherence.hpp"
-#include "rtexec/timing/histogram.hpp"
 
 namespace tactus::rtexec {
 
@@ -43,16 +42,5 @@ class Techniques {
   std::unique_ptr<device::Program> program_;
   std::optional<Coherence> coherence_;
 };
-
-/// Runs steps so that drivers compile and pages fault now, and then resets every buffer.
-void warm_up(Executor& executor, const LoopDescription& loop);
-
-/// Times steps back to back, and stops early once `most_time` is up, if it has made three. The
-/// executor is stopped before and after.
-Distribution time_steps(Executor& executor, const LoopDescription& loop, std::uint64_t steps,
-                        Nanoseconds most_time);
-
-/// Of the outputs of three steps from the initial values. It leaves the executor reset.
-std::uint64_t digest_outputs(Executor& executor, const LoopDescription& loop);
 
 }  // namespace tactus::rtexec

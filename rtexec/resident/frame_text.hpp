@@ -18,6 +18,11 @@ typedef struct { uint dimensions, group_id[3], item_id[3], groups[3], items[3]; 
 static uint tactus_item(void) { return get_local_id(0); }
 static uint tactus_group(void) { return TACTUS_GROUPS > 1 ? get_group_id(0) : 0; }
 
+// Written so that the compiler drops the test where all items of a group get the same answer.
+static bool tactus_is_below(uint at, uint count) {
+  return count % TACTUS_ITEMS == 0 ? at - tactus_item() < count : at < count;
+}
+
 static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint groups_x,
                                     uint groups_y, uint groups_z, uint x, uint y, uint z) {
   const tactus_place at = {
@@ -36,12 +41,14 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
   static void name(volatile __global ulong* from, pointer to, uint keeps, uint count,     \
                    uint tag, ulong polls, volatile __local uint* leave) {                 \
     const uint batch = min(8u, (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS);                \
-    for (uint base = tactus_item(); base < count; base += batch * TACTUS_ITEMS) {         \
+    for (uint first = 0; first < count; first += batch * TACTUS_ITEMS) {                  \
+      const uint base = first + tactus_item();                                            \
       ulong words[8];                                                                     \
       for (ulong left = polls;; --left) {                                                 \
         _Pragma("unroll") for (uint k = 0; k < 8; ++k) {                                  \
           const uint at = base + k * TACTUS_ITEMS;                                        \
-          words[k] = k < batch && at < count ? from[at] : (ulong)tag << 32;               \
+          const bool is_mine = k < batch && tactus_is_below(at, count);                   \
+          words[k] = is_mine ? from[at] : (ulong)tag << 32;                               \
         }                                                                                 \
         const uint others_leave = *leave;                                                 \
         uint stale = 0;                                                                   \
@@ -58,7 +65,7 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
       }                                                                                   \
       _Pragma("unroll") for (uint k = 0; k < 8; ++k) {                                    \
         const uint at = base + k * TACTUS_ITEMS;                                          \
-        if (keeps && k < batch && at < count) {                                           \
+        if (keeps && k < batch && tactus_is_below(at, count)) {                           \
           to[at] = (uint)words[k];                                                        \
         }                                                                                 \
       }                                                                                   \
@@ -67,8 +74,12 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
 TACTUS_DEFINE_RECEIVE(tactus_receive_global, __global tactus_word*)
 TACTUS_DEFINE_RECEIVE(tactus_receive_local, __local tactus_word*)
 
-#define TACTUS_FOR_WORDS(count) \
-  for (uint tactus_at = tactus_item(); tactus_at < (count); tactus_at += TACTUS_ITEMS)
+// Every item makes the same number of turns, so that a loop of one turn is compiled to none.
+#define TACTUS_SHARE_OUT(count, first, stride)                                   \
+  for (uint tactus_base = first, tactus_i = tactus_base + tactus_item();         \
+       tactus_base < (count); tactus_base += stride, tactus_i += stride)         \
+    if (tactus_is_below(tactus_i, count))
+#define TACTUS_FOR_WORDS(count) TACTUS_SHARE_OUT(count, 0, TACTUS_ITEMS)
 
 #if TACTUS_GROUPS > 1
 // All groups wait for each other. Each adds 4 to a counter, whose low bits say why to leave. The
@@ -134,12 +145,16 @@ static size_t tactus_global_id(tactus_place at, uint d) {
 /// After the user's source, whose macros are in force. So every name has a prefix.
 constexpr std::string_view kernel = R"(
 __kernel void {name}(volatile __global ulong* tactus_mailbox, uint tactus_tag, ulong tactus_polls,
-                     volatile __global uint* tactus_counter{parameters}) {{
+                     volatile __global uint* tactus_counter, uint tactus_offset{parameters}) {{
   volatile __local uint tactus_leave;
 {declarations}
+  tactus_mailbox += tactus_offset;
   tactus_leave = 0;
 {loads}
   TACTUS_BARRIER;
+  if (tactus_group() == 0 && tactus_item() == 0) {{
+    tactus_mailbox[{ready_word}] = 1;
+  }}
   for (;;) {{
     if (tactus_group() == 0) {{
 {receives}    }}

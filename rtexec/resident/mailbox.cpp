@@ -26,7 +26,7 @@ std::vector<Port> lay_out_ports(const LoopDescription& loop, Role role, std::siz
 }  // namespace
 
 MailboxLayout lay_out_mailbox(const LoopDescription& loop) {
-  MailboxLayout layout{.words = MailboxLayout::exit_word + 1};
+  MailboxLayout layout{.words = MailboxLayout::ready_word + 1};
   layout.inputs = lay_out_ports(loop, Role::input, layout.words);
   layout.outputs = lay_out_ports(loop, Role::output, layout.words);
   return layout;

@@ -26,6 +26,8 @@ struct MailboxLayout {
   /// When the kernel leaves, it writes here the tag that it was waiting for. Bits above the tag say
   /// that it left in the middle of a step.
   static constexpr std::size_t exit_word = 0;
+  /// The kernel sets it once it runs.
+  static constexpr std::size_t ready_word = 1;
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <thread>
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
+#include "rtexec/loop/trial.hpp"
+#include "rtexec/memory/placement.hpp"
 #include "rtexec/resident/resident_source.hpp"
 #include "rtexec/timing/published.hpp"
 
@@ -40,9 +43,8 @@ class ResidentExecutor final : public Executor {
         layout_(lay_out_resident(loop, source_, kernels, limits)),
         range_{.global = {layout_.groups * layout_.group_items, 1, 1},
                .local = {layout_.group_items, 1, 1}},
-        mailbox_(device.allocate(layout_.mailbox.words * sizeof(std::uint64_t),
-                                 device::MemoryKind::shared)),
-        words_(reinterpret_cast<std::uint64_t*>(mailbox_->host()), layout_.mailbox.words),
+        mailbox_(device, layout_.mailbox.words),
+        words_(mailbox_.words()),
         counter_(device.allocate(sizeof(std::uint32_t), device::MemoryKind::device)),
         workspace_(device, loop, device::MemoryKind::device) {
     const ResidentSource source = write_resident_source(loop, source_, kernels, layout_);
@@ -59,6 +61,9 @@ class ResidentExecutor final : public Executor {
     reset();
     start();
     stop();
+    if (loop.warm_up_steps > 0) {
+      mailbox_.move_to_nearest([&] { return time_steps(*this, loop, 300, 2ms).p50; });
+    }
   }
 
   ~ResidentExecutor() override {
@@ -75,9 +80,18 @@ class ResidentExecutor final : public Executor {
   }
 
   void start() override {
+    const std::uint32_t offset = mailbox_.offset();
+    device::check(
+        kernel_->set_value(ResidentSource::offset_parameter, std::as_bytes(std::span(&offset, 1))));
+    words_ = mailbox_.words();
     std::ranges::fill(words_, 0);
     restarts_.set(0);
     device::check(launch(tag_));
+    // Otherwise the first step would pay for the launch.
+    const Nanoseconds give_up = monotonic_now() + 2s;
+    while (word(MailboxLayout::ready_word).load() == 0 && monotonic_now() < give_up) {
+      std::this_thread::yield();
+    }
   }
 
   void stop() noexcept override {
@@ -120,7 +134,7 @@ class ResidentExecutor final : public Executor {
     // With no step for this long the kernel leaves, so it never outlives a host that has died.
     const std::chrono::duration<double> idle_limit = std::max<Nanoseconds>(1s, 4 * loop_.period);
     const auto polls = static_cast<std::uint64_t>(polls_per_second * idle_limit.count());
-    kernel_->set_buffer(ResidentSource::mailbox_parameter, *mailbox_);
+    kernel_->set_buffer(ResidentSource::mailbox_parameter, mailbox_.buffer());
     kernel_->set_buffer(ResidentSource::counter_parameter, *counter_);
     device::check(
         kernel_->set_value(ResidentSource::polls_parameter, std::as_bytes(std::span(&polls, 1))));
@@ -218,7 +232,7 @@ class ResidentExecutor final : public Executor {
   ResidentLayout layout_;
   device::Range range_;
   std::vector<Bytes> contents_;
-  std::unique_ptr<device::Buffer> mailbox_;
+  MailboxMemory mailbox_;
   std::span<std::uint64_t> words_;
   std::unique_ptr<device::Buffer> counter_;
   std::unique_ptr<device::Kernel> kernel_;

@@ -39,6 +39,7 @@ class Writer {
         fmt::arg("loads", loads_), fmt::arg("receives", receives()),
         fmt::arg("first_meeting", meeting(layout_.groups > 1)), fmt::arg("stages", stages),
         fmt::arg("sends", sends()), fmt::arg("last_tag", last_tag), fmt::arg("stores", stores_),
+        fmt::arg("ready_word", MailboxLayout::ready_word),
         fmt::arg("exit_word", MailboxLayout::exit_word));
     return {text, extras_};
   }
@@ -61,8 +62,8 @@ class Writer {
     const std::size_t words = padded_bytes(loop_.buffers[buffer]) / sizeof(std::uint32_t);
     const auto copy = [&](std::string_view to, std::string_view from) {
       return fmt::format(
-          "  TACTUS_FOR_WORDS({0}) tactus_{1}{3}[tactus_at] = tactus_{2}{3}[tactus_at];\n", words,
-          to, from, buffer);
+          "  TACTUS_FOR_WORDS({0}) tactus_{1}{3}[tactus_i] = tactus_{2}{3}[tactus_i];\n", words, to,
+          from, buffer);
     };
     declarations_ += fmt::format(
         "  __local tactus_word tactus_near{}[{}] __attribute__((aligned(128)));\n", buffer, words);
@@ -86,9 +87,9 @@ class Writer {
     std::string lines;
     for (const Port& port : layout_.mailbox.outputs) {
       lines += fmt::format(
-          "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_at] = (ulong)tactus_tag << 32 | "
+          "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_i] = (ulong)tactus_tag << 32 | "
           "{};\n",
-          port.words, port.first_word, port.buffer ? words_of(*port.buffer) + "[tactus_at]" : "0");
+          port.words, port.first_word, port.buffer ? words_of(*port.buffer) + "[tactus_i]" : "0");
     }
     return lines;
   }
@@ -142,12 +143,10 @@ class Writer {
     const std::size_t groups = stage.range.items() / in_group;
     std::string work;
     if (!stage.cooperates) {
-      work = fmt::format(
-          "for (uint tactus_i = tactus_group() * TACTUS_ITEMS + tactus_item(); tactus_i < {}u; "
-          "tactus_i += {}u) {}",
-          stage.range.items(), width * layout_.group_items,
-          call(kernel, fmt::format("tactus_i / {}u", in_group),
-               fmt::format("tactus_i % {}u", in_group)));
+      work = fmt::format("TACTUS_SHARE_OUT({}u, tactus_group() * TACTUS_ITEMS, {}u) {}",
+                         stage.range.items(), width * layout_.group_items,
+                         call(kernel, fmt::format("tactus_i / {}u", in_group),
+                              fmt::format("tactus_i % {}u", in_group)));
     } else if (groups == 1) {
       work = call(kernel, "0", "tactus_item()");
     } else {

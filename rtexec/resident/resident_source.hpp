@@ -6,7 +6,7 @@
 
 namespace tactus::rtexec {
 
-/// The parameters of the kernel `name`: these four, then each of the loop's buffers, then `extras`.
+/// The parameters of the kernel `name`: these five, then each of the loop's buffers, then `extras`.
 struct ResidentSource {
   static constexpr const char* name = "tactus_resident";
   static constexpr unsigned mailbox_parameter = 0;
@@ -14,7 +14,9 @@ struct ResidentSource {
   static constexpr unsigned polls_parameter = 2;
   /// One word of the device's memory, which is zero at the launch.
   static constexpr unsigned counter_parameter = 3;
-  static constexpr unsigned first_buffer_parameter = 4;
+  /// Where the mailbox starts in its buffer, in words.
+  static constexpr unsigned offset_parameter = 4;
+  static constexpr unsigned first_buffer_parameter = 5;
 
   /// An argument of one of the user's kernels that is not a `__global` buffer.
   struct Extra {

@@ -1,5 +1,7 @@
 #include "rtexec/split/split_executor.hpp"
 
+#include <fmt/core.h>
+
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/split/slice_check.hpp"
 
@@ -28,7 +30,10 @@ class SplitExecutor final : public Executor {
       for (const Slice& slice : partition.slices) {
         Workspace& workspace = workspaces_[slice.device];
         device::Kernel& whole_kernel = *whole_kernels[slice.device][index];
-        const std::string source = slice_prelude(partition.whole) + loop.source;
+        // PoCL 5 aborts if one program runs with an offset and without at the same time, even in
+        // two contexts. So each slice's text is its own.
+        const std::string source = fmt::format("typedef int tactus_slice_{};{}{}", slice.device,
+                                               slice_prelude(partition.whole), loop.source);
         auto kernel =
             devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
         workspace.bind(*kernel, description);

@@ -1,6 +1,5 @@
-// Both analyses follow George, Rivierre and Spuri (INRIA report 2966, 1996). They look at each step
-// of the task within the longest busy period, and ask when its last stretch, which nothing can
-// interrupt, starts at the latest.
+// Both analyses look at each step of the task within the longest busy period, and ask when its last
+// stretch, which nothing can interrupt, starts at the latest.
 
 #include "rtexec/tasks/admission.hpp"
 

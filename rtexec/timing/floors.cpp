@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/base/fail.hpp"
+#include "rtexec/memory/placement.hpp"
 #include "rtexec/timing/histogram.hpp"
 
 namespace tactus::rtexec {
@@ -15,7 +16,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t answer_word = 16;
 constexpr std::uint64_t last_call = UINT64_MAX;
 constexpr const char* source = R"(
-__kernel void answer(volatile __global ulong* words, ulong polls) {
+__kernel void answer(volatile __global ulong* words, ulong polls, uint offset) {
+  words += offset;
   ulong answered = 0;
   for (ulong left = polls; left > 0 && answered != ~0ul; --left) {
     const ulong call = words[0];
@@ -37,21 +39,14 @@ bool await_answer(std::atomic_ref<std::uint64_t> answer, std::uint64_t call, Nan
   return true;
 }
 
-}  // namespace
-
-Distribution measure_bus_floor(device::Device& device, double polls_per_second, std::uint64_t trips,
-                               Nanoseconds most_time) {
-  const auto memory =
-      device.allocate(2 * answer_word * sizeof(std::uint64_t), device::MemoryKind::shared);
-  const std::span words(reinterpret_cast<std::uint64_t*>(memory->host()), 2 * answer_word);
+Distribution time_trips(const MailboxMemory& memory, device::Kernel& kernel, device::Queue& queue,
+                        std::uint64_t trips, Nanoseconds most_time) {
+  const std::span<std::uint64_t> words = memory.words();
+  const std::uint32_t offset = memory.offset();
   std::ranges::fill(words, 0);
-  const auto kernel = device.compile(source, "")->kernel("answer");
-  const auto queue = device.make_queue();
-  const auto polls = static_cast<std::uint64_t>(2 * polls_per_second);
-  kernel->set_buffer(0, *memory);
-  device::check(kernel->set_value(1, std::as_bytes(std::span(&polls, 1))));
-  device::check(queue->launch(*kernel, {}));
-  device::check(queue->flush());
+  device::check(kernel.set_value(2, std::as_bytes(std::span(&offset, 1))));
+  device::check(queue.launch(kernel, {}));
+  device::check(queue.flush());
 
   const std::atomic_ref call(words[0]);
   const std::atomic_ref answer(words[answer_word]);
@@ -67,11 +62,26 @@ Distribution measure_bus_floor(device::Device& device, double polls_per_second, 
     times.add(monotonic_now() - start);
   }
   call.store(last_call);
-  device::check(queue->finish());
+  device::check(queue.finish());
   if (!answers) {
     fail("the kernel that measures the bus stopped answering");
   }
   return times.distribution();
+}
+
+}  // namespace
+
+// It takes the nearest page, as a resident kernel does, so that the two compare fairly.
+Distribution measure_bus_floor(device::Device& device, double polls_per_second, std::uint64_t trips,
+                               Nanoseconds most_time) {
+  MailboxMemory memory(device, 2 * answer_word);
+  const auto kernel = device.compile(source, "")->kernel("answer");
+  const auto queue = device.make_queue();
+  const auto polls = static_cast<std::uint64_t>(2 * polls_per_second);
+  kernel->set_buffer(0, memory.buffer());
+  device::check(kernel->set_value(1, std::as_bytes(std::span(&polls, 1))));
+  memory.move_to_nearest([&] { return time_trips(memory, *kernel, *queue, 300, 2ms).p50; });
+  return time_trips(memory, *kernel, *queue, trips, most_time);
 }
 
 Distribution measure_host_noise(Nanoseconds length, std::uint64_t spins, Nanoseconds most_time) {

@@ -244,8 +244,8 @@ class Reader {
     }
     if (quantity->unit == samples_.unit || (quantity->unit.empty() && !needs_units_)) {
       add(quantity->number);
-    } else if (seconds_in(quantity->unit) > 0 && seconds_in(samples_.unit) > 0) {
-      add(quantity->number * (seconds_in(quantity->unit) / seconds_in(samples_.unit)));
+    } else if (nanoseconds_in(quantity->unit) > 0 && nanoseconds_in(samples_.unit) > 0) {
+      add(quantity->number * (nanoseconds_in(quantity->unit) / nanoseconds_in(samples_.unit)));
     } else {
       refuse(fmt::format("the unit of {:?} does not go with that of the others", field));
     }
@@ -268,11 +268,10 @@ class Reader {
 
 }  // namespace
 
-double seconds_in(std::string_view unit) {
-  for (const auto& [name, seconds] :
-       {std::pair{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1.0}}) {
+double nanoseconds_in(std::string_view unit) {
+  for (const auto& [name, count] : {std::pair{"ns", 1.0}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}}) {
     if (unit == name) {
-      return seconds;
+      return count;
     }
   }
   return 0;

@@ -43,6 +43,6 @@ struct Samples {
 Samples read_samples(const Path& path, const SampleChoice& choice);
 
 /// Zero for a unit that is not a time.
-double seconds_in(std::string_view unit);
+double nanoseconds_in(std::string_view unit);
 
 }  // namespace tactus::wcet

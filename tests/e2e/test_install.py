@@ -2,10 +2,12 @@ from harness import BUILD, SOURCE, Case, host, needs_plain_build
 
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.22)
-project(Outside CXX)
+project(Outside C CXX)
 find_package(Tactus REQUIRED)
 add_executable(outside "{SOURCE}/examples/thermostat.cpp")
 target_link_libraries(outside Tactus::tactus)
+add_executable(in_c "{SOURCE}/examples/echo.c")
+target_link_libraries(in_c Tactus::tactus)
 """
 
 

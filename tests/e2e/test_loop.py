@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 from harness import BUILD, DEVICE, SOURCE, Case
@@ -18,7 +19,7 @@ class Loop(Case):
         return path
 
     def test_balances_the_pendulum_by_every_technique(self):
-        for technique in ("copy", "zero-copy", "resident"):
+        for technique in ("copy", "pinned", "zero-copy", "resident"):
             with self.subTest(technique):
                 result = self.tactus("loop", self.example("pendulum"), "--period", "0", "-d",
                                      DEVICE, "--technique", technique).json
@@ -37,6 +38,64 @@ class Loop(Case):
         self.assertEqual(self.tactus(*arguments, status=1).json["deadline_misses"], 300)
         self.tactus(*arguments, "--allowed-misses", "300")
 
+    def test_each_policy_says_what_it_did(self):
+        spec = self.example("echo", lambda spec: spec["buffers"][1].update(initial=7, fallback=9))
+        late = ["loop", spec, *RELAXED, "--technique", "copy", "--deadline", "1ns", "--on-miss"]
+        for policy, steps, value in (("wait", 300, 3), ("hold", 300, 7), ("fallback", 300, 9),
+                                     ("skip", 300, 7), ("stop", 1, 7)):
+            result = self.tactus(*late, policy, status=1).json
+            self.assertEqual((result["steps"], result["outputs"]["out"]["values"][0]),
+                             (steps, value))
+        self.assertRefused("needs a deadline", "loop", spec, *RELAXED, "--on-miss", "hold")
+
+    def test_compare_has_every_technique_and_both_floors(self):
+        result = self.tactus("loop", self.example("echo"), *RELAXED, "--compare").json
+        rows = {row["technique"]: row for row in result["techniques"] if not row["obstacle"]}
+        self.assertLessEqual({"copy", "pinned", "zero-copy", "resident"}, set(rows))
+        self.assertTrue(all(row["same_outputs"] and row["steps"] == 300 for row in rows.values()))
+        self.assertEqual(result["latency_us"]["p99"],
+                         min(row["latency_us"]["p99"] for row in rows.values()))
+        self.assertGreater(result["bus_floor_us"]["p50"], 0)
+        self.assertGreater(result["host_noise_us"]["p50"], 0)
+
+    def test_two_runs_give_the_same_bytes(self):
+        arguments = ["loop", SOURCE / "examples/mpc/loop.json", "--period", "0", "--on-miss",
+                     "wait", "--steps", "5", "-d", DEVICE]
+        first, second = (self.tactus(*arguments).json["outputs"] for _ in range(2))
+        self.assertEqual(first, second)
+        self.assertNotEqual(first["control"]["values"], [0, 0])
+
+    def test_what_the_system_refuses_is_said_and_the_loop_runs(self):
+        result = self.tactus("loop", self.example("echo"), *RELAXED, "--technique", "copy",
+                             "--core", os.cpu_count() + 100, "--scheduling", "deadline")
+        self.assertEqual((len(result.json["refusals"]), result.json["steps"]), (2, 300))
+        self.assertIn("pinning to core", result.stderr)
+
+    def close_the_controllers(self, device):
+        for name, steps, largest_error in (("motors", 3000, 0.01), ("kalman", 2000, 0.05),
+                                           ("mpc", 80, 0.1)):
+            with self.subTest(name):
+                lines = self.execute(BUILD / "examples" / name,
+                                     SOURCE / "examples" / name / "loop.json", device,
+                                     steps).stdout.splitlines()
+                self.assertIn("matches the CPU", lines[-1])
+                self.assertRegex(lines[-2], "^resident")
+                self.assertLess(float(lines[-2].split()[-1]), largest_error)
+
+    def test_the_three_controllers_reach_their_goals_and_match_the_cpu(self):
+        self.close_the_controllers(DEVICE)
+
+    def test_the_same_on_cuda(self):
+        self.need_cuda()
+        self.close_the_controllers("cuda:0")
+
+    def test_the_c_api(self):
+        program = BUILD / "examples/echo_c"
+        self.assertIn("a sum of 10100", self.execute(program, self.example("echo"), DEVICE).stdout)
+        self.assertIn("there is no buffer 'in'",
+                      self.execute(program, self.example("pendulum"), DEVICE, status=2).stderr)
+        self.assertIn("cannot read", self.execute(program, "absent.json", status=2).stderr)
+
     def test_a_split_gives_the_bytes_of_one_device(self):
         if self.tactus("devices").json["devices"][0]["compute_units"] < 2:
             self.skipTest("the example splits over two cores")
@@ -47,6 +106,8 @@ class Loop(Case):
 
     def test_the_library_example_reaches_its_set_point(self):
         self.assertIn("21.0 degrees", self.execute(BUILD / "examples/thermostat").stdout)
+        source = (SOURCE / "examples/thermostat.cpp").read_text()
+        self.assertIn(source, (SOURCE / "README.md").read_text())
 
     def test_a_kernel_that_does_not_compile_shows_the_compilers_message(self):
         spec = self.example("echo")

@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// Davis, Burns, Bril and Lukkien (2007) give 3.5 for the last of these, whose second step is its
-// worst. An analysis of first steps alone gives 3.
+// The last task's second step is released at 3.5 ms and ends at 7. An analysis of first steps alone
+// would give it 3 ms.
 TEST(Admission, FindsAWorstCaseThatIsNotTheFirstStep) {
   const std::array<TaskTiming, 3> tasks{{{2500us, 2500us, 3, 1ms, 1ms},
                                          {3500us, 3250us, 2, 1ms, 1ms},

@@ -10,7 +10,7 @@ namespace tactus::device::cuda {
 namespace {
 
 // CUDA has no global offset, so it is kept in a constant.
-constexpr std::string_view ids = R"(
+constexpr std::string_view basics = R"(
 __constant__ size_t tactus_global_offset[3];
 extern __shared__ __align__(16) char tactus_local_memory[];
 inline size_t tactus_axis(uint3 v, unsigned d, size_t beyond) {
@@ -33,6 +33,19 @@ typedef unsigned long ulong;
 #define CLK_GLOBAL_MEM_FENCE 2
 inline void barrier(int) { __syncthreads(); }
 inline void mem_fence(int) { __threadfence(); }
+template <class T, class V> T atomic_add(volatile T* p, V v) { return atomicAdd((T*)p, T(v)); }
+template <class T, class V> T atomic_sub(volatile T* p, V v) { return atomicSub((T*)p, T(v)); }
+template <class T, class V> T atomic_min(volatile T* p, V v) { return atomicMin((T*)p, T(v)); }
+template <class T, class V> T atomic_max(volatile T* p, V v) { return atomicMax((T*)p, T(v)); }
+template <class T, class V> T atomic_and(volatile T* p, V v) { return atomicAnd((T*)p, T(v)); }
+template <class T, class V> T atomic_or(volatile T* p, V v) { return atomicOr((T*)p, T(v)); }
+template <class T, class V> T atomic_xor(volatile T* p, V v) { return atomicXor((T*)p, T(v)); }
+template <class T, class V> T atomic_xchg(volatile T* p, V v) { return atomicExch((T*)p, T(v)); }
+template <class T> T atomic_inc(volatile T* p) { return atomic_add(p, 1); }
+template <class T> T atomic_dec(volatile T* p) { return atomic_sub(p, 1); }
+template <class T, class A, class B> T atomic_cmpxchg(volatile T* p, A old, B v) {
+  return atomicCAS((T*)p, T(old), T(v));
+}
 )";
 
 // Left out for CUDA C++, whose authors often define these names themselves.
@@ -70,19 +83,6 @@ template <class To, class From> To tactus_bits(From x) {
 #define as_float(x) tactus_bits<float>(x)
 #define as_int(x) tactus_bits<int>(x)
 #define as_uint(x) tactus_bits<uint>(x)
-template <class T, class V> T atomic_add(volatile T* p, V v) { return atomicAdd((T*)p, T(v)); }
-template <class T, class V> T atomic_sub(volatile T* p, V v) { return atomicSub((T*)p, T(v)); }
-template <class T, class V> T atomic_min(volatile T* p, V v) { return atomicMin((T*)p, T(v)); }
-template <class T, class V> T atomic_max(volatile T* p, V v) { return atomicMax((T*)p, T(v)); }
-template <class T, class V> T atomic_and(volatile T* p, V v) { return atomicAnd((T*)p, T(v)); }
-template <class T, class V> T atomic_or(volatile T* p, V v) { return atomicOr((T*)p, T(v)); }
-template <class T, class V> T atomic_xor(volatile T* p, V v) { return atomicXor((T*)p, T(v)); }
-template <class T, class V> T atomic_xchg(volatile T* p, V v) { return atomicExch((T*)p, T(v)); }
-template <class T> T atomic_inc(volatile T* p) { return atomic_add(p, 1); }
-template <class T> T atomic_dec(volatile T* p) { return atomic_sub(p, 1); }
-template <class T, class A, class B> T atomic_cmpxchg(volatile T* p, A old, B v) {
-  return atomicCAS((T*)p, T(old), T(v));
-}
 )";
 
 /// The word without its leading underscores, if it may be one of OpenCL's keywords.
@@ -165,7 +165,7 @@ std::string to_cuda_source(std::string_view source) {
       place_local_parameters(tokens, function, is_cuda, edits);
     }
   }
-  return fmt::format("{}{}#line 1\n{}", ids, is_cuda ? "" : library, edits.apply());
+  return fmt::format("{}{}#line 1\n{}", basics, is_cuda ? "" : library, edits.apply());
 }
 
 std::string to_cuda_options(const std::string& options) {

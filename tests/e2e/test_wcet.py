@@ -1,0 +1,97 @@
+import random
+import re
+
+from harness import DEVICE, SOURCE, Case, sample
+
+PORT_PIRIE = SOURCE.parent / "shared/data/port-pirie.csv"
+
+
+def times(count=3000):
+    numbers = random.Random(5)
+    return [round(100 + numbers.expovariate(0.2), 3) for _ in range(count)]
+
+
+class Wcet(Case):
+    def wcet(self, text, *options, **settings):
+        (self.folder / "in.csv").write_bytes(text.encode())
+        return self.tactus("wcet", "in.csv", *options, **settings)
+
+    def test_port_pirie_gives_the_published_fits(self):
+        if not PORT_PIRIE.exists():
+            self.skipTest("the shared reference data is not here")
+        gev = self.tactus("wcet", PORT_PIRIE, "--method", "gev", "--probability", "0.01").json
+        self.assertEqual([round(gev["fit"][key], 4) for key in ("location", "scale", "shape")],
+                         [3.8747, 0.1980, -0.0501])
+        self.assertAlmostEqual(gev["bounds"][0]["value"], 4.688, 3)
+        fit = self.tactus("wcet", PORT_PIRIE, "--method", "gumbel", "--block", "1").json["fit"]
+        self.assertEqual((round(fit["location"], 4), round(fit["scale"], 4)), (3.8694, 0.1949))
+
+    def test_files_as_other_programs_write_them(self):
+        def table(head, row, end="\n"):
+            return head + end.join(row.format(index, time) for index, time in enumerate(times()))
+
+        expected = self.wcet(table("", "{1}")).json
+        self.assertIsNone(expected["unit"])
+        cases = [
+            (table("\ufeffrun,\"Time (ms)\"\r\n", "{},{}", "\r\n"), ["--column", "time (ms)"], "ms"),
+            (table("# a note\nrun;t_ns\n", "{};{}").replace(".", ","), ["--column", "t"], "ns"),
+            (table("", "  {}   {}"), ["--column", "2", "--unit", "cycles"], "cycles"),
+            (table("step time\n", "{1} \u00b5s"), [], "us"),
+            (table("a\tb\n", "{1}\t"), ["--column", "a"], None)]
+        for text, options, unit in cases:
+            result = self.wcet(text, *options).json
+            self.assertEqual((result["bounds"], result["unit"]), (expected["bounds"], unit))
+        self.assertEqual(self.wcet("900us\n1.5 ms\n", status=1).json["max"], 1500)
+
+    def test_cyclictests_verbose_output(self):
+        text = "# /dev/cpu_dma_latency set to 0us\nThread 0 Interval: 1500\n" + "".join(
+            f"{thread:8}:{cycle:8}:{int(time) + thread:8}\n"
+            for cycle, time in enumerate(times()) for thread in (0, 1))
+        self.assertIn("has the threads 0, 1", self.wcet(text, status=2).stderr)
+        result = self.wcet(text, "--thread", "1").json
+        self.assertEqual((result["samples"], result["min"], result["unit"]), (3000, 101, "us"))
+
+    def test_bad_input_is_named(self):
+        cases = [("", [], "has no samples"), ("t\n1\nx\n", [], 'line 3: "x" is not a number'),
+                 ("a,b\n1,2\n", [], "has the columns a, b"), ("1\nnan\n", [], "line 2"),
+                 ("a,b\n1,2\n3\n", ["--column", "a"], "line 3: it has 1 fields"),
+                 ("t_us\n-1\n", [], "negative"), ("t_us\n1\n", ["--unit", "ms"], "--unit says"),
+                 ("1us\n2\n", [], "does not go with"), ("1\n", ["-p", "1"], "not a probability"),
+                 ("1\n", ["--deadline", "1ms"], "see --unit"),
+                 ("1\n", ["--html", "in.csv"], "would replace"),
+                 ("# tactus-samples 2\n", [], "version")]
+        for text, options, cause in cases:
+            self.assertIn(cause, self.wcet(text, *options, status=2).stderr)
+
+    def test_drift_gives_no_bound_and_says_what_to_try(self):
+        result = self.wcet("\n".join(str(time + index / 500) for index, time in enumerate(times())),
+                           "--html", "page.html", status=1)
+        self.assertEqual((result.json["valid"], result.json["bounds"]), (False, []))
+        self.assertIn("--skip", result.stdout)
+        self.assertIn("NO BOUND", (self.folder / "page.html").read_text())
+
+    def test_the_deadline_is_a_gate_and_the_page_has_it_with_the_noise(self):
+        text = "<b>_us\n" + "\n".join(map(str, times()))
+        (self.folder / "noise.csv").write_text("100000ns\n120000ns\n")
+        self.assertFalse(self.wcet(text, "--deadline", "0.15ms", status=1).json["meets_deadline"])
+        self.wcet(text, "--deadline", "1ms", "--noise", "noise.csv", "--html", "page.html")
+        page = (self.folder / "page.html").read_text()
+        self.assertEqual(set(re.findall('<polyline class="(\\w+)"', page)),
+                         {"samples", "middle", "bound", "noise", "deadline"})
+        self.assertEqual(page.count("<svg"), 3)
+        self.assertNotIn("<b>", page)
+
+    def test_a_loops_samples_and_the_stored_one(self):
+        loop = ["loop", SOURCE / "examples/echo/loop.json", "-d", DEVICE, "--technique", "copy",
+                "--steps", "500", "--samples", "samples.csv", "--allowed-misses", "500"]
+        longest = self.tactus(*loop, "--deadline", "1s").json["response_us"]["max"]
+        result = self.tactus("wcet", "samples.csv", status=None).json
+        self.assertEqual((result["samples"], result["max"], result["deadline"]),
+                         (500, longest, 1e6))
+        self.tactus(*loop, "--deadline", "1ns", "--on-miss", "hold")
+        self.assertIn("500 of the steps gave up", self.tactus("wcet", "samples.csv", status=1).stdout)
+        stored = self.tactus("wcet", sample("v1.samples"), "--html", "page.html", status=1).json
+        self.assertEqual((stored["samples"], stored["deadline"]), (8, 1000))
+        self.assertIn('class="noise"', (self.folder / "page.html").read_text())
+        self.assertIn("cut off", self.wcet(sample("v1.samples").read_text().split("# host")[0],
+                                           status=2).stderr)

@@ -2,7 +2,7 @@ tactus_module(rtexec
   SOURCES api/c_api.cpp api/loop.cpp api/tasks.cpp
           loop/check_description.cpp loop/choose_technique.cpp loop/comparison.cpp loop/engine.cpp
           loop/host_side.cpp loop/launch_executor.cpp loop/techniques.cpp loop/trial.cpp
-          loop/workspace.cpp
+          loop/word_reach.cpp loop/workspace.cpp
           memory/coherence.cpp memory/elements.cpp
           plant/linear_plant.cpp
           resident/callable_source.cpp resident/layout.cpp resident/mailbox.cpp

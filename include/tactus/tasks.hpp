@@ -83,8 +83,9 @@ class PreparedTasks {
   /// Throws if there is no such task.
   Ports ports(std::string_view task) const;
 
-  /// `release` is called when a step is due, to fill the inputs, and `result` when it has ended or
-  /// given up. Either may be empty. They must not throw. Set them before the start.
+  /// `release` fills the inputs when a step gets its turn, or before it gives up without one.
+  /// `result` is called when it has ended or given up. Either may be empty. They must not throw.
+  /// Set them before the start.
   void set_callbacks(std::string_view task, std::function<void()> release,
                      std::function<void(const StepResult&)> result);
 

@@ -8,6 +8,7 @@
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
+#include "rtexec/loop/word_reach.hpp"
 #include "rtexec/timing/real_time.hpp"
 
 namespace tactus::rtexec {
@@ -62,6 +63,20 @@ void check_kernel(const LoopDescription& loop, const KernelDescription& kernel) 
   for (const Argument& argument : kernel.arguments) {
     if (const auto* const buffer = std::get_if<BufferArgument>(&argument)) {
       buffer_index(loop, buffer->name);
+    }
+  }
+}
+
+// Each driver and technique would choose other groups, and so give other results.
+void check_group_sizes(const LoopDescription& loop) {
+  const auto is_barrier = [](std::string_view word) {
+    return word == "barrier" || word == "work_group_barrier" || word == "__syncthreads";
+  };
+  const device::Tokens tokens = device::tokenise(loop.source);
+  const auto waiters = WordReach(tokens, device::find_functions(tokens)).users_of(is_barrier);
+  for (const KernelDescription& kernel : loop.kernels) {
+    if (kernel.local.empty() && waiters.contains(kernel.name)) {
+      fail("kernel '{}' has a barrier, so it needs a 'local' size", kernel.name);
     }
   }
 }
@@ -127,6 +142,7 @@ void check_description(const LoopDescription& loop) {
   for (const KernelDescription& kernel : loop.kernels) {
     check_kernel(loop, kernel);
   }
+  check_group_sizes(loop);
   check_devices(loop);
 }
 

@@ -29,26 +29,13 @@ bool needs_its_group(std::string_view word) {
 
 }  // namespace
 
-CallableSource::CallableSource(std::string_view source)
+CallableSource::CallableSource(std::string_view source, std::string_view build_options)
     : source_(source),
       tokens_(device::tokenise(source)),
       is_cuda_(device::is_cuda_dialect(tokens_)),
-      functions_(device::find_functions(tokens_)) {
-  for (const FunctionText& function : functions_) {
-    for (std::size_t place = function.name + 1; place <= function.end; ++place) {
-      words_[tokens_[function.name].text].insert(tokens_[place].text);
-    }
-  }
-  for (std::size_t start = 0; start + 2 < tokens_.size(); ++start) {
-    if (tokens_[start].text != "#" || tokens_[start + 1].text != "define") {
-      continue;
-    }
-    for (std::size_t place = start + 3;
-         place < tokens_.size() && tokens_[place].directive == tokens_[start].directive; ++place) {
-      words_[tokens_[start + 2].text].insert(tokens_[place].text);
-    }
-  }
-}
+      functions_(device::find_functions(tokens_)),
+      reach_(tokens_, functions_),
+      hides_cooperation_(hides_cooperation(build_options)) {}
 
 const FunctionText& CallableSource::find_kernel(const std::string& name) const {
   const auto is_it = [&](const FunctionText& function) {
@@ -60,29 +47,44 @@ const FunctionText& CallableSource::find_kernel(const std::string& name) const {
   return *std::ranges::find_if(functions_, is_it);
 }
 
-CallableSource::Names CallableSource::users_of(bool (*is_wanted)(std::string_view)) const {
-  Names users;
-  const auto leads_there = [&](std::string_view word) {
-    return is_wanted(word) || users.contains(word);
+bool CallableSource::hides_cooperation(std::string_view build_options) const {
+  const Names users = reach_.users_of(needs_its_group);
+  const auto leads_there = [&](const Token& token) {
+    return needs_its_group(token.text) || users.contains(token.text) || token.text == "include";
   };
-  for (std::size_t known = SIZE_MAX; known != users.size();) {
-    known = users.size();
-    for (const auto& [name, words] : words_) {
-      if (std::ranges::any_of(words, leads_there)) {
-        users.insert(name);
+  if (std::ranges::any_of(device::tokenise(build_options), leads_there)) {
+    return true;
+  }
+  auto function = functions_.begin();
+  for (std::size_t place = 0; place < tokens_.size(); ++place) {
+    const Token& token = tokens_[place];
+    function += function != functions_.end() && place > function->end ? 1 : 0;
+    if (token.directive != 0) {
+      if (token.text == "include") {
+        return true;
       }
+      continue;
+    }
+    // What is left is a function that a macro writes, or whose head an #if has cut up.
+    const bool is_traced = function != functions_.end() && place >= function->name;
+    const bool is_declaration =
+        token.is_one_of({"local", "__local", "reqd_work_group_size", "work_group_size_hint"}) ||
+        (token.is_at_file_scope() && users.contains(token.text) && !reach_.is_macro(token.text));
+    if (!is_traced && !is_declaration && leads_there(token)) {
+      return true;
     }
   }
-  return users;
+  return false;
 }
 
 bool CallableSource::cooperates(const std::string& kernel) const {
   find_kernel(kernel);
-  // What an included file does cannot be seen here.
-  const auto is_include = [](const Token& token) {
-    return token.directive != 0 && token.text == "include";
-  };
-  return users_of(needs_its_group).contains(kernel) || std::ranges::any_of(tokens_, is_include);
+  const Names users = reach_.users_of(needs_its_group);
+  // A macro that pastes names together may call any function.
+  const auto is_paste = [](std::string_view word) { return word == "#"; };
+  const auto pasters = reach_.users_of(is_paste);
+  return hides_cooperation_ || users.contains(kernel) ||
+         (!users.empty() && pasters.contains(kernel));
 }
 
 bool CallableSource::is_qualifier(std::size_t place, std::string_view name) const {
@@ -141,6 +143,24 @@ void CallableSource::demote(const FunctionText& kernel, SourceEdits& edits) cons
   }
 }
 
+void CallableSource::check_movable(const FunctionText& kernel, std::string_view variable,
+                                   std::size_t declaration) const {
+  for (std::size_t place = kernel.body + 1; place < kernel.end; ++place) {
+    const Token& token = tokens_[place];
+    const Token& before = tokens_[place - 1];
+    if (place < declaration && before.text == "#" && token.is_one_of({"define", "undef"})) {
+      fail("kernel '{}' changes a macro before its local variable '{}'; do so above the kernel",
+           tokens_[kernel.name].text, variable);
+    }
+    const bool is_member =
+        before.text == "." || (before.text == ">" && tokens_[place - 2].text == "-");
+    if (token.text == variable && is_member) {
+      fail("in kernel '{}', a local variable and a member are both named '{}'; rename one",
+           tokens_[kernel.name].text, variable);
+    }
+  }
+}
+
 void CallableSource::move_local_variables(const FunctionText& kernel, SourceEdits& edits) const {
   std::string members;
   std::string undefines;
@@ -160,6 +180,7 @@ void CallableSource::move_local_variables(const FunctionText& kernel, SourceEdit
       }
       name = token.is_word() && token.text != "__attribute__" ? token.text : name;
       if (token.is_one_of({",", ";"})) {
+        check_movable(kernel, name, first);
         defines += fmt::format("\n#define {0} (tactus_locals->{0})\n", name);
         undefines += fmt::format("\n#undef {}\n", name);
       }
@@ -175,7 +196,7 @@ void CallableSource::move_local_variables(const FunctionText& kernel, SourceEdit
 }
 
 void CallableSource::pass_place(SourceEdits& edits) const {
-  const Names askers = users_of(asks_for_place);
+  const Names askers = reach_.users_of(asks_for_place);
   std::map<std::string_view, std::string> added;
   for (const FunctionText& function : functions_) {
     const std::string_view name = tokens_[function.name].text;

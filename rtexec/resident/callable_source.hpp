@@ -5,19 +5,16 @@
 // in place of the device's own ids. A kernel's `__local` variables move into a structure, since
 // only a kernel may declare them. What the rewriting misses does not compile.
 
-#include <map>
-#include <set>
-
-#include "core/device/kernel_text.hpp"
+#include "rtexec/loop/word_reach.hpp"
 
 namespace tactus::rtexec {
 
 class CallableSource {
  public:
   /// The source must outlive it.
-  explicit CallableSource(std::string_view source);
+  explicit CallableSource(std::string_view source, std::string_view build_options = "");
 
-  /// Whether its work-items may work together, through barriers or local memory.
+  /// Whether its work-items may work together, through barriers or local memory. In doubt, yes.
   bool cooperates(const std::string& kernel) const;
   /// If so it takes a pointer to a `tactus_locals_KERNEL` after `tactus_at`.
   bool has_local_variables(const std::string& kernel) const;
@@ -29,17 +26,19 @@ class CallableSource {
   std::string write(const std::set<std::pair<std::string, std::size_t>>& moved) const;
 
  private:
-  using Names = std::set<std::string_view>;
+  using Names = WordReach::Names;
 
   /// Throws if the text does not spell the kernel out.
   const device::FunctionText& find_kernel(const std::string& name) const;
-  /// The functions and macros that come to a word of that sort, directly or through others.
-  Names users_of(bool (*is_wanted)(std::string_view word)) const;
+  /// Whether some barrier stands where its users cannot be traced.
+  bool hides_cooperation(std::string_view build_options) const;
   bool is_qualifier(std::size_t place, std::string_view name) const;
   /// The first and last token of each declaration.
   std::vector<std::pair<std::size_t, std::size_t>> local_variables(
       const device::FunctionText& kernel) const;
   void demote(const device::FunctionText& kernel, device::SourceEdits& edits) const;
+  void check_movable(const device::FunctionText& kernel, std::string_view variable,
+                     std::size_t declaration) const;
   void move_local_variables(const device::FunctionText& kernel, device::SourceEdits& edits) const;
   void pass_place(device::SourceEdits& edits) const;
 
@@ -47,8 +46,8 @@ class CallableSource {
   device::Tokens tokens_;
   bool is_cuda_;
   std::vector<device::FunctionText> functions_;
-  /// The words in each function and macro.
-  std::map<std::string_view, Names> words_;
+  WordReach reach_;
+  bool hides_cooperation_;
 };
 
 }  // namespace tactus::rtexec

@@ -16,13 +16,15 @@ std::size_t items_in_group(const device::Range& range) {
 
 Stage make_stage(const KernelDescription& description, const CallableSource& source,
                  const KernelFacts& facts) {
-  Stage stage{range_of(description), source.cooperates(description.name)};
+  const bool takes_local_memory =
+      std::ranges::count(facts.parameters, device::Space::local, &device::Parameter::space) > 0;
+  Stage stage{range_of(description), source.cooperates(description.name) || takes_local_memory};
   if (stage.range.items() > INT32_MAX) {
     fail("kernel '{}' has more than 2^31 work-items", description.name);
   }
   if (stage.cooperates && description.local.empty()) {
     if (stage.range.items() > facts.max_group_size) {
-      fail("kernel '{}' uses barriers or local memory, so it needs a 'local' size",
+      fail("kernel '{}' may use barriers or local memory, so it needs a 'local' size",
            description.name);
     }
     stage.range.local = stage.range.global;

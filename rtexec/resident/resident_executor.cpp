@@ -39,7 +39,7 @@ class ResidentExecutor final : public Executor {
                    std::span<const KernelFacts> kernels, ResidentLimits limits,
                    double polls_per_second)
       : loop_(loop),
-        source_(loop.source),
+        source_(loop.source, loop.build_options),
         layout_(lay_out_resident(loop, source_, kernels, limits)),
         range_{.global = {layout_.groups * layout_.group_items, 1, 1},
                .local = {layout_.group_items, 1, 1}},

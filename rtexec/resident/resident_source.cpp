@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <sstream>
+
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/memory/elements.hpp"
 #include "rtexec/resident/frame_text.hpp"
@@ -10,6 +13,31 @@ namespace tactus::rtexec {
 namespace {
 
 using device::Space;
+
+/// The helpers, out of reach of an option such as -Dcount=3 that redefines one of their names.
+std::string shielded_helpers(const std::string& build_options) {
+  const device::Tokens used = device::tokenise(frame_text::helpers);
+  std::string undefines;
+  std::string defines;
+  std::istringstream options(build_options);
+  for (std::string option; options >> option;) {
+    if (!option.starts_with("-D")) {
+      continue;
+    }
+    std::string macro = option.substr(2);
+    if (macro.empty()) {
+      options >> macro;
+    }
+    const std::size_t sign = macro.find('=');
+    const std::string name = macro.substr(0, sign);
+    if (std::ranges::count(used, name, &device::Token::text) > 0) {
+      undefines += fmt::format("#undef {}\n", name);
+      defines += fmt::format("#define {} {}\n", name,
+                             sign == std::string::npos ? "1" : macro.substr(sign + 1));
+    }
+  }
+  return fmt::format("{}{}{}", undefines, frame_text::helpers, defines);
+}
 
 class Writer {
  public:
@@ -32,7 +60,8 @@ class Writer {
     }
     std::string text = fmt::format(
         "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_STOP_TAG {}u\n{}{}",
-        layout_.groups, layout_.group_items, stop_tag, frame_text::helpers, source_.write(moved_));
+        layout_.groups, layout_.group_items, stop_tag, shielded_helpers(loop_.build_options),
+        source_.write(moved_));
     text += fmt::format(
         frame_text::kernel, fmt::arg("name", ResidentSource::name),
         fmt::arg("parameters", parameters_), fmt::arg("declarations", declarations_),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/fail.hpp"
+#include "core/base/units.hpp"
 #include "rtexec/tasks/task_set.hpp"
 
 namespace tactus::rtexec {
@@ -34,6 +35,11 @@ void Dispatcher::prepare_task(std::size_t index) {
     step->cut(length);
   }
   const SlicedStep::Times longest = step->measure();
+  // A stall of the host can lengthen any one step, but not half of them.
+  if (description.bound && *description.bound < longest.median_step) {
+    fail("its bound is {}, but half of its steps took {} or more",
+         format_duration(*description.bound), format_duration(longest.median_step));
+  }
   const auto with_margin = [&](Nanoseconds time) {
     return std::chrono::ceil<Nanoseconds>(time * set_.margin);
   };

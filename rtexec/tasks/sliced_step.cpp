@@ -159,7 +159,8 @@ void SlicedStep::cut(Nanoseconds length) {
 SlicedStep::Times SlicedStep::measure() {
   constexpr int fewest_steps = 3;
   constexpr int most_steps = 200;
-  Times longest;
+  std::vector<Nanoseconds> steps;
+  Nanoseconds longest_slice{0};
   const Nanoseconds start = clock_.now();
   for (std::size_t step = 0; step < loop_.warm_up_steps && clock_.now() - start < 100ms; ++step) {
     run_once();
@@ -167,11 +168,12 @@ SlicedStep::Times SlicedStep::measure() {
   for (int step = 0; step < most_steps && (step < fewest_steps || clock_.now() - start < 500ms);
        ++step) {
     const std::vector<Nanoseconds> times = run_once();
-    longest = {std::max(longest.step, sum_of(times)),
-               std::max(longest.slice, std::ranges::max(times))};
+    steps.push_back(sum_of(times));
+    longest_slice = std::max(longest_slice, std::ranges::max(times));
   }
   executor_->reset();
-  return longest;
+  std::ranges::sort(steps);
+  return {steps.back(), longest_slice, steps[steps.size() / 2]};
 }
 
 }  // namespace tactus::rtexec

@@ -17,9 +17,10 @@ class SlicedStep {
   struct Times {
     Nanoseconds step{0};
     Nanoseconds slice{0};
+    Nanoseconds median_step{0};
   };
 
-  /// The longest in a number of steps. It leaves the buffers reset.
+  /// The longest, and the median, in a number of steps. It leaves the buffers reset.
   Times measure();
 
   std::size_t slices() const noexcept {

@@ -57,9 +57,7 @@ void Task::attend() noexcept {
       .release = loop_.period.count() > 0 ? next_release_ : now, .noticed = now, .start = now};
   next_release_ += loop_.period;
   is_awaited_ = true;
-  if (on_release_) {
-    on_release_();
-  }
+  lacks_inputs_ = true;
   if (now >= host_.give_up_time(times_.release) ||
       (has_begun_ && loop_.on_miss == MissPolicy::skip)) {
     give_up();
@@ -74,7 +72,15 @@ Nanoseconds Task::absolute_deadline() const noexcept {
   return loop_.period.count() > 0 ? times_.release + deadline_of(loop_) : never;
 }
 
+// Not at the release itself: there a task's callback would hold up more urgent ones.
+void Task::ask_for_inputs() noexcept {
+  if (std::exchange(lacks_inputs_, false) && on_release_) {
+    on_release_();
+  }
+}
+
 void Task::give_up() noexcept {
+  ask_for_inputs();
   is_abandoned_ = has_begun_;
   times_.end = clock_.now();
   report(host_.give_up(times_));
@@ -96,6 +102,7 @@ void Task::report_failure(device::Status failure) noexcept {
 
 device::Status Task::submit_slice() noexcept {
   if (!std::exchange(has_begun_, true)) {
+    ask_for_inputs();
     times_.start = clock_.now();
     host_.send_inputs();
   }

@@ -46,6 +46,7 @@ class Task {
 
  private:
   bool is_release_due(Nanoseconds now) const noexcept;
+  void ask_for_inputs() noexcept;
   void give_up() noexcept;
   void report(const StepResult& result) noexcept;
 
@@ -60,6 +61,8 @@ class Task {
   StepTimes times_;
   /// Whether the latest step has been released and has no result yet.
   bool is_awaited_ = false;
+  /// Whether the user has yet to be called for its inputs.
+  bool lacks_inputs_ = false;
   /// Whether some step has slices both behind and before it, or in flight.
   bool has_begun_ = false;
   /// Whether that step is one that gave up.

@@ -116,7 +116,7 @@ class Analyser {
       refuse(fmt::format("there are {} {}, and this method needs {}", values_.size(),
                          result_.block > 1 ? "blocks" : "samples", fewest),
              fmt::format(
-                 "take more samples{}; 10,000 or more give a tight bound{}",
+                 "take more samples{}; a far bound needs 10,000 or more{}",
                  result_.block > 1 ? ", or a smaller --block" : "",
                  fits_maxima_ ? "" : ". If each is a maximum already, use --method gev --block 1"));
     }
@@ -252,27 +252,42 @@ class Analyser {
   }
 
   // A shape below 0 promises an end of the distribution that lies beyond all samples, so the bound
-  // is never below an exponential tail's. One above 0 counts in full once the samples point to it.
+  // is never below an exponential tail's. One above 0 counts in full, unless the samples are enough
+  // to show one and do not.
   void add_margins(const Peaks& peaks, const TailModel& pareto) {
     constexpr double allowance_for_shape = 0.15;
     constexpr double telling_gain = 0.5;
+    constexpr std::size_t enough_to_show_shape = 10'000;
+    const bool is_open = values_.size() < enough_to_show_shape;
     const TailModel straight(Family::peaks, peaks.values, Shape::zero, peaks.threshold);
     const bool is_heavy = pareto.best().shape > 0 &&
                           pareto.log_likelihood() - straight.log_likelihood() > telling_gain;
     const Peaks highest = choose_exponential_peaks(values_);
     const TailModel exponential(Family::peaks, highest.values, Shape::zero, highest.threshold);
+    double without_limit = 0;
     for (Bound& bound : result_.bounds) {
       const double variate = variate_in(highest, bound.probability);
       const double plain = exponential.best().value_at(variate);
       const double free = upper_limit(pareto, variate_in(peaks, bound.probability));
-      bound.value = std::max(
-          {result_.largest, bound.estimate, upper_limit(exponential, variate),
-           is_heavy ? free : std::min(free, plain + allowance_for_shape * std::abs(plain))});
+      const double limited = std::min(free, plain + allowance_for_shape * std::abs(plain));
+      bound.value = std::max({result_.largest, bound.estimate, upper_limit(exponential, variate),
+                              is_heavy || is_open ? free : limited});
+      without_limit = free > bound.value ? std::max(without_limit, free) : without_limit;
     }
-    result_.notes.emplace_back(
-        is_heavy
-            ? "The samples point to a tail heavier than exponential, and the bound allows for it."
-            : "The samples show no tail heavier than exponential; the bound allows 15% for one.");
+    if (is_open) {
+      result_.notes.emplace_back(
+          "So few values leave the tail's shape open, and the bound allows for that. 10,000 or "
+          "more make it tighter.");
+    } else if (is_heavy) {
+      result_.notes.emplace_back(
+          "The samples point to a tail heavier than exponential, and the bound allows for it.");
+    } else if (without_limit > 0) {
+      result_.notes.push_back(fmt::format(
+          "The samples show no tail heavier than exponential, so the bound allows only 15% for "
+          "one. The heaviest that they leave possible would reach {:.4g}; more samples close the "
+          "gap.",
+          without_limit));
+    }
   }
 
   void add_notes() {

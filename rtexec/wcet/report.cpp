@@ -106,6 +106,7 @@ std::optional<bool> Report::meets_deadline() const {
 
 std::vector<std::string> Report::remarks() const {
   std::vector<std::string> lines;
+  lines.reserve(analysis.problems.size());
   for (const Problem& problem : analysis.problems) {
     lines.push_back(fmt::format("NO BOUND: {}.\n  Try this: {}.", problem.cause, problem.advice));
   }

@@ -185,7 +185,13 @@ class Reader {
 
   /// Leaves the first row of values as the present one, if there is any.
   bool read_header(std::vector<std::string>& names) {
-    separator_ = separator_of(row_);
+    // Excel's way to name the separator.
+    constexpr std::string_view hint = "sep=";
+    const bool has_hint = row_.starts_with(hint) && row_.size() == hint.size() + 1;
+    separator_ = has_hint ? row_.back() : separator_of(row_);
+    if (has_hint && !next_row()) {
+      return false;
+    }
     const std::string_view first = row_;
     split_row(first, separator_, fields_);
     const bool has_header = !is_number(first) && std::ranges::none_of(fields_, is_number);
@@ -230,14 +236,19 @@ class Reader {
         ++samples_.cut_short;
       }
     }
+    if (const auto doubt = marks_.doubt(separator_ == ';'); doubt && !is_loops_) {
+      fail("{}, column {}: {}; save it with decimal points and no separator of thousands",
+           path_.string(), samples_.column, *doubt);
+    }
   }
 
   void read_value(std::string_view field) {
-    const auto quantity = read_quantity(field, separator_ == ';');
+    const auto quantity = read_quantity(field, separator_ != ',');
     if (!quantity) {
       refuse(
           fmt::format("{:?} is not a number, with or without a unit of time", field.substr(0, 40)));
     }
+    marks_.see(field);
     if (seen_ == 0 && samples_.unit.empty()) {
       samples_.unit = quantity->unit;
       needs_units_ = !quantity->unit.empty();
@@ -258,6 +269,7 @@ class Reader {
   std::size_t line_ = 0;
   Fields fields_;
   char separator_ = ',';
+  MarkWatch marks_;
   bool is_loops_ = false;
   bool is_whole_ = false;
   /// Whether only the values say what unit they have.

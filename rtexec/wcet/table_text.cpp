@@ -1,5 +1,7 @@
 #include "rtexec/wcet/table_text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <map>
@@ -62,6 +64,37 @@ std::optional<std::string> unit_named(std::string_view word) {
 std::string unit_in_name(std::string_view name) {
   name = name.substr(0, name.find_last_not_of(")] ") + 1);
   return unit_named(name.substr(name.find_last_of("_([ /-") + 1)).value_or("");
+}
+
+void MarkWatch::see(std::string_view field) {
+  constexpr std::size_t group = 3;
+  const std::string_view number = field.substr(0, field.find_first_not_of("+-0123456789.,eE"));
+  const std::size_t place = number.find_first_of(".,");
+  if (place == std::string_view::npos) {
+    has_whole_numbers_ = true;
+    return;
+  }
+  Mark& mark = number[place] == '.' ? point_ : comma_;
+  if (mark.example.empty()) {
+    mark.example = number;
+  }
+  const bool is_like_thousands =
+      place >= 1 && place <= group && number.front() != '0' && number.size() == place + 1 + group;
+  mark.is_decimal = mark.is_decimal || !is_like_thousands;
+}
+
+std::optional<std::string> MarkWatch::doubt(bool commas_are_usual) const {
+  if (!point_.example.empty() && !comma_.example.empty()) {
+    return fmt::format("it has both a point, in {}, and a comma, in {}", point_.example,
+                       comma_.example);
+  }
+  const bool has_commas = !comma_.example.empty();
+  const Mark& mark = has_commas ? comma_ : point_;
+  if (!mark.example.empty() && !mark.is_decimal &&
+      (has_whole_numbers_ || (has_commas && !commas_are_usual))) {
+    return fmt::format("the mark in {} may separate thousands or decimals", mark.example);
+  }
+  return std::nullopt;
 }
 
 std::optional<Quantity> read_quantity(std::string_view field, bool has_decimal_comma) {

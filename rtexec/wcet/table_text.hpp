@@ -26,6 +26,26 @@ struct Quantity {
   std::string unit;
 };
 
+/// Watches the numbers of a column for a point or a comma that may separate thousands.
+class MarkWatch {
+ public:
+  void see(std::string_view field);
+  /// Why the marks cannot be taken for decimal ones, or nothing.
+  std::optional<std::string> doubt(bool commas_are_usual) const;
+
+ private:
+  struct Mark {
+    /// The first number that has it.
+    std::string example;
+    /// Whether any has it where thousands would not.
+    bool is_decimal = false;
+  };
+
+  Mark point_;
+  Mark comma_;
+  bool has_whole_numbers_ = false;
+};
+
 /// Reads "12.5" or "12.5 us".
 std::optional<Quantity> read_quantity(std::string_view field, bool has_decimal_comma);
 

@@ -75,7 +75,8 @@ class TailModel::Section {
     }
     // Outside these shapes the likelihood has no maximum.
     const double shape = bend * std::exp(best_.place);
-    if (!(shape > -1 && shape < 4 && std::isfinite(best_.height))) {
+    const bool is_possible = shape > -1 && shape < 4 && std::isfinite(best_.height);
+    if (!is_possible) {
       best_.height = impossible;
     }
   }

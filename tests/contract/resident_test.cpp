@@ -91,6 +91,23 @@ TEST_P(RealController, APointerThatIsPassedOnAndAnOutputThatIsSeldomWritten) {
   }
 }
 
+TEST_P(RealController, ABarrierAndACommonNameInTheBuildOptions) {
+  PreparedLoop loop =
+      prepare_here({.source = R"(
+        __kernel void turn(__global int* scratch, __global int* out) {
+          scratch[get_global_id(0)] = get_global_id(0) * count;
+          MEET;
+          out[get_global_id(0)] = scratch[get_global_id(0) ^ 63];
+        })",
+                    .buffers = {{"scratch", Role::state, 128, ElementType::int32},
+                                {"out", Role::output, 128, ElementType::int32}},
+                    .kernels = {{"turn", {128}, {Use{"scratch"}, Use{"out"}}, {64}}},
+                    .build_options = "-DMEET=barrier(CLK_GLOBAL_MEM_FENCE) -D count=3"})
+          .value();
+  ASSERT_TRUE(loop.start().step().ok());
+  EXPECT_EQ(loop.output<int>("out")[64], 3 * 127);
+}
+
 TEST_P(RealController, CudaSourceRunsOnCudaOnly) {
   const LoopDescription description{.source = R"(
         extern "C" __global__ void __launch_bounds__(64) turn(const int* in, int* out) {
@@ -129,6 +146,9 @@ TEST(Resident, RefusesWithAReasonThatAutoPassesOn) {
   loop.source = "__kernel void one(__global int* out) { barrier(CLK_LOCAL_MEM_FENCE); }";
   loop.kernels = {{"one", {4}, {Use{"out"}}, {2}}, {"one", {4}, {Use{"out"}}, {4}}};
   EXPECT_THAT([&] { prepare(loop); }, fails_with("work-groups of 4 items and an earlier one of 2"));
+  loop.technique = Technique::copy;
+  loop.kernels = {{"one", {4}, {Use{"out"}}}};
+  EXPECT_THAT([&] { prepare(loop); }, fails_with("has a barrier, so it needs a 'local' size"));
 }
 
 }  // namespace

@@ -28,10 +28,10 @@ class Tasks(Case):
     def test_a_refusal_names_the_task_and_nothing_runs_unless_forced(self):
         def too_long(spec, control, survey):
             survey.update(bound="2s")
-            control.update(bound="1ms")
+            control.update(bound="30ms")
 
         refused = self.loop(too_long, "--slice", "0", status=1)
-        self.assertIn("task 'control' is 1.96 s short", refused.stderr)
+        self.assertIn("task 'control' is 1.99 s short", refused.stderr)
         self.assertEqual((refused.json["admitted"], refused.json["steps"]), (False, 0))
         self.assertGreater(self.loop(too_long, "--slice", "0", "--force").json["steps"], 0)
 

@@ -33,10 +33,14 @@ class Wcet(Case):
         expected = self.wcet(table("", "{1}")).json
         self.assertIsNone(expected["unit"])
         cases = [
-            (table("\ufeffrun,\"Time (ms)\"\r\n", "{},{}", "\r\n"), ["--column", "time (ms)"], "ms"),
+            (table("\ufeffrun,\"Time (ms)\"\r\n", "{},{}", "\r\n"),
+             ["--column", "time (ms)"], "ms"),
             (table("# a note\nrun;t_ns\n", "{};{}").replace(".", ","), ["--column", "t"], "ns"),
             (table("", "  {}   {}"), ["--column", "2", "--unit", "cycles"], "cycles"),
             (table("step time\n", "{1} \u00b5s"), [], "us"),
+            (table("sep=;\nt\n", "{1}").replace(".", ","), [], None),
+            (table("t\n", "{1}").replace(".", ","), [], None),
+            (table("a\tb\n", "{}\t{}").replace(".", ","), ["--column", "b"], None),
             (table("a\tb\n", "{1}\t"), ["--column", "a"], None)]
         for text, options, unit in cases:
             result = self.wcet(text, *options).json
@@ -59,6 +63,9 @@ class Wcet(Case):
                  ("1us\n2\n", [], "does not go with"), ("1\n", ["-p", "1"], "not a probability"),
                  ("1\n", ["--deadline", "1ms"], "see --unit"),
                  ("1\n", ["--html", "in.csv"], "would replace"),
+                 ("a;b\n1;950\n2;3.100\n", ["--column", "b"], "3.100 may separate thousands"),
+                 ("t\n1,133\n1,200\n", [], "1,133 may separate thousands"),
+                 ("t\n12,5\n1.200\n", [], "both a point"),
                  ("# tactus-samples 2\n", [], "version")]
         for text, options, cause in cases:
             self.assertIn(cause, self.wcet(text, *options, status=2).stderr)
@@ -89,7 +96,8 @@ class Wcet(Case):
         self.assertEqual((result["samples"], result["max"], result["deadline"]),
                          (500, longest, 1e6))
         self.tactus(*loop, "--deadline", "1ns", "--on-miss", "hold")
-        self.assertIn("500 of the steps gave up", self.tactus("wcet", "samples.csv", status=1).stdout)
+        self.assertIn("500 of the steps gave up",
+                      self.tactus("wcet", "samples.csv", status=1).stdout)
         stored = self.tactus("wcet", sample("v1.samples"), "--html", "page.html", status=1).json
         self.assertEqual((stored["samples"], stored["deadline"]), (8, 1000))
         self.assertIn('class="noise"', (self.folder / "page.html").read_text())

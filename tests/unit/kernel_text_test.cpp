@@ -32,6 +32,28 @@ TEST(CallableSource, FollowsHelpersAndMacrosButNotComments) {
   EXPECT_THAT(source.write({}), HasSubstr("{ int count ; } tactus_locals_own"));
 }
 
+TEST(CallableSource, TakesABarrierThatItCannotTraceForAnyKernels) {
+  const std::string kernel = "\nkernel void k(global int* a) { MEET(); }";
+  for (const std::string hiding : {
+           "#define MAKE(name) void name(void) { barrier(1); }\nMAKE(MEET)",
+           "#ifdef A\nvoid MEET(int a)\n#else\nvoid MEET(void)\n#endif\n{ barrier(1); }",
+           "void meet_1(void) { barrier(1); }\n#define MEET meet_ ## 1",
+       }) {
+    EXPECT_TRUE(CallableSource(hiding + kernel).cooperates("k")) << hiding;
+  }
+  EXPECT_TRUE(CallableSource(kernel, "-DMEET()=barrier(1)").cooperates("k"));
+  EXPECT_FALSE(
+      CallableSource("void f(local int* a); void f(local int* a) { barrier(1); }" + kernel, "-DN=3")
+          .cooperates("k"));
+}
+
+TEST(CallableSource, RefusesLocalVariablesThatWouldChangeTheirMeaning) {
+  EXPECT_THAT([] { CallableSource("kernel void k() {\n#undef N\nlocal int a[N]; }").write({}); },
+              fails_with("changes a macro before its local variable 'a'"));
+  EXPECT_THAT([] { CallableSource("kernel void k() { local int x; x = v.x; }").write({}); },
+              fails_with("both named 'x'"));
+}
+
 TEST(KernelText, SurvivesASourceThatIsCutAnywhere) {
   const std::string source =
       R"cl(__attribute__((x(1))) kernel void k(local int* p) { local int a[2]; f(")"); } #define)cl";
@@ -71,6 +93,7 @@ TEST_P(ExampleOnCuda, CompilesWholeInSlicesAndResident) {
   EXPECT_THAT(compile(slice_prelude({}) + loop.source), HasSubstr(loop.kernels.front().name));
   const std::vector<cuda::Signature> signatures = cuda::read_signatures(loop.source);
   std::vector<KernelFacts> facts;
+  facts.reserve(loop.kernels.size());
   for (const KernelDescription& kernel : loop.kernels) {
     facts.push_back(
         {std::ranges::find(signatures, kernel.name, &cuda::Signature::name)->parameters, 1024});

@@ -25,8 +25,10 @@ struct KnownTail {
 
 /// Inverts a survival function by Newton's method on its logarithm, which is concave for both uses.
 inline double invert(double probability, double value, auto survival, auto density) {
-  for (double step = 1; std::abs(step) > 1e-7; value += step) {
+  double step = 1;
+  while (std::abs(step) > 1e-7) {
     step = std::log(survival(value) / probability) * survival(value) / density(value);
+    value += step;
   }
   return value;
 }
@@ -57,7 +59,10 @@ inline std::vector<KnownTail> known_tails() {
       {"lognormal(4, 0.25)", [](double p) { return std::exp(4 + 0.25 * normal_level(p)); }},
       {"Pareto(100, 5, -0.1)", pareto(100, 5, -0.1)},
       {"Pareto(100, 2, 0.05)", pareto(100, 2, 0.05)},
-      {"Pareto(100, 2, 0.1)", pareto(100, 2, 0.1)}};
+      {"Pareto(100, 2, 0.1)", pareto(100, 2, 0.1)},
+      {"Pareto(10, 5, 0.05)", pareto(10, 5, 0.05)},
+      {"Weibull(0.8, 10)", [](double p) { return 10 * std::pow(-std::log(p), 1 / 0.8); }},
+      {"lognormal(3, 0.5)", [](double p) { return std::exp(3 + 0.5 * normal_level(p)); }}};
 }
 
 struct Coverage {

@@ -72,6 +72,25 @@ TEST_F(VirtualTasks, PrioritiesOverrideDeadlines) {
   }
 }
 
+TEST_F(VirtualTasks, CallbacksOfLessUrgentTasksStayWithinTheAnalysis) {
+  TaskSetDescription set{.tasks = {{"fast", loop(1ms, 100)}}, .slice = 0ms};
+  for (const char* name : {"a", "b", "c", "d"}) {
+    set.tasks.push_back({.name = name, .loop = loop(10ms, 10), .bound = 410us});
+  }
+  PreparedTasks tasks = make(set);
+  for (const char* name : {"a", "b", "c", "d"}) {
+    tasks.set_callbacks(name, [&] { clock->advance(400us); }, {});
+  }
+  ASSERT_TRUE(tasks.start().run_for(50ms).ok());
+  EXPECT_EQ(tasks.ports("d").statistics().steps, 5);
+  EXPECT_LE(longest(tasks, "fast"), tasks.analysis()[0].response_bound);
+}
+
+TEST_F(VirtualTasks, ABoundThatTheMeasurementContradictsIsRefused) {
+  const TaskSetDescription set{.tasks = {{.name = "a", .loop = loop(1ms, 100), .bound = 20us}}};
+  EXPECT_THAT([&] { make(set); }, fails_with("task 'a': its bound is 20.0 us, but half"));
+}
+
 // The dispatcher and the analysis share no code, so each checks the other.
 TEST_F(VirtualTasks, NoRunOfARandomSetExceedsItsBounds) {
   std::mt19937 random(1);

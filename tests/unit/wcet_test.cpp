@@ -64,6 +64,12 @@ TEST(DefaultBound, CoversKnownTailsClosely) {
   }
 }
 
+TEST(DefaultBound, CoversAHeavyTailThatFewSamplesDoNotShow) {
+  const auto tails = known_tails();
+  const auto heavy = std::ranges::find(tails, "Pareto(10, 5, 0.05)", &KnownTail::name);
+  EXPECT_GE(measure_coverage(*heavy, 1000, 100).covered, 0.95);
+}
+
 TEST(DefaultBound, IsNeverBelowTheLargestSampleAndGrowsWithRarity) {
   const Analysis analysis = analyse(exponential(), {.probabilities = {0.9, 0.01, 1e-5, 1e-12}});
   ASSERT_EQ(causes(analysis), "");

@@ -15,6 +15,7 @@ using Shape = TailModel::Shape;
 using Values = std::span<const double>;
 
 constexpr double two_sided_95 = 1.959964;
+constexpr double one_sided_90 = 1.281552;
 constexpr double one_sided_99 = 2.326348;
 constexpr std::size_t fewest_maxima = 30;
 
@@ -246,9 +247,18 @@ class Analyser {
     }
   }
 
-  static double upper_limit(const TailModel& model, double variate) {
+  static double upper_limit(const TailModel& model, double variate,
+                            double deviations = one_sided_99) {
     const auto level = [&](const Parameters& fit) { return fit.value_at(std::max(variate, 0.0)); };
-    return model.interval(level, one_sided_99).upper;
+    return model.interval(level, deviations).upper;
+  }
+
+  /// A tail such as a lognormal one grows heavier above a threshold that passes every test.
+  Peaks top_quarter_of(const Peaks& peaks) const {
+    constexpr std::size_t fewest = 250;
+    const std::size_t count =
+        std::max(peaks.values.size() / 4, std::min(peaks.values.size(), fewest));
+    return {values_[values_.size() - count - 1], Values(values_).last(count)};
   }
 
   // A shape below 0 promises an end of the distribution that lies beyond all samples, so the bound
@@ -264,11 +274,15 @@ class Analyser {
                           pareto.log_likelihood() - straight.log_likelihood() > telling_gain;
     const Peaks highest = choose_exponential_peaks(values_);
     const TailModel exponential(Family::peaks, highest.values, Shape::zero, highest.threshold);
+    const Peaks top = top_quarter_of(peaks);
+    const TailModel top_pareto(Family::peaks, top.values, Shape::free, top.threshold);
     double without_limit = 0;
     for (Bound& bound : result_.bounds) {
       const double variate = variate_in(highest, bound.probability);
       const double plain = exponential.best().value_at(variate);
-      const double free = upper_limit(pareto, variate_in(peaks, bound.probability));
+      const double free =
+          std::max(upper_limit(pareto, variate_in(peaks, bound.probability)),
+                   upper_limit(top_pareto, variate_in(top, bound.probability), one_sided_90));
       const double limited = std::min(free, plain + allowance_for_shape * std::abs(plain));
       bound.value = std::max({result_.largest, bound.estimate, upper_limit(exponential, variate),
                               is_heavy || is_open ? free : limited});

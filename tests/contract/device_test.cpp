@@ -39,9 +39,8 @@ std::unique_ptr<Device> open_back_end(const std::string& name) {
 class Contract : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const auto is_cuda = [](const DeviceInfo& info) { return info.api == Api::cuda; };
-    if (GetParam() == "cuda" && std::ranges::none_of(list_devices(), is_cuda)) {
-      GTEST_SKIP() << "there is no CUDA device here; scripts/gpu-check runs this on one";
+    if (GetParam() == "cuda" && !tests_cuda()) {
+      GTEST_SKIP() << "CUDA is absent, or TACTUS_TEST_SKIP_CUDA is set; see scripts/gpu-check";
     }
     device = open_back_end(GetParam());
     buffer = device->allocate(4 * sizeof(int), MemoryKind::device);

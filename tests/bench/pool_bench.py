@@ -81,7 +81,9 @@ def benchmark(command, own_pool=None, option=None, time_target=1.03, memory_targ
         tactus("trace", "-o", trace, "--", *command)
     planned = ["--plan", "tactus.plan", "--", *command]
     pool_bytes = tactus("plan", "first", "second")["pool_bytes"]
-    variants = {"bare": [command], "run": [[TACTUS, "run", "--", *command]],
+    # The second bare run shows how much of a ratio is the machine's noise.
+    variants = {"bare": [command], "bare again": [command],
+                "run": [[TACTUS, "run", "--", *command]],
                 "run --plan": [[TACTUS, "run", *planned]]}
     if own_pool:
         variants["its own pool"] = own_pool

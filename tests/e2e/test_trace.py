@@ -145,6 +145,6 @@ class Trace(Case):
     def test_the_injected_library_exports_only_entry_points(self):
         [library] = BUILD.glob("lib*/**/libtactus_inject.so")
         symbols = self.execute("nm", "-D", "--defined-only", library).stdout.split()[2::3]
-        self.assertEqual([name for name in symbols if not name.startswith(("cl", "cu"))],
-                         ["__gmon_start__", "dlsym"])
+        self.assertEqual({name for name in symbols if not name.startswith(("cl", "cu"))},
+                         {"__gmon_start__", "dlsym"})
         self.assertNotRegex(self.execute("ldd", library).stdout, "stdc|unwind|gcc_s|fmt|OpenCL")

@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 
 #include <array>
+#include <cstdint>
 #include <numeric>
 #include <string>
 #include <vector>

@@ -15,6 +15,7 @@ find_package(CLI11 REQUIRED)
 find_path(BOOST_MATH_INCLUDE_DIR boost/math/tools/minima.hpp REQUIRED)
 # Tactus opens the loader at run time. Only example and test programs link to it.
 find_package(OpenCL REQUIRED)
+include(cmake/Clang.cmake)
 
 add_subdirectory(core)
 add_subdirectory(allocprobe)

@@ -1,25 +1,11 @@
 #include "allocprobe/profile_cache.hpp"
 
-#include <cstdlib>
-
 #include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
 #include "core/formats/profile_file.hpp"
 
 namespace tactus::allocprobe {
 namespace {
-
-Path cache_folder() {
-  const char* const cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') {
-    return Path(cache) / "tactus";
-  }
-  const char* const home = std::getenv("HOME");
-  if (home == nullptr || *home == '\0') {
-    fail("there is no cache folder, because neither XDG_CACHE_HOME nor HOME is set");
-  }
-  return Path(home) / ".cache" / "tactus";
-}
 
 Path cache_path(const std::string& device_name, const std::string& driver_version,
                 std::string_view kind) {

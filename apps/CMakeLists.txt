@@ -1,7 +1,7 @@
 add_library(tactus_inject MODULE
   inject/chain.cpp inject/cuda_entries.cpp inject/dlsym_hook.cpp inject/layer.cpp
   inject/loader_search.cpp inject/preload.cpp inject/rebind.cpp)
-target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool)
+target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool tactus_spread)
 # nodelete: a loader may close its layers while the driver still holds our callbacks.
 target_link_options(tactus_inject PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map"
@@ -24,13 +24,22 @@ add_executable(tactus_cli
   cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
   cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp
   cli/compare_command.cpp cli/sample_writer.cpp cli/tasks_command.cpp cli/times_output.cpp
-  cli/wcet_command.cpp)
-target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan
+  cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp)
+target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
                                          tactus_rtexec tactus_wcet CLI11::CLI11 Threads::Threads)
-file(RELATIVE_PATH libraries_from_programs "${CMAKE_INSTALL_FULL_BINDIR}"
-                                           "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(tactus_cli PRIVATE
   TACTUS_VERSION="${PROJECT_VERSION}"
   TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
 set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus)
 add_dependencies(tactus_cli tactus_inject)
+
+if(TARGET tactus_analysis)
+  add_executable(tactus_clang clang/main.cpp)
+  target_link_libraries(tactus_clang PRIVATE tactus_analysis)
+  set(helper_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
+  set_target_properties(tactus_clang PROPERTIES OUTPUT_NAME tactus-clang
+                                                RUNTIME_OUTPUT_DIRECTORY "${helper_folder}")
+  # Beside the helper, which then needs only Clang's libraries.
+  configure_file("${CLANG_OPENCL_HEADER}" "${helper_folder}/opencl-c-base.h" COPYONLY)
+  add_dependencies(tactus_cli tactus_clang)
+endif()

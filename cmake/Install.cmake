@@ -4,6 +4,10 @@ set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/Tactus")
 
 install(TARGETS tactus_cli)
 install(TARGETS tactus_inject LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
+if(TARGET tactus_clang)
+  install(TARGETS tactus_clang RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
+  install(FILES "${CLANG_OPENCL_HEADER}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
+endif()
 install(TARGETS tactus EXPORT TactusTargets)
 install(DIRECTORY include/tactus TYPE INCLUDE)
 install(DIRECTORY examples/ DESTINATION "${CMAKE_INSTALL_DATADIR}/tactus/examples"

@@ -32,8 +32,10 @@ tactus_module(device
 
 tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES tactus_device)
 
-# The next two go into the injected library, so they use nothing but the C++ library.
+# The next three go into the injected library, so they use nothing at run time but the C++ library.
 tactus_module(suballoc SOURCES suballoc/free_ranges.cpp suballoc/segregated_fit.cpp)
+
+tactus_module(summary SOURCES formats/kernel_summary.cpp USES nlohmann_json::nlohmann_json)
 
 tactus_module(interpose
   SOURCES interpose/cuda/commands.cpp interpose/cuda/driver_facts.cpp interpose/guest.cpp

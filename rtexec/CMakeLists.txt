@@ -1,3 +1,28 @@
+# The next two go into the injected library too.
+tactus_module(footprint
+  SOURCES access/byte_ranges.cpp access/evaluator.cpp access/footprint.cpp access/span.cpp
+  USES tactus_summary)
+tactus_module(select SOURCES select/chooser.cpp select/cuts.cpp select/history.cpp)
+
+tactus_module(spread
+  SOURCES spread/cache.cpp spread/device_hooks.cpp spread/event_hooks.cpp spread/fleet.cpp
+          spread/job.cpp spread/launch_hooks.cpp spread/memory_hooks.cpp spread/merge.cpp
+          spread/order.cpp spread/planner.cpp spread/program.cpp spread/program_hooks.cpp
+          spread/replicas.cpp spread/stage.cpp
+  USES tactus_footprint tactus_select tactus_interpose)
+
+tactus_module(access SOURCES access/summaries.cpp access/summary_text.cpp
+              USES tactus_footprint tactus_base ${CMAKE_DL_LIBS})
+target_compile_definitions(tactus_access PRIVATE
+  TACTUS_LIBRARIES_FROM_PROGRAMS="${libraries_from_programs}")
+
+tactus_module(sensors SOURCES select/load.cpp select/power.cpp USES tactus_device)
+
+if(TARGET tactus_clang_libraries)
+  tactus_module(analysis SOURCES analysis/compile.cpp analysis/expressions.cpp analysis/summarise.cpp
+                USES tactus_clang_libraries tactus_summary tactus_device)
+endif()
+
 tactus_module(rtexec
   SOURCES api/c_api.cpp api/loop.cpp api/tasks.cpp
           loop/check_description.cpp loop/choose_technique.cpp loop/comparison.cpp loop/engine.cpp
@@ -8,11 +33,11 @@ tactus_module(rtexec
           resident/callable_source.cpp resident/layout.cpp resident/mailbox.cpp
           resident/resident_executor.cpp resident/resident_source.cpp
           spec/loop_spec.cpp spec/step_spec.cpp
-          split/partition.cpp split/slice_check.cpp split/split_executor.cpp
+          split/choose_partition.cpp split/partition.cpp split/slice_check.cpp split/split_executor.cpp
           tasks/admission.cpp tasks/dispatcher.cpp tasks/sliced_step.cpp tasks/task.cpp
           tasks/task_set.cpp
           timing/floors.cpp timing/histogram.cpp timing/real_time.cpp timing/step_log.cpp
-  USES tactus_device tactus_formats)
+  USES tactus_access tactus_device tactus_formats tactus_select)
 
 tactus_module(wcet
   SOURCES wcet/analysis.cpp wcet/checks.cpp wcet/page.cpp wcet/report.cpp wcet/samples.cpp
@@ -23,7 +48,7 @@ target_include_directories(tactus_wcet SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}
 # The installed library. It is shared so that its users need none of our dependencies' headers.
 add_library(tactus SHARED $<TARGET_OBJECTS:tactus_rtexec>)
 add_library(Tactus::tactus ALIAS tactus)
-target_link_libraries(tactus PRIVATE tactus_device tactus_formats)
+target_link_libraries(tactus PRIVATE tactus_access tactus_device tactus_formats tactus_select)
 target_link_options(tactus PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_features(tactus PUBLIC cxx_std_20)
 target_include_directories(tactus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

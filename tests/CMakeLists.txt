@@ -24,15 +24,15 @@ add_google_test(unit_tests LABEL unit
           unit/packing_test.cpp unit/partition_test.cpp
           unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
-          unit/kernel_text_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
+          unit/kernel_text_test.cpp unit/select_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_sim tactus_wcet)
 
 # These, and all below, use the OpenCL device that TACTUS_TEST_DEVICE names: cl:0 by default.
 add_google_test(contract_tests LABEL device
   SOURCES contract/counters.cpp contract/deadline_test.cpp contract/device_test.cpp
-          contract/loop_test.cpp contract/resident_test.cpp
-  USES tactus_rtexec tactus_sim)
+          contract/loop_test.cpp contract/resident_test.cpp contract/footprint_test.cpp
+  USES tactus_rtexec tactus_sim OpenCL::OpenCL)
 foreach(counted malloc calloc realloc aligned_alloc pthread_mutex_lock pthread_mutex_trylock
                 pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_once __cxa_guard_acquire)
   target_link_options(contract_tests PRIVATE LINKER:--wrap=${counted})
@@ -42,9 +42,10 @@ function(add_opencl_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE tactus_opencl_headers OpenCL::OpenCL Threads::Threads ${ARGN})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(${name} PRIVATE TACTUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endfunction()
 
-foreach(host binding_host hostile_host order_host query_host random_host trace_host)
+foreach(host binding_host hostile_host order_host query_host random_host split_host trace_host)
   add_opencl_program(${host} hosts/${host}.cpp)
 endforeach()
 target_compile_options(hostile_host PRIVATE -g)
@@ -89,6 +90,8 @@ if(CLBLAST_LIBRARY AND NOT TACTUS_SANITIZE)
 endif()
 
 add_opencl_program(loop_bench bench/loop_bench.cpp tactus_rtexec)
+add_opencl_program(launch_bench bench/launch_bench.cpp)
+add_opencl_program(predict_bench bench/predict_bench.cpp tactus_access tactus_select)
 add_executable(wcet_bench bench/wcet_bench.cpp)
 target_link_libraries(wcet_bench PRIVATE tactus_wcet)
 add_executable(split_bench bench/split_bench.cpp)
@@ -104,8 +107,8 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite binding cuda_pool cuda_trace errors install loop optimize plan pool probe report tasks
-              trace wcet workloads)
+foreach(suite analyze binding cuda_pool cuda_trace errors install loop optimize plan pool probe
+              report spread tasks trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

@@ -73,8 +73,24 @@ struct PlanOptions {
 };
 ExitStatus plan_command(const PlanOptions& options, const Output& output);
 
+/// In the orders of Policy and Partitioning.
+inline const std::vector<std::string> policy_names{"time", "load", "energy", "edp"};
+inline const std::vector<std::string> partition_names{"adaptive", "static", "dynamic"};
+
+struct SpreadOptions {
+  std::vector<std::string> devices;
+  bool split = false;
+  bool always_split = false;
+  std::string policy;
+  std::string partition;
+  std::vector<double> shares;
+  std::vector<std::string> power;
+  bool as_gpu = false;
+};
+
 struct RunOptions {
   Program program;
+  SpreadOptions spread;
   std::string plan;
   std::string driver_trace;
   std::string limit;
@@ -95,6 +111,17 @@ struct OptimizeOptions {
   PlanningOptions planning;
 };
 ExitStatus optimize_command(const OptimizeOptions& options, const Output& output);
+
+struct AnalyzeOptions {
+  std::string source;
+  std::string build_options;
+  std::string kernel;
+  std::vector<std::size_t> global;
+  std::vector<std::size_t> local;
+  std::vector<std::string> arguments;
+  std::string groups;
+};
+ExitStatus analyze_command(const AnalyzeOptions& options, const Output& output);
 
 /// What is given here replaces what the spec says.
 struct LoopOptions {

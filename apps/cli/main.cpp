@@ -1,4 +1,4 @@
-// The command line. Only this file, and the two headers of options that it includes, know the
+// The command line. Only this file, and the headers of options that it includes, know the
 // parser.
 
 #include <sys/resource.h>
@@ -11,6 +11,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/option_checks.hpp"
+#include "apps/cli/spread_options.hpp"
 #include "apps/cli/timing_options.hpp"
 #include "core/device/catalog.hpp"
 #include "tactus/error.hpp"
@@ -32,6 +33,9 @@ class CommandLine {
     add_plan();
     add_run();
     add_optimize();
+    add_analyze_options(add("analyze", "Show what kernels touch, and whether they can be split",
+                            [this] { return analyze_command(analyze_, output_); }),
+                        analyze_);
     add_loop_options(add("loop", "Run a control loop, or a set of tasks, against deadlines",
                          [this] { return loop_command(loop_, output_); }),
                      loop_);
@@ -76,7 +80,7 @@ class CommandLine {
     std::vector<std::string> files = plan_.traces;
     files.insert(files.end(), {trace_.trace, report_.trace, report_.profile, run_.plan,
                                plan_.profile, run_.driver_trace, optimize_.plan, optimize_.profile,
-                               loop_.spec, wcet_.samples, wcet_.noise});
+                               loop_.spec, wcet_.samples, wcet_.noise, analyze_.source});
     check_apart("--json", output_.json, files);
   }
 
@@ -205,7 +209,7 @@ class CommandLine {
   }
 
   void add_run() {
-    CLI::App& command = add("run", "Run a program with its buffers served from a pool",
+    CLI::App& command = add("run", "Run a program from a pool, on one device or several",
                             [this] { return run_command(run_, output_); });
     CLI::Option* const plan = add_file(command, "--plan", run_.plan,
                                        "Take this pool up front; without it the pool learns")
@@ -225,6 +229,7 @@ class CommandLine {
     command.add_flag("--wait-on-free", run_.wait_on_free, "Keep every wait of cudaFree");
     command.add_flag("--no-pageable-access", run_.no_pageable_access,
                      "Promise that CUDA kernels use no ordinary host memory");
+    add_spread_options(command, run_.spread);
     add_program(command, run_.program);
   }
 
@@ -255,6 +260,7 @@ class CommandLine {
   PlanOptions plan_;
   RunOptions run_;
   OptimizeOptions optimize_;
+  AnalyzeOptions analyze_;
   LoopOptions loop_;
   WcetOptions wcet_;
 };
@@ -284,6 +290,9 @@ int main(int argc, char** argv) {
   try {
     const ExitStatus status = CommandLine().execute(argc, argv);
     return finish(status);
+  } catch (const tactus::DeadlineError& error) {
+    std::fprintf(stderr, "tactus: %s\n", error.what());
+    return check_failed.code;
   } catch (const std::bad_alloc&) {
     std::fputs("tactus: error: out of memory\n", stderr);
   } catch (const std::exception& error) {

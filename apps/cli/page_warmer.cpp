@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <map>
+
+#include "apps/cli/quiet_thread.hpp"
 
 namespace tactus::cli {
 namespace {
@@ -55,13 +56,7 @@ PageWarmer::PageWarmer(const Path& parts_folder)
       ::inotify_add_watch(changes_.get(), parts_folder.c_str(), IN_CLOSE_WRITE) < 0) {
     return;
   }
-  // The thread inherits this mask, and so leaves every signal to the one that waits for them.
-  sigset_t all{};
-  sigset_t earlier{};
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &earlier);
-  worker_ = std::thread(watch, parts_folder, changes_.get(), stop_.get());
-  pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  worker_ = start_quiet_thread(watch, parts_folder, changes_.get(), stop_.get());
 }
 
 PageWarmer::~PageWarmer() {

@@ -162,7 +162,6 @@ void PoolSummary::add_to(Json& document) const {
   document["copies_dropped"] = copies_dropped;
   document["mirrors_broken"] = mirrors_broken;
   document["late_uses"] = late_uses;
-  // `run` gives every launch to the device that the program chose.
   document["launches_split"] = 0;
   document["passed_through"] = Json::object();
   for (const Passed& entry : passed) {

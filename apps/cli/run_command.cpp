@@ -2,6 +2,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/pool_run.hpp"
+#include "apps/cli/spread_run.hpp"
 #include "apps/cli/trace_run.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
@@ -22,6 +23,10 @@ std::optional<Plan> plan_for(const RunOptions& options) {
   } else if (options.zero_copy && !plan.zero_copy) {
     tell("the pool still has slots for the shared buffers; plan with --zero-copy to drop them");
     plan.zero_copy = true;
+  }
+  // Both rest on the traced order of a buffer's commands, to which moving its bytes would add.
+  if (options.spread.devices.size() > 1 && (plan.zero_copy || plan.short_lifetimes)) {
+    fail("a plan with zero-copy or short lifetimes is for one device; plan again without them");
   }
   return plan;
 }
@@ -72,6 +77,10 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
   enable_pool(setup, channel, plan, settings_for(options, plan));
   std::filesystem::create_directory(trace::parts_folder(refusals));
   setup.environment[environment::refused_trace] = trace::parts_folder(refusals);
+  std::optional<SpreadRun> spread;
+  if (!options.spread.devices.empty()) {
+    spread.emplace(options.spread, setup, scratch.path());
+  }
   const ChildResult child =
       options.driver_trace.empty()
           ? run_child(setup)
@@ -88,6 +97,9 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
   Json document = new_document("run-result", 1);
   summary.add_to(document);
   document["refusals"] = summary.refused > 0 ? tell_refusals(refusals) : Json::array();
+  if (spread) {
+    spread->report(document);
+  }
   output.save(document);
   return child.exit_status();
 }

@@ -1,5 +1,5 @@
-// The one place that lists the stages: program, trace (requested), late binding, pool, trace
-// (actual), driver.
+// The one place that lists the stages: program, trace (requested), spread, late binding, pool,
+// trace (actual), driver.
 
 #include "apps/inject/chain.hpp"
 
@@ -15,6 +15,7 @@
 #include "optimizer/binding/opencl_stage.hpp"
 #include "optimizer/pool/cuda/stage.hpp"
 #include "optimizer/pool/opencl/stage.hpp"
+#include "rtexec/spread/stage.hpp"
 
 namespace tactus::inject {
 namespace {
@@ -76,7 +77,7 @@ optimizer::Ledger* ledger() {
     if (path == nullptr) {
       return nullptr;
     }
-    PoolChannel* const channel = optimizer::Ledger::map_channel(path);
+    auto* const channel = static_cast<PoolChannel*>(map_shared_file(path, sizeof(PoolChannel)));
     if (channel == nullptr) {
       warn_once("cannot reach `tactus run`; this process runs without a pool");
       return nullptr;
@@ -117,10 +118,23 @@ void add_pool(Chain& chain) {
   }
 }
 
+void add_spread(Chain& chain) {
+  const char* const path = std::getenv(environment::spread_channel);
+  if (path == nullptr) {
+    return;
+  }
+  if (void* const channel = map_shared_file(path, sizeof(SpreadChannel))) {
+    spread::add_stage(chain.table, *static_cast<SpreadChannel*>(channel));
+  } else {
+    warn_once("cannot reach `tactus run`; this process uses the device that it chooses");
+  }
+}
+
 Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   Chain chain{driver, entry};
   attempt([&] { add_trace(chain, TraceLevel::actual); });
   attempt([&] { add_pool(chain); });
+  attempt([&] { add_spread(chain); });
   attempt([&] { add_trace(chain, TraceLevel::requested); });
   return chain;
 }

@@ -3,6 +3,7 @@
 // Every OpenCL function that a stage replaces, with its number of parameters. A layer sees all
 // calls; the preloaded way in sees only these.
 #define TACTUS_OPENCL_HOOKS(X)                   \
+  X(clBuildProgram, 6)                           \
   X(clCloneKernel, 2)                            \
   X(clCreateBuffer, 5)                           \
   X(clCreateBufferWithProperties, 6)             \
@@ -20,6 +21,8 @@
   X(clCreateKernel, 3)                           \
   X(clCreateKernelsInProgram, 4)                 \
   X(clCreatePipe, 6)                             \
+  X(clCreateProgramWithBinary, 7)                \
+  X(clCreateProgramWithSource, 5)                \
   X(clCreateSubBuffer, 5)                        \
   X(clCreateUserEvent, 2)                        \
   X(clEnqueueCopyBuffer, 9)                      \
@@ -49,18 +52,30 @@
   X(clEnqueueWriteBufferRect, 14)                \
   X(clEnqueueWriteImage, 11)                     \
   X(clFinish, 1)                                 \
+  X(clGetDeviceIDs, 5)                           \
+  X(clGetDeviceInfo, 5)                          \
+  X(clGetEventInfo, 5)                           \
+  X(clGetEventProfilingInfo, 5)                  \
   X(clGetExtensionFunctionAddress, 1)            \
   X(clGetExtensionFunctionAddressForPlatform, 2) \
   X(clGetImageInfo, 5)                           \
   X(clGetMemObjectInfo, 5)                       \
+  X(clGetPlatformIDs, 3)                         \
+  X(clGetProgramInfo, 5)                         \
   X(clReleaseCommandQueue, 1)                    \
   X(clReleaseContext, 1)                         \
+  X(clReleaseDevice, 1)                          \
+  X(clReleaseEvent, 1)                           \
   X(clReleaseKernel, 1)                          \
   X(clReleaseMemObject, 1)                       \
+  X(clReleaseProgram, 1)                         \
   X(clRetainCommandQueue, 1)                     \
   X(clRetainContext, 1)                          \
+  X(clRetainDevice, 1)                           \
+  X(clRetainEvent, 1)                            \
   X(clRetainKernel, 1)                           \
   X(clRetainMemObject, 1)                        \
+  X(clRetainProgram, 1)                          \
   X(clSVMAlloc, 4)                               \
   X(clSVMFree, 2)                                \
   X(clSetKernelArg, 4)                           \
@@ -72,12 +87,11 @@
 
 // What stages call without replacing it.
 #define TACTUS_OPENCL_CALLS(X)      \
+  X(clCreateSubDevices, 5)          \
   X(clEnqueueMarkerWithWaitList, 4) \
   X(clFlush, 1)                     \
   X(clGetCommandQueueInfo, 5)       \
   X(clGetContextInfo, 5)            \
-  X(clGetDeviceInfo, 5)             \
-  X(clGetEventInfo, 5)              \
   X(clGetKernelInfo, 5)             \
-  X(clReleaseEvent, 1)              \
+  X(clGetKernelWorkGroupInfo, 6)    \
   X(clSetEventCallback, 4)

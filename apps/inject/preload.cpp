@@ -43,7 +43,6 @@ const Dispatch* make_entry_table() {
 #define TACTUS_LOAD(call, parameters) load(loader, #call, table->call);
   TACTUS_OPENCL_HOOKS(TACTUS_LOAD)
   TACTUS_OPENCL_CALLS(TACTUS_LOAD)
-  TACTUS_LOAD(clGetPlatformIDs, 3)
 #undef TACTUS_LOAD
   dlerror();  // An old loader lacks some functions. The program must not find that error.
 

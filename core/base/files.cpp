@@ -170,6 +170,18 @@ void check_writable(const Path& path) {
   }
 }
 
+Path cache_folder() {
+  const char* const cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache != '\0') {
+    return Path(cache) / "tactus";
+  }
+  const char* const home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0') {
+    fail("there is no cache folder, because neither XDG_CACHE_HOME nor HOME is set");
+  }
+  return Path(home) / ".cache" / "tactus";
+}
+
 TemporaryDirectory::TemporaryDirectory() {
   const char* const configured = std::getenv("TMPDIR");
   const Path parent = configured != nullptr && *configured != '\0' ? configured : "/tmp";

@@ -74,6 +74,9 @@ void write_file(const Path& path, std::string_view bytes);
 /// Throws now if `path` could not be written later, after the work that fills it.
 void check_writable(const Path& path);
 
+/// Where Tactus keeps what it can make again. It may not exist yet.
+Path cache_folder();
+
 class TemporaryDirectory {
  public:
   TemporaryDirectory();

@@ -101,7 +101,7 @@ std::string format_duration(Nanoseconds duration) {
 }
 
 std::string format_count(std::uint64_t count, std::string_view noun) {
-  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
+  const std::string_view plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 

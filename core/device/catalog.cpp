@@ -48,7 +48,19 @@ std::unique_ptr<Device> open_cuda_device(std::string_view id) {
   return cuda::open_device(pick(cuda::find_devices(), *index, id));
 }
 
-std::unique_ptr<Device> open_opencl_device(std::string_view id) {
+opencl::FoundDevice find_opencl_device(std::string_view id) {
+  const OpenclName name = read_opencl_name(id);
+  opencl::FoundDevice chosen = pick(opencl::find_devices(), name.index, id);
+  if (name.first_core) {
+    chosen = opencl::select_cores(chosen, *name.first_core, name.last_core);
+  }
+  chosen.info.id = id;
+  return chosen;
+}
+
+}  // namespace
+
+OpenclName read_opencl_name(std::string_view id) {
   std::string_view rest = id;
   const auto index = take_number(rest, "cl:");
   const auto first_core = take_number(rest, "@");
@@ -56,15 +68,12 @@ std::unique_ptr<Device> open_opencl_device(std::string_view id) {
   if (!index || !rest.empty()) {
     refuse_name(id);
   }
-  opencl::FoundDevice chosen = pick(opencl::find_devices(), *index, id);
-  if (first_core) {
-    chosen = opencl::select_cores(chosen, *first_core, last_core.value_or(*first_core));
-    chosen.info.id = id;
-  }
-  return opencl::open_device(std::move(chosen));
+  return {*index, first_core, last_core.value_or(first_core.value_or(0))};
 }
 
-}  // namespace
+DeviceInfo describe_opencl_device(std::string_view id) {
+  return find_opencl_device(id).info;
+}
 
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices;
@@ -88,7 +97,8 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(std::string_view id) {
-  return id.starts_with("cuda:") ? open_cuda_device(id) : open_opencl_device(id);
+  return id.starts_with("cuda:") ? open_cuda_device(id)
+                                 : opencl::open_device(find_opencl_device(id));
 }
 
 Readings read_all_counters() {

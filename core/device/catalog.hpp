@@ -14,6 +14,16 @@ std::vector<DeviceInfo> list_devices();
 /// Opens "cl:N" or "cuda:N", or cores of a CPU device as "cl:N@A" or "cl:N@A-B".
 std::unique_ptr<Device> open_device(std::string_view id);
 
+struct OpenclName {
+  unsigned index = 0;
+  std::optional<unsigned> first_core;
+  unsigned last_core = 0;
+};
+
+OpenclName read_opencl_name(std::string_view id);
+/// Makes no context.
+DeviceInfo describe_opencl_device(std::string_view id);
+
 /// Every counter that can be read before a driver starts, to learn what starting it costs.
 Readings read_all_counters();
 

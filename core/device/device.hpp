@@ -32,6 +32,10 @@ struct DeviceInfo {
   std::uint64_t max_allocation_bytes = 0;
   std::uint64_t alignment_bytes = 1;
   std::uint64_t local_memory_bytes = 0;
+  /// For OpenCL only: its extensions and version, and the address of an NVIDIA card.
+  std::string extensions;
+  unsigned opencl_version = 0;
+  std::string pci_address;
 };
 
 /// The result of a call that real-time code may make. Its strings are static.

@@ -26,6 +26,10 @@ struct Api {
   int (*get_index)(Card, unsigned*);
   int (*get_memory)(Card, Memory*);
   int (*get_driver_version)(char*, unsigned);
+  // An old driver may lack these.
+  int (*get_millijoules)(Card, unsigned long long*);
+  int (*get_percentages)(Card, unsigned*);
+  int (*get_processes)(Card, unsigned*, void*);
 };
 
 std::optional<Api> open_library() {
@@ -40,12 +44,24 @@ std::optional<Api> open_library() {
       load_symbol(library, "nvmlDeviceGetIndex", api.get_index) &&
       load_symbol(library, "nvmlDeviceGetMemoryInfo", api.get_memory) &&
       load_symbol(library, "nvmlSystemGetDriverVersion", api.get_driver_version);
+  if (is_whole) {
+    load_symbol(library, "nvmlDeviceGetTotalEnergyConsumption", api.get_millijoules);
+    load_symbol(library, "nvmlDeviceGetUtilizationRates", api.get_percentages);
+    load_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", api.get_processes);
+  }
   return is_whole && initialise() == success ? std::optional(api) : std::nullopt;
 }
 
 const std::optional<Api>& api() {
   static const std::optional<Api> opened = open_library();
   return opened;
+}
+
+Card card_at(const std::string& pci_address) {
+  Card card = nullptr;
+  const bool is_found = !pci_address.empty() && api() &&
+                        api()->card_by_address(pci_address.c_str(), &card) == success;
+  return is_found ? card : nullptr;
 }
 
 std::optional<MemoryCounter> counter_of(Card card) {
@@ -67,11 +83,35 @@ std::optional<MemoryCounter> counter_of(Card card) {
 }  // namespace
 
 std::optional<MemoryCounter> card_counter(const std::string& pci_address) {
-  Card card = nullptr;
-  if (!api() || api()->card_by_address(pci_address.c_str(), &card) != success) {
+  Card card = card_at(pci_address);
+  return card != nullptr ? counter_of(card) : std::nullopt;
+}
+
+std::optional<CardGauges> card_gauges(const std::string& pci_address) {
+  Card card = card_at(pci_address);
+  if (card == nullptr || api()->get_millijoules == nullptr || api()->get_percentages == nullptr ||
+      api()->get_processes == nullptr) {
     return std::nullopt;
   }
-  return counter_of(card);
+  const auto joules = [card]() -> std::optional<double> {
+    unsigned long long millijoules = 0;
+    return api()->get_millijoules(card, &millijoules) == success
+               ? std::optional(static_cast<double>(millijoules) / 1000)
+               : std::nullopt;
+  };
+  const auto utilisation = [card] {
+    // The first is of the kernels, and the second of the memory.
+    std::array<unsigned, 2> percentages{};
+    api()->get_percentages(card, percentages.data());
+    return percentages[0] / 100.0;
+  };
+  const auto processes = [card] {
+    // Given no room it fails, and says how much it needs.
+    unsigned count = 0;
+    api()->get_processes(card, &count, nullptr);
+    return count;
+  };
+  return CardGauges{joules, utilisation, processes};
 }
 
 std::vector<MemoryCounter> all_card_counters() {

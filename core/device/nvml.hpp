@@ -13,6 +13,17 @@ std::optional<MemoryCounter> card_counter(const std::string& pci_address);
 
 std::vector<MemoryCounter> all_card_counters();
 
+struct CardGauges {
+  /// Since the driver was loaded. Cards before Volta do not count it.
+  std::function<std::optional<double>()> joules;
+  /// The share of the last moment in which a kernel ran.
+  std::function<double()> utilisation;
+  /// How many have a compute context.
+  std::function<std::size_t()> processes;
+};
+
+std::optional<CardGauges> card_gauges(const std::string& pci_address);
+
 std::optional<std::string> driver_version();
 
 }  // namespace tactus::device::nvml

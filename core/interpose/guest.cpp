@@ -1,6 +1,9 @@
 #include "core/interpose/guest.hpp"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -42,6 +45,20 @@ void warn_once(const char* message) noexcept {
     [[maybe_unused]] const ssize_t written = ::writev(STDERR_FILENO, line.data(), line.size());
     errno = program_errno;
   }
+}
+
+void* map_shared_file(const char* path, std::size_t least_bytes) {
+  const int file = ::open(path, O_RDWR | O_CLOEXEC);
+  if (file < 0) {
+    return nullptr;
+  }
+  struct stat status {};
+  void* mapping = MAP_FAILED;
+  if (::fstat(file, &status) == 0 && status.st_size >= static_cast<off_t>(least_bytes)) {
+    mapping = ::mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  }
+  ::close(file);
+  return mapping == MAP_FAILED ? nullptr : mapping;
 }
 
 std::string executable_path() {

@@ -23,6 +23,9 @@ bool attempt(Work work) noexcept {
   }
 }
 
+/// Maps a file that `tactus` shares with us, for good. Null if it is absent or too short.
+void* map_shared_file(const char* path, std::size_t least_bytes);
+
 /// The path of this process's executable.
 std::string executable_path();
 

@@ -10,4 +10,10 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The description is sound, but its devices are too slow for its deadline.
+class DeadlineError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace tactus

@@ -156,7 +156,7 @@ void install_memory_hooks(Dispatch& table) {
 }
 
 void* note_extension(void* function, const char* name) {
-  if (function != nullptr && name != nullptr && hides_commands(name)) {
+  if (function != nullptr && name != nullptr && opencl::hides_commands(name)) {
     attempt([] { state->buffers.stop_deferring(); });
   }
   return function;

@@ -1,10 +1,5 @@
 #include "optimizer/pool/ledger.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "core/base/digest.hpp"
@@ -19,20 +14,6 @@ std::uint64_t own_program() {
 }
 
 }  // namespace
-
-PoolChannel* Ledger::map_channel(const char* path) {
-  const int file = ::open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) {
-    return nullptr;
-  }
-  struct stat status {};
-  void* mapping = MAP_FAILED;
-  if (::fstat(file, &status) == 0 && status.st_size >= static_cast<off_t>(sizeof(PoolChannel))) {
-    mapping = ::mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  }
-  ::close(file);
-  return mapping == MAP_FAILED ? nullptr : static_cast<PoolChannel*>(mapping);
-}
 
 Ledger::Ledger(PoolChannel& channel, NoteRefusal note_refusal)
     : channel_(channel), note_refusal_(note_refusal), program_(own_program()) {

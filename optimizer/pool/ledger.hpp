@@ -23,9 +23,6 @@ class Ledger {
   /// Records the call stack of a request of this size.
   using NoteRefusal = void (*)(std::uint64_t size_bytes);
 
-  /// Maps the channel file for good. Returns null if it cannot.
-  static PoolChannel* map_channel(const char* path);
-
   Ledger(PoolChannel& channel, NoteRefusal note_refusal);
 
   /// The pool for the next context to make its first such buffer, given that buffer's size. It is

@@ -4,8 +4,10 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/split/choose_partition.hpp"
 #include "rtexec/split/split_executor.hpp"
 #include "tactus/loop.hpp"
 
@@ -57,9 +59,17 @@ Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
 }
 
 Choice make_choice(const LoopDescription& loop, const Devices& devices) {
+  const bool is_left_to_us = loop.technique == Technique::automatic && loop.shares.empty();
+  if (devices.size() > 1 && is_left_to_us && deadline_of(loop).count() > 0) {
+    return choose_partition(loop, devices, [&](device::Device& device) {
+      Techniques techniques(device, loop);
+      return lowest_tail(techniques, loop);
+    });
+  }
   if (devices.size() > 1) {
-    return {make_split_executor(loop, devices), Technique::split,
-            fmt::format("{} devices, each with its own context", devices.size())};
+    const std::vector<double> equal(devices.size(), 1.0);
+    return {make_split_executor(loop, devices, loop.shares.empty() ? equal : loop.shares),
+            Technique::split, fmt::format("{} devices, each with its own context", devices.size())};
   }
   Techniques techniques(*devices.front(), loop);
   if (loop.technique == Technique::automatic) {

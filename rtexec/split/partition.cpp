@@ -1,12 +1,12 @@
 #include "rtexec/split/partition.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "core/base/fail.hpp"
+#include "rtexec/access/footprint.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/workspace.hpp"
+#include "rtexec/select/cuts.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -30,31 +30,86 @@ device::Range with_group_size(const KernelDescription& kernel, std::size_t devic
   return range;
 }
 
+bool is_read_only(const BufferDescription& buffer) {
+  return buffer.role == Role::input || buffer.role == Role::constant;
+}
+
 AccessRange declared_access(const KernelDescription& kernel, const BufferArgument& argument,
                             const BufferDescription& buffer) {
-  const bool read_only = buffer.role == Role::input || buffer.role == Role::constant;
-  if (!argument.access && !read_only) {
-    fail("to split kernel '{}', declare the access range of '{}'", kernel.name, buffer.name);
-  }
   const AccessRange access = argument.access.value_or(AccessRange{});
-  if (read_only && access.mode != AccessMode::read) {
+  if (is_read_only(buffer) && access.mode != AccessMode::read) {
     fail("kernel '{}' is declared to write '{}', which kernels may only read", kernel.name,
          buffer.name);
   }
   return access;
 }
 
-void add_regions(const LoopDescription& loop, const KernelDescription& kernel, Slice& slice) {
+/// What the analysis says of a slice: a footprint for each argument, or why it has none.
+struct Finding {
+  std::vector<access::Footprint> footprints;
+  std::string obstacle;
+};
+
+Finding analyse(const summary::Program& program, const KernelDescription& kernel,
+                const device::Range& whole, access::Slice slice) {
+  const summary::Kernel* const found = program.find(kernel.name);
+  if (found == nullptr || !found->obstacle.empty()) {
+    return {{}, found != nullptr ? found->obstacle : program.failure};
+  }
+  access::Launch launch{whole.dimensions, whole.global, whole.local};
+  for (unsigned axis = whole.dimensions; axis < 3; ++axis) {
+    launch.local.at(axis) = 1;
+  }
+  for (const Argument& argument : kernel.arguments) {
+    std::string& bytes = launch.values.emplace_back();
+    const auto* const given = std::get_if<ValueArgument>(&argument);
+    if (given != nullptr && given->value >= INT64_MIN && given->value <= INT64_MAX) {
+      const auto number = static_cast<std::int64_t>(given->value);
+      bytes.assign(reinterpret_cast<const char*>(&number), sizeof number);
+    }
+  }
+  return {access::footprints(*found, launch, slice)};
+}
+
+void add_found_regions(const LoopDescription& loop, std::size_t index,
+                       const access::Footprint& footprint, Slice& slice) {
+  const BufferDescription& buffer = loop.buffers[index];
+  const access::ByteRanges all({0, data_bytes(buffer)});
+  if (is_read_only(buffer) && !footprint.writes.empty()) {
+    fail("a kernel writes '{}', which kernels may only read", buffer.name);
+  }
+  // What the kernel passes over in a range that it writes must keep its value.
+  access::ByteRanges needed = footprint.reads;
+  needed.add(footprint.writes);
+  for (const access::ByteRange& range :
+       needed.shared_with(buffer.role == Role::constant ? access::ByteRanges() : all)) {
+    slice.reads.push_back({index, range.first, range.size()});
+  }
+  for (const access::ByteRange& range : footprint.writes.shared_with(all)) {
+    slice.writes.push_back({index, range.first, range.size()});
+  }
+}
+
+void add_regions(const LoopDescription& loop, const KernelDescription& kernel,
+                 const Finding& finding, Slice& slice) {
   const unsigned axis = slice.range.dimensions - 1;
   const std::size_t first_item = slice.range.offset[axis];
   const std::size_t end_item = first_item + slice.range.global[axis];
-  for (const Argument& argument : kernel.arguments) {
-    const auto* const given = std::get_if<BufferArgument>(&argument);
+  for (std::size_t place = 0; place < kernel.arguments.size(); ++place) {
+    const auto* const given = std::get_if<BufferArgument>(&kernel.arguments[place]);
     if (given == nullptr) {
       continue;
     }
     const std::size_t index = buffer_index(loop, given->name);
     const BufferDescription& buffer = loop.buffers[index];
+    if (!given->access && !finding.footprints.empty()) {
+      add_found_regions(loop, index, finding.footprints.at(place), slice);
+      continue;
+    }
+    if (!given->access && !is_read_only(buffer)) {
+      fail("to split kernel '{}', declare the access range of '{}'{}{}", kernel.name, buffer.name,
+           finding.obstacle.empty() ? "" : "; the analysis cannot, for ", finding.obstacle);
+    }
     const AccessRange access = declared_access(kernel, *given, buffer);
     const auto element_of = [&](std::size_t item) {
       return item > buffer.count / access.stride ? buffer.count : item * access.stride;
@@ -93,27 +148,36 @@ std::string find_clash(const LoopDescription& loop, const Slice& writer, const S
 
 }  // namespace
 
+bool lacks_declarations(const LoopDescription& loop) {
+  const auto is_open = [&](const Argument& argument) {
+    const auto* const given = std::get_if<BufferArgument>(&argument);
+    return given != nullptr && !given->access &&
+           !is_read_only(loop.buffers[buffer_index(loop, given->name)]);
+  };
+  return std::ranges::any_of(loop.kernels, [&](const KernelDescription& kernel) {
+    return std::ranges::any_of(kernel.arguments, is_open);
+  });
+}
+
 Partition partition_kernel(const LoopDescription& loop, const KernelDescription& kernel,
-                           std::span<const double> shares) {
+                           std::span<const double> shares,
+                           std::span<const summary::Program> summaries) {
   Partition partition{with_group_size(kernel, shares.size()), {}};
   const unsigned axis = partition.whole.dimensions - 1;
   const std::size_t group_items = partition.whole.local[axis];
-  const std::size_t groups = partition.whole.global[axis] / group_items;
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  double shared_out = 0;
-  std::size_t first_group = 0;
+  const auto cuts = select::cut_by_shares(partition.whole.global[axis] / group_items, shares);
   for (std::size_t device = 0; device < shares.size(); ++device) {
-    shared_out += shares[device];
-    const auto end_group =
-        static_cast<std::size_t>(std::llround(static_cast<double>(groups) * shared_out / total));
-    if (end_group > first_group) {
+    const access::Slice groups{axis, cuts[device], cuts[device + 1]};
+    if (groups.end > groups.first) {
       Slice slice{.device = device, .range = partition.whole};
-      slice.range.offset[axis] = first_group * group_items;
-      slice.range.global[axis] = (end_group - first_group) * group_items;
-      add_regions(loop, kernel, slice);
+      slice.range.offset[axis] = groups.first * group_items;
+      slice.range.global[axis] = (groups.end - groups.first) * group_items;
+      add_regions(loop, kernel,
+                  summaries.empty() ? Finding{}
+                                    : analyse(summaries[device], kernel, partition.whole, groups),
+                  slice);
       partition.slices.push_back(std::move(slice));
     }
-    first_group = end_group;
   }
   const std::string fault = find_fault(loop, partition);
   if (!fault.empty()) {

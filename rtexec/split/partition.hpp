@@ -3,6 +3,7 @@
 // Cutting a kernel into slices. Pure: no device is involved.
 
 #include "core/device/device.hpp"
+#include "core/formats/kernel_summary.hpp"
 #include "tactus/loop_description.hpp"
 
 namespace tactus::rtexec {
@@ -30,9 +31,14 @@ struct Partition {
   std::vector<Slice> slices;
 };
 
-/// Cuts the last dimension between work-groups. Throws if the declared ranges do not allow it.
+/// Whether a buffer that kernels may write has no declared range somewhere.
+bool lacks_declarations(const LoopDescription& loop);
+
+/// Cuts the last dimension between work-groups. Ranges that are not declared come from the device's
+/// summary, if there are any. Throws if the ranges do not allow it.
 Partition partition_kernel(const LoopDescription& loop, const KernelDescription& kernel,
-                           std::span<const double> shares);
+                           std::span<const double> shares,
+                           std::span<const summary::Program> summaries = {});
 
 /// Says how a partition fails to cover the range once or to keep writes apart, or nothing.
 std::string find_fault(const LoopDescription& loop, const Partition& partition);

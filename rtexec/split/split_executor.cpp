@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "rtexec/access/summaries.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/split/slice_check.hpp"
 
@@ -11,11 +12,22 @@ namespace {
 using device::Status;
 using Devices = std::span<const std::unique_ptr<device::Device>>;
 
+/// One for each device, or none if the description declares all that is needed.
+std::vector<summary::Program> summaries_for(const LoopDescription& loop, Devices devices) {
+  std::vector<summary::Program> summaries;
+  for (std::size_t place = 0; place < devices.size() && lacks_declarations(loop); ++place) {
+    const device::DeviceInfo& info = devices[place]->info();
+    summary::Request request{loop.source, loop.build_options, info.extensions};
+    request.opencl_version = info.opencl_version;
+    summaries.push_back(access::summary_of(request));
+  }
+  return summaries;
+}
+
 class SplitExecutor final : public Executor {
  public:
-  SplitExecutor(const LoopDescription& loop, Devices devices) : loop_(loop) {
-    const std::vector<double> shares =
-        loop.shares.empty() ? std::vector<double>(devices.size(), 1.0) : loop.shares;
+  SplitExecutor(const LoopDescription& loop, Devices devices, std::span<const double> shares)
+      : loop_(loop) {
     std::vector<Kernels> whole_kernels;
     workspaces_.reserve(devices.size());
     for (const auto& device : devices) {
@@ -23,9 +35,10 @@ class SplitExecutor final : public Executor {
           checked_kernels(*device->compile(loop.source, loop.build_options), device->info(), loop));
       workspaces_.emplace_back(*device, loop, device::MemoryKind::device);
     }
+    const std::vector<summary::Program> summaries = summaries_for(loop, devices);
     for (std::size_t index = 0; index < loop.kernels.size(); ++index) {
       const KernelDescription& description = loop.kernels[index];
-      const Partition partition = partition_kernel(loop, description, shares);
+      const Partition partition = partition_kernel(loop, description, shares, summaries);
       std::vector<Launch>& launches = stages_.emplace_back();
       for (const Slice& slice : partition.slices) {
         Workspace& workspace = workspaces_[slice.device];
@@ -169,8 +182,9 @@ class SplitExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_split_executor(const LoopDescription& loop, Devices devices) {
-  return std::make_unique<SplitExecutor>(loop, devices);
+std::unique_ptr<Executor> make_split_executor(const LoopDescription& loop, Devices devices,
+                                              std::span<const double> shares) {
+  return std::make_unique<SplitExecutor>(loop, devices, shares);
 }
 
 }  // namespace tactus::rtexec

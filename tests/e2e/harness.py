@@ -77,5 +77,16 @@ class Case(unittest.TestCase):
         if all(device["id"] != "cuda:0" for device in self.tactus("devices").json["devices"]):
             self.skipTest("there is no CUDA device here; scripts/gpu-check runs this on one")
 
+    def need_clang(self):
+        if not list(BUILD.glob("lib*/**/tactus-clang")):
+            self.skipTest("this build has no Clang, and so no analysis")
+
+    def two_devices(self):
+        if DEVICE != "cl:0":
+            return [DEVICE, "cl:0"]
+        if self.device()["type"] != "cpu" or self.device()["compute_units"] < 2:
+            self.skipTest("it takes two devices, or a CPU device of two cores")
+        return ["cl:0@0", "cl:0@1"]
+
     def assertRefused(self, cause, *arguments, **options):
         self.assertIn(cause, self.tactus(*arguments, status=2, **options).stderr)

@@ -7,20 +7,10 @@
 #include <tuple>
 
 #include "core/base/fail.hpp"
+#include "core/device/opencl/listing.hpp"
 
 namespace tactus::device::opencl {
 namespace {
-
-template <typename Handle, typename Lister, typename... Keys>
-std::vector<Handle> list(Lister lister, Keys... keys) {
-  cl_uint count = 0;
-  if (lister(keys..., 0, nullptr, &count) != CL_SUCCESS || count == 0) {
-    return {};
-  }
-  std::vector<Handle> handles(count);
-  check("listing OpenCL devices", lister(keys..., count, handles.data(), nullptr));
-  return handles;
-}
 
 DeviceType type_of(cl_device_id device) {
   const auto type = query<cl_device_type>(api().clGetDeviceInfo, device, CL_DEVICE_TYPE);
@@ -28,6 +18,19 @@ DeviceType type_of(cl_device_id device) {
     return DeviceType::cpu;
   }
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceType::gpu : DeviceType::other;
+}
+
+std::string pci_address_of(cl_device_id device) {
+  // From cl_nv_device_attribute_query.
+  constexpr cl_device_info bus = 0x4008;
+  constexpr cl_device_info slot = 0x4009;
+  constexpr cl_device_info domain = 0x400A;
+  const auto ask = [&](cl_device_info key) {
+    return query<cl_uint>(api().clGetDeviceInfo, device, key);
+  };
+  return ask(CL_DEVICE_VENDOR_ID) != nvidia_vendor_id
+             ? ""
+             : fmt::format("{:04x}:{:02x}:{:02x}.0", ask(domain), ask(bus), ask(slot));
 }
 
 DeviceInfo describe(cl_platform_id platform, cl_device_id device, std::size_t index) {
@@ -44,33 +47,18 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id device, std::size_t in
       .max_allocation_bytes = query<cl_ulong>(get, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
       .alignment_bytes = std::max(1U, alignment_bits / CHAR_BIT),
       .local_memory_bytes = query<cl_ulong>(get, device, CL_DEVICE_LOCAL_MEM_SIZE),
+      .extensions = query_text(get, device, CL_DEVICE_EXTENSIONS),
+      .opencl_version = query_version(get, device),
+      .pci_address = pci_address_of(device),
   };
-}
-
-// A partition hands out cores in order, so a leading part pushes ours to start at `first`.
-cl_device_id partition(cl_device_id whole, unsigned first, unsigned count) {
-  std::vector<cl_device_partition_property> request{CL_DEVICE_PARTITION_BY_COUNTS};
-  if (first > 0) {
-    request.push_back(first);
-  }
-  request.push_back(count);
-  request.push_back(CL_DEVICE_PARTITION_BY_COUNTS_LIST_END);
-  request.push_back(0);
-  std::vector<cl_device_id> parts(first > 0 ? 2 : 1);
-  check("clCreateSubDevices",
-        api().clCreateSubDevices(whole, request.data(), parts.size(), parts.data(), nullptr));
-  return parts.back();
 }
 
 }  // namespace
 
 std::vector<FoundDevice> find_devices() {
   std::vector<FoundDevice> found;
-  for (cl_platform_id platform : list<cl_platform_id>(api().clGetPlatformIDs)) {
-    for (cl_device_id device :
-         list<cl_device_id>(api().clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
-      found.push_back({platform, device, describe(platform, device, found.size())});
-    }
+  for (const auto& [platform, device] : list_all(api())) {
+    found.push_back({platform, device, describe(platform, device, found.size())});
   }
   if (found.empty()) {
     fail(
@@ -97,7 +85,8 @@ FoundDevice select_cores(const FoundDevice& whole, unsigned first, unsigned last
   part.info.compute_units = last - first + 1;
   cl_device_id& handle = kept[{whole.handle, first, last}];
   if (handle == nullptr) {
-    handle = partition(whole.handle, first, part.info.compute_units);
+    check("clCreateSubDevices",
+          make_sub_device(api(), whole.handle, first, part.info.compute_units, handle));
   }
   part.handle = handle;
   return part;

@@ -11,11 +11,6 @@
 namespace tactus::device::opencl {
 namespace {
 
-// From cl_nv_device_attribute_query.
-constexpr cl_device_info pci_bus_nv = 0x4008;
-constexpr cl_device_info pci_slot_nv = 0x4009;
-constexpr cl_device_info pci_domain_nv = 0x400A;
-
 template <typename Value>
 Value ask(const FoundDevice& device, cl_device_info key) {
   return query<Value>(api().clGetDeviceInfo, device.handle, key);
@@ -25,13 +20,7 @@ MemoryCounter counter_for(const FoundDevice& device) {
   if (device.info.type == DeviceType::cpu) {
     return private_mappings_counter();
   }
-  if (ask<cl_uint>(device, CL_DEVICE_VENDOR_ID) != nvidia_vendor_id) {
-    return {};
-  }
-  const std::string address =
-      fmt::format("{:04x}:{:02x}:{:02x}.0", ask<cl_uint>(device, pci_domain_nv),
-                  ask<cl_uint>(device, pci_bus_nv), ask<cl_uint>(device, pci_slot_nv));
-  return nvml::card_counter(address).value_or(MemoryCounter{});
+  return nvml::card_counter(device.info.pci_address).value_or(MemoryCounter{});
 }
 
 std::uint64_t free_bytes(const FoundDevice& device, const MemoryCounter& counter) {

@@ -27,4 +27,11 @@ std::string query_text(Getter getter, Keys... keys) {
   return text;
 }
 
+/// "OpenCL 1.2 ..." is 120.
+unsigned query_version(auto get_device_info, cl_device_id device) {
+  std::string text = query_text(get_device_info, device, CL_DEVICE_VERSION);
+  text.resize(10, '0');
+  return (text[7] - '0') * 100 + (text[9] - '0') * 10;
+}
+
 }  // namespace tactus::device::opencl

@@ -25,9 +25,16 @@ struct WaitList {
 template <typename Stage>
 class CommandHooks {
  public:
+#define TACTUS_ROUTE(call, describer) route<&Dispatch::call, describer>(table.call, #call)
   static void install(Dispatch& table) {
     KernelHooks<Stage>::install(table);
-#define TACTUS_ROUTE(call, describer) route<&Dispatch::call, describer>(table.call, #call)
+    TACTUS_ROUTE(clEnqueueNDRangeKernel, Launch);
+    TACTUS_ROUTE(clEnqueueTask, Launch);
+    install_without_kernels(table);
+  }
+
+  /// For a stage that follows kernels by itself, and has no KernelTable.
+  static void install_without_kernels(Dispatch& table) {
     TACTUS_ROUTE(clEnqueueReadBuffer, LinearTransfer<Access::read>);
     TACTUS_ROUTE(clEnqueueReadBufferRect, Transfer<Access::read>);
     TACTUS_ROUTE(clEnqueueReadImage, Transfer<Access::read>);
@@ -45,8 +52,6 @@ class CommandHooks {
     TACTUS_ROUTE(clEnqueueMapImage, Map);
     TACTUS_ROUTE(clEnqueueUnmapMemObject, Unmap);
     TACTUS_ROUTE(clEnqueueMigrateMemObjects, Migrate);
-    TACTUS_ROUTE(clEnqueueNDRangeKernel, Launch);
-    TACTUS_ROUTE(clEnqueueTask, Launch);
     TACTUS_ROUTE(clEnqueueNativeKernel, NativeLaunch);
     TACTUS_ROUTE(clEnqueueSVMMemcpy, SvmCopy);
     TACTUS_ROUTE(clEnqueueSVMMemFill, Fill);

@@ -2,9 +2,17 @@
 
 #include <CL/cl_icd.h>
 
+#include <string_view>
+
 namespace tactus::opencl {
 
 /// One link of the chain. A stage copies the next table and replaces its own slots.
 using Dispatch = cl_icd_dispatch;
+
+/// Extension functions are called past the chain. These can use a buffer, or hold up a queue,
+/// without our knowing.
+constexpr bool hides_commands(std::string_view function) {
+  return function == "clEnqueueCommandBufferKHR" || function == "clEnqueueWaitSemaphoresKHR";
+}
 
 }  // namespace tactus::opencl

@@ -32,12 +32,6 @@ constexpr cl_mem_flags flags_as_asked(cl_mem_flags of_view, cl_mem_flags asked) 
   return (of_view & ~CL_MEM_USE_HOST_PTR) | (asked & CL_MEM_COPY_HOST_PTR);
 }
 
-/// Extension functions are called past the chain. These can use a buffer, or hold up a queue,
-/// without our knowing.
-constexpr bool hides_commands(std::string_view function) {
-  return function == "clEnqueueCommandBufferKHR" || function == "clEnqueueWaitSemaphoresKHR";
-}
-
 // The place for a query's answer need not be aligned.
 template <typename Value>
 void store_answer(void* place, Value value) {

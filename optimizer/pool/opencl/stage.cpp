@@ -308,7 +308,7 @@ cl_int set_user_event(cl_event event, cl_int status) {
 }
 
 void* note_extension(void* function, const char* name) {
-  if (function != nullptr && name != nullptr && hides_commands(name)) {
+  if (function != nullptr && name != nullptr && opencl::hides_commands(name)) {
     warn_once(
         "the program uses command buffers or semaphores, which the pool cannot follow; "
         "its buffers are left to the driver");

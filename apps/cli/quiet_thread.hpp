@@ -1,0 +1,22 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <csignal>
+#include <thread>
+
+namespace tactus::cli {
+
+/// A thread that leaves every signal to the one that waits for them.
+template <typename... Arguments>
+std::thread start_quiet_thread(Arguments&&... arguments) {
+  sigset_t all{};
+  sigset_t earlier{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &earlier);
+  std::thread thread(std::forward<Arguments>(arguments)...);
+  pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  return thread;
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,110 @@
+#include "apps/cli/spread_output.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/output.hpp"
+#include "core/base/units.hpp"
+
+namespace tactus::cli {
+namespace {
+
+/// On one line, and of whole characters even if it was cut short.
+std::string text_in(const auto& letters) {
+  std::string text(letters.begin(), std::ranges::find(letters, '\0'));
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, ' ');
+  return text;
+}
+
+Json report_device(const SpreadChannel& channel, std::size_t place, const std::string& id,
+                   const select::PowerWatch* power) {
+  const SpreadDevice& device = channel.devices.at(place);
+  const Nanoseconds busy(device.busy_nanoseconds);
+  Json entry{{"id", id},
+             {"launches", device.launches.load()},
+             {"busy_s", std::chrono::duration<double>(busy).count()},
+             {"bytes_in", device.bytes_in.load()},
+             {"bytes_out", device.bytes_out.load()}};
+  std::string line = fmt::format("{}: {} in about {}; {} sent to it, {} fetched", id,
+                                 format_count(device.launches, "launch"), format_duration(busy),
+                                 format_size(device.bytes_in), format_size(device.bytes_out));
+  if (power != nullptr) {
+    entry["energy_j"] = power->joules(place);
+    entry["energy_source"] = power->sources()[place].name;
+    entry["busy_w"] = device.busy_watts.load();
+    entry["idle_w"] = device.idle_watts.load();
+    line += fmt::format("; {:.1f} J by {}", power->joules(place), power->sources()[place].name);
+  }
+  tell(line);
+  return entry;
+}
+
+Json report_kernels(const SpreadChannel& channel) {
+  constexpr std::size_t most_shown = 6;
+  constexpr std::size_t most_names = 3;
+  struct Fate {
+    std::uint64_t launches = 0;
+    std::vector<std::string> kernels;
+  };
+  std::map<std::pair<std::string, std::string>, std::uint64_t> tallies;
+  for (const SpreadTally& tally : channel.tallies) {
+    if (tally.key != 0) {
+      tallies[{text_in(tally.kernel), text_in(tally.reason)}] += tally.launches;
+    }
+  }
+  Json entries = Json::array();
+  std::map<std::string, Fate> by_reason;
+  for (const auto& [names, launches] : tallies) {
+    const auto& [kernel, reason] = names;
+    entries.push_back({{"name", kernel},
+                       {"launches", launches},
+                       {"split", reason.empty()},
+                       {"reason", reason.empty() ? Json() : Json(reason)}});
+    if (!reason.empty()) {
+      by_reason[reason].launches += launches;
+      by_reason[reason].kernels.push_back(kernel);
+    }
+  }
+  std::vector<std::pair<std::string, Fate>> fates(by_reason.begin(), by_reason.end());
+  std::ranges::stable_sort(fates, std::greater<>(),
+                           [](const auto& fate) { return fate.second.launches; });
+  for (auto& [reason, fate] : std::span(fates).first(std::min(fates.size(), most_shown))) {
+    if (fate.kernels.size() > most_names) {
+      fate.kernels.resize(most_names);
+      fate.kernels.emplace_back("...");
+    }
+    tell(fmt::format("{} ran whole ({}): {}", format_count(fate.launches, "launch"),
+                     fmt::join(fate.kernels, ", "), reason));
+  }
+  if (fates.size() > most_shown) {
+    tell(fmt::format("--json has {} more", format_count(fates.size() - most_shown, "reason")));
+  }
+  return entries;
+}
+
+}  // namespace
+
+void report_spread(const SpreadChannel& channel, const std::vector<device::DeviceInfo>& devices,
+                   const select::PowerWatch* power, Json& document) {
+  if (devices.size() < 2 || channel.process_count == 0) {
+    return;
+  }
+  tell(fmt::format("of {}, {} split and {} moved whole to another device",
+                   format_count(channel.launches, "launch"), channel.launches_split.load(),
+                   channel.launches_moved.load()));
+  // The pool has counted each slice.
+  document["launches"] = channel.launches.load();
+  document["launches_split"] = channel.launches_split.load();
+  document["launches_moved"] = channel.launches_moved.load();
+  document["bytes_compared"] = channel.bytes_compared.load();
+  for (std::size_t place = 0; place < devices.size(); ++place) {
+    document["devices"].push_back(report_device(channel, place, devices[place].id, power));
+  }
+  document["kernels"] = report_kernels(channel);
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,204 @@
+#include "apps/cli/spread_run.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "apps/cli/quiet_thread.hpp"
+#include "apps/cli/spread_output.hpp"
+#include "core/base/fail.hpp"
+#include "core/base/whole_message.hpp"
+#include "core/device/catalog.hpp"
+#include "core/interpose/environment.hpp"
+#include "rtexec/access/summaries.hpp"
+
+namespace tactus::cli {
+namespace {
+
+std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
+  const Descriptor file(path, O_RDWR | O_CREAT);
+  void* const mapping = ::posix_fallocate(file.get(), 0, sizeof(SpreadChannel)) != 0
+                            ? MAP_FAILED
+                            : ::mmap(nullptr, sizeof(SpreadChannel), PROT_READ | PROT_WRITE,
+                                     MAP_SHARED, file.get(), 0);
+  if (mapping == MAP_FAILED) {
+    fail("cannot write {}; is the disk full?", path.string());
+  }
+  return {new (mapping) SpreadChannel{},
+          [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
+}
+
+template <std::size_t Size>
+void store_path(const Path& path, std::array<char, Size>& place) {
+  if (path.string().size() >= Size) {
+    fail("the path {} is too long; set TMPDIR or XDG_CACHE_HOME to a shorter one", path.string());
+  }
+  path.string().copy(place.data(), Size);
+}
+
+void check_options(const SpreadOptions& options) {
+  const std::size_t count = options.devices.size();
+  if (count > most_devices) {
+    fail("--devices takes at most {} devices", most_devices);
+  }
+  if (count < 2 && (options.split || options.always_split || !options.policy.empty())) {
+    fail("--split and --policy need two devices or more in --devices");
+  }
+  if ((!options.shares.empty() || !options.partition.empty()) && !options.split &&
+      !options.always_split) {
+    fail("--shares and --partition need --split");
+  }
+  if (options.always_split && !options.policy.empty()) {
+    fail("--always-split leaves nothing for --policy to choose");
+  }
+  const auto is_positive = [](double share) { return std::isfinite(share) && share > 0; };
+  if (!options.shares.empty() &&
+      (options.shares.size() != count || !std::ranges::all_of(options.shares, is_positive))) {
+    fail("--shares needs one number above 0 for each device");
+  }
+  for (const std::string& id : options.devices) {
+    if (id.starts_with("cuda:")) {
+      fail("--devices is for OpenCL programs; `tactus devices` gives the cl:N of {}", id);
+    }
+    if (std::ranges::count(options.devices, id) > 1) {
+      fail("--devices names {} twice", id);
+    }
+  }
+}
+
+void describe_run(const SpreadOptions& options, SpreadChannel& channel) {
+  const auto place_in = [](const std::vector<std::string>& names, const std::string& name) {
+    return name.empty() ? 0 : std::ranges::find(names, name) - names.begin();
+  };
+  channel.policy = static_cast<Policy>(place_in(policy_names, options.policy));
+  channel.partitioning = static_cast<Partitioning>(place_in(partition_names, options.partition));
+  channel.may_split = options.split || options.always_split;
+  channel.always_split = options.always_split;
+  channel.as_gpu = options.as_gpu;
+  for (const std::string& id : options.devices) {
+    const device::OpenclName name = device::read_opencl_name(id);
+    SpreadDevice& device = channel.devices.at(channel.device_count);
+    device.index = name.index;
+    device.first_core = name.first_core.value_or(0);
+    device.core_count = name.first_core ? name.last_core - device.first_core + 1 : 0;
+    device.share = options.shares.empty() ? 0 : options.shares[channel.device_count];
+    ++channel.device_count;
+  }
+}
+
+}  // namespace
+
+SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch) {
+  check_options(options);
+  channel_ = make_channel(scratch / "spread");
+  describe_run(options, *channel_);
+  for (const std::string& id : options.devices) {
+    devices_.push_back(device::describe_opencl_device(id));
+    // Otherwise PoCL's threads roam over all cores, whichever are named.
+    if (id.find('@') != std::string::npos && std::getenv("POCL_AFFINITY") == nullptr) {
+      setup.environment.emplace("POCL_AFFINITY", "1");
+    }
+  }
+  setup.environment[environment::spread_channel] = scratch / "spread";
+  if (devices_.size() > 1) {
+    access::need_helper();
+    const Path cache = std::filesystem::absolute(cache_folder() / "kernels");
+    std::error_code only_slower;
+    std::filesystem::create_directories(cache, only_slower);
+    store_path(cache, channel_->cache);
+  }
+  watch_devices(options.power);
+  listen(scratch / "summaries");
+  server_ = start_quiet_thread([this] { serve(); });
+}
+
+SpreadRun::~SpreadRun() {
+  stop();
+}
+
+void SpreadRun::watch_devices(const std::vector<std::string>& power) {
+  std::vector<std::string> given(devices_.size());
+  for (const std::string& pair : power) {
+    const std::size_t sign = pair.find('=');
+    const auto found = std::ranges::find(devices_, pair.substr(0, sign), &device::DeviceInfo::id);
+    if (sign == std::string::npos || sign + 1 == pair.size() || found == devices_.end()) {
+      fail("--power {}: write DEVICE=BUSY[:IDLE] or DEVICE=FILE, for one of --devices", pair);
+    }
+    given[found - devices_.begin()] = pair.substr(sign + 1);
+  }
+  if (!power.empty() || channel_->policy == Policy::energy || channel_->policy == Policy::edp) {
+    std::vector<select::PowerSource> sources;
+    sources.reserve(devices_.size());
+    for (std::size_t device = 0; device < devices_.size(); ++device) {
+      sources.push_back(select::find_power_source(devices_[device], given[device]));
+    }
+    power_.emplace(std::move(sources), *channel_);
+  }
+  if (channel_->policy == Policy::load) {
+    load_.emplace(devices_, *channel_);
+  }
+}
+
+void SpreadRun::listen(const Path& socket) {
+  store_path(socket, channel_->socket);
+  const sockaddr_un address = address_of(socket.string());
+  listener_ = Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  stop_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
+  if (stop_.get() < 0 ||
+      ::bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::listen(listener_.get(), SOMAXCONN) != 0) {
+    fail("cannot make the socket {}: {}", socket.string(), std::strerror(errno));
+  }
+}
+
+void SpreadRun::answer() {
+  const Descriptor line(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  try {
+    send_whole(line.get(),
+               access::encoded_summary(summary::decode_request(receive_whole(line.get()))));
+  } catch (const std::exception& error) {
+    send_whole(line.get(), summary::encode(summary::Program{.failure = error.what()}));
+  }
+}
+
+void SpreadRun::serve() {
+  constexpr std::chrono::milliseconds interval(100);
+  std::array<pollfd, 2> sources{{{listener_.get(), POLLIN}, {stop_.get(), POLLIN}}};
+  Nanoseconds last_look = monotonic_now();
+  while (sources[1].revents == 0) {
+    ::poll(sources.data(), sources.size(), power_ || load_ ? interval.count() : -1);
+    if (sources[0].revents != 0) {
+      answer();
+    }
+    const std::chrono::duration<double> passed = monotonic_now() - last_look;
+    if (passed < interval && sources[1].revents == 0) {
+      continue;
+    }
+    last_look = monotonic_now();
+    if (power_) {
+      power_->look(passed.count());
+    }
+    if (load_) {
+      load_->look(passed.count());
+    }
+  }
+}
+
+void SpreadRun::stop() {
+  if (server_.joinable()) {
+    ::eventfd_write(stop_.get(), 1);
+    server_.join();
+  }
+}
+
+void SpreadRun::report(Json& document) {
+  stop();
+  report_spread(*channel_, devices_, power_ ? &*power_ : nullptr, document);
+}
+
+}  // namespace tactus::cli

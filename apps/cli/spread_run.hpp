@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <thread>
+
+#include "apps/cli/commands.hpp"
+#include "rtexec/select/load.hpp"
+#include "rtexec/select/power.hpp"
+
+namespace tactus::cli {
+
+/// Our side of `run --devices`. While the program runs, it analyses kernels for it and watches the
+/// devices.
+class SpreadRun {
+ public:
+  /// Switches the stage on in `setup`. `scratch` must outlive it.
+  SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch);
+  SpreadRun(const SpreadRun&) = delete;
+  SpreadRun& operator=(const SpreadRun&) = delete;
+  ~SpreadRun();
+
+  /// Once the program has ended: tells the user what happened, and adds it to the document.
+  void report(Json& document);
+
+ private:
+  void watch_devices(const std::vector<std::string>& power);
+  void listen(const Path& socket);
+  void serve();
+  void answer();
+  void stop();
+
+  std::vector<device::DeviceInfo> devices_;
+  std::shared_ptr<SpreadChannel> channel_;
+  std::optional<select::PowerWatch> power_;
+  std::optional<select::LoadWatch> load_;
+  Descriptor listener_;
+  Descriptor stop_;
+  std::thread server_;
+};
+
+}  // namespace tactus::cli

@@ -1,0 +1,51 @@
+#include "core/formats/kernel_summary.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace tactus::summary {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guard, relation, left, right)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, value, guards)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, op, bits, value, left, right, arms, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, parameter, writes, offset, length, grain, guards)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, cost, loops, guards)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, kind)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, obstacle, is_tied, knows_extent,
+                                   knows_groups, nodes, accesses, blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, failure, includes_files, kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, source, options, extensions, opencl_version, folder,
+                                   name)
+
+namespace {
+
+std::string to_bytes(const nlohmann::json& value) {
+  std::string bytes;
+  nlohmann::json::to_cbor(value, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+const Kernel* Program::find(const std::string& name) const {
+  const auto found = std::ranges::find(kernels, name, &Kernel::name);
+  return found == kernels.end() ? nullptr : &*found;
+}
+
+std::string encode(const Program& program) {
+  return to_bytes(program);
+}
+
+std::string encode(const Request& request) {
+  return to_bytes(request);
+}
+
+Program decode_program(const std::string& bytes) {
+  return nlohmann::json::from_cbor(bytes).get<Program>();
+}
+
+Request decode_request(const std::string& bytes) {
+  return nlohmann::json::from_cbor(bytes).get<Request>();
+}
+
+}  // namespace tactus::summary

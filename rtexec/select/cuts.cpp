@@ -1,0 +1,39 @@
+#include "rtexec/select/cuts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tactus::select {
+
+std::vector<std::size_t> cut_by_shares(std::size_t groups, std::span<const double> shares) {
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  std::vector<std::size_t> cuts{0};
+  double shared_out = 0;
+  for (const double share : shares) {
+    shared_out += share;
+    cuts.push_back(std::llround(static_cast<double>(groups) * shared_out / total));
+  }
+  return cuts;
+}
+
+std::vector<std::size_t> cut_into_chunks(std::size_t groups, std::span<const double> shares) {
+  constexpr double sample = 1.0 / 32;
+  constexpr double smallest = 1.0 / 128;
+  constexpr double least_rate = 1.0 / 16;
+  // Even the slowest device then finishes a chunk before the others have done the rest.
+  const double slowest =
+      std::ranges::min(shares) / std::accumulate(shares.begin(), shares.end(), 0.0);
+  const double rate = std::max(slowest / 2, least_rate);
+  const auto all = static_cast<double>(groups);
+  std::vector<std::size_t> cuts{0};
+  while (cuts.back() < groups) {
+    const double left = all - static_cast<double>(cuts.back());
+    const double size = cuts.size() <= shares.size() ? all * std::min(sample, slowest / 2)
+                                                     : std::max(left * rate, all * smallest);
+    cuts.push_back(std::min(groups, cuts.back() + std::max<std::size_t>(std::llround(size), 1)));
+  }
+  return cuts;
+}
+
+}  // namespace tactus::select

@@ -1,0 +1,329 @@
+#include "rtexec/spread/planner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "rtexec/select/cuts.hpp"
+#include "rtexec/spread/cache.hpp"
+
+namespace tactus::spread {
+namespace {
+
+// Far above what a steady program has, and a limit for one whose arguments never repeat.
+constexpr std::size_t most_remembered = 256;
+constexpr std::string_view history_kind = "history";
+
+select::DeviceStates states_of(const SpreadChannel& channel) {
+  select::DeviceStates states;
+  for (std::size_t device = 0; device < channel.device_count; ++device) {
+    const SpreadDevice& live = channel.devices.at(device);
+    states.at(device) = {live.idle_watts, live.busy_watts, live.load,
+                         static_cast<double>(live.backlog_nanoseconds) * 1e-9};
+  }
+  return states;
+}
+
+std::vector<double> as_shares(std::vector<double> rates) {
+  const double sum = std::accumulate(rates.begin(), rates.end(), 0.0);
+  for (double& rate : rates) {
+    rate /= sum;
+  }
+  return rates;
+}
+
+}  // namespace
+
+Planner::Planner(Fleet& fleet, Program& program, const summary::Kernel& kernel)
+    : fleet_(fleet),
+      program_(program),
+      kernel_(kernel),
+      device_count_(fleet.members().size()),
+      is_used_(kernel.parameters.size()) {
+  for (const summary::Node& node : kernel.nodes) {
+    if (node.op == summary::Op::argument) {
+      is_used_.at(node.value) = true;
+    }
+  }
+  for (std::size_t device = 0; device < device_count_; ++device) {
+    histories_.push_back(select::History::from_text(
+        read_cached(fleet.channel, history_kind, history_key(device)).value_or("")));
+  }
+}
+
+std::string Planner::history_key(std::size_t device) const {
+  return fleet_.members()[device].identity + kernel_.name + program_.text().options +
+         program_.text().source + std::to_string(summary::version);
+}
+
+std::vector<std::string> Planner::values_of(const std::vector<Argument>& arguments) const {
+  std::vector<std::string> values(arguments.size());
+  for (std::size_t place = 0; place < arguments.size(); ++place) {
+    if (is_used_.at(place)) {
+      values[place] = arguments[place].bytes;
+    }
+  }
+  return values;
+}
+
+std::shared_ptr<Planner::Shape> Planner::shape_of(const Call& call) {
+  if (const auto found = shapes_.find(call.launch); found != shapes_.end()) {
+    return found->second;
+  }
+  if (shapes_.size() == most_remembered) {
+    shapes_.clear();
+  }
+  auto shape = std::make_shared<Shape>(
+      Shape{access::count_operations(kernel_, call.launch),
+            access::footprints(kernel_, call.launch, {0, 0, call.launch.groups(0)})});
+  if (kernel_.knows_groups && !call.has_local_size) {
+    // They were worked out for our groups, and the driver will choose its own.
+    const ByteRanges all({0, UINT64_MAX});
+    std::ranges::fill(shape->whole, access::Footprint{all, all, 1});
+  }
+  shapes_[call.launch] = shape;
+  return shape;
+}
+
+std::string_view Planner::obstacle_to_splitting(const Call& call) const {
+  if (!fleet_.channel.may_split) {
+    return "--split is not given";
+  }
+  if (!kernel_.obstacle.empty()) {
+    return kernel_.obstacle;
+  }
+  if (kernel_.knows_groups && !call.has_local_size) {
+    return "it depends on its work-groups, whose size the program leaves to the driver";
+  }
+  return call.launch.global == call.launch.local ? "it has a single work-group" : "";
+}
+
+double Planner::kernel_seconds(std::size_t device, double operations) const {
+  const auto counted = [&](std::size_t on) {
+    return fleet_.members()[on].nameplate.kernel_seconds(operations);
+  };
+  if (const auto known = histories_[device].predict(operations)) {
+    return *known;
+  }
+  for (std::size_t other = 0; other < device_count_; ++other) {
+    if (const auto known = histories_[other].predict(operations)) {
+      return *known * counted(device) / counted(other);
+    }
+  }
+  return counted(device);
+}
+
+double Planner::moving_seconds(std::size_t device, const std::vector<Touch>& touches) const {
+  double bytes = 0;
+  for (const Touch& touch : touches) {
+    // Each goes through the host, and what is written elsewhere comes home in the end.
+    bytes += static_cast<double>(touch.view->store().lacking(device, touch.needs).bytes() +
+                                 (device == 0 ? 0 : touch.writes.bytes()));
+  }
+  const auto leg = [&](std::size_t end) {
+    return fleet_.transfers.at(end).predict(bytes).value_or(
+        fleet_.members()[end].nameplate.transfer_seconds(bytes));
+  };
+  return bytes == 0 ? 0 : leg(0) + leg(device == 0 ? 1 : device);
+}
+
+std::vector<double> Planner::shares_for(const Plan& plan) const {
+  std::vector<double> rates;
+  for (std::size_t device = 0; device < device_count_; ++device) {
+    const double given = fleet_.channel.devices.at(device).share;
+    rates.push_back(given > 0 ? given : 1 / kernel_seconds(device, plan.shape->operations));
+  }
+  return plan.band->shares.empty() ? as_shares(rates) : plan.band->shares;
+}
+
+std::vector<std::optional<select::Outcome>> Planner::predict(const Call& call, const Plan& plan) {
+  // For waking each device and waiting for it.
+  constexpr double hand_over_seconds = 50e-6;
+  const std::vector<Touch> touches = call.touches(plan.shape->whole);
+  // A kernel that has run many times will probably run as often again, on data that stays put.
+  const auto repeats = static_cast<double>(plan.band->chooser.launches() + 1);
+  std::vector<std::optional<select::Outcome>> ways;
+  select::Outcome split{.seconds = hand_over_seconds * static_cast<double>(device_count_)};
+  const std::vector<double> shares = shares_for(plan);
+  double longest = 0;
+  for (std::size_t device = 0; device < device_count_; ++device) {
+    const double busy = kernel_seconds(device, plan.shape->operations);
+    const double moving = moving_seconds(device, touches) / repeats;
+    select::Outcome alone{.seconds = busy + moving + (device == 0 ? 0 : hand_over_seconds)};
+    alone.busy_seconds.at(device) = busy;
+    ways.emplace_back(alone);
+    split.busy_seconds.at(device) = busy * shares[device];
+    split.seconds += moving * shares[device];
+    longest = std::max(longest, busy * shares[device]);
+  }
+  split.seconds += longest;
+  // With nearly all the work on one device, the others could only hold it up.
+  constexpr double largest_useful_share = 0.97;
+  const bool can_split = plan.reason.empty() && std::ranges::max(shares) < largest_useful_share;
+  ways.push_back(can_split ? std::optional(split) : std::nullopt);
+  for (const auto& [way, reason] : plan.band->failures) {
+    ways[way].reset();
+  }
+  return ways;
+}
+
+Planner::Plan Planner::plan(const Call& call) {
+  Plan plan{.reason = obstacle_to_splitting(call), .shape = shape_of(call)};
+  std::shared_ptr<Band>& band = bands_[std::lround(std::log2(plan.shape->operations))];
+  band = band ? band : std::make_shared<Band>(Band{select::Chooser(device_count_ + 1)});
+  plan.band = band;
+  if (const auto failure = band->failures.find(device_count_); failure != band->failures.end()) {
+    plan.reason = failure->second;
+  }
+  if (fleet_.channel.always_split) {
+    plan.way = plan.reason.empty() ? device_count_ : 0;
+    return plan;
+  }
+  if (!band->chooser.coasts()) {
+    const auto predicted = predict(call, plan);
+    plan.way = band->chooser.choose(
+        {fleet_.channel.policy, states_of(fleet_.channel), plan.shape->operations, predicted});
+    plan.is_timed = band->chooser.wants_time();
+    plan.seconds = predicted[plan.way]->seconds;
+  }
+  if (plan.way != device_count_ && plan.reason.empty()) {
+    plan.reason = "splitting would not gain";
+  }
+  return plan;
+}
+
+// The one with the fewest bytes that both halves need, and of equals the last.
+unsigned Planner::best_axis(const Call& call) {
+  constexpr std::size_t enough_groups = 16;
+  const access::Launch& launch = call.launch;
+  const std::size_t most = std::max({launch.groups(0), launch.groups(1), launch.groups(2)});
+  unsigned best = 0;
+  std::uint64_t fewest = UINT64_MAX;
+  for (unsigned axis = 0; axis < launch.dimensions; ++axis) {
+    const std::size_t groups = launch.groups(axis);
+    if (groups < std::min(most, enough_groups)) {
+      continue;
+    }
+    const auto low = call.touches(access::footprints(kernel_, launch, {axis, 0, groups / 2}));
+    const auto high = call.touches(access::footprints(kernel_, launch, {axis, groups / 2, groups}));
+    std::uint64_t bytes = 0;
+    for (std::size_t index = 0; index < low.size(); ++index) {
+      // What both write is fetched and compared in every launch; what both read may stay put.
+      bytes += low[index].needs.shared_with(high[index].needs).bytes() +
+               4 * low[index].writes.shared_with(high[index].writes).bytes();
+    }
+    best = bytes <= fewest ? axis : best;
+    fewest = std::min(fewest, bytes);
+  }
+  return best;
+}
+
+const std::vector<access::Footprint>& Planner::footprints(const Call& call, Shape& shape,
+                                                          access::Slice slice) {
+  if (shape.slices.size() == most_remembered) {
+    shape.slices.clear();
+  }
+  std::vector<access::Footprint>& known = shape.slices[{slice.first, slice.end}];
+  if (known.empty()) {
+    known = access::footprints(kernel_, call.launch, slice);
+  }
+  return known;
+}
+
+std::vector<Piece> Planner::cut(const Call& call, const Plan& plan,
+                                std::vector<std::size_t>& devices) {
+  Shape& shape = *plan.shape;
+  if (plan.way < device_count_) {
+    devices = {plan.way};
+    return {{{0, 0, call.launch.groups(0)}, call.touches(shape.whole), plan.way}};
+  }
+  shape.axis = shape.axis ? *shape.axis : best_axis(call);
+  const std::size_t groups = call.launch.groups(*shape.axis);
+  const Partitioning partitioning = fleet_.channel.partitioning;
+  const std::vector<double> shares = shares_for(plan);
+  const bool needs_sample = partitioning == Partitioning::adaptive && plan.band->shares.empty() &&
+                            fleet_.channel.devices[0].share == 0 &&
+                            !std::ranges::all_of(histories_, [](const auto& history) {
+                              return history.predict(1).has_value();
+                            });
+  const bool is_dealt = partitioning == Partitioning::dynamic || needs_sample;
+  if (partitioning == Partitioning::fixed) {
+    plan.band->shares = shares;
+  }
+  std::vector<std::size_t> cuts =
+      is_dealt ? select::cut_into_chunks(groups, shares) : select::cut_by_shares(groups, shares);
+  // A split has two pieces at least.
+  if (std::ranges::all_of(cuts, [&](std::size_t cut) { return cut == 0 || cut == groups; })) {
+    cuts[1] = cuts[1] == 0 ? 1 : groups - 1;
+    std::ranges::sort(cuts);
+  }
+  std::vector<Piece> pieces;
+  for (std::size_t index = 0; index + 1 < cuts.size(); ++index) {
+    const access::Slice slice{*shape.axis, cuts[index], cuts[index + 1]};
+    if (slice.first < slice.end) {
+      pieces.push_back({slice, call.touches(footprints(call, shape, slice)),
+                        is_dealt ? std::nullopt : std::optional(index)});
+    }
+    if (index < device_count_ && slice.first < slice.end) {
+      devices.push_back(index);
+    }
+  }
+  return pieces;
+}
+
+void Planner::adapt_shares(Band& band, const std::vector<double>& rates) const {
+  constexpr double weight_of_news = 0.25;
+  // Moving a cut moves data, which a smaller gain does not repay.
+  constexpr double worth_moving = 0.01;
+  if (fleet_.channel.partitioning == Partitioning::fixed || std::ranges::min(rates) <= 0) {
+    return;
+  }
+  const std::vector<double> news = as_shares(rates);
+  band.rates = band.rates.empty() ? news : band.rates;
+  band.shares = band.shares.empty() ? news : band.shares;
+  bool has_drifted = false;
+  for (std::size_t device = 0; device < device_count_; ++device) {
+    band.rates[device] += weight_of_news * (news[device] - band.rates[device]);
+    has_drifted =
+        has_drifted || std::abs(band.rates[device] / band.shares[device] - 1) > 2 * worth_moving;
+  }
+  band.shares = has_drifted ? band.rates : band.shares;
+}
+
+void Planner::learn(const Call& call, const Plan& plan, const std::vector<Piece>& pieces,
+                    double seconds) {
+  const select::DeviceStates states = states_of(fleet_.channel);
+  select::Outcome outcome{.seconds = seconds};
+  std::vector<double> warm_operations(device_count_);
+  std::vector<double> warm_seconds(device_count_);
+  for (const Piece& piece : pieces) {
+    const std::size_t device = *piece.device;
+    outcome.busy_seconds.at(device) += piece.seconds;
+    outcome.load.at(device) = states.at(device).load;
+    // PoCL compiles at the first launch of each local size, with an offset and without.
+    if (!warm_.emplace(device, pieces.size() == 1, piece.slice.first == 0, call.launch.local)
+             .second) {
+      warm_operations[device] += plan.shape->operations *
+                                 static_cast<double>(piece.slice.end - piece.slice.first) /
+                                 static_cast<double>(call.launch.groups(piece.slice.axis));
+      warm_seconds[device] += piece.seconds;
+    }
+  }
+  plan.band->chooser.record(plan.way, plan.shape->operations, outcome);
+  ++timings_;
+  const bool saves = timings_ <= 8 || std::has_single_bit(timings_) || seconds > 0.05;
+  std::vector<double> rates(device_count_);
+  for (std::size_t device = 0; device < device_count_; ++device) {
+    if (warm_seconds[device] > 0) {
+      rates[device] = warm_operations[device] / warm_seconds[device];
+      histories_[device].add(warm_operations[device], warm_seconds[device]);
+    }
+    if (warm_seconds[device] > 0 && saves) {
+      write_cached(fleet_.channel, history_kind, history_key(device), histories_[device].to_text());
+    }
+  }
+  adapt_shares(*plan.band, rates);
+}
+
+}  // namespace tactus::spread

@@ -1,0 +1,147 @@
+#include "rtexec/spread/program.hpp"
+
+#include <climits>
+
+#include "rtexec/spread/cache.hpp"
+
+namespace tactus::spread {
+namespace {
+
+// The source's own macros come later, and the options' do not use these names.
+constexpr std::string_view queries = R"(
+static size_t tactus_offset(uint tactus_d) {
+  return tactus_d == 0 ? TACTUS_OFFSET_0 : tactus_d == 1 ? TACTUS_OFFSET_1
+       : tactus_d == 2 ? TACTUS_OFFSET_2 : 0;
+}
+static size_t tactus_groups(uint tactus_d) {
+  return tactus_d == TACTUS_AXIS ? TACTUS_GROUPS : get_num_groups(tactus_d);
+}
+static size_t tactus_size(uint tactus_d) { return tactus_groups(tactus_d) * get_local_size(tactus_d); }
+static size_t tactus_group(uint tactus_d) {
+  return get_group_id(tactus_d) + (tactus_d != TACTUS_AXIS ? 0
+       : (get_global_offset(tactus_d) - tactus_offset(tactus_d)) / get_local_size(tactus_d));
+}
+static size_t tactus_id(uint tactus_d) { return tactus_d < TACTUS_DIMENSIONS ? get_global_id(tactus_d) : 0; }
+static size_t tactus_linear_id(void) {
+  return ((tactus_id(2) - tactus_offset(2)) * tactus_size(1) + tactus_id(1) - tactus_offset(1))
+         * tactus_size(0) + tactus_id(0) - tactus_offset(0);
+}
+#define get_work_dim() ((uint)TACTUS_DIMENSIONS)
+#define get_global_offset tactus_offset
+#define get_num_groups tactus_groups
+#define get_global_size tactus_size
+#define get_group_id tactus_group
+#define get_global_id tactus_id
+#define get_global_linear_id tactus_linear_id
+)";
+
+std::string define(const std::string& name, std::size_t value) {
+  return "#define TACTUS_" + name + ' ' + std::to_string(value) + "ul\n";
+}
+
+}  // namespace
+
+SliceForm slice_form(const summary::Kernel& kernel, const access::Launch& launch, unsigned axis) {
+  SliceForm form{define("AXIS", axis) + define("DIMENSIONS", launch.dimensions),
+                 kernel.knows_extent && launch.dimensions < 3 && launch.groups(axis) < INT_MAX};
+  for (unsigned each = 0; each < 3; ++each) {
+    form.prelude += define("OFFSET_" + std::to_string(each), launch.offset.at(each));
+  }
+  form.prelude += form.carries_extent
+                      ? "#define TACTUS_GROUPS get_global_offset(2)\n"
+                      : define("GROUPS", kernel.knows_extent ? launch.groups(axis) : 0);
+  form.prelude += queries;
+  return form;
+}
+
+Program::Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text,
+                 bool is_from_binary)
+    : fleet_(fleet),
+      home_(std::move(home)),
+      text_(std::move(text)),
+      is_from_binary_(is_from_binary) {}
+
+Program::~Program() {
+  for (const auto& [key, build] : builds_) {
+    for (const auto& [name, kernel] : build.kernels) {
+      fleet_.calls.clReleaseKernel(kernel);
+    }
+    if (build.program != nullptr) {
+      fleet_.calls.clReleaseProgram(build.program);
+    }
+  }
+}
+
+summary::Program Program::analyse() const {
+  std::string first;
+  for (const Member& member : fleet_.members()) {
+    summary::Request request = text_;
+    request.extensions = member.extensions;
+    request.opencl_version = member.opencl_version;
+    const std::string answer = ask_for_summary(fleet_.channel, request);
+    if (!first.empty() && answer != first) {
+      return {.failure = "its source means different things on these devices"};
+    }
+    first = answer;
+  }
+  summary::Program program = summary::decode_program(first);
+  if (program.includes_files && is_from_binary_) {
+    return {.failure = "it came as a binary, and the files that it includes may have changed"};
+  }
+  return program;
+}
+
+const summary::Kernel& Program::summary_of(const std::string& kernel) {
+  if (!summary_) {
+    summary_ = analyse();
+  }
+  const summary::Kernel* const found = summary_->find(kernel);
+  if (found == nullptr) {
+    throw Refusal(summary_->failure.empty() ? "the analysis does not find it in its source"
+                                            : summary_->failure);
+  }
+  return *found;
+}
+
+Program::Build Program::build(std::size_t device, const std::string& prelude) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
+  // contexts. So each device's text is its own.
+  const std::string source =
+      "typedef int tactus_device_" + std::to_string(device) + ";\n" + prelude + "#line 1\n" +
+      text_.source.substr(text_.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  const char* text = source.c_str();
+  Build made;
+  made.program = fleet_.calls.clCreateProgramWithSource(fleet_.lane(device, *home_).context(), 1,
+                                                        &text, nullptr, &made.code);
+  if (made.code == CL_SUCCESS) {
+    // The program has had its warnings once.
+    const std::string options = text_.options + " -w";
+    made.code = fleet_.calls.clBuildProgram(made.program, 1, &fleet_.members()[device].device,
+                                            options.c_str(), nullptr, nullptr);
+  }
+  return made;
+}
+
+cl_kernel Program::kernel_on(std::size_t device, const std::string& prelude,
+                             const std::string& name) {
+  constexpr std::size_t most_builds = 64;
+  auto found = builds_.find({device, prelude});
+  if (found == builds_.end()) {
+    if (builds_.size() == most_builds) {
+      throw Refusal("each of its many ranges would need a build of its own");
+    }
+    found = builds_.emplace(std::pair(device, prelude), build(device, prelude)).first;
+  }
+  Build& built = found->second;
+  check("building it", built.code);
+  if (!built.kernels.contains(name)) {
+    cl_int code = CL_SUCCESS;
+    cl_kernel kernel = fleet_.calls.clCreateKernel(built.program, name.c_str(), &code);
+    check("clCreateKernel", code);
+    built.kernels[name] = kernel;
+  }
+  return built.kernels[name];
+}
+
+}  // namespace tactus::spread

@@ -1,0 +1,144 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "rtexec/access/byte_ranges.hpp"
+#include "rtexec/access/span.hpp"
+#include "rtexec/select/chooser.hpp"
+#include "rtexec/select/cuts.hpp"
+#include "rtexec/select/history.hpp"
+
+namespace tactus::select {
+namespace {
+
+using access::Span;
+using summary::Op;
+
+/// As a device does it, on 8 bits. Nothing where that is undefined.
+std::optional<int> on_a_device(Op op, int left, int right) {
+  const int plain_left = left & 255;
+  const int plain_right = right & 255;
+  const bool divides = op >= Op::divide && op <= Op::remainder_unsigned;
+  const bool shifts = op >= Op::shift_left && op <= Op::shift_right_unsigned;
+  if ((divides && right == 0) || (shifts && plain_right > 7)) {
+    return std::nullopt;
+  }
+  const int divisor = right == 0 ? 1 : right;
+  const std::array results{left + right,
+                           left - right,
+                           left * right,
+                           left / divisor,
+                           plain_left / (divisor & 255),
+                           left % divisor,
+                           plain_left % (divisor & 255),
+                           plain_left << (right & 7),
+                           left >> (right & 7),
+                           plain_left >> (right & 7),
+                           left & right,
+                           left | right,
+                           left ^ right,
+                           std::min(left, right),
+                           std::max(left, right),
+                           std::min(plain_left, plain_right),
+                           std::max(plain_left, plain_right)};
+  return static_cast<std::int8_t>(results.at(static_cast<int>(op) - static_cast<int>(Op::add)));
+}
+
+TEST(Span, HoldsEveryResultOfEveryOperation) {
+  std::mt19937 random(1);
+  const auto any_span = [&] {
+    const int low = static_cast<int>(random() % 256) - 128;
+    const int start = random() % 2 == 0 ? low : low / 16;
+    return std::pair(start,
+                     std::min<int>(127, start + static_cast<int>(random() % 3 * (random() % 12))));
+  };
+  for (int trial = 0; trial < 50'000; ++trial) {
+    const auto op = static_cast<Op>(static_cast<int>(Op::add) + trial % 17);
+    const auto [a, b] = any_span();
+    const auto [c, d] = any_span();
+    const Span span = access::apply(op, 8, {a, b}, {c, d});
+    for (int left = a; left <= b; ++left) {
+      for (int right = c; right <= d; ++right) {
+        const auto result = on_a_device(op, left, right);
+        ASSERT_TRUE(!result || span.holds({*result, *result}))
+            << trial % 17 << ": " << left << ", " << right;
+      }
+    }
+  }
+}
+
+TEST(ByteRanges, JoinAndCut) {
+  access::ByteRanges ranges({10, 20});
+  ranges.add({30, 40});
+  ranges.add({20, 25});
+  const access::ByteRanges middle({12, 35});
+  using Range = access::ByteRange;
+  EXPECT_EQ(ranges.bytes(), 25);
+  EXPECT_EQ(*ranges.begin(), (Range{10, 25}));
+  EXPECT_EQ(ranges.without(middle).bytes(), 7);
+  EXPECT_EQ(ranges.shared_with(middle).bytes(), 18);
+}
+
+TEST(History, FitsALineAndSurvivesItsFile) {
+  History history;
+  EXPECT_FALSE(history.predict(1));
+  for (const double size : {1e3, 1e5, 1e7}) {
+    history.add(size, 1e-4 + size * 1e-9);
+  }
+  EXPECT_NEAR(*History::from_text(history.to_text()).predict(1e6), 1.1e-3, 1e-5);
+  EXPECT_FALSE(History::from_text("tactus-history 2\n5 5\n").predict(1));
+}
+
+TEST(Cuts, ChunksCoverTheRangeAndShrink) {
+  const std::array shares{1.0, 3.0};
+  EXPECT_THAT(cut_by_shares(100, shares), testing::ElementsAre(0, 25, 100));
+  const std::vector<std::size_t> cuts = cut_into_chunks(1000, shares);
+  EXPECT_EQ(cuts.back(), 1000);
+  EXPECT_GT(cuts[3] - cuts[2], 10 * (cuts.back() - cuts[cuts.size() - 2]));
+}
+
+class Choosing : public testing::Test {
+ protected:
+  static Outcome outcome_of(std::size_t way, double seconds) {
+    return {seconds, {way == 1 ? 0 : seconds, way == 0 ? 0 : seconds}};
+  }
+
+  /// How often each way is taken: the first device, the second, and both.
+  std::array<int, 3> run(Policy policy, const std::array<double, 3>& real, int launches = 1000) {
+    std::array<int, 3> counts{};
+    for (int launch = 0; launch < launches; ++launch) {
+      const std::size_t way = chooser.choose({policy, states, 1, predicted});
+      chooser.record(way, 1, outcome_of(way, real.at(way)));
+      ++counts.at(way);
+    }
+    return counts;
+  }
+
+  Chooser chooser{3};
+  DeviceStates states{{{1, 10}, {1, 4}}};
+  std::vector<std::optional<Outcome>> predicted{outcome_of(0, 0.01), outcome_of(1, 0.01),
+                                                outcome_of(2, 0.005)};
+};
+
+TEST_F(Choosing, EachPolicyGoesByItsOwnMeasure) {
+  for (const auto& [policy, way] :
+       {std::pair{Policy::time, 2}, {Policy::energy, 1}, {Policy::edp, 2}}) {
+    chooser = Chooser(3);
+    EXPECT_GT(run(policy, {0.01, 0.01, 0.005}).at(way), 950);
+  }
+}
+
+TEST_F(Choosing, MeasurementsOverruleAPredictionAndFollowAChange) {
+  EXPECT_GT(run(Policy::time, {0.01, 0.02, 0.03})[0], 970);
+  EXPECT_GT(run(Policy::time, {0.04, 0.02, 0.03}, 100)[1], 80);
+}
+
+TEST_F(Choosing, LoadMovesWorkBeforeItHasSlowedDown) {
+  predicted[2].reset();
+  EXPECT_EQ(run(Policy::load, {0.01, 0.01}, 20)[0], 20);
+  states[0].load = 1;
+  EXPECT_EQ(run(Policy::load, {0.01, 0.01}, 20)[1], 20);
+}
+
+}  // namespace
+}  // namespace tactus::select

@@ -25,6 +25,8 @@ bool was_stopped(const StepResult& last);
 auto naming_spec(const LoopOptions& options, auto work) {
   try {
     return work();
+  } catch (const DeadlineError& error) {
+    throw DeadlineError(options.spec + ": " + error.what());
   } catch (const Error& error) {
     throw Error(options.spec + ": " + error.what());
   }

@@ -98,7 +98,7 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
   summary.add_to(document);
   document["refusals"] = summary.refused > 0 ? tell_refusals(refusals) : Json::array();
   if (spread) {
-    spread->report(document);
+    spread->report(child.exit_status(), document);
   }
   output.save(document);
   return child.exit_status();

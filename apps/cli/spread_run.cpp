@@ -196,8 +196,11 @@ void SpreadRun::stop() {
   }
 }
 
-void SpreadRun::report(Json& document) {
+void SpreadRun::report(const ExitStatus& status, Json& document) {
   stop();
+  if (status.signal == SIGABRT && channel_->devices[0].core_count > 0) {
+    tell("PoCL 3 aborts when chosen cores copy an image; if so, name a whole device first");
+  }
   report_spread(*channel_, devices_, power_ ? &*power_ : nullptr, document);
 }
 

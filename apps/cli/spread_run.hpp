@@ -20,7 +20,7 @@ class SpreadRun {
   ~SpreadRun();
 
   /// Once the program has ended: tells the user what happened, and adds it to the document.
-  void report(Json& document);
+  void report(const ExitStatus& status, Json& document);
 
  private:
   void watch_devices(const std::vector<std::string>& power);

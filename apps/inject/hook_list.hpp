@@ -52,6 +52,7 @@
   X(clEnqueueWriteBufferRect, 14)                \
   X(clEnqueueWriteImage, 11)                     \
   X(clFinish, 1)                                 \
+  X(clGetContextInfo, 5)                         \
   X(clGetDeviceIDs, 5)                           \
   X(clGetDeviceInfo, 5)                          \
   X(clGetEventInfo, 5)                           \
@@ -91,7 +92,6 @@
   X(clEnqueueMarkerWithWaitList, 4) \
   X(clFlush, 1)                     \
   X(clGetCommandQueueInfo, 5)       \
-  X(clGetContextInfo, 5)            \
   X(clGetKernelInfo, 5)             \
   X(clGetKernelWorkGroupInfo, 6)    \
   X(clSetEventCallback, 4)

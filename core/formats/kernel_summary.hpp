@@ -63,6 +63,8 @@ struct Guard {
   Relation relation = Relation::equal;
   NodeId left = 0;
   NodeId right = 0;
+
+  bool operator==(const Guard&) const = default;
 };
 
 /// A value, and what is known to hold whenever it is the one taken.

@@ -55,7 +55,11 @@ Span Evaluator::compute(NodeId id, Facts& facts) {
     return choice(node, facts);
   }
   const auto loop = loops_.find(id);
-  return loop != loops_.end() ? loop->second : Span::all_of(node.bits);
+  const Span span = loop != loops_.end() ? loop->second : Span::all_of(node.bits);
+  const auto within = within_turns_.find(id);
+  const bool is_within =
+      within != within_turns_.end() && std::ranges::count(facts.guards, within->second.first) > 0;
+  return is_within ? meet(span, within->second.second) : span;
 }
 
 Span Evaluator::argument(const Node& node) const {
@@ -149,6 +153,8 @@ void Evaluator::assume(const Guard& guard, Facts& facts) {
   const Span left = span_of(guard.left, facts);
   const Span right = span_of(guard.right, facts);
   const Relation relation = guard.relation;
+  facts.guards.push_back(guard);
+  facts.found.clear();
   if (relation == Relation::equal) {
     narrow(guard.left, right, facts);
     narrow(guard.right, left, facts);
@@ -206,20 +212,71 @@ std::optional<Span> Evaluator::step_of(NodeId id) {
   return step ? std::optional(exactly(next.op, {0, 0}, *step)) : std::nullopt;
 }
 
+// Spans alone would lose that both may move together, as in `y < min(rows, first + 4)`.
+Wide Evaluator::most_above(NodeId value, NodeId base, Facts& facts, int depth) {
+  if (value == base) {
+    return 0;
+  }
+  Wide most = span_of(value, facts).high - span_of(base, facts).low;
+  const Node& node = nodes_[value];
+  if (depth == 0 || (node.op != Op::add && node.op != Op::subtract && node.op != Op::minimum)) {
+    return most;
+  }
+  const Span left = span_of(node.left, facts);
+  const Span right = span_of(node.right, facts);
+  const Wide by_left = most_above(node.left, base, facts, depth - 1);
+  const Wide by_right = most_above(node.right, base, facts, depth - 1);
+  if (node.op == Op::minimum) {
+    most = std::min({most, by_left, by_right});
+  } else if (Span::all_of(node.bits).holds(exactly(node.op, left, right))) {
+    most = node.op == Op::add ? std::min({most, by_left + right.high, by_right + left.high})
+                              : std::min(most, by_left - right.low);
+  }
+  return most;
+}
+
+// The number, from 0, of the last turn in which a rising counter can pass a test.
+std::optional<Wide> Evaluator::last_turn(NodeId counter, const Guard& test) {
+  constexpr int deepest = 4;
+  const bool is_limit = test.relation != Relation::equal && test.relation != Relation::unequal;
+  const auto rise = is_limit && test.left == counter ? step_of(counter) : std::nullopt;
+  if (!rise || rise->low <= 0) {
+    return std::nullopt;
+  }
+  const Arm& entry = nodes_[counter].arms.at(0);
+  Facts facts;
+  assume(entry.guards, facts);
+  const bool is_signed = test.relation == Relation::less || test.relation == Relation::at_most;
+  const Span limit = span_of(test.right, facts);
+  const Span all = Span::all_of(nodes_[counter].bits);
+  if (limit.high + rise->high > all.high || (!is_signed && limit.low < 0)) {
+    return std::nullopt;
+  }
+  const Wide gap =
+      test.relation == Relation::less || test.relation == Relation::less_unsigned ? 1 : 0;
+  const Wide room = most_above(test.right, entry.value, facts, deepest) - gap;
+  return std::max<Wide>(room, 0) / rise->low;
+}
+
 // For a variable that no test limits, from how often another in its loop can rise.
 Span Evaluator::by_counting(NodeId id, const Span& start) {
+  constexpr Wide most_turns = Wide{1} << 62;
   const Span all = Span::all_of(nodes_[id].bits);
   const auto step = step_of(id);
   Span best = all;
-  for (const auto& [other, values] : loops_) {
-    const auto rise =
-        step && nodes_[other].value == nodes_[id].value ? step_of(other) : std::nullopt;
-    const bool never_wraps =
-        rise && Span::all_of(nodes_[other].bits).holds(exactly(Op::add, values, *rise));
-    if (never_wraps && rise->low > 0) {
-      const Span turns{0, std::min((values.high - values.low) / rise->low, Wide{1} << 62)};
-      const Span reach = exactly(Op::add, start, exactly(Op::multiply, turns, *step));
-      best = all.holds(reach) ? meet(best, reach) : best;
+  for (const Guard& test : nodes_[id].arms.at(1).guards) {
+    const Node& counter = nodes_.at(test.left);
+    const bool is_sibling = counter.op == Op::loop && counter.value == nodes_[id].value;
+    const auto last = step && is_sibling ? last_turn(test.left, test) : std::nullopt;
+    if (!last || *last > most_turns) {
+      continue;
+    }
+    const auto after = [&](Wide turns) {
+      return exactly(Op::add, start, exactly(Op::multiply, {0, turns}, *step));
+    };
+    if (best.holds(after(*last + 1))) {
+      best = after(*last + 1);
+      within_turns_[id] = {test, after(*last)};
     }
   }
   return best;

@@ -21,6 +21,7 @@ struct Facts {
   std::map<summary::NodeId, Span> limits;
   /// Spans worked out under those limits.
   std::map<summary::NodeId, Span> found;
+  std::vector<summary::Guard> guards;
   /// Whether the limits contradict each other, so that no work-item gets there.
   bool is_unreached = false;
 };
@@ -45,6 +46,8 @@ class Evaluator {
   void assume(const summary::Guard& guard, Facts& facts);
   Span by_induction(summary::NodeId id, const Span& start);
   std::optional<Span> step_of(summary::NodeId id);
+  Wide most_above(summary::NodeId value, summary::NodeId base, Facts& facts, int depth);
+  std::optional<Wide> last_turn(summary::NodeId counter, const summary::Guard& test);
   Span by_counting(summary::NodeId id, const Span& start);
   void bound_loops();
 
@@ -52,6 +55,8 @@ class Evaluator {
   const Launch& launch_;
   Region region_;
   std::map<summary::NodeId, Span> loops_;
+  /// For a loop's variable: a test of its loop, and the narrower span that it has where that holds.
+  std::map<summary::NodeId, std::pair<summary::Guard, Span>> within_turns_;
   std::size_t steps_ = 0;
 };
 

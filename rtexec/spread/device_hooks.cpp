@@ -89,7 +89,25 @@ cl_context create_context(const cl_context_properties* properties, cl_device_typ
 
 }  // namespace
 
+cl_int show_home(cl_int code, void* devices) {
+  if (code == CL_SUCCESS && devices != nullptr && home() != nullptr &&
+      std::memcmp(devices, &home()->whole_device, sizeof(cl_device_id)) == 0) {
+    std::memcpy(devices, &home()->device, sizeof(cl_device_id));
+  }
+  return code;
+}
+
 void install_device_hooks(opencl::Dispatch& table) {
+  table.clGetContextInfo = [](cl_context context, cl_context_info key, std::size_t room,
+                              void* value, std::size_t* size) {
+    return show_home(next().clGetContextInfo(context, key, room, value, size),
+                     key == CL_CONTEXT_DEVICES ? value : nullptr);
+  };
+  table.clGetProgramInfo = [](cl_program program, cl_program_info key, std::size_t room,
+                              void* value, std::size_t* size) {
+    return show_home(next().clGetProgramInfo(program, key, room, value, size),
+                     key == CL_PROGRAM_DEVICES ? value : nullptr);
+  };
   table.clGetPlatformIDs = [](cl_uint room, cl_platform_id* platforms, cl_uint* count) {
     return home() == nullptr ? next().clGetPlatformIDs(room, platforms, count)
                              : list_one(home()->platform, room, platforms, count);

@@ -67,6 +67,7 @@ std::vector<Member> Fleet::find_members() const {
       return {};
     }
     members.push_back(describe(calls, platform, device));
+    members.back().whole_device = all[wanted.index].second;
   }
   return members;
 }

@@ -27,6 +27,8 @@ void check(const char* call, cl_int code);
 struct Member {
   cl_platform_id platform = nullptr;
   cl_device_id device = nullptr;
+  /// The same, unless cores are chosen.
+  cl_device_id whole_device = nullptr;
   select::Nameplate nameplate;
   /// Equal for devices that are equally fast.
   std::string identity;

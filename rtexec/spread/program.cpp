@@ -7,22 +7,23 @@
 namespace tactus::spread {
 namespace {
 
-// The source's own macros come later, and the options' do not use these names.
+// The source's own macros come later, and the options' do not use these names. OpenCL C 1.1
+// has no static functions.
 constexpr std::string_view queries = R"(
-static size_t tactus_offset(uint tactus_d) {
+size_t tactus_offset(uint tactus_d) {
   return tactus_d == 0 ? TACTUS_OFFSET_0 : tactus_d == 1 ? TACTUS_OFFSET_1
        : tactus_d == 2 ? TACTUS_OFFSET_2 : 0;
 }
-static size_t tactus_groups(uint tactus_d) {
+size_t tactus_groups(uint tactus_d) {
   return tactus_d == TACTUS_AXIS ? TACTUS_GROUPS : get_num_groups(tactus_d);
 }
-static size_t tactus_size(uint tactus_d) { return tactus_groups(tactus_d) * get_local_size(tactus_d); }
-static size_t tactus_group(uint tactus_d) {
+size_t tactus_size(uint tactus_d) { return tactus_groups(tactus_d) * get_local_size(tactus_d); }
+size_t tactus_group(uint tactus_d) {
   return get_group_id(tactus_d) + (tactus_d != TACTUS_AXIS ? 0
        : (get_global_offset(tactus_d) - tactus_offset(tactus_d)) / get_local_size(tactus_d));
 }
-static size_t tactus_id(uint tactus_d) { return tactus_d < TACTUS_DIMENSIONS ? get_global_id(tactus_d) : 0; }
-static size_t tactus_linear_id(void) {
+size_t tactus_id(uint tactus_d) { return tactus_d < TACTUS_DIMENSIONS ? get_global_id(tactus_d) : 0; }
+size_t tactus_linear_id(void) {
   return ((tactus_id(2) - tactus_offset(2)) * tactus_size(1) + tactus_id(1) - tactus_offset(1))
          * tactus_size(0) + tactus_id(0) - tactus_offset(0);
 }

@@ -99,7 +99,7 @@ cl_int get_info(cl_program program, cl_program_info key, std::size_t room, void*
       }
     });
   }
-  return code;
+  return show_home(code, key == CL_PROGRAM_DEVICES ? value : nullptr);
 }
 
 void add_kernel(cl_kernel kernel, cl_program program) {

@@ -75,6 +75,9 @@ void stop_spreading(const char* reason);
 cl_int submit_at_home(cl_command_queue queue, const std::vector<Touch>& touches,
                       const std::function<bool()>& enqueue);
 
+/// Mends the answer to a query for devices, where PoCL gives the whole device for our part of it.
+cl_int show_home(cl_int code, void* devices);
+
 void install_device_hooks(opencl::Dispatch& table);
 void install_memory_hooks(opencl::Dispatch& table);
 void install_program_hooks(opencl::Dispatch& table);

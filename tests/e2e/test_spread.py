@@ -30,7 +30,7 @@ class Spread(Case):
         for options in (["--partition", "dynamic"], ["--partition", "static", "--shares", "1,3"],
                         ["--via", "preload"]):
             result = self.spread("every_kernel", "--always-split", "--poison", *options)
-            self.assertEqual((result["launches"], result["launches_split"]), (54, 52))
+            self.assertEqual((result["launches"], result["launches_split"]), (56, 54))
             self.assertEqual(self.reasons(result),
                              {"histogram": "it has an atomic operation on 'out'"})
             self.assertGreater(result["bytes_compared"], 0)
@@ -84,7 +84,7 @@ class Spread(Case):
 
     def test_the_trace_below_sees_each_slice(self):
         self.spread("iterated_stencil", "--always-split", "--trace", "below")
-        self.assertEqual(self.tactus("report", "below").json["launches"], 200)
+        self.assertEqual(self.tactus("report", "below").json["operations_by_kind"]["launch"], 200)
 
     def test_any_device_can_pass_for_a_gpu(self):
         command = ["--", *host("split_host", "wants_gpu")]

@@ -60,6 +60,33 @@ class Workloads(Case):
         self.assertEqual(run["hits"] + run["misses"] + run["passed_through"].get("host_memory", 0),
                          report["allocations_by_kind"]["buffer"])
 
+    def assertSplits(self, command):
+        """Against the first device alone, whose number of cores a library may go by."""
+        self.need_clang()
+        self.needs_first_device()
+        devices = self.two_devices()
+        # The libraries' own caches start empty, so that their sources are seen.
+        fresh = {"XDG_CACHE_HOME": str(self.folder / "cache")}
+        split = self.tactus("run", "--devices", ",".join(devices), "--always-split", "--",
+                            *command, environment=fresh)
+        whole = self.tactus("run", "--devices", devices[0], "--", *command, environment=fresh)
+        self.assertEqual(split.stdout, whole.stdout)
+        self.assertGreater(split.json["launches_split"], 0)
+
+    def test_opencv_split(self):
+        self.assertSplits(self.python_workload("cv2", "opencv_umat.py", "edges", 2))
+
+    def test_pyopencl_split(self):
+        self.assertSplits(self.python_workload("pyopencl", "pyopencl_expr.py", "sub", 50000, 8))
+
+    def test_viennacl_split(self):
+        self.needs(host("viennacl_cg")[0])
+        self.assertSplits(host("viennacl_cg", 30, 2))
+
+    def test_clblast_split(self):
+        self.needs(host("clblast_gemm")[0])
+        self.assertSplits(host("clblast_gemm", 201, 2))
+
     def test_opencv_arithmetic(self):
         self.assertPooled(self.python_workload("cv2", "opencv_arith.py", 512, 5))
 

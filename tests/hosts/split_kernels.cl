@@ -69,6 +69,13 @@ KERNEL(walking_pointer) {
   out[here()] = sum;
 }
 
+// As OpenCV writes its kernels.
+KERNEL(rows_in_turn) {
+  const int first = get_global_id(1) * 4;
+  int place = mad24(first, n, (int)get_global_id(0));
+  for (int y = first, end = min(n - 1, first + 4); y < end; ++y, place += n) out[place] = a[place];
+}
+
 KERNEL(stencil1) {
   const int i = here();
   out[i] = a[max(i - 2, 0)] + 2 * a[i] + (i + 1 < n * n ? a[i + 1] : 0);

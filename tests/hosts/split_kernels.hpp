@@ -42,6 +42,7 @@ inline std::vector<KernelCase> kernel_cases(std::size_t n) {
           square("tiled_gemm"),
           row("triangle", n),
           row("walking_pointer", n),
+          {"rows_in_turn", 2, {n, n / 4, 1}, {8, 2, 1}},
           row("stencil1", n * n),
           square("stencil2"),
           {"stencil3", 3, {n / 4, n / 4, 16}, {8, 4, 1}},

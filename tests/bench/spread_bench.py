@@ -16,6 +16,7 @@ from measuring import finish, judge
 
 BUILD = Path(sys.argv[1]).resolve()
 FIRST, SECOND = "cl:0@0", "cl:0@1"
+ROUNDS = int(os.environ.get("TACTUS_BENCH_ROUNDS", 7))
 BOTH = f"{FIRST},{SECOND}"
 
 
@@ -43,9 +44,11 @@ def in_turn(ways, kernel, phases, seconds=0.5, rounds=3):
 
 
 def gain():
-    for kernel, phase in [("spin", "256:400"), ("tiled_gemm", "448:448"), ("gemm", "448:448")]:
-        [one], [two] = in_turn([[FIRST], [BOTH, "--split"]], kernel, [phase])
-        print(f"{kernel}: {one * 1e3:.1f} ms on one core, {two * 1e3:.1f} ms on two")
+    for kernel, phase in [("spin", "256:400"), ("tiled_gemm", "320:320"), ("gemm", "320:320")]:
+        [one], [two], [own] = in_turn([[FIRST], [BOTH, "--split"], ["cl:0@0-1"]], kernel, [phase],
+                                      rounds=ROUNDS)
+        print(f"{kernel}: {one * 1e3:.1f} ms on one core, {two * 1e3:.1f} ms split over two, and "
+              f"{own * 1e3:.1f} ms on one device of two")
         judge("time split over that on one core", two / one, 1 / 1.85, "")
 
 
@@ -64,7 +67,7 @@ def unequal():
 
 
 def pair():
-    gpu = sys.argv[3]
+    gpu = sys.argv[-1]
     for kernel, phases in [("spin", ["64:1", "64:1000", "512:1000", "2048:1000"]),
                            ("stencil2", ["64:64", "2048:2048"])]:
         alone = [times([], kernel, phases, 0.3, {"TACTUS_TEST_DEVICE": gpu}),

@@ -83,7 +83,8 @@ class Spread(Case):
                              60)
 
     def test_the_trace_below_sees_each_slice(self):
-        self.spread("iterated_stencil", "--always-split", "--trace", "below")
+        self.spread("iterated_stencil", "--always-split", "--shares", "1,1", "--partition",
+                    "static", "--trace", "below")
         self.assertEqual(self.tactus("report", "below").json["operations_by_kind"]["launch"], 200)
 
     def test_any_device_can_pass_for_a_gpu(self):

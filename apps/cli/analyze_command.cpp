@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "apps/cli/commands.hpp"
 #include "core/base/fail.hpp"
@@ -116,6 +117,15 @@ Json report_on(const Kernel& kernel, const AnalyzeOptions& options, const Output
   std::vector<access::Footprint> footprints;
   if (!options.global.empty()) {
     const Question question = question_for(kernel, options);
+    std::set<std::string> missing;
+    for (const summary::Node& node : kernel.nodes) {
+      if (node.op == summary::Op::argument && question.launch.values.at(node.value).empty()) {
+        missing.insert(kernel.parameters.at(node.value).name);
+      }
+    }
+    if (!missing.empty()) {
+      tell(fmt::format("without --arg, these may have any value: {}", fmt::join(missing, ", ")));
+    }
     footprints = access::footprints(kernel, question.launch, question.slice);
     result["operations"] = access::count_operations(kernel, question.launch);
   }

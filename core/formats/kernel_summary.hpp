@@ -129,15 +129,25 @@ struct Kernel {
   std::vector<Block> blocks;
 };
 
+struct IncludedFile {
+  std::string path;
+  std::uint64_t digest = 0;
+};
+
 struct Program {
   /// Why there is no summary, such as the compiler's messages. Otherwise empty.
   std::string failure;
-  /// If so, the request alone does not determine the summary.
-  bool includes_files = false;
+  /// With any, the request alone does not determine the summary.
+  std::vector<IncludedFile> includes;
+  /// The macros of extensions that the source tests.
+  std::vector<std::string> tested_extensions;
   std::vector<Kernel> kernels;
 
   /// Null if there is none of that name.
   const Kernel* find(const std::string& name) const;
+  /// Source that compiles only if a driver defines just those of them that it lists, as the
+  /// analysis has assumed.
+  std::string assumptions(const std::string& listed_extensions) const;
 };
 
 struct Request {
@@ -151,6 +161,8 @@ struct Request {
   /// What the compiler's messages call the source.
   std::string name = "source";
 };
+
+bool is_listed(const std::string& extension, const std::string& listed_extensions);
 
 /// The bytes are CBOR, since a source need not be UTF-8. Decoding throws if they are damaged.
 std::string encode(const Program& program);

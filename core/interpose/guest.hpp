@@ -13,7 +13,7 @@ void warn_once(const char* message) noexcept;
 
 /// Runs our own bookkeeping. Its failure must never reach the program.
 template <typename Work>
-bool attempt(Work work) noexcept {
+bool attempt(const Work& work) noexcept {
   try {
     work();
     return true;

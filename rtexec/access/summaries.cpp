@@ -92,7 +92,7 @@ std::string encoded_summary(const summary::Request& request) {
     return summary::encode(summary::Program{.failure = error.what()});
   }
   try {
-    if (!cached.empty() && program.failure.empty() && !program.includes_files) {
+    if (!cached.empty() && program.failure.empty() && program.includes.empty()) {
       fs::create_directories(cached.parent_path());
       write_file(cached, key + bytes);
     }

@@ -9,9 +9,11 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/StringSaver.h>
 
+#include <map>
 #include <set>
 #include <sstream>
 
+#include "core/base/digest.hpp"
 #include "core/device/kernel_text.hpp"
 
 namespace tactus::analysis {
@@ -20,8 +22,11 @@ namespace {
 /// What the preprocessor has met in the user's files.
 struct Sightings {
   std::set<std::string> tested;
-  std::set<std::string> defined;
-  bool has_include = false;
+  /// The user's macros, with the words in each.
+  std::map<std::string, std::set<std::string>> defined;
+  /// Those that Clang and its header define.
+  std::set<std::string> given;
+  std::map<std::string, std::uint64_t> includes;
 };
 
 class Watcher final : public clang::PPCallbacks {
@@ -31,13 +36,32 @@ class Watcher final : public clang::PPCallbacks {
 
   void FileChanged(clang::SourceLocation place, FileChangeReason /*reason*/,
                    clang::SrcMgr::CharacteristicKind /*kind*/, clang::FileID /*last*/) override {
-    seen_.has_include = seen_.has_include || (is_users(place) && !sources_.isInMainFile(place) &&
-                                              !sources_.getFilename(place).empty());
+    const llvm::StringRef path = sources_.getFilename(place);
+    if (is_users(place) && !sources_.isInMainFile(place) && !path.empty()) {
+      seen_.includes[path.str()] = digest(sources_.getBufferData(sources_.getFileID(place)));
+    }
   }
 
-  void MacroDefined(const clang::Token& name, const clang::MacroDirective* /*macro*/) override {
-    if (is_users(name.getLocation())) {
-      seen_.defined.insert(name.getIdentifierInfo()->getName().str());
+  void MacroDefined(const clang::Token& name, const clang::MacroDirective* macro) override {
+    const std::string text = name.getIdentifierInfo()->getName().str();
+    if (!is_users(name.getLocation())) {
+      seen_.given.insert(text);
+      return;
+    }
+    std::set<std::string>& words = seen_.defined[text];
+    for (const clang::Token& token : macro->getMacroInfo()->tokens()) {
+      if (const clang::IdentifierInfo* const word = token.getIdentifierInfo()) {
+        words.insert(word->getName().str());
+      }
+    }
+  }
+
+  // A compiler's macro in ordinary code can change an index as well.
+  void MacroExpands(const clang::Token& name, const clang::MacroDefinition& macro,
+                    clang::SourceRange /*range*/, const clang::MacroArgs* /*arguments*/) override {
+    if (is_users(sources_.getSpellingLoc(name.getLocation())) &&
+        sources_.isWrittenInBuiltinFile(macro.getMacroInfo()->getDefinitionLoc())) {
+      seen_.tested.insert(name.getIdentifierInfo()->getName().str());
     }
   }
 
@@ -98,21 +122,48 @@ class Action final : public clang::EmitLLVMOnlyAction {
   }
 };
 
-std::string find_driver_macro(const Sightings& seen, const summary::Request& request) {
+/// The words that the source's tests come to, other than its own macros.
+std::set<std::string> foreign_words(const Sightings& seen) {
+  std::set<std::string> reached = seen.tested;
+  std::vector<std::string> open(reached.begin(), reached.end());
+  while (!open.empty()) {
+    const auto macro = seen.defined.find(open.back());
+    open.pop_back();
+    for (const std::string& word :
+         macro != seen.defined.end() ? macro->second : std::set<std::string>()) {
+      if (reached.insert(word).second) {
+        open.push_back(word);
+      }
+    }
+  }
+  // The extensions' macros come in as options, and so count as the user's.
+  std::erase_if(reached, [&](const std::string& word) {
+    return seen.defined.contains(word) && !word.starts_with("cl_");
+  });
+  return reached;
+}
+
+void note_macros(const Sightings& seen, const summary::Request& request, Compiled& result) {
   std::set<std::string> settled{"__cplusplus", "__CUDACC__", "__ENDIAN_LITTLE__",
                                 "__FAST_RELAXED_MATH__", "__OPENCL_VERSION__"};
   // Without the option, some drivers take their newest language and others 1.2.
   if (request.options.find("-cl-std=") != std::string::npos) {
     settled.insert("__OPENCL_C_VERSION__");
   }
-  for (const std::string& name : seen.tested) {
+  for (const std::string& name : foreign_words(seen)) {
+    const bool is_extension = name.starts_with("cl_");
     const bool is_reserved =
         name.starts_with("__") || name.starts_with("POCL") || name.starts_with("FP_FAST_");
-    if (is_reserved && !settled.contains(name) && !seen.defined.contains(name)) {
-      return name;
+    const bool is_listed = summary::is_listed(name, request.extensions);
+    if (is_extension && !is_listed && seen.defined.contains(name)) {
+      continue;
+    }
+    if (is_extension && (is_listed || !seen.given.contains(name))) {
+      result.tested_extensions.push_back(name);
+    } else if (is_extension || (is_reserved && !settled.contains(name))) {
+      result.driver_macro = name;
     }
   }
-  return "";
 }
 
 /// Of the build options, those that can change what the source means.
@@ -219,8 +270,10 @@ Compiled compile(const summary::Request& request, const std::string& headers,
     result.module = action.takeModule();
     simplify(*result.module);
   }
-  result.includes_files = action.seen.has_include;
-  result.driver_macro = find_driver_macro(action.seen, request);
+  for (const auto& [path, hash] : action.seen.includes) {
+    result.includes.push_back({path, hash});
+  }
+  note_macros(action.seen, request, result);
   return result;
 }
 

@@ -14,7 +14,8 @@ struct Compiled {
   /// tests still guard their bodies.
   std::unique_ptr<llvm::Module> module;
   std::string messages;
-  bool includes_files = false;
+  std::vector<summary::IncludedFile> includes;
+  std::vector<std::string> tested_extensions;
   /// A macro that the source tests and that only the driver's compiler knows, or empty.
   std::string driver_macro;
 };

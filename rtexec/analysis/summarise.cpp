@@ -274,7 +274,8 @@ class Summariser {
 summary::Program summarise(const summary::Request& request, const std::string& headers) {
   llvm::LLVMContext context;
   const Compiled compiled = compile(request, headers, context);
-  summary::Program program{.includes_files = compiled.includes_files};
+  summary::Program program{.includes = compiled.includes,
+                           .tested_extensions = compiled.tested_extensions};
   if (compiled.module == nullptr) {
     program.failure = "it does not compile:\n" + StringRef(compiled.messages).rtrim().str();
     return program;

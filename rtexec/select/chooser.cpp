@@ -154,7 +154,7 @@ void Chooser::record(std::size_t way, double operations, Outcome outcome) {
 }
 
 void Chooser::charge(double seconds) {
-  if (current_ != 0 && streak_ > 1) {
+  if (current_ != 0 && streak_ > 1 && !ways_[current_].samples.empty()) {
     ways_[current_].samples.back().outcome.seconds += seconds;
   }
 }

@@ -73,6 +73,7 @@ std::vector<double> LoadWatch::others_seconds() {
   before.resize(core_ticks_.size());
   const auto tick = 1 / static_cast<double>(::sysconf(_SC_CLK_TCK));
   std::vector<double> seconds;
+  seconds.reserve(before.size());
   for (std::size_t core = 0; core < before.size(); ++core) {
     seconds.push_back((core_ticks_[core] - before[core]) * tick);
   }

@@ -45,8 +45,13 @@ class SplitExecutor final : public Executor {
         device::Kernel& whole_kernel = *whole_kernels[slice.device][index];
         // PoCL 5 aborts if one program runs with an offset and without at the same time, even in
         // two contexts. So each slice's text is its own.
-        const std::string source = fmt::format("typedef int tactus_slice_{};{}{}", slice.device,
-                                               slice_prelude(partition.whole), loop.source);
+        const std::string assumed =
+            summaries.empty()
+                ? ""
+                : summaries[slice.device].assumptions(devices[slice.device]->info().extensions);
+        const std::string source =
+            fmt::format("{}typedef int tactus_slice_{};{}{}", assumed, slice.device,
+                        slice_prelude(partition.whole), loop.source);
         auto kernel =
             devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
         workspace.bind(*kernel, description);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <climits>
 #include <cstdio>
 
 #include "core/base/digest.hpp"
@@ -17,15 +18,24 @@ std::string path_of(const SpreadChannel& channel, std::string_view kind, std::st
 
 }  // namespace
 
-std::optional<std::string> read_cached(const SpreadChannel& channel, std::string_view kind,
-                                       std::string_view key) {
-  const int file = ::open(path_of(channel, kind, key).c_str(), O_RDONLY | O_CLOEXEC);
+std::string working_folder() {
+  std::array<char, PATH_MAX> folder{};
+  return ::getcwd(folder.data(), folder.size()) != nullptr ? folder.data() : "/";
+}
+
+std::optional<std::string> read_whole(const std::string& path) {
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) {
     return std::nullopt;
   }
   std::string bytes = receive_whole(file);
   ::close(file);
   return bytes;
+}
+
+std::optional<std::string> read_cached(const SpreadChannel& channel, std::string_view kind,
+                                       std::string_view key) {
+  return read_whole(path_of(channel, kind, key));
 }
 
 void write_cached(const SpreadChannel& channel, std::string_view kind, std::string_view key,

@@ -10,6 +10,9 @@
 
 namespace tactus::spread {
 
+std::optional<std::string> read_whole(const std::string& path);
+std::string working_folder();
+
 /// The key need not be short.
 std::optional<std::string> read_cached(const SpreadChannel& channel, std::string_view kind,
                                        std::string_view key);

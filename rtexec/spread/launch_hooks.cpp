@@ -106,6 +106,7 @@ class Launcher {
       plan_ = planner_->plan(call);
       reason_ = plan_.reason;
       call_.emplace(std::move(call));
+      is_footprint_sure_ = program.is_checked_at_home();
     } catch (const Refusal& refusal) {
       reason_ = refusal.what();
     }
@@ -225,7 +226,7 @@ class Launcher {
   }
 
   std::vector<Touch> touches_at_home() const {
-    if (call_) {
+    if (is_footprint_sure_) {
       return call_->touches(plan_.shape->whole);
     }
     std::vector<Touch> touches;
@@ -285,6 +286,7 @@ class Launcher {
   Fleet& fleet_;
   /// Set if the kernel is understood.
   std::optional<Call> call_;
+  bool is_footprint_sure_ = false;
   Planner* planner_ = nullptr;
   Planner::Plan plan_;
   std::string reason_;

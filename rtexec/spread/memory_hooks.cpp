@@ -21,7 +21,10 @@ std::vector<Touch> touches_of(const Command& command) {
     const ByteRanges bytes =
         is_exact ? view->place(ByteRanges({run.offset, run.offset + run.bytes})) : view->whole();
     const bool writes = use.access == Access::write || use.access == Access::read_write;
-    const bool needs = use.access != Access::none && (use.access != Access::write || !is_exact);
+    // Behind a user event, a write may come after a read that is enqueued later.
+    const bool replaces =
+        use.access == Access::write && is_exact && !state().order.has_user_events();
+    const bool needs = use.access != Access::none && !replaces;
     touches.push_back({view, needs ? bytes : ByteRanges(), writes ? bytes : ByteRanges()});
   }
   return touches;

@@ -25,6 +25,7 @@ void Order::end_command(cl_command_queue queue, const std::vector<Touch>& touche
                         bool is_accepted) {
   const auto turn = take_turn();
   if (is_accepted) {
+    const std::lock_guard lock(books_);
     used_queues_.insert(queue);
     for (const Touch& touch : touches) {
       touch.view->store().written_on(0, touch.writes);
@@ -44,7 +45,7 @@ bool Order::mark(cl_command_queue queue, cl_uint count, const cl_event* waits) {
 }
 
 void Order::release_queue(cl_command_queue queue) {
-  const auto turn = take_turn();
+  const std::lock_guard lock(books_);
   std::erase_if(markers_, [&](cl_event marker) {
     const bool is_done =
         device::opencl::query<cl_int>(calls_.clGetEventInfo, marker,
@@ -57,18 +58,24 @@ void Order::release_queue(cl_command_queue queue) {
 }
 
 void Order::add_user_event(cl_event event) {
-  const auto turn = take_turn();
+  const std::lock_guard lock(books_);
   user_events_.insert(event);
 }
 
 void Order::remove_user_event(cl_event event) {
-  const auto turn = take_turn();
+  const std::lock_guard lock(books_);
   user_events_.erase(event);
+}
+
+bool Order::has_user_events() {
+  const std::lock_guard lock(books_);
+  return !user_events_.empty();
 }
 
 std::unique_lock<std::mutex> Order::settle(cl_command_queue queue, cl_uint count,
                                            const cl_event* waits) {
   auto turn = take_turn();
+  std::unique_lock lock(books_);
   if (active_ > 0 || !user_events_.empty()) {
     return {};
   }
@@ -78,12 +85,14 @@ std::unique_lock<std::mutex> Order::settle(cl_command_queue queue, cl_uint count
   }
   const std::vector<cl_event> markers = std::exchange(markers_, {});
   ++active_;
+  lock.unlock();
   turn.unlock();
   for (cl_event marker : markers) {
     is_sound = calls_.clWaitForEvents(1, &marker) == CL_SUCCESS && is_sound;
     calls_.clReleaseEvent(marker);
   }
   turn.lock();
+  lock.lock();
   if (--active_ > 0 || !used_queues_.empty() || !markers_.empty() || !is_sound) {
     turn.unlock();
   }

@@ -26,19 +26,22 @@ class Order {
   void release_queue(cl_command_queue queue);
   void add_user_event(cl_event event);
   void remove_user_event(cl_event event);
+  bool has_user_events();
 
   /// Waits for the wait list and for all earlier commands, and takes the turn. The lock is not held
   /// if that could hang, if one of them has failed, or if another thread has come in between.
   std::unique_lock<std::mutex> settle(cl_command_queue queue, cl_uint count, const cl_event* waits);
 
  private:
-  /// Under the turn.
+  /// Under `books_`.
   bool mark(cl_command_queue queue, cl_uint count, const cl_event* waits);
 
   const opencl::Dispatch& calls_;
   std::mutex turn_;
   /// Calls that are enqueuing, and threads that are waiting in `settle`.
   unsigned active_ = 0;
+  /// For what follows. It is never held while waiting, so a driver's callback can always get it.
+  std::mutex books_;
   std::set<cl_command_queue> used_queues_;
   /// Markers after the commands of queues that were in `used_queues_`.
   std::vector<cl_event> markers_;

@@ -68,7 +68,8 @@ std::vector<std::string> Planner::values_of(const std::vector<Argument>& argumen
 }
 
 std::shared_ptr<Planner::Shape> Planner::shape_of(const Call& call) {
-  if (const auto found = shapes_.find(call.launch); found != shapes_.end()) {
+  const std::pair key(call.launch, call.has_local_size);
+  if (const auto found = shapes_.find(key); found != shapes_.end()) {
     return found->second;
   }
   if (shapes_.size() == most_remembered) {
@@ -82,7 +83,7 @@ std::shared_ptr<Planner::Shape> Planner::shape_of(const Call& call) {
     const ByteRanges all({0, UINT64_MAX});
     std::ranges::fill(shape->whole, access::Footprint{all, all, 1});
   }
-  shapes_[call.launch] = shape;
+  shapes_[key] = shape;
   return shape;
 }
 

@@ -69,7 +69,8 @@ class Planner {
   const summary::Kernel& kernel_;
   std::size_t device_count_;
   std::vector<bool> is_used_;
-  std::map<access::Launch, std::shared_ptr<Shape>> shapes_;
+  /// Also by whether the program gave the local size.
+  std::map<std::pair<access::Launch, bool>, std::shared_ptr<Shape>> shapes_;
   std::map<long, std::shared_ptr<Band>> bands_;
   std::vector<select::History> histories_;
   /// The devices, forms and local sizes that have run, and so need no more compiling.

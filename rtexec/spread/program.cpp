@@ -1,7 +1,9 @@
 #include "rtexec/spread/program.hpp"
 
+#include <algorithm>
 #include <climits>
 
+#include "core/base/digest.hpp"
 #include "rtexec/spread/cache.hpp"
 
 namespace tactus::spread {
@@ -60,7 +62,12 @@ Program::Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text
     : fleet_(fleet),
       home_(std::move(home)),
       text_(std::move(text)),
-      is_from_binary_(is_from_binary) {}
+      is_from_binary_(is_from_binary) {
+  // Now, since the program may rewrite those files for its next build.
+  if (!is_from_binary && (text_.source + text_.options).find("include") != std::string::npos) {
+    summary_ = analyse();
+  }
+}
 
 Program::~Program() {
   for (const auto& [key, build] : builds_) {
@@ -86,7 +93,7 @@ summary::Program Program::analyse() const {
     first = answer;
   }
   summary::Program program = summary::decode_program(first);
-  if (program.includes_files && is_from_binary_) {
+  if (!program.includes.empty() && is_from_binary_) {
     return {.failure = "it came as a binary, and the files that it includes may have changed"};
   }
   return program;
@@ -104,12 +111,28 @@ const summary::Kernel& Program::summary_of(const std::string& kernel) {
   return *found;
 }
 
+bool Program::is_checked_at_home() const {
+  return summary_->tested_extensions.empty() || std::ranges::any_of(builds_, [](const auto& build) {
+           return build.first.first == 0 && build.second.code == CL_SUCCESS;
+         });
+}
+
+void Program::check_includes() const {
+  for (const summary::IncludedFile& file : summary_->includes) {
+    const auto bytes = read_whole(file.path);
+    if (!bytes || digest(*bytes) != file.digest || working_folder() != text_.folder) {
+      throw Refusal(file.path + " or the working folder has changed since it was built");
+    }
+  }
+}
+
 Program::Build Program::build(std::size_t device, const std::string& prelude) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
   // contexts. So each device's text is its own.
   const std::string source =
-      "typedef int tactus_device_" + std::to_string(device) + ";\n" + prelude + "#line 1\n" +
+      "typedef int tactus_device_" + std::to_string(device) + ";\n" +
+      summary_->assumptions(fleet_.members()[device].extensions) + prelude + "#line 1\n" +
       text_.source.substr(text_.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   const char* text = source.c_str();
   Build made;
@@ -132,6 +155,7 @@ cl_kernel Program::kernel_on(std::size_t device, const std::string& prelude,
     if (builds_.size() == most_builds) {
       throw Refusal("each of its many ranges would need a build of its own");
     }
+    check_includes();
     found = builds_.emplace(std::pair(device, prelude), build(device, prelude)).first;
   }
   Build& built = found->second;

@@ -1,8 +1,5 @@
 // Follows the program's sources, binaries, kernels and arguments.
 
-#include <unistd.h>
-
-#include <climits>
 #include <span>
 
 #include "core/device/opencl/query.hpp"
@@ -69,9 +66,8 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
   keep_books([&] {
     summary::Request text = *record->text;
     if (!record->is_from_binary) {
-      std::array<char, PATH_MAX> folder{};
       text.options = options != nullptr ? options : "";
-      text.folder = ::getcwd(folder.data(), folder.size()) != nullptr ? folder.data() : "/";
+      text.folder = working_folder();
     }
     record->built.reset(new BuiltProgram{
         {state().fleet, state().home_in(record->context), text, record->is_from_binary}});

@@ -26,6 +26,8 @@ class Analyze(Case):
                   "volatile access": "while (*(volatile global int*)a) {}",
                   "address of 'a'": "a[0] = (int)(size_t)a;",
                   "not come straight": "**(global int* global*)a = 1;",
+                  "tests __SPIR__": "a[__SPIR__] = 0;",
+                  "tests __NV__": "\n#define A __NV__\n#if A > 1\n#endif\n",
                   "tests __x86_64__": "\n#if defined(A) || \\\n defined(__x86_64__)\n#endif\n"}
         for reason, body in bodies.items():
             [kernel] = self.analyze(f"kernel void k(global int* a) {{ {body} }}").json["kernels"]

@@ -24,7 +24,7 @@ class Spread(Case):
         return result.json
 
     def reasons(self, result):
-        return {kernel["name"]: kernel["reason"] for kernel in result["kernels"] if kernel["reason"]}
+        return {each["name"]: each["reason"] for each in result["kernels"] if each["reason"]}
 
     def test_every_kernel_gives_the_same_bytes_under_every_partition(self):
         for options in (["--partition", "dynamic"], ["--partition", "static", "--shares", "1,3"],
@@ -53,6 +53,11 @@ class Spread(Case):
         self.assertEqual((result["launches"], result["launches_split"]), (5, 3))
         self.assertIn("user event", self.reasons(result)["axpy"])
 
+    def test_gated_writes_callbacks_changed_headers_and_open_group_sizes(self):
+        result = self.spread("traps", "--always-split")
+        self.assertIn("step.h", self.reasons(result)["axpy"])
+        self.assertGreaterEqual(result["launches_split"], 5)
+
     def test_a_binary_is_known_once_its_source_has_been_seen(self):
         command = ["--", *host("split_host", "cached_binary")]
         both = ["run", "--devices", ",".join(self.devices), "--always-split", *command]
@@ -79,8 +84,8 @@ class Spread(Case):
 
     def test_the_other_policies_keep_the_results(self):
         for policy in ("time", "load"):
-            self.assertEqual(self.spread("long_launches", "--split", "--policy", policy)["launches"],
-                             60)
+            result = self.spread("long_launches", "--split", "--policy", policy)
+            self.assertEqual(result["launches"], 120)
 
     def test_the_trace_below_sees_each_slice(self):
         self.spread("iterated_stencil", "--always-split", "--shares", "1,1", "--partition",
@@ -90,7 +95,8 @@ class Spread(Case):
     def test_any_device_can_pass_for_a_gpu(self):
         command = ["--", *host("split_host", "wants_gpu")]
         self.tactus("run", "--devices", "cl:0", *command, status=3)
-        self.assertEqual(self.tactus("run", "--devices", "cl:0", "--as-gpu", *command).stdout, "1\n")
+        disguised = self.tactus("run", "--devices", "cl:0", "--as-gpu", *command)
+        self.assertEqual(disguised.stdout, "1\n")
 
     def test_mistakes_are_named(self):
         both = ["--devices", ",".join(self.devices)]

@@ -188,6 +188,54 @@ void cached_binary() {
   print("out", session.download(buffers[2], words));
 }
 
+// Ways to need results that a split has left on another device, or a source that has changed.
+void traps() {
+  KernelSession session;
+  const auto buffers = session.upload(make_contents(n, 1));
+  cl_command_queue other = session.new_queue();
+  check(session.launch(named("axpy"), buffers, n));
+  cl_event gate = clCreateUserEvent(session.context, nullptr);
+  const cl_uint value = 5;
+  check(clEnqueueFillBuffer(other, buffers[2], &value, 4, 0, 4 * words, 1, &gate, nullptr));
+  print("before the fill", session.download(buffers[2], words));
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clFinish(other));
+
+  check(session.launch(named("axpy"), buffers, n));
+  gate = clCreateUserEvent(session.context, nullptr);
+  cl_event slow = nullptr;
+  check(session.launch(named("spin"), session.upload(make_contents(n, 2)), 5000, nullptr, &slow));
+  const auto open = [](cl_event /*event*/, cl_int /*status*/, void* data) {
+    clSetUserEventStatus(static_cast<cl_event>(data), CL_COMPLETE);
+  };
+  check(clSetEventCallback(slow, CL_COMPLETE, open, gate));
+  print("beside a callback", session.download(buffers[2], words));
+  check(clWaitForEvents(1, &gate));
+
+  const char* text = R"(#include "step.h"
+      kernel void axpy(global uint* a, global uint* b, global uint* out, int n) {
+        out[get_global_id(0)] += STEP;
+      }
+      kernel void blocks(global uint* a, global uint* b, global uint* out, int n) {
+        if (get_group_id(0) == 0) out[get_local_id(0)] += 1;
+      })";
+  std::array<cl_program, 2> programs{};
+  for (std::size_t step = 0; step < programs.size(); ++step) {
+    std::ofstream("step.h") << "#define STEP " << step + 1 << '\n';
+    programs.at(step) = clCreateProgramWithSource(session.context, 1, &text, nullptr, nullptr);
+    check(clBuildProgram(programs.at(step), 1, &session.device, "-I.", nullptr, nullptr));
+  }
+  for (cl_program program : programs) {
+    clReleaseProgram(std::exchange(session.kernels, program));
+    check(session.launch(named("axpy"), buffers, n));
+  }
+  for (const std::size_t local : {128, 0}) {
+    check(session.launch(named("axpy"), buffers, n));
+    check(session.launch({"blocks", 1, {words, 1, 1}, {local, 1, 1}}, buffers, n));
+  }
+  print("after a header has changed", session.download(buffers[2], words));
+}
+
 void wants_gpu() {
   cl_int code = CL_SUCCESS;
   cl_context context =
@@ -202,7 +250,7 @@ void wants_gpu() {
 void long_launches() {
   const KernelSession session;
   const auto buffers = session.upload(make_contents(n, 1));
-  for (int step = 0; step < 60; ++step) {
+  for (int step = 0; step < 120; ++step) {
     check(session.launch(named("spin"), buffers, 2000));
   }
   print("out", session.download(buffers[2], words));
@@ -218,6 +266,7 @@ int main(int argc, char** argv) {
                        {"threads", threads},
                        {"events", events},
                        {"cached_binary", cached_binary},
+                       {"traps", traps},
                        {"wants_gpu", wants_gpu},
                        {"long_launches", long_launches}});
 }

@@ -6,8 +6,8 @@ tactus_module(select SOURCES select/chooser.cpp select/cuts.cpp select/history.c
 
 tactus_module(spread
   SOURCES spread/cache.cpp spread/device_hooks.cpp spread/event_hooks.cpp spread/fleet.cpp
-          spread/job.cpp spread/launch_hooks.cpp spread/memory_hooks.cpp spread/merge.cpp
-          spread/order.cpp spread/planner.cpp spread/program.cpp spread/program_hooks.cpp
+          spread/job.cpp spread/launch_hooks.cpp spread/launcher.cpp spread/memory_hooks.cpp
+          spread/merge.cpp spread/order.cpp spread/planner.cpp spread/program.cpp spread/program_hooks.cpp
           spread/replicas.cpp spread/stage.cpp
   USES tactus_footprint tactus_select tactus_interpose)
 

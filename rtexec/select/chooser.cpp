@@ -14,7 +14,7 @@ constexpr double patience = 100;
 constexpr double set_up_seconds = 0.02;
 constexpr double clear_gain = 0.95;
 // Waiting for a launch costs some tens of microseconds.
-constexpr double seconds_between_timings = 0.01;
+constexpr double seconds_between_timings = 0.03;
 
 }  // namespace
 
@@ -117,10 +117,16 @@ bool Chooser::wants_time() const {
          spent_seconds_ + last_seconds_ - last_timed_ >= seconds_between_timings;
 }
 
-double Chooser::pass() {
-  spent_seconds_ += last_seconds_;
+std::size_t Chooser::launches_to_coast() const {
+  const double seconds_left = last_timed_ + seconds_between_timings - spent_seconds_;
+  return coasts() ? static_cast<std::size_t>(seconds_left / last_seconds_) : 0;
+}
+
+double Chooser::pass(std::size_t launches) {
+  const double seconds = last_seconds_ * static_cast<double>(launches);
+  spent_seconds_ += seconds;
   ways_[current_].last_run = spent_seconds_;
-  return last_seconds_;
+  return seconds;
 }
 
 void Chooser::record(std::size_t way, double operations, Outcome outcome) {

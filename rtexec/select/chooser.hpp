@@ -49,8 +49,10 @@ class Chooser {
   std::size_t choose(const Question& question);
   /// Whether the launch just chosen should be waited for and timed, even if it need not be.
   bool wants_time() const;
-  /// For a launch that was not timed. Gives the seconds that it is taken to last.
-  double pass();
+  /// For launches that were not timed. Gives the seconds that they are taken to last.
+  double pass(std::size_t launches = 1);
+  /// How many launches can pass before it wants the next time.
+  std::size_t launches_to_coast() const;
   void record(std::size_t way, double operations, Outcome outcome);
   /// Adds time that turned up later, in fetching the results of the last launch.
   void charge(double seconds);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/base/digest.hpp"
 #include "core/device/opencl/listing.hpp"
 #include "core/device/opencl/query.hpp"
@@ -100,7 +102,18 @@ Lane& Fleet::lane(std::size_t device, Lane& home) {
   return *lanes_[device];
 }
 
-void Fleet::tally(const std::string& kernel, std::string_view reason) {
+// A timed launch includes the wait for it, so short ones would add up to more time than has passed.
+void Fleet::add_untimed(double seconds) {
+  // How far the program may have run ahead of its queue, or fallen behind it.
+  constexpr std::chrono::milliseconds slack(30);
+  const Nanoseconds now = monotonic_now();
+  const Nanoseconds from = std::max(counted_until_, now - slack);
+  counted_until_ =
+      std::min(from + Nanoseconds(static_cast<std::int64_t>(seconds * 1e9)), now + slack);
+  channel.devices[0].busy_nanoseconds += (counted_until_ - from).count();
+}
+
+SpreadTally* Fleet::tally(const std::string& kernel, std::string_view reason) {
   ++channel.launches;
   channel.launches_split += reason.empty() ? 1 : 0;
   const std::uint64_t key = (digest(kernel) * 31 + digest(reason)) | 1;
@@ -114,9 +127,10 @@ void Fleet::tally(const std::string& kernel, std::string_view reason) {
     }
     if (found == key) {
       ++entry.launches;
-      return;
+      return &entry;
     }
   }
+  return nullptr;
 }
 
 }  // namespace tactus::spread

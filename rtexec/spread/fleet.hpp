@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/clock.hpp"
 #include "core/formats/spread_channel.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
 #include "rtexec/select/history.hpp"
@@ -67,8 +68,12 @@ class Fleet {
   const std::vector<Member>& members();
   /// Device 0's is `home`, which lies in the program's own context.
   Lane& lane(std::size_t device, Lane& home);
-  /// Counts a launch in the run's summary. An empty reason means that it was split.
-  void tally(const std::string& kernel, std::string_view reason);
+  /// Counts a launch in the run's summary. An empty reason means that it was split. Gives the
+  /// entry, or null if there is no room for it.
+  SpreadTally* tally(const std::string& kernel, std::string_view reason);
+
+  /// For launches at home that were not timed. Under the turn.
+  void add_untimed(double seconds);
 
   const opencl::Dispatch calls;
   SpreadChannel& channel;
@@ -78,6 +83,7 @@ class Fleet {
  private:
   std::vector<Member> find_members() const;
 
+  Nanoseconds counted_until_ = monotonic_now();
   std::once_flag found_;
   std::vector<Member> members_;
   std::array<std::unique_ptr<Lane>, most_devices> lanes_;

@@ -62,6 +62,8 @@ struct MemoryStage {
 cl_mem add_buffer(cl_mem made, cl_context context, cl_mem_flags flags, std::size_t size) {
   if (made != nullptr) {
     keep_books([&] {
+      // Its handle may be that of an earlier one, and so pass for an unchanged argument.
+      state().order.end_epoch();
       const auto store = std::make_shared<Store>(state().fleet, state().home_in(context), size);
       store->has_other_door = (flags & CL_MEM_USE_HOST_PTR) != 0;
       store->is_closed = (flags & closed_flags) != 0;
@@ -97,6 +99,7 @@ cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_typ
     if (made == nullptr || whole == nullptr) {
       return;
     }
+    state().order.end_epoch();
     const auto& region = *static_cast<const cl_buffer_region*>(info);
     state().views.add(made, std::make_shared<View>(
                                 whole->shared_store(), made,

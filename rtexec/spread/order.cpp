@@ -52,6 +52,7 @@ void Order::release_queue(cl_command_queue queue) {
                                       CL_EVENT_COMMAND_EXECUTION_STATUS) <= CL_COMPLETE;
     return is_done && calls_.clReleaseEvent(marker) == CL_SUCCESS;
   });
+  end_epoch();
   if (used_queues_.erase(queue) > 0) {
     mark(queue, 0, nullptr);
   }
@@ -76,6 +77,8 @@ std::unique_lock<std::mutex> Order::settle(cl_command_queue queue, cl_uint count
                                            const cl_event* waits) {
   auto turn = take_turn();
   std::unique_lock lock(books_);
+  // First, so that a repeat either sees it or is seen.
+  end_epoch();
   if (active_ > 0 || !user_events_.empty()) {
     return {};
   }
@@ -93,6 +96,7 @@ std::unique_lock<std::mutex> Order::settle(cl_command_queue queue, cl_uint count
   }
   turn.lock();
   lock.lock();
+  end_epoch();
   if (--active_ > 0 || !used_queues_.empty() || !markers_.empty() || !is_sound) {
     turn.unlock();
   }

@@ -23,6 +23,27 @@ class Order {
   double begin_command(const std::vector<Touch>& touches);
   /// Follows each `begin_command` that has not thrown.
   void end_command(cl_command_queue queue, const std::vector<Touch>& touches, bool is_accepted);
+
+  /// While this stays the same, a command that has been accounted for can be repeated without that.
+  std::uint64_t epoch() const {
+    return epoch_;
+  }
+
+  void end_epoch() {
+    ++epoch_;
+  }
+
+  /// Gives false, and does not call `enqueue`, if that epoch is over.
+  bool repeat(std::uint64_t epoch, auto enqueue) {
+    ++active_;
+    const bool is_current = epoch == epoch_;
+    if (is_current) {
+      enqueue();
+    }
+    --active_;
+    return is_current;
+  }
+
   void release_queue(cl_command_queue queue);
   void add_user_event(cl_event event);
   void remove_user_event(cl_event event);
@@ -39,7 +60,8 @@ class Order {
   const opencl::Dispatch& calls_;
   std::mutex turn_;
   /// Calls that are enqueuing, and threads that are waiting in `settle`.
-  unsigned active_ = 0;
+  std::atomic<unsigned> active_{0};
+  std::atomic<std::uint64_t> epoch_{1};
   /// For what follows. It is never held while waiting, so a driver's callback can always get it.
   std::mutex books_;
   std::set<cl_command_queue> used_queues_;

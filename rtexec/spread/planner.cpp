@@ -163,6 +163,11 @@ std::vector<std::optional<select::Outcome>> Planner::predict(const Call& call, c
   constexpr double largest_useful_share = 0.97;
   const bool can_split = plan.reason.empty() && std::ranges::max(shares) < largest_useful_share;
   ways.push_back(can_split ? std::optional(split) : std::nullopt);
+  // At home such launches follow each other with no wait, which the times do not show.
+  constexpr double too_short_to_leave = 200e-6;
+  if (ways[0]->busy_seconds[0] < too_short_to_leave) {
+    std::fill(ways.begin() + 1, ways.end(), std::nullopt);
+  }
   for (const auto& [way, reason] : plan.band->failures) {
     ways[way].reset();
   }

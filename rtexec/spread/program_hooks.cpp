@@ -127,8 +127,12 @@ cl_int set_argument(cl_kernel kernel, cl_uint place, std::size_t size, const voi
   const cl_int code = next().clSetKernelArg(kernel, place, size, value);
   if (const auto record = state().kernels.find(kernel); record && code == CL_SUCCESS) {
     keep_books([&] {
-      record->arguments.at(place) = {
-          true, size, value != nullptr ? std::string(static_cast<const char*>(value), size) : ""};
+      const std::string_view bytes(static_cast<const char*>(value), value != nullptr ? size : 0);
+      Argument& argument = record->arguments.at(place);
+      if (!argument.is_set || argument.size != size || argument.bytes != bytes) {
+        argument = {true, size, std::string(bytes)};
+        record->repeat.allowed = 0;
+      }
     });
   }
   return code;
@@ -137,6 +141,7 @@ cl_int set_argument(cl_kernel kernel, cl_uint place, std::size_t size, const voi
 cl_int tie(cl_kernel kernel, cl_int code) {
   if (const auto record = state().kernels.find(kernel); record && code == CL_SUCCESS) {
     record->built = nullptr;
+    record->repeat.allowed = 0;
     record->obstacle = "it uses shared virtual memory";
   }
   return code;
@@ -168,7 +173,11 @@ void install_program_hooks(opencl::Dispatch& table) {
   table.clCloneKernel = [](cl_kernel original, cl_int* code) {
     cl_kernel made = next().clCloneKernel(original, code);
     if (const auto record = state().kernels.find(original); record && made != nullptr) {
-      keep_books([&] { state().kernels.add(made, std::make_shared<KernelRecord>(*record)); });
+      keep_books([&] {
+        state().kernels.add(made,
+                            std::make_shared<KernelRecord>(KernelRecord{
+                                record->name, record->built, record->obstacle, record->arguments}));
+      });
     }
     return made;
   };

@@ -25,12 +25,28 @@ struct ProgramRecord {
   std::shared_ptr<BuiltProgram> built;
 };
 
+/// A launch at home that may be made again as it was, with no new look at it.
+struct Repeat {
+  cl_command_queue queue = nullptr;
+  cl_uint dimensions = 0;
+  /// The offset, and the global and local sizes.
+  std::array<std::size_t, 9> range{};
+  std::uint64_t epoch = 0;
+  std::size_t allowed = 0;
+  std::size_t made = 0;
+  SpreadTally* tally = nullptr;
+  std::shared_ptr<Planner::Band> band;
+};
+
 struct KernelRecord {
   std::string name;
   /// Null if it must stay at home, for the reason below.
   std::shared_ptr<BuiltProgram> built;
   const char* obstacle = "";
   std::vector<Argument> arguments;
+  /// Two threads may launch one kernel at once. Only the one that sets this uses `repeat`.
+  std::shared_ptr<std::atomic_flag> is_launching = std::make_shared<std::atomic_flag>();
+  Repeat repeat;
 };
 
 /// The event of a launch that ran on our queues is a marker after it. This is one before it.

@@ -14,6 +14,7 @@ using Clock = std::chrono::steady_clock;
 /// In batches of about 50 ms, of which the median counts.
 double time_launches(const KernelSession& session, const KernelCase& shape,
                      const std::array<cl_mem, 3>& buffers, std::size_t n, double seconds) {
+  cl_kernel kernel = session.bind(shape, buffers, n);
   std::vector<double> times;
   const auto since = [](Clock::time_point then) {
     return std::chrono::duration<double>(Clock::now() - then).count();
@@ -23,13 +24,15 @@ double time_launches(const KernelSession& session, const KernelCase& shape,
   while (times.size() < 3 || since(first) < seconds) {
     const Clock::time_point start = Clock::now();
     for (std::size_t launch = 0; launch < batch; ++launch) {
-      check(session.launch(shape, buffers, n));
+      check(clEnqueueNDRangeKernel(session.queue, kernel, shape.dimensions, nullptr,
+                                   shape.global.data(), shape.local.data(), 0, nullptr, nullptr));
     }
     check(clFinish(session.queue));
     times.push_back(since(start) / static_cast<double>(batch));
     batch =
         std::clamp<std::size_t>(static_cast<std::size_t>(0.05 / times.back()), 1, 2 * batch + 100);
   }
+  clReleaseKernel(kernel);
   std::ranges::sort(times);
   return times[times.size() / 2];
 }

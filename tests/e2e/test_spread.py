@@ -87,6 +87,9 @@ class Spread(Case):
             result = self.spread("long_launches", "--split", "--policy", policy)
             self.assertEqual(result["launches"], 120)
 
+    def test_repeated_launches_see_what_others_have_written(self):
+        self.assertEqual(self.spread("repeats", "--split")["launches"], 1020)
+
     def test_the_trace_below_sees_each_slice(self):
         self.spread("iterated_stencil", "--always-split", "--shares", "1,1", "--partition",
                     "static", "--trace", "below")

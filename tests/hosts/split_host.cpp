@@ -247,6 +247,23 @@ void wants_gpu() {
   check(clReleaseContext(context));
 }
 
+// Runs of one short launch, between long ones that use its results and take its inputs away.
+void repeats() {
+  const KernelSession session;
+  const auto buffers = session.upload(make_contents(n, 1));
+  cl_kernel brief = session.bind(named("axpy"), buffers, n);
+  for (int round = 0; round < 20; ++round) {
+    for (int step = 0; step < 50; ++step) {
+      const std::size_t items = step < 40 ? words : 64;
+      check(clEnqueueNDRangeKernel(session.queue, brief, 1, nullptr, &items, nullptr, 0, nullptr,
+                                   nullptr));
+    }
+    check(session.launch(named("spin"), {buffers[2], buffers[1], buffers[0]}, 2000));
+  }
+  clReleaseKernel(brief);
+  print("out", session.download(buffers[0], words));
+}
+
 void long_launches() {
   const KernelSession session;
   const auto buffers = session.upload(make_contents(n, 1));
@@ -267,6 +284,7 @@ int main(int argc, char** argv) {
                        {"events", events},
                        {"cached_binary", cached_binary},
                        {"traps", traps},
+                       {"repeats", repeats},
                        {"wants_gpu", wants_gpu},
                        {"long_launches", long_launches}});
 }

@@ -101,14 +101,20 @@ class KernelSession : public Session {
     return buffers;
   }
 
-  cl_int launch(const KernelCase& shape, const std::array<cl_mem, 3>& buffers, std::size_t n,
-                cl_event wait = nullptr, cl_event* event = nullptr) const {
+  cl_kernel bind(const KernelCase& shape, const std::array<cl_mem, 3>& buffers,
+                 std::size_t n) const {
     cl_kernel kernel = clCreateKernel(kernels, shape.name.c_str(), nullptr);
     for (cl_uint place = 0; place < buffers.size(); ++place) {
       check(clSetKernelArg(kernel, place, sizeof(cl_mem), &buffers.at(place)));
     }
     const auto side = static_cast<cl_int>(n);
     check(clSetKernelArg(kernel, 3, sizeof side, &side));
+    return kernel;
+  }
+
+  cl_int launch(const KernelCase& shape, const std::array<cl_mem, 3>& buffers, std::size_t n,
+                cl_event wait = nullptr, cl_event* event = nullptr) const {
+    cl_kernel kernel = bind(shape, buffers, n);
     const cl_int code = clEnqueueNDRangeKernel(
         queue, kernel, shape.dimensions, shape.offset.data(), shape.global.data(),
         shape.local[0] == 0 ? nullptr : shape.local.data(), wait != nullptr ? 1 : 0,

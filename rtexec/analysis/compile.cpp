@@ -50,7 +50,9 @@ class Watcher final : public clang::PPCallbacks {
     }
     std::set<std::string>& words = seen_.defined[text];
     for (const clang::Token& token : macro->getMacroInfo()->tokens()) {
-      if (const clang::IdentifierInfo* const word = token.getIdentifierInfo()) {
+      // Keywords such as __local are no compiler's macros.
+      const clang::IdentifierInfo* const word = token.getIdentifierInfo();
+      if (word != nullptr && word->getTokenID() == clang::tok::identifier) {
         words.insert(word->getName().str());
       }
     }

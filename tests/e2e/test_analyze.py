@@ -35,6 +35,10 @@ class Analyze(Case):
             self.assertIn(reason, kernel["reason"])
         self.assertIn("image2d_t", self.analyze("kernel void k(read_only image2d_t i) {}").stdout)
 
+    def test_a_macro_for_a_keyword_is_no_obstacle(self):
+        text = "#ifndef SPACE\n#define SPACE __global\n#endif\nkernel void k(SPACE int* a) {}"
+        self.assertTrue(self.analyze(text).json["kernels"][0]["splittable"])
+
     def test_options_and_included_files_count_whatever_is_cached(self):
         text = '\ufeff#include "step.h"\r\nkernel void k(global int* a) { a[STEP * N] = 0; }'
         for step in (2, 3):

@@ -154,15 +154,16 @@ void events() {
     const KernelCase wrong{"axpy", 1, {std::max(words, items), 1, 1}, {items, 1, 1}};
     std::printf("%d\n", session.launch(wrong, buffers, n));
   }
-  cl_kernel unset = clCreateKernel(session.kernels, "axpy", nullptr);
-  std::printf("%d\n", clEnqueueNDRangeKernel(session.queue, unset, 1, nullptr, &words, nullptr, 0,
-                                             nullptr, nullptr));
   for (const char* name : {"axpy", "blocks"}) {
     KernelCase open = named(name);
     open.local[0] = 0;
     check(session.launch(open, buffers, n));
   }
   print("out", session.download(buffers[2], words));
+  // Last, and never used before: on NVIDIA a new object of a used kernel was accepted unset.
+  cl_kernel unset = clCreateKernel(session.kernels, "gemv", nullptr);
+  std::printf("%d\n", clEnqueueNDRangeKernel(session.queue, unset, 1, nullptr, &words, nullptr, 0,
+                                             nullptr, nullptr));
 }
 
 // It keeps its binary in the working folder, as OpenCV and PyOpenCL do in theirs.

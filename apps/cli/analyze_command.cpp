@@ -160,11 +160,10 @@ Json report_on(const Kernel& kernel, const AnalyzeOptions& options, const Output
 ExitStatus analyze_command(const AnalyzeOptions& options, const Output& output) {
   access::need_helper();
   const Path path = options.source;
-  summary::Request request{.source = read_file(path),
-                           .options = options.build_options,
-                           .folder = std::filesystem::current_path(),
-                           .name = "./" + path.string()};
-  request.name = path.is_absolute() ? path.string() : request.name;
+  const summary::Request request{.source = read_file(path),
+                                 .options = options.build_options,
+                                 .folder = std::filesystem::current_path(),
+                                 .name = Path(".") / path};
   const summary::Program program = access::summary_of(request);
   if (!program.failure.empty()) {
     fail("{}: {}", options.source, program.failure);

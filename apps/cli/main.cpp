@@ -110,13 +110,9 @@ class CommandLine {
                             [this] { return probe_command(probe_, output_); });
     const std::array measuring{
         command.add_option("-d,--device", probe_.device, "The device")->capture_default_str(),
-        command
-            .add_option("--kind", probe_.kinds,
-                        "Kinds of memory, or all. OpenCL: buffer (default), alloc-host-ptr, svm, "
-                        "image. CUDA: device (default), pinned, managed, stream-ordered, pitched")
-            ->type_name("A,B")
-            ->delimiter(',')
-            ->allow_extra_args(false),
+        add_list(command, "--kind", probe_.kinds,
+                 "Kinds of memory, or all. OpenCL: buffer (default), alloc-host-ptr, svm, "
+                 "image. CUDA: device (default), pinned, managed, stream-ordered, pitched"),
         command
             .add_option("--budget", probe_.budget,
                         "The most to hold; default: 1/16 of what is free")
@@ -167,10 +163,7 @@ class CommandLine {
     command.add_option("--max-peak", report_.max_peak, "A higher peak is exit status 1")
         ->check(not_empty)
         ->type_name("SIZE");
-    command.add_option("--fail-on", report_.fail_on, "A finding of these kinds is exit status 1")
-        ->type_name("A,B")
-        ->delimiter(',')
-        ->allow_extra_args(false);
+    add_list(command, "--fail-on", report_.fail_on, "A finding of these kinds is exit status 1");
   }
 
   static void add_planning(CLI::App& command, PlanningOptions& options) {

@@ -22,4 +22,14 @@ inline std::string not_empty(const std::string& text) {
   return text.empty() ? "the value is empty" : "";
 }
 
+/// An option whose values are separated by commas.
+template <typename Value>
+CLI::Option* add_list(CLI::App& command, const char* name, std::vector<Value>& values,
+                      const char* help) {
+  return command.add_option(name, values, help)
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 }  // namespace tactus::cli

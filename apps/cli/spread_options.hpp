@@ -7,15 +7,6 @@
 
 namespace tactus::cli {
 
-template <typename Value>
-CLI::Option* add_list(CLI::App& command, const char* name, std::vector<Value>& values,
-                      const char* help) {
-  return command.add_option(name, values, help)
-      ->type_name("A,B")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-}
-
 inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
   CLI::Option* const devices = add_list(command, "--devices", options.devices,
                                         "Run its OpenCL kernels on these. It sees only the first")

@@ -6,6 +6,14 @@
 
 namespace tactus::select {
 
+std::size_t largest_divisor(std::size_t number, std::size_t at_most) {
+  std::size_t divisor = std::max<std::size_t>(1, std::min(number, at_most));
+  while (number % divisor != 0) {
+    --divisor;
+  }
+  return divisor;
+}
+
 std::vector<std::size_t> cut_by_shares(std::size_t groups, std::span<const double> shares) {
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   std::vector<std::size_t> cuts{0};

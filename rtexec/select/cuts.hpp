@@ -7,6 +7,9 @@
 
 namespace tactus::select {
 
+/// For choosing a size of work-group. It is 1 at least.
+std::size_t largest_divisor(std::size_t number, std::size_t at_most);
+
 /// One part for each share. A part may be empty.
 std::vector<std::size_t> cut_by_shares(std::size_t groups, std::span<const double> shares);
 

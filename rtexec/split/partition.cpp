@@ -11,21 +11,14 @@
 namespace tactus::rtexec {
 namespace {
 
-std::size_t largest_divisor(std::size_t number, std::size_t at_most) {
-  std::size_t divisor = std::max<std::size_t>(1, std::min(number, at_most));
-  while (number % divisor != 0) {
-    --divisor;
-  }
-  return divisor;
-}
-
 // Left to the drivers, each slice could get another work-group size, and group ids would not fit.
 device::Range with_group_size(const KernelDescription& kernel, std::size_t devices) {
   constexpr std::size_t usual_group_items = 64;
   device::Range range = range_of(kernel);
   if (kernel.local.empty()) {
     const std::size_t room = range.dimensions == 1 ? range.global[0] / devices : range.global[0];
-    range.local = {largest_divisor(range.global[0], std::min(room, usual_group_items)), 1, 1};
+    range.local = {select::largest_divisor(range.global[0], std::min(room, usual_group_items)), 1,
+                   1};
   }
   return range;
 }

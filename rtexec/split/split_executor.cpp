@@ -14,9 +14,13 @@ using Devices = std::span<const std::unique_ptr<device::Device>>;
 
 /// One for each device, or none if the description declares all that is needed.
 std::vector<summary::Program> summaries_for(const LoopDescription& loop, Devices devices) {
+  if (!lacks_declarations(loop)) {
+    return {};
+  }
   std::vector<summary::Program> summaries;
-  for (std::size_t place = 0; place < devices.size() && lacks_declarations(loop); ++place) {
-    const device::DeviceInfo& info = devices[place]->info();
+  summaries.reserve(devices.size());
+  for (const auto& device : devices) {
+    const device::DeviceInfo& info = device->info();
     summary::Request request{loop.source, loop.build_options, info.extensions};
     request.opencl_version = info.opencl_version;
     summaries.push_back(access::summary_of(request));

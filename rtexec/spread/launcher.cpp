@@ -6,6 +6,7 @@
 
 #include "core/base/clock.hpp"
 #include "core/device/opencl/query.hpp"
+#include "rtexec/select/cuts.hpp"
 #include "rtexec/spread/backlog.hpp"
 
 namespace tactus::spread {
@@ -16,11 +17,7 @@ using device::opencl::query;
 /// Left to the drivers, each slice would get another size, and PoCL compiles anew for each.
 std::size_t group_size_for(std::size_t items, bool is_only_axis) {
   constexpr std::size_t usual_items = 128;
-  std::size_t size = std::clamp<std::size_t>(is_only_axis ? items / 2 : items, 1, usual_items);
-  while (items % size != 0) {
-    --size;
-  }
-  return size;
+  return select::largest_divisor(items, std::min(is_only_axis ? items / 2 : items, usual_items));
 }
 
 access::Launch range_of(const Enqueue& given) {

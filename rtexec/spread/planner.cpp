@@ -130,12 +130,15 @@ double Planner::moving_seconds(std::size_t device, const std::vector<Touch>& tou
 }
 
 std::vector<double> Planner::shares_for(const Plan& plan) const {
+  if (!plan.band->shares.empty()) {
+    return plan.band->shares;
+  }
   std::vector<double> rates;
   for (std::size_t device = 0; device < device_count_; ++device) {
     const double given = fleet_.channel.devices.at(device).share;
     rates.push_back(given > 0 ? given : 1 / kernel_seconds(device, plan.shape->operations));
   }
-  return plan.band->shares.empty() ? as_shares(rates) : plan.band->shares;
+  return as_shares(rates);
 }
 
 std::vector<std::optional<select::Outcome>> Planner::predict(const Call& call, const Plan& plan) {
@@ -281,7 +284,7 @@ std::vector<Piece> Planner::cut(const Call& call, const Plan& plan,
 void Planner::adapt_shares(Band& band, const std::vector<double>& rates) const {
   constexpr double weight_of_news = 0.25;
   // Moving a cut moves data, which a smaller gain does not repay.
-  constexpr double worth_moving = 0.01;
+  constexpr double worth_moving = 0.02;
   if (fleet_.channel.partitioning == Partitioning::fixed || std::ranges::min(rates) <= 0) {
     return;
   }
@@ -292,7 +295,7 @@ void Planner::adapt_shares(Band& band, const std::vector<double>& rates) const {
   for (std::size_t device = 0; device < device_count_; ++device) {
     band.rates[device] += weight_of_news * (news[device] - band.rates[device]);
     has_drifted =
-        has_drifted || std::abs(band.rates[device] / band.shares[device] - 1) > 2 * worth_moving;
+        has_drifted || std::abs(band.rates[device] / band.shares[device] - 1) > worth_moving;
   }
   band.shares = has_drifted ? band.rates : band.shares;
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/select/cuts.hpp"
 #include "rtexec/split/partition.hpp"
 
 namespace tactus::rtexec {
@@ -21,10 +22,7 @@ device::Range with_local_size(device::Range range) {
   std::size_t room = usual_items;
   for (std::size_t axis = 0; axis < range.local.size(); ++axis) {
     std::size_t& size = range.local.at(axis);
-    size = is_given ? std::max<std::size_t>(size, 1) : room;
-    while (range.global.at(axis) % size != 0) {
-      --size;
-    }
+    size = select::largest_divisor(range.global.at(axis), is_given ? size : room);
     room = std::max<std::size_t>(room / size, 1);
   }
   return range;

@@ -39,6 +39,10 @@ Json report_device(const SpreadChannel& channel, std::size_t place, const std::s
     entry["idle_w"] = device.idle_watts.load();
     line += fmt::format("; {:.1f} J by {}", power->joules(place), power->sources()[place].name);
   }
+  if (channel.policy == Policy::load) {
+    entry["highest_load"] = device.highest_load.load();
+    line += fmt::format("; other programs took up to {:.0f}% of it", device.highest_load * 100);
+  }
   tell(line);
   return entry;
 }

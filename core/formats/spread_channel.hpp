@@ -26,6 +26,7 @@ struct SpreadDevice {
   std::atomic<double> idle_watts;
   std::atomic<double> busy_watts;
   std::atomic<double> load;
+  std::atomic<double> highest_load;
 
   // From the program's processes.
   std::atomic<std::uint64_t> busy_nanoseconds;

@@ -5,15 +5,19 @@
 namespace tactus::optimizer {
 
 void FenceSet::add(const Fence& fence) {
-  if (fence.passed()) {
-    return;
-  }
-  const auto same_queue = std::ranges::find(fences_, fence.timeline, &Fence::timeline);
-  if (same_queue == fences_.end()) {
+  if (!fence.passed() && !advance(*fence.timeline, fence.command)) {
     fences_.push_back(fence);
-  } else {
-    same_queue->command = std::max(same_queue->command, fence.command);
   }
+}
+
+bool FenceSet::advance(const Timeline& timeline, std::uint64_t command) {
+  for (Fence& fence : fences_) {
+    if (fence.timeline.get() == &timeline) {
+      fence.command = std::max(fence.command, command);
+      return true;
+    }
+  }
+  return false;
 }
 
 void FenceSet::add(const FenceSet& others) {

@@ -33,6 +33,9 @@ class FenceSet {
  public:
   void add(const Fence& fence);
   void add(const FenceSet& others);
+  /// Moves the fence on that timeline forward, and says whether there is one. Unlike `add` it
+  /// counts no reference, which shows in the cost of a launch.
+  bool advance(const Timeline& timeline, std::uint64_t command);
   void drop_passed();
   bool passed() const;
 

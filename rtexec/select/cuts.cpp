@@ -44,4 +44,37 @@ std::vector<std::size_t> cut_into_chunks(std::size_t groups, std::span<const dou
   return cuts;
 }
 
+std::vector<Part> parts_between(std::span<const std::size_t> cuts, bool owned) {
+  std::vector<Part> parts;
+  for (std::size_t index = 0; index + 1 < cuts.size(); ++index) {
+    if (cuts[index] < cuts[index + 1]) {
+      parts.push_back({cuts[index], cuts[index + 1], owned ? std::optional(index) : std::nullopt});
+    }
+  }
+  return parts;
+}
+
+std::vector<Part> with_shared_edges(std::span<const Part> parts) {
+  // Each costs a hand-over, and the last one's length is lost on the other device.
+  constexpr std::size_t chunks_a_side = 4;
+  constexpr std::size_t chunks_in_a_share = 16;
+  std::vector<Part> shared;
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    Part own = parts[index];
+    const std::size_t groups = own.end - own.first;
+    const std::size_t size = std::max<std::size_t>(groups / chunks_in_a_share, 1);
+    const std::size_t edge = size * std::min(chunks_a_side, (groups - 1) / 2 / size);
+    own.first += index == 0 ? 0 : edge;
+    own.end -= index + 1 == parts.size() ? 0 : edge;
+    for (std::size_t first = parts[index].first; first < own.first; first += size) {
+      shared.push_back({first, first + size});
+    }
+    shared.push_back(own);
+    for (std::size_t first = own.end; first < parts[index].end; first += size) {
+      shared.push_back({first, first + size});
+    }
+  }
+  return shared;
+}
+
 }  // namespace tactus::select

@@ -118,6 +118,7 @@ void LoadWatch::look(double seconds) {
           std::accumulate(cores.begin(), cores.end(), 0.0) / (seconds * static_cast<double>(count));
     }
     live.load = load < noise ? 0 : std::min(load, 1.0);
+    live.highest_load = std::max<double>(live.highest_load, live.load);
   }
 }
 

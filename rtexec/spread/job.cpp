@@ -13,10 +13,26 @@ namespace {
 using device::opencl::query;
 
 /// Where drivers' callbacks say which devices have become free. They may outlast the job.
-struct Doorbell {
-  std::mutex mutex;
-  std::condition_variable rung;
-  std::vector<std::size_t> free_devices;
+class Doorbell {
+ public:
+  void announce(std::size_t device) {
+    const std::lock_guard lock(mutex_);
+    free_devices_.push_back(device);
+    rung_.notify_one();
+  }
+
+  std::size_t wait_for_device() {
+    std::unique_lock lock(mutex_);
+    rung_.wait(lock, [&] { return !free_devices_.empty(); });
+    const std::size_t device = free_devices_.front();
+    free_devices_.erase(free_devices_.begin());
+    return device;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable rung_;
+  std::vector<std::size_t> free_devices_;
 };
 
 struct Ring {
@@ -26,9 +42,7 @@ struct Ring {
 
 void ring(cl_event /*event*/, cl_int /*status*/, void* data) {
   const std::unique_ptr<Ring> call(static_cast<Ring*>(data));
-  const std::lock_guard lock(call->bell->mutex);
-  call->bell->free_devices.push_back(call->device);
-  call->bell->rung.notify_one();
+  call->bell->announce(call->device);
 }
 
 class Job {
@@ -55,24 +69,26 @@ class Job {
       }
     }
     for (cl_event event : events_) {
-      calls_.clReleaseEvent(event);
+      if (event != nullptr) {
+        calls_.clReleaseEvent(event);
+      }
     }
   }
 
   void run() {
-    events_.reserve(pieces_.size());
+    events_.resize(pieces_.size());
     for (const std::size_t device : devices_) {
       prepare(device);
     }
     Merger merger(pieces_);
     stage_inputs();
     try {
-      pieces_.front().device ? start_all() : deal_out();
+      start_all();
       collect();
       merger.finish(pieces_);
       return_exposed();
     } catch (const std::exception&) {
-      if (events_.empty()) {
+      if (std::ranges::all_of(events_, std::logical_not())) {
         throw;
       }
       throw HalfDone{};
@@ -99,7 +115,7 @@ class Job {
             query<std::size_t>(ask, kernel, member.device, CL_KERNEL_WORK_GROUP_SIZE) ||
         query<cl_ulong>(ask, kernel, member.device, CL_KERNEL_LOCAL_MEM_SIZE) >
             member.local_memory_bytes) {
-      throw Refusal("its work-groups are too large for a device");
+      throw WrongLaunch("its work-groups are too large for a device");
     }
   }
 
@@ -116,7 +132,8 @@ class Job {
     }
   }
 
-  void start(const Piece& piece) {
+  void start(std::size_t index) {
+    const Piece& piece = pieces_[index];
     const std::size_t device = *piece.device;
     for (const Touch& touch : piece.touches) {
       touch.view->send(device, touch.view->store().lacking(device, touch.needs));
@@ -129,38 +146,57 @@ class Job {
       part.dimensions = 3;
       part.offset[2] = call_.launch.groups(axis);
     }
-    cl_event event = nullptr;
-    check("clEnqueueNDRangeKernel",
-          calls_.clEnqueueNDRangeKernel(
-              queues_[device], kernels_[device], part.dimensions, part.offset.data(),
-              part.global.data(), is_whole_ && !call_.has_local_size ? nullptr : part.local.data(),
-              0, nullptr, &event));
-    events_.push_back(event);
+    const cl_int code = calls_.clEnqueueNDRangeKernel(
+        queues_[device], kernels_[device], part.dimensions, part.offset.data(), part.global.data(),
+        is_whole_ && !call_.has_local_size ? nullptr : part.local.data(), 0, nullptr,
+        &events_[index]);
+    if (code != CL_SUCCESS) {
+      throw WrongLaunch("a driver has refused its launch, with error " + std::to_string(code));
+    }
     check("clFlush", calls_.clFlush(queues_[device]));
   }
 
   void start_all() {
-    for (const Piece& piece : pieces_) {
-      start(piece);
+    std::vector<std::size_t> unowned;
+    std::array<std::optional<std::size_t>, most_devices> owned;
+    for (std::size_t index = 0; index < pieces_.size(); ++index) {
+      if (pieces_[index].device) {
+        start(index);
+        owned.at(*pieces_[index].device) = index;
+      } else {
+        unowned.push_back(index);
+      }
+    }
+    if (!unowned.empty()) {
+      deal_out(unowned, owned);
     }
   }
 
-  void deal_out() {
+  void deal_out(std::vector<std::size_t>& unowned,
+                const std::array<std::optional<std::size_t>, most_devices>& owned) {
     const auto bell = std::make_shared<Doorbell>();
-    bell->free_devices = devices_;
-    for (Piece& piece : pieces_) {
-      {
-        std::unique_lock lock(bell->mutex);
-        bell->rung.wait(lock, [&] { return !bell->free_devices.empty(); });
-        piece.device = bell->free_devices.front();
-        bell->free_devices.erase(bell->free_devices.begin());
-      }
-      start(piece);
-      auto call = std::make_unique<Ring>(Ring{bell, *piece.device});
-      check("clSetEventCallback",
-            calls_.clSetEventCallback(events_.back(), CL_COMPLETE, ring, call.get()));
-      std::ignore = call.release();
+    for (const std::size_t device : devices_) {
+      owned.at(device) ? ring_after(*owned.at(device), bell) : bell->announce(device);
     }
+    while (!unowned.empty()) {
+      const std::size_t device = bell->wait_for_device();
+      // Next to its own piece, it has probably had the data before.
+      const std::size_t home = owned.at(device).value_or(0);
+      const auto nearest = std::ranges::min_element(unowned, {}, [&](std::size_t index) {
+        return std::max(index, home) - std::min(index, home);
+      });
+      pieces_[*nearest].device = device;
+      start(*nearest);
+      ring_after(*nearest, bell);
+      unowned.erase(nearest);
+    }
+  }
+
+  void ring_after(std::size_t index, const std::shared_ptr<Doorbell>& bell) {
+    auto call = std::make_unique<Ring>(Ring{bell, *pieces_[index].device});
+    check("clSetEventCallback",
+          calls_.clSetEventCallback(events_[index], CL_COMPLETE, ring, call.get()));
+    std::ignore = call.release();
   }
 
   void collect() {

@@ -37,6 +37,12 @@ struct Piece {
   double seconds = 0;
 };
 
+/// A refusal of this launch's range or arguments, which says nothing about the next launch.
+class WrongLaunch : public Refusal {
+ public:
+  using Refusal::Refusal;
+};
+
 /// Thrown when a device fails after some of the launch has run, so that it cannot be run again.
 struct HalfDone {};
 

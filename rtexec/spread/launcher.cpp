@@ -171,20 +171,18 @@ class Launcher {
     } catch (const HalfDone&) {
       warn_once("a device has failed in the middle of a launch");
       return CL_OUT_OF_RESOURCES;
+    } catch (const WrongLaunch& mistake) {
+      attempt([&] { reason_ = mistake.what(); });
+      return std::nullopt;
     } catch (const std::exception& error) {
       attempt([&] {
         reason_ = error.what();
-        if (turn && !is_programs_mistake(reason_)) {
+        if (turn) {
           plan_.band->failures.try_emplace(plan_.way, reason_);
         }
       });
       return std::nullopt;
     }
-  }
-
-  /// Such a refusal is of this launch, and says nothing about the next.
-  static bool is_programs_mistake(std::string_view reason) {
-    return reason.starts_with("clEnqueueNDRangeKernel") || reason.starts_with("its work-groups");
   }
 
   void run_pieces() {

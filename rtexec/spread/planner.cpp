@@ -267,18 +267,34 @@ std::vector<Piece> Planner::cut(const Call& call, const Plan& plan,
     cuts[1] = cuts[1] == 0 ? 1 : groups - 1;
     std::ranges::sort(cuts);
   }
+  std::vector<select::Part> parts = select::parts_between(cuts, !is_dealt);
+  for (std::size_t index = 0; index < std::min(parts.size(), device_count_); ++index) {
+    devices.push_back(parts[index].device.value_or(index));
+  }
+  if (!is_dealt && partitioning == Partitioning::adaptive && repays_shared_edges(call, plan)) {
+    parts = select::with_shared_edges(parts);
+  }
   std::vector<Piece> pieces;
-  for (std::size_t index = 0; index + 1 < cuts.size(); ++index) {
-    const access::Slice slice{*shape.axis, cuts[index], cuts[index + 1]};
-    if (slice.first < slice.end) {
-      pieces.push_back({slice, call.touches(footprints(call, shape, slice)),
-                        is_dealt ? std::nullopt : std::optional(index)});
-    }
-    if (index < device_count_ && slice.first < slice.end) {
-      devices.push_back(index);
-    }
+  for (const select::Part& part : parts) {
+    const access::Slice slice{*shape.axis, part.first, part.end};
+    pieces.push_back({slice, call.touches(footprints(call, shape, slice)), part.device});
   }
   return pieces;
+}
+
+// What is written near a cut then passes through the host in every launch.
+bool Planner::repays_shared_edges(const Call& call, const Plan& plan) const {
+  constexpr double shortest_seconds = 8e-3;
+  constexpr double cost_of_hand_overs = 0.8e-3;
+  constexpr double largest_share_of_moving = 0.05;
+  double written = 0;
+  for (const Touch& touch : call.touches(plan.shape->whole)) {
+    written += static_cast<double>(touch.writes.bytes());
+  }
+  const double seconds = kernel_seconds(0, plan.shape->operations) * shares_for(plan)[0];
+  return seconds >= shortest_seconds && plan.band->unevenness > cost_of_hand_overs / seconds &&
+         fleet_.members()[1].nameplate.transfer_seconds(written) <
+             largest_share_of_moving * seconds;
 }
 
 void Planner::adapt_shares(Band& band, const std::vector<double>& rates) const {
@@ -292,11 +308,14 @@ void Planner::adapt_shares(Band& band, const std::vector<double>& rates) const {
   band.rates = band.rates.empty() ? news : band.rates;
   band.shares = band.shares.empty() ? news : band.shares;
   bool has_drifted = false;
+  double lateness = 0;
   for (std::size_t device = 0; device < device_count_; ++device) {
+    lateness = std::max(lateness, band.shares[device] / news[device] - 1);
     band.rates[device] += weight_of_news * (news[device] - band.rates[device]);
     has_drifted =
         has_drifted || std::abs(band.rates[device] / band.shares[device] - 1) > worth_moving;
   }
+  band.unevenness += weight_of_news / 2 * (lateness - band.unevenness);
   band.shares = has_drifted ? band.rates : band.shares;
 }
 

@@ -27,6 +27,8 @@ class Planner {
     /// Each device's share as measured, and as last used for cutting.
     std::vector<double> rates;
     std::vector<double> shares;
+    /// By what share of a launch the slowest device has lately been behind.
+    double unevenness = 0;
     /// For each way, why it has failed.
     std::map<std::size_t, std::string> failures;
   };
@@ -61,6 +63,7 @@ class Planner {
   double moving_seconds(std::size_t device, const std::vector<Touch>& touches) const;
   std::vector<std::optional<select::Outcome>> predict(const Call& call, const Plan& plan);
   std::vector<double> shares_for(const Plan& plan) const;
+  bool repays_shared_edges(const Call& call, const Plan& plan) const;
   void adapt_shares(Band& band, const std::vector<double>& rates) const;
   std::string history_key(std::size_t device) const;
 

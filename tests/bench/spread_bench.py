@@ -37,10 +37,13 @@ def times(*arguments):
     return [float(line) for line in lines]
 
 
+def medians(runs):
+    return [[statistics.median(phase) for phase in zip(*way)] for way in zip(*runs)]
+
+
 def in_turn(ways, kernel, phases, seconds=0.5, rounds=3):
     """Each way's medians, by phase."""
-    runs = [[times(way, kernel, phases, seconds) for way in ways] for _ in range(rounds)]
-    return [[statistics.median(phase) for phase in zip(*way)] for way in zip(*runs)]
+    return medians([[times(way, kernel, phases, seconds) for way in ways] for _ in range(rounds)])
 
 
 def gain():
@@ -70,9 +73,11 @@ def pair():
     gpu = sys.argv[-1]
     for kernel, phases in [("spin", ["64:1", "64:1000", "512:1000", "2048:1000"]),
                            ("stencil2", ["64:64", "2048:2048"])]:
-        alone = [times([], kernel, phases, 0.3, {"TACTUS_TEST_DEVICE": gpu}),
-                 times([], kernel, phases[:2], 0.2) + [float("inf")] * 2]
-        both = times([f"{gpu},cl:0", "--split"], kernel, phases, 0.3)
+        on_card = {"TACTUS_TEST_DEVICE": gpu}
+        runs = [(times([], kernel, phases, 0.2, on_card),
+                 times([f"{gpu},cl:0", "--split"], kernel, phases, 0.2)) for _ in range(3)]
+        card_times, both = medians(runs)
+        alone = [card_times, times([], kernel, phases[:2], 0.2) + [float("inf")] * 2]
         for phase, card, cpu, ours in zip(phases, *alone, both):
             print(f"{kernel} {phase}: GPU {card * 1e6:.1f} us, CPU {cpu * 1e6:.1f} us, "
                   f"both {ours * 1e6:.1f} us")

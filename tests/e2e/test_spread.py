@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 from harness import DEVICE, SOURCE, Case, host
 
@@ -86,6 +87,19 @@ class Spread(Case):
         for policy in ("time", "load"):
             result = self.spread("long_launches", "--split", "--policy", policy)
             self.assertEqual(result["launches"], 120)
+
+    def test_load_sees_a_rival(self):
+        work = host("launch_bench", "spin", "0.1")
+        rival = subprocess.Popen([*work, "1", "64:1", *["512:1000"] * 60], stdout=subprocess.PIPE,
+                                 env={**self.environment, "TACTUS_TEST_DEVICE": DEVICE})
+        with rival:
+            rival.stdout.readline()
+            try:
+                result = self.tactus("run", "--devices", ",".join(self.devices), "--policy",
+                                     "load", "--", *work, "1", "64:1000").json
+            finally:
+                rival.kill()
+        self.assertGreater(result["devices"][0]["highest_load"], 0)
 
     def test_repeated_launches_see_what_others_have_written(self):
         self.assertEqual(self.spread("repeats", "--split")["launches"], 1020)

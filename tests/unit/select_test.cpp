@@ -97,6 +97,20 @@ TEST(Cuts, ChunksCoverTheRangeAndShrink) {
   EXPECT_GT(cuts[3] - cuts[2], 10 * (cuts.back() - cuts[cuts.size() - 2]));
 }
 
+TEST(Cuts, SharedEdgesLieAroundTheCutAndKeepEveryGroup) {
+  const std::vector<std::size_t> cuts{0, 64, 67, 68};
+  std::size_t next = 0;
+  std::vector<std::size_t> owned;
+  for (const Part& part : with_shared_edges(parts_between(cuts, true))) {
+    EXPECT_EQ(std::exchange(next, part.end), part.first);
+    if (part.device) {
+      owned.push_back(part.end - part.first);
+    }
+  }
+  EXPECT_EQ(next, 68);
+  EXPECT_THAT(owned, testing::ElementsAre(48, 1, 1));
+}
+
 class Choosing : public testing::Test {
  protected:
   static Outcome outcome_of(std::size_t way, double seconds) {

@@ -238,9 +238,11 @@ BufferTable::Inherited BufferTable::inherited_by(const Command& command) {
     const auto found = entries_.find(use.memory);
     if (found != entries_.end()) {
       Range& range = *found->second.range;
-      range.lease.placement.after.drop_passed();
       inherited.pool = range.pool.get();
-      inherited.fences.add(range.lease.placement.after);
+      if (FenceSet& after = range.lease.placement.after; !after.fences().empty()) {
+        after.drop_passed();
+        inherited.fences.add(after);
+      }
     }
   }
   return inherited;
@@ -251,8 +253,8 @@ void BufferTable::note_enqueued(const Command& command, const std::shared_ptr<Qu
     const auto found = entries_.find(use.memory);
     if (found != entries_.end()) {
       Range& range = *found->second.range;
-      if (!command.is_complete_on_return()) {
-        range.uses.add(Fence{queue, ++queue->submitted});
+      if (!command.is_complete_on_return() && !range.uses.advance(*queue, ++queue->submitted)) {
+        range.uses.add(Fence{queue, queue->submitted});
       }
       range.mappings += command.kind == CommandKind::map ? 1 : 0;
       range.mappings -= command.kind == CommandKind::unmap ? 1 : 0;

@@ -24,7 +24,9 @@ add_executable(tactus_cli
   cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
   cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp
   cli/compare_command.cpp cli/sample_writer.cpp cli/tasks_command.cpp cli/times_output.cpp
-  cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp)
+  cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp
+  cli/classify_command.cpp cli/graph_command.cpp cli/kernel_input.cpp cli/scale_command.cpp
+  cli/schedule_command.cpp cli/schedule_output.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
                                          tactus_rtexec tactus_wcet CLI11::CLI11 Threads::Threads)
 target_compile_definitions(tactus_cli PRIVATE
@@ -35,7 +37,7 @@ add_dependencies(tactus_cli tactus_inject)
 
 if(TARGET tactus_analysis)
   add_executable(tactus_clang clang/main.cpp)
-  target_link_libraries(tactus_clang PRIVATE tactus_analysis)
+  target_link_libraries(tactus_clang PRIVATE tactus_analysis tactus_host)
   set(helper_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
   set_target_properties(tactus_clang PROPERTIES OUTPUT_NAME tactus-clang
                                                 RUNTIME_OUTPUT_DIRECTORY "${helper_folder}")

@@ -18,8 +18,17 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR
 file(RELATIVE_PATH libraries_from_programs "${CMAKE_INSTALL_FULL_BINDIR}"
                                            "${CMAKE_INSTALL_FULL_LIBDIR}")
 
-# Designated initialisers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# Headers take most of each file's time, so files are compiled in batches. Names that are private to a
+# file must therefore differ within a module.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+endif()
+
+# Designated initialisers leave fields at their defaults on purpose. In a batch, GCC takes a source
+# file for a header, and warns of its private types.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(TACTUS_WERROR)
   add_compile_options(-Werror)
 endif()

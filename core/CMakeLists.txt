@@ -6,15 +6,18 @@ target_compile_definitions(tactus_opencl_headers INTERFACE
   CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 
 tactus_module(base
-  SOURCES base/chart.cpp base/clock.cpp base/files.cpp base/page.cpp base/text_table.cpp
-          base/units.cpp
-  USES fmt::fmt)
+  SOURCES base/chart.cpp base/clang_helper.cpp base/clock.cpp base/files.cpp base/page.cpp
+          base/text_table.cpp base/units.cpp
+  USES fmt::fmt ${CMAKE_DL_LIBS})
+set_source_files_properties(base/clang_helper.cpp PROPERTIES
+  COMPILE_DEFINITIONS TACTUS_LIBRARIES_FROM_PROGRAMS="${libraries_from_programs}")
 
 tactus_module(model SOURCES model/allocator_model.cpp model/heaps.cpp model/holes.cpp model/pools.cpp)
 
 tactus_module(formats
   SOURCES formats/json_file.cpp formats/plan.cpp formats/profile.cpp formats/profile_file.cpp
-          formats/properties.cpp formats/trace_file.cpp formats/trace_reader.cpp
+          formats/properties.cpp formats/task_graph.cpp formats/trace_file.cpp
+          formats/trace_reader.cpp
   USES tactus_base tactus_model tactus_suballoc nlohmann_json::nlohmann_json)
 
 tactus_module(device
@@ -35,7 +38,8 @@ tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES ta
 # The next three go into the injected library, so they use nothing at run time but the C++ library.
 tactus_module(suballoc SOURCES suballoc/free_ranges.cpp suballoc/segregated_fit.cpp)
 
-tactus_module(summary SOURCES formats/kernel_summary.cpp USES nlohmann_json::nlohmann_json)
+tactus_module(summary SOURCES formats/host_program.cpp formats/kernel_summary.cpp
+              USES nlohmann_json::nlohmann_json)
 
 tactus_module(interpose
   SOURCES interpose/cuda/commands.cpp interpose/cuda/driver_facts.cpp interpose/guest.cpp
@@ -43,3 +47,8 @@ tactus_module(interpose
           interpose/opencl/kernel_table.cpp
   USES tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tactus_interpose PRIVATE -fno-semantic-interposition)
+
+if(TARGET tactus_clang_libraries)
+  tactus_module(syntax SOURCES syntax/parse.cpp USES tactus_clang_libraries)
+  target_compile_definitions(tactus_syntax PRIVATE TACTUS_LLVM_ROOT="${TACTUS_LLVM_ROOT}")
+endif()

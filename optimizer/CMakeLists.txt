@@ -17,3 +17,6 @@ tactus_module(pool
 foreach(module plan pool)
   target_compile_options(tactus_${module} PRIVATE -fno-semantic-interposition)
 endforeach()
+
+# Its private names are those of the pool's stage.
+set_source_files_properties(binding/opencl_stage.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -25,6 +25,7 @@ add_google_test(unit_tests LABEL unit
           unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
           unit/kernel_text_test.cpp unit/select_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
+          unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_sim tactus_wcet)
 
@@ -48,6 +49,11 @@ endfunction()
 foreach(host binding_host hostile_host order_host query_host random_host split_host trace_host)
   add_opencl_program(${host} hosts/${host}.cpp)
 endforeach()
+add_opencl_program(graph_host hosts/graph_host.c)
+find_path(OPENCL_BINDINGS_DIR CL/opencl.hpp)
+if(OPENCL_BINDINGS_DIR)
+  add_opencl_program(graph_bindings_host hosts/graph_bindings_host.cpp)
+endif()
 target_compile_options(hostile_host PRIVATE -g)
 target_compile_options(order_host PRIVATE -g)
 target_compile_options(trace_host PRIVATE -g)
@@ -94,8 +100,18 @@ add_opencl_program(launch_bench bench/launch_bench.cpp)
 add_opencl_program(predict_bench bench/predict_bench.cpp tactus_access tactus_select)
 add_executable(wcet_bench bench/wcet_bench.cpp)
 target_link_libraries(wcet_bench PRIVATE tactus_wcet)
+add_executable(schedule_bench bench/schedule_bench.cpp)
+target_link_libraries(schedule_bench PRIVATE tactus_schedule)
 add_executable(split_bench bench/split_bench.cpp)
 target_link_libraries(split_bench PRIVATE Tactus::tactus)
+
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_search_module(STARPU QUIET IMPORTED_TARGET starpu-1.4 starpu-1.3)
+endif()
+if(STARPU_FOUND)
+  add_opencl_program(starpu_bench bench/starpu_bench.cpp tactus_rtexec PkgConfig::STARPU)
+endif()
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
@@ -107,8 +123,8 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite analyze binding cuda_pool cuda_trace errors install loop optimize plan pool probe
-              report spread tasks trace wcet workloads)
+foreach(suite analyze binding classify cuda_pool cuda_trace errors graph install loop optimize plan
+              pool probe report schedule scheduled spread tasks trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "apps/cli/commands.hpp"
+#include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
 #include "rtexec/access/footprint.hpp"
@@ -158,7 +159,7 @@ Json report_on(const Kernel& kernel, const AnalyzeOptions& options, const Output
 }  // namespace
 
 ExitStatus analyze_command(const AnalyzeOptions& options, const Output& output) {
-  access::need_helper();
+  need_helper();
   const Path path = options.source;
   const summary::Request request{.source = read_file(path),
                                  .options = options.build_options,

@@ -142,6 +142,10 @@ struct LoopOptions {
   bool lock_memory = false;
   std::string scheduling;
   std::optional<int> priority;
+  std::string algorithm;
+  std::string schedule;
+  bool no_pairs = false;
+  std::string html;
 };
 ExitStatus loop_command(const LoopOptions& options, const Output& output);
 

@@ -3,11 +3,13 @@
 #include "apps/cli/loop_commands.hpp"
 #include "apps/cli/loop_output.hpp"
 #include "apps/cli/sample_writer.hpp"
+#include "apps/cli/schedule_output.hpp"
 #include "apps/cli/stop_signal.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
-#include "rtexec/loop/host_side.hpp"
+#include "rtexec/loop/engine.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/schedule/scheduler.hpp"
 
 namespace tactus::cli {
 namespace {
@@ -25,8 +27,20 @@ void apply_options(const LoopOptions& options, rtexec::LoopSpec& spec) {
     }
     loop.devices = options.devices;
   }
+  if (!options.algorithm.empty()) {
+    loop.schedule = {value_named<Algorithm>(schedule::algorithm_names, options.algorithm), "",
+                     loop.schedule.pairs};
+  }
+  loop.schedule.file = options.schedule.empty() ? loop.schedule.file : options.schedule;
+  loop.schedule.pairs = loop.schedule.pairs && !options.no_pairs;
+  if (!options.algorithm.empty() || !options.schedule.empty()) {
+    loop.technique = Technique::scheduled;
+  }
   if (!options.technique.empty()) {
     loop.technique = value_named<Technique>(rtexec::technique_names, options.technique);
+  }
+  if (!options.html.empty() && (loop.technique != Technique::scheduled || options.compare)) {
+    fail("--html draws a schedule, so it needs --technique scheduled");
   }
   if (!options.on_miss.empty()) {
     loop.on_miss = value_named<MissPolicy>(rtexec::policy_names, options.on_miss);
@@ -76,14 +90,18 @@ StepResult run(const rtexec::LoopSpec& spec, PreparedLoop& prepared, RunningLoop
 
 ExitStatus run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
                     const Output& output) {
-  PreparedLoop prepared = naming_spec(options, [&] { return prepare(spec.loop); });
+  const auto engine = naming_spec(options, [&] { return rtexec::make_engine(spec.loop); });
+  PreparedLoop prepared(engine);
   const auto plant = spec.plant ? std::make_unique<rtexec::LinearPlant>(*spec.plant) : nullptr;
   std::optional<SampleWriter> samples;
   if (!options.samples.empty()) {
     samples.emplace(options.samples, prepared, spec.loop);
   }
   catch_stop_signals();
-  LoopOutcome outcome{.spec = spec, .prepared = prepared, .plant = plant.get()};
+  LoopOutcome outcome{.spec = spec,
+                      .prepared = prepared,
+                      .plant = plant.get(),
+                      .schedule = engine->choice().schedule.get()};
   StepResult last;
   {
     RunningLoop running = naming_spec(options, [&] { return prepared.start(); });
@@ -94,6 +112,9 @@ ExitStatus run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
   outcome.statistics = prepared.statistics();
   output.print(outcome.text());
   output.save(outcome.json());
+  if (!options.html.empty()) {
+    write_file(options.html, schedule_page(*outcome.schedule, outcome.statistics));
+  }
   if (samples) {
     samples->finish();
   }
@@ -146,12 +167,15 @@ bool was_stopped(const StepResult& last) {
 }
 
 ExitStatus loop_command(const LoopOptions& options, const Output& output) {
-  if (!options.samples.empty()) {
-    check_apart("--samples", options.samples, {options.spec, output.json});
-    check_writable(options.samples);
-  }
+  check_output("--samples", options.samples, {options.spec, output.json});
+  check_output("--html", options.html,
+               {options.spec, options.schedule, options.samples, output.json});
   const JsonField root = rtexec::open_spec(options.spec);
   if (rtexec::has_tasks(root)) {
+    if (!(options.algorithm + options.schedule + options.html).empty()) {
+      fail("--algorithm, --schedule and --html are for a single loop, and {} is a set of tasks",
+           options.spec);
+    }
     return tasks_command(options, rtexec::read_tasks_spec(root, options.spec), output);
   }
   rtexec::LoopSpec spec = rtexec::read_loop_spec(root, options.spec);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 
+#include "apps/cli/schedule_output.hpp"
 #include "apps/cli/times_output.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/text_table.hpp"
@@ -64,6 +65,7 @@ std::string LoopOutcome::text() const {
       fmt::join(loop.devices, " and "),
       loop.period.count() > 0 ? "one every " + format_duration(loop.period) : "back to back",
       name_of(prepared.technique()), prepared.technique_reason());
+  text += schedule != nullptr ? schedule_text(*schedule, statistics) + "\n" : "";
   TextTable table;
   table.add(times_heading(""));
   table.add(row_of("latency", statistics.latency));
@@ -119,6 +121,9 @@ Json LoopOutcome::json() const {
   document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
   document["on_miss"] = rtexec::policy_names.at(static_cast<std::size_t>(spec.loop.on_miss));
   add_statistics(document, statistics);
+  if (schedule != nullptr) {
+    document["schedule"] = schedule_json(*schedule);
+  }
   document["refusals"] = refusals;
   document["outputs"] = Json::object();
   for (const BufferDescription& buffer : spec.loop.buffers) {

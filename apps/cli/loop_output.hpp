@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/json_file.hpp"
+#include "rtexec/scheduled/scheduled.hpp"
 #include "rtexec/spec/loop_spec.hpp"
 #include "tactus/loop.hpp"
 
@@ -13,6 +14,7 @@ struct LoopOutcome {
   std::vector<std::string> refusals;
   /// Null if the spec has no plant.
   const rtexec::LinearPlant* plant = nullptr;
+  const rtexec::ScheduleReport* schedule = nullptr;
 
   /// Empty if there is no reference.
   std::optional<bool> matches_reference() const;

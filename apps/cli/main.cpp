@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/graph_options.hpp"
 #include "apps/cli/option_checks.hpp"
 #include "apps/cli/spread_options.hpp"
 #include "apps/cli/timing_options.hpp"
@@ -42,6 +43,7 @@ class CommandLine {
     add_wcet_options(add("wcet", "Find a probabilistic bound from measured times",
                          [this] { return wcet_command(wcet_, output_); }),
                      wcet_);
+    add_graph_commands();
   }
 
   ExitStatus execute(int argc, char** argv) {
@@ -78,9 +80,11 @@ class CommandLine {
  private:
   void check_json_is_apart() const {
     std::vector<std::string> files = plan_.traces;
-    files.insert(files.end(), {trace_.trace, report_.trace, report_.profile, run_.plan,
-                               plan_.profile, run_.driver_trace, optimize_.plan, optimize_.profile,
-                               loop_.spec, wcet_.samples, wcet_.noise, analyze_.source});
+    files.insert(files.end(),
+                 {trace_.trace, report_.trace, report_.profile, run_.plan, plan_.profile,
+                  run_.driver_trace, optimize_.plan, optimize_.profile, loop_.spec, wcet_.samples,
+                  wcet_.noise, analyze_.source, loop_.schedule, graph_.input, schedule_.graph,
+                  classify_.kernels.file, scale_.kernels.file});
     check_apart("--json", output_.json, files);
   }
 
@@ -242,6 +246,21 @@ class CommandLine {
     add_program(command, optimize_.program);
   }
 
+  void add_graph_commands() {
+    add_graph_options(add("graph", "Extract the task graph of a trace, a host program or a loop",
+                          [this] { return graph_command(graph_, output_); }),
+                      graph_);
+    add_schedule_options(add("schedule", "Place a task graph on its processors",
+                             [this] { return schedule_command(schedule_, output_); }),
+                         schedule_);
+    add_classify_options(add("classify", "Find what holds kernels back, and which can share a GPU",
+                             [this] { return classify_command(classify_, output_); }),
+                         classify_);
+    add_scale_options(add("scale", "Run a kernel on 1 to N cores, and recommend how many",
+                          [this] { return scale_command(scale_, output_); }),
+                      scale_);
+  }
+
   CLI::App app_{"Tactus makes GPU programs predictable in memory and time.", "tactus"};
   std::function<ExitStatus()> chosen_;
   /// The commands that wrap a program, and where each keeps it.
@@ -256,6 +275,10 @@ class CommandLine {
   AnalyzeOptions analyze_;
   LoopOptions loop_;
   WcetOptions wcet_;
+  GraphOptions graph_;
+  ScheduleOptions schedule_;
+  ClassifyOptions classify_;
+  ScaleOptions scale_;
 };
 
 /// Ends by the signal that ended the wrapped program, so that our parent sees what it would have.

@@ -22,6 +22,21 @@ inline std::string not_empty(const std::string& text) {
   return text.empty() ? "the value is empty" : "";
 }
 
+inline CLI::IsMember one_of(const std::vector<std::string_view>& names) {
+  return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
+}
+
+inline CLI::Option* add_text(CLI::App& command, const char* name, const char* kind,
+                             std::string& text, const char* help) {
+  return command.add_option(name, text, help)->check(not_empty)->type_name(kind);
+}
+
+/// An option that may be given again, with one value each time.
+inline CLI::Option* add_repeated(CLI::App& command, const char* name, const char* kind,
+                                 std::vector<std::string>& values, const char* help) {
+  return command.add_option(name, values, help)->type_name(kind)->allow_extra_args(false);
+}
+
 /// An option whose values are separated by commas.
 template <typename Value>
 CLI::Option* add_list(CLI::App& command, const char* name, std::vector<Value>& values,

@@ -36,6 +36,14 @@ void check_apart(std::string_view option, const std::string& file,
   }
 }
 
+void check_output(std::string_view option, const std::string& file,
+                  const std::vector<std::string>& others) {
+  if (!file.empty()) {
+    check_apart(option, file, others);
+    check_writable(file);
+  }
+}
+
 void tell(std::string_view line) {
   std::fflush(stdout);
   fmt::print(stderr, "tactus: {}\n", line);

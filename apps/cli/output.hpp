@@ -22,6 +22,10 @@ struct Output {
 void check_apart(std::string_view option, const std::string& file,
                  const std::vector<std::string>& others);
 
+/// The same, and throws if it could not be written later.
+void check_output(std::string_view option, const std::string& file,
+                  const std::vector<std::string>& others);
+
 /// Writes "tactus: " and a line on standard error, leaving standard output to a wrapped program.
 void tell(std::string_view line);
 

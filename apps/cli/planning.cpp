@@ -8,16 +8,6 @@
 #include "memtrace/analyze/allocations.hpp"
 
 namespace tactus::cli {
-namespace {
-
-/// A number alone is in seconds.
-Nanoseconds parse_time_limit(const std::string& text) {
-  constexpr auto longest = std::chrono::hours(24 * 365);
-  const bool has_unit = text.find_first_not_of("0123456789.") != std::string::npos;
-  return std::min<Nanoseconds>(parse_duration(has_unit ? text : text + "s"), longest);
-}
-
-}  // namespace
 
 optimizer::PlannerOptions planner_options(const PlanningOptions& options,
                                           const std::string& profile) {

@@ -12,8 +12,6 @@
 namespace tactus::cli {
 namespace {
 
-using memtrace::Report;
-
 constexpr std::uint64_t no_limit = UINT64_MAX;
 
 void check_options(const ReportOptions& options, const Output& output) {
@@ -39,7 +37,7 @@ void check_options(const ReportOptions& options, const Output& output) {
 }
 
 /// A gate that cannot see everything does not pass.
-std::vector<std::string> failed_gates(const Report& report, std::uint64_t max_peak,
+std::vector<std::string> failed_gates(const memtrace::Report& report, std::uint64_t max_peak,
                                       const std::vector<std::string>& fail_on) {
   const memtrace::Usage& usage = report.usage;
   std::vector<std::string> failures;
@@ -75,11 +73,11 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   const std::uint64_t max_peak = options.max_peak.empty() ? no_limit : parse_size(options.max_peak);
   Profiles profiles(options.profile, Profiles::WhenMissing::give_up);
   const memtrace::ProfileFor profile_for = profiles.finder();
-  std::optional<Report> before;
+  std::optional<memtrace::Report> before;
   if (!options.compared.empty()) {
     before.emplace(options.compared.front(), profile_for);
   }
-  Report report(before ? options.compared.back() : options.trace, profile_for);
+  memtrace::Report report(before ? options.compared.back() : options.trace, profile_for);
   report.notes.insert(report.notes.end(), profiles.notes().begin(), profiles.notes().end());
   const std::vector<std::string> failures = failed_gates(report, max_peak, options.fail_on);
 

@@ -11,6 +11,7 @@
 
 #include "apps/cli/quiet_thread.hpp"
 #include "apps/cli/spread_output.hpp"
+#include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/whole_message.hpp"
 #include "core/device/catalog.hpp"
@@ -106,7 +107,7 @@ SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path
   }
   setup.environment[environment::spread_channel] = scratch / "spread";
   if (devices_.size() > 1) {
-    access::need_helper();
+    need_helper();
     const Path cache = std::filesystem::absolute(cache_folder() / "kernels");
     std::error_code only_slower;
     std::filesystem::create_directories(cache, only_slower);

@@ -113,15 +113,15 @@ Json json_of_set(const TaskSetDescription& set, const PreparedTasks& tasks) {
   return document;
 }
 
-struct Run {
+struct TasksRun {
   StepResult end;
   std::vector<std::string> refusals;
 };
 
-Run run_tasks(const LoopOptions& options, Nanoseconds duration, PreparedTasks& tasks) {
+TasksRun run_tasks(const LoopOptions& options, Nanoseconds duration, PreparedTasks& tasks) {
   catch_stop_signals();
   RunningTasks running = naming_spec(options, [&] { return tasks.start(); });
-  Run run{.refusals = running.refusals()};
+  TasksRun run{.refusals = running.refusals()};
   tell_refusals(run.refusals);
   const Nanoseconds start = monotonic_now();
   for (Nanoseconds left = duration; left > 0ns && run.end.ok() && stop_signal() == 0;
@@ -158,7 +158,7 @@ ExitStatus tasks_command(const LoopOptions& options, rtexec::TasksSpec spec, con
   if (!options.samples.empty()) {
     samples.emplace(options.samples, tasks.ports(urgent.name), urgent.loop);
   }
-  const Run run = run_tasks(options, spec.duration, tasks);
+  const TasksRun run = run_tasks(options, spec.duration, tasks);
   Json document = json_of_set(set, tasks);
   document["refusals"] = run.refusals;
   output.print(response_table(tasks));

@@ -5,19 +5,11 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/option_checks.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/schedule/scheduler.hpp"
 #include "rtexec/spec/step_spec.hpp"
 #include "rtexec/wcet/analysis.hpp"
 
 namespace tactus::cli {
-
-inline CLI::IsMember one_of(const std::vector<std::string_view>& names) {
-  return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
-}
-
-inline CLI::Option* add_text(CLI::App& command, const char* name, const char* kind,
-                             std::string& text, const char* help) {
-  return command.add_option(name, text, help)->check(not_empty)->type_name(kind);
-}
 
 inline void add_loop_options(CLI::App& command, LoopOptions& options) {
   command.add_option("SPEC", options.spec, "The JSON description")->required();
@@ -43,6 +35,14 @@ inline void add_loop_options(CLI::App& command, LoopOptions& options) {
   add_text(command, "--slice", "TIME", options.slice,
            "Of tasks: cut long steps to this; 0 cuts none");
   command.add_flag("--force", options.force, "Run tasks that are not admitted");
+  CLI::Option* const algorithm = command
+                                     .add_option("--algorithm", options.algorithm,
+                                                 "Schedule the kernels over the devices by this")
+                                     ->check(one_of(schedule::algorithm_names));
+  add_text(command, "--schedule", "FILE", options.schedule, "Or follow this, from tactus schedule")
+      ->excludes(algorithm);
+  command.add_flag("--no-pairs", options.no_pairs, "Run no two scheduled kernels side by side");
+  add_text(command, "--html", "FILE", options.html, "Draw the schedule, predicted and measured");
   command.add_option("--core", options.core, "Pin the loop to this core")->check(whole_number(0));
   command.add_flag("--lock-memory", options.lock_memory, "Keep the process's pages in memory");
   command

@@ -25,6 +25,8 @@
   X(clCreateProgramWithSource, 5)                \
   X(clCreateSubBuffer, 5)                        \
   X(clCreateUserEvent, 2)                        \
+  X(clEnqueueBarrier, 1)                         \
+  X(clEnqueueBarrierWithWaitList, 4)             \
   X(clEnqueueCopyBuffer, 9)                      \
   X(clEnqueueCopyBufferRect, 13)                 \
   X(clEnqueueCopyBufferToImage, 9)               \
@@ -34,6 +36,8 @@
   X(clEnqueueFillImage, 8)                       \
   X(clEnqueueMapBuffer, 10)                      \
   X(clEnqueueMapImage, 12)                       \
+  X(clEnqueueMarker, 2)                          \
+  X(clEnqueueMarkerWithWaitList, 4)              \
   X(clEnqueueMigrateMemObjects, 7)               \
   X(clEnqueueNDRangeKernel, 9)                   \
   X(clEnqueueNativeKernel, 10)                   \
@@ -87,11 +91,10 @@
   X(clWaitForEvents, 2)
 
 // What stages call without replacing it.
-#define TACTUS_OPENCL_CALLS(X)      \
-  X(clCreateSubDevices, 5)          \
-  X(clEnqueueMarkerWithWaitList, 4) \
-  X(clFlush, 1)                     \
-  X(clGetCommandQueueInfo, 5)       \
-  X(clGetKernelInfo, 5)             \
-  X(clGetKernelWorkGroupInfo, 6)    \
+#define TACTUS_OPENCL_CALLS(X)   \
+  X(clCreateSubDevices, 5)       \
+  X(clFlush, 1)                  \
+  X(clGetCommandQueueInfo, 5)    \
+  X(clGetKernelInfo, 5)          \
+  X(clGetKernelWorkGroupInfo, 6) \
   X(clSetEventCallback, 4)

@@ -93,12 +93,12 @@ struct Signature<Returned(Parameters...)> {
 #define TACTUS_EACH_14(item, call) TACTUS_EACH_13(item, call), item(call, 13)
 #define TACTUS_PARAMETER(call, index) Signature<decltype(::call)>::Parameter<index> argument##index
 #define TACTUS_ARGUMENT(call, index) argument##index
-#define TACTUS_DEFINE(call, parameters)                                     \
+#define TACTUS_EXPORT(call, parameters)                                     \
   extern "C" Signature<decltype(::call)>::Result call(                      \
       TACTUS_EACH_##parameters(TACTUS_PARAMETER, call)) {                   \
     return entries().call(TACTUS_EACH_##parameters(TACTUS_ARGUMENT, call)); \
   }
-TACTUS_OPENCL_HOOKS(TACTUS_DEFINE)
+TACTUS_OPENCL_HOOKS(TACTUS_EXPORT)
 
 void* find_hook(const char* name) {
 #define TACTUS_NAME(call, parameters) {#call, reinterpret_cast<void*>(&(call))},

@@ -8,6 +8,10 @@ constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 constexpr std::uint64_t gib = 1024 * mib;
 
+/// Keeps what two threads write apart. Some ARM cores have such lines, and x86 fetches lines in
+/// pairs.
+constexpr std::uint64_t cache_line_bytes = 128;
+
 /// 2^64 over the golden ratio. Multiplying by it spreads any regular series over the high bits.
 constexpr std::uint64_t golden_multiplier = 0x9e3779b97f4a7c15;
 

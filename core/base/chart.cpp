@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/html.hpp"
+
 namespace tactus {
 namespace {
 
@@ -55,7 +57,8 @@ std::string draw_axes(const Axis& across, const Axis& up) {
 
 }  // namespace
 
-std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines) {
+std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines,
+                       const std::vector<Mark>& marks) {
   constexpr double legend_step = 200;
   std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img">)", width, height);
   svg += draw_axes(across, up);
@@ -68,6 +71,12 @@ std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Ser
     svg += "\"/>" + line(legend_x, top - 24, legend_x + 30, top - 24, series.style) +
            text(legend_x + 38, top - 20, "start", series.name);
     legend_x += legend_step;
+  }
+  for (const Mark& mark : marks) {
+    const double x = x_of(across, mark.along);
+    const double y = y_of(up, mark.value);
+    svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="4"/>)", x, y) +
+           text(x + 7, y + 4, "start", escape_html(mark.name));
   }
   return svg + "</svg>\n";
 }

@@ -21,7 +21,14 @@ struct Series {
   std::vector<std::pair<double, double>> points;
 };
 
-/// A line chart as inline SVG, with its legend. Its texts are ours, and are not escaped.
-std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines);
+struct Mark {
+  std::string name;
+  double along = 0;
+  double value = 0;
+};
+
+/// A line chart as inline SVG, with its legend. Only the marks' names are escaped.
+std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines,
+                       const std::vector<Mark>& marks = {});
 
 }  // namespace tactus

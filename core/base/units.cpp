@@ -68,6 +68,12 @@ Nanoseconds parse_duration(std::string_view text) {
   return Nanoseconds(*count);
 }
 
+Nanoseconds parse_time_limit(const std::string& text) {
+  const bool is_plain = text.find_first_not_of("0123456789.") == std::string::npos;
+  constexpr auto longest = std::chrono::hours(24 * 365);
+  return std::min<Nanoseconds>(parse_duration(is_plain ? text + "s" : text), longest);
+}
+
 std::string format_size(std::uint64_t bytes) {
   for (const Unit& unit : {Unit{"GiB", gib}, Unit{"MiB", mib}, Unit{"KiB", kib}}) {
     const double scaled = static_cast<double>(bytes) / unit.factor;

@@ -14,6 +14,9 @@ std::uint64_t parse_size(std::string_view text);
 /// Reads "250us" or "1.5 ms". Only zero may come without a unit.
 Nanoseconds parse_duration(std::string_view text);
 
+/// The same, but a plain number is seconds.
+Nanoseconds parse_time_limit(const std::string& text);
+
 std::string format_size(std::uint64_t bytes);
 /// Loses nothing: "2 MiB", but "2097153 B".
 std::string format_exact_size(std::uint64_t bytes);

@@ -32,6 +32,8 @@ struct DeviceInfo {
   std::uint64_t max_allocation_bytes = 0;
   std::uint64_t alignment_bytes = 1;
   std::uint64_t local_memory_bytes = 0;
+  /// How many work-items a GPU's compute unit holds at once. 0 where that is not known.
+  std::uint32_t items_in_a_unit = 0;
   /// For OpenCL only: its extensions and version, and the address of an NVIDIA card.
   std::string extensions;
   unsigned opencl_version = 0;

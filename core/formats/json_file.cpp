@@ -196,6 +196,11 @@ std::vector<JsonField> JsonField::items() const {
   return fields;
 }
 
+std::vector<JsonField> JsonField::items_or_none(std::string_view key) const {
+  const auto list = find(key);
+  return list ? list->items() : std::vector<JsonField>();
+}
+
 std::vector<std::string> JsonField::keys() const {
   expect(is_object(), "an object");
   std::vector<std::string> names;
@@ -211,6 +216,14 @@ void JsonField::allow_keys(const std::vector<std::string_view>& known) const {
       refuse(fmt::format("unknown key '{}'; {}", key, suggest(key, known)));
     }
   }
+}
+
+bool JsonField::is_null() const {
+  return value_->is_null();
+}
+
+bool JsonField::is_flag() const {
+  return value_->is_boolean();
 }
 
 bool JsonField::is_list() const {

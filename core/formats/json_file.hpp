@@ -29,10 +29,14 @@ class JsonField {
   /// Nothing when the key is absent or null.
   std::optional<JsonField> find(std::string_view key) const;
   std::vector<JsonField> items() const;
+  /// Of the list at that key, which may be absent.
+  std::vector<JsonField> items_or_none(std::string_view key) const;
   std::vector<std::string> keys() const;
   /// Refuses any other key, and suggests the nearest known one.
   void allow_keys(const std::vector<std::string_view>& known) const;
 
+  bool is_null() const;
+  bool is_flag() const;
   bool is_list() const;
   bool is_text() const;
   bool is_object() const;

@@ -1,7 +1,8 @@
 #include "core/formats/kernel_summary.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+
+#include "core/formats/cbor.hpp"
 
 namespace tactus::summary {
 
@@ -9,24 +10,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guard, relation, left, right)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, value, guards)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, op, bits, value, left, right, arms, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, parameter, writes, offset, length, grain, guards)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, cost, loops, guards)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mix, fp32, fp64, integer, special, other)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Move, is_local, parameter, writes, offset, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, cost, loops, guards, mix, moves)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, kind)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, obstacle, is_tied, knows_extent,
-                                   knows_groups, nodes, accesses, blocks)
+                                   knows_groups, leaves_loops_early, nodes, accesses, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IncludedFile, path, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, failure, includes, tested_extensions, kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, source, options, extensions, opencl_version, folder,
                                    name)
-
-namespace {
-
-std::string to_bytes(const nlohmann::json& value) {
-  std::string bytes;
-  nlohmann::json::to_cbor(value, bytes);
-  return bytes;
-}
-
-}  // namespace
 
 const Kernel* Program::find(const std::string& name) const {
   const auto found = std::ranges::find(kernels, name, &Kernel::name);
@@ -48,11 +41,11 @@ std::string Program::assumptions(const std::string& listed_extensions) const {
 }
 
 std::string encode(const Program& program) {
-  return to_bytes(program);
+  return to_cbor(program);
 }
 
 std::string encode(const Request& request) {
-  return to_bytes(request);
+  return to_cbor(request);
 }
 
 Program decode_program(const std::string& bytes) {

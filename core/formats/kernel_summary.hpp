@@ -10,7 +10,7 @@
 namespace tactus::summary {
 
 /// Part of a cached summary's name. Raise it with any change to these types or to the analysis.
-constexpr unsigned version = 1;
+constexpr unsigned version = 2;
 
 using NodeId = std::uint32_t;
 
@@ -96,6 +96,25 @@ struct Access {
   std::vector<Guard> guards;
 };
 
+/// The instructions that a GPU's compiler is likely to make, by the unit that runs them.
+struct Mix {
+  double fp32 = 0;
+  double fp64 = 0;
+  double integer = 0;
+  double special = 0;
+  double other = 0;
+};
+
+/// One load or store, for working out traffic. Unlike an Access it is no bound.
+struct Move {
+  bool is_local = false;
+  /// Unless it is local.
+  unsigned parameter = 0;
+  bool writes = false;
+  NodeId offset = 0;
+  unsigned bytes = 0;
+};
+
 /// A stretch of code without branches.
 struct Block {
   /// Its operations, weighted by their rough cost: an addition is 1.
@@ -103,6 +122,8 @@ struct Block {
   /// The numbers of the loops that it is in.
   std::vector<std::int64_t> loops;
   std::vector<Guard> guards;
+  Mix mix;
+  std::vector<Move> moves;
 };
 
 enum class ParameterKind { value, buffer, local_memory, other };
@@ -124,6 +145,8 @@ struct Kernel {
   bool knows_extent = false;
   /// Whether its results may depend on the size of its work-groups.
   bool knows_groups = false;
+  /// Whether a loop has more than one way out.
+  bool leaves_loops_early = false;
   std::vector<Node> nodes;
   std::vector<Access> accesses;
   std::vector<Block> blocks;

@@ -17,11 +17,6 @@ constexpr unsigned plan_version = 2;
 const std::vector<std::string_view> memory_names{"opencl", "cuda-device", "cuda-pinned"};
 const std::vector<std::string_view> access_names{"any", "read-only", "write-only"};
 
-std::vector<JsonField> items_or_none(const JsonField& field, std::string_view key) {
-  const std::optional<JsonField> list = field.find(key);
-  return list ? list->items() : std::vector<JsonField>{};
-}
-
 bool is_set(const JsonField& field, std::string_view key) {
   const std::optional<JsonField> flag = field.find(key);
   return flag && flag->flag();
@@ -48,7 +43,7 @@ PoolPlan read_pool(const JsonField& field) {
     const std::uint64_t size = slot.at("size_bytes").count(1, pool.pool_bytes);
     pool.slots.push_back({size, slot.at("offset_bytes").count(0, pool.pool_bytes - size)});
   }
-  for (const JsonField& size : items_or_none(field, "unpooled_sizes")) {
+  for (const JsonField& size : field.items_or_none("unpooled_sizes")) {
     pool.unpooled_sizes.push_back(size.count());
   }
   return pool;
@@ -78,11 +73,11 @@ Plan load_plan(const Path& path) {
   for (const JsonField& pool : document.at("pools").items()) {
     plan.pools.push_back(read_pool(pool));
   }
-  for (const JsonField& history : items_or_none(document, "final_histories")) {
+  for (const JsonField& history : document.items_or_none("final_histories")) {
     plan.final_histories.push_back(history.count());
   }
   std::ranges::sort(plan.final_histories);
-  for (const JsonField& mirror : items_or_none(document, "mirrored")) {
+  for (const JsonField& mirror : document.items_or_none("mirrored")) {
     plan.mirrored.push_back(
         {mirror.at("size_bytes").count(),
          static_cast<trace::KernelAccess>(mirror.at("kernel_access").choice(access_names))});

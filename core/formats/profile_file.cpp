@@ -69,11 +69,6 @@ Json validation_json(const std::optional<Validation>& validation) {
           {"moments", moments}};
 }
 
-std::vector<JsonField> items_or_none(const JsonField& parent, std::string_view key) {
-  const auto list = parent.find(key);
-  return list ? list->items() : std::vector<JsonField>{};
-}
-
 std::vector<Moment> read_moments(const JsonField& columns) {
   constexpr std::uint64_t most_bytes = std::uint64_t{1} << 50;
   std::vector<Moment> moments(columns.at(moment_columns[0].first).items().size());
@@ -180,10 +175,10 @@ Profile read_kind(const JsonField& root, const JsonField& object) {
     profile.counter = object.at("counter").text();
     profile.disturbed = object.at("disturbed").flag();
   }
-  for (const JsonField& note : items_or_none(object, "notes")) {
+  for (const JsonField& note : object.items_or_none("notes")) {
     profile.notes.push_back(note.text());
   }
-  for (const JsonField& latency : items_or_none(object, "latency_us")) {
+  for (const JsonField& latency : object.items_or_none("latency_us")) {
     profile.latencies.push_back(read_latency(latency));
   }
   const auto validation = object.find("validation");
@@ -198,7 +193,7 @@ Profile read_kind(const JsonField& root, const JsonField& object) {
 ProfileSet load_profiles(const Path& path) {
   const JsonField root = JsonField::open_stored(path, "profile", profile_version);
   ProfileSet profiles{read_kind(root, root)};
-  for (const JsonField& other : items_or_none(root, "other_kinds")) {
+  for (const JsonField& other : root.items_or_none("other_kinds")) {
     Profile profile = read_kind(root, other);
     if (find_kind(profiles, profile.kind) != nullptr) {
       other.refuse("the kind '" + profile.kind + "' stands twice");

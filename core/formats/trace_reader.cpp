@@ -120,7 +120,27 @@ void read_allocation(Process& process, Cursor& payload) {
 struct Reading {
   Observer* observer = nullptr;
   Operation operation;
+  Order order;
 };
+
+void read_order(Cursor& payload, Reading& reading) {
+  Order& order = reading.order;
+  order.record = payload.take<OrderRecord>();
+  payload.require(order.record.kind <= OrderKind::user_event, "an order is of no known kind");
+  order.waits.clear();
+  while (!payload.rest().empty()) {
+    order.waits.push_back(payload.take<std::uint64_t>());
+  }
+  if (reading.observer != nullptr) {
+    reading.observer->ordered(order);
+  }
+}
+
+void read_build(Process& process, Cursor& payload) {
+  const auto build = payload.take<BuildRecord>();
+  text_of(process, std::max({build.source_text, build.options_text, build.kernels_text}), payload);
+  process.builds.push_back(build);
+}
 
 void read_operation(Process& process, RecordType type, Cursor& payload, Reading& reading) {
   Operation& operation = reading.operation;
@@ -211,6 +231,10 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
       process.unknown_calls.push_back(
           text_of(process, payload.take<UnknownCallRecord>().name_text, payload));
       return;
+    case RecordType::order:
+      return read_order(payload, reading);
+    case RecordType::build:
+      return read_build(process, payload);
     case RecordType::command:
     case RecordType::operation:
       return read_operation(process, type, payload, reading);

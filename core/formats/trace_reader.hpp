@@ -50,6 +50,7 @@ struct Process {
   /// How often each name used what each stack allocated.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> uses_by_stack_and_name;
   std::vector<std::string> unknown_calls;
+  std::vector<BuildRecord> builds;
   std::vector<std::string> texts{1};
   std::vector<Module> modules{1};
   std::vector<FrameRecord> frames{1};
@@ -74,6 +75,11 @@ struct Operation {
   std::vector<UseRecord> uses;
 };
 
+struct Order {
+  OrderRecord record{};
+  std::vector<std::uint64_t> waits;
+};
+
 /// A trace has too many operations to keep, so they are shown once, as they are read.
 class Observer {
  public:
@@ -81,6 +87,7 @@ class Observer {
   virtual void process_starts() = 0;
   /// The process holds all that came before the operation.
   virtual void operated(const Process& process, const Operation& operation) = 0;
+  virtual void ordered(const Order& /*order*/) {}
   virtual void released(const Process& process, std::uint64_t id) = 0;
   virtual void process_ends(const Process& process) = 0;
 };

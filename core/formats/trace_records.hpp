@@ -14,7 +14,7 @@ namespace tactus::trace {
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
-constexpr std::uint32_t format_version = 3;
+constexpr std::uint32_t format_version = 4;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -57,6 +57,9 @@ enum class RecordType : std::uint32_t {
   free,
   cost,
   unknown_call,
+  // Since version 4.
+  order,
+  build,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -195,6 +198,26 @@ struct CostRecord {
 struct UnknownCallRecord {
   static constexpr RecordType type = RecordType::unknown_call;
   std::uint32_t name_text;
+};
+
+enum class OrderKind : std::uint64_t { next_operation, marker, barrier, user_event };
+
+/// OpenCL's events, by their handles. The tail is a list of those that are waited for.
+struct OrderRecord {
+  static constexpr RecordType type = RecordType::order;
+  OrderKind kind;
+  std::uint64_t queue;
+  /// The one that it makes, or 0.
+  std::uint64_t event;
+};
+
+/// An OpenCL program. One that came as a binary has no source.
+struct BuildRecord {
+  static constexpr RecordType type = RecordType::build;
+  std::uint32_t source_text;
+  std::uint32_t options_text;
+  /// Their names, separated by semicolons.
+  std::uint32_t kernels_text;
 };
 
 /// The tail is a list of UseRecord.

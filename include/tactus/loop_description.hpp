@@ -36,6 +36,9 @@ enum class Role {
   state,
   /// Set once. Kernels must only read it.
   constant,
+  /// Passes results from kernel to kernel within a step, and holds nothing at its start. Under
+  /// Technique::scheduled such buffers share memory.
+  scratch,
 };
 
 struct BufferDescription {
@@ -107,6 +110,19 @@ enum class Technique {
   pinned,
   /// The launches are recorded once: a CUDA graph, or an OpenCL command buffer.
   graph,
+  /// The kernels' task graph is scheduled over the devices, which run independent kernels at once.
+  scheduled,
+};
+
+enum class Algorithm { heft, cpop, peft, hdgeft, best };
+
+/// For Technique::scheduled.
+struct ScheduleDescription {
+  Algorithm algorithm = Algorithm::best;
+  /// A file from `tactus schedule`, whose processors and order are then followed.
+  std::string file = {};
+  /// Whether a GPU may run two kernels side by side.
+  bool pairs = true;
 };
 
 /// What a step does when its result is not there in time.
@@ -145,7 +161,7 @@ struct LoopDescription {
   std::chrono::nanoseconds period{0};
   /// How long after its release a step may end. 0 stands for the period.
   std::chrono::nanoseconds deadline{0};
-  /// Names as `tactus devices` gives them. With more than one, kernels are split.
+  /// Names as `tactus devices` gives them. With more than one, kernels are split or scheduled.
   std::vector<std::string> devices = {"cl:0"};
   /// Each device's part of a split, in any unit. Empty means equal parts.
   std::vector<double> shares = {};
@@ -160,6 +176,7 @@ struct LoopDescription {
   RealTime real_time = {};
   /// How many samples can wait for `take_samples`. More are lost, and counted.
   std::size_t sample_capacity = 0;
+  ScheduleDescription schedule = {};
 };
 
 }  // namespace tactus

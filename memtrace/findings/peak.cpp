@@ -170,14 +170,14 @@ class PeakStudy {
           process_.contexts[allocation.made.context], profile_kind(allocation));
       if (profile != nullptr && profile->can_predict()) {
         const std::uint64_t bytes = own_bytes(allocation);
-        auto& [waste, requested] = waste_and_requested[subject_.site_of(allocation)];
+        auto& [waste, asked] = waste_and_requested[subject_.site_of(allocation)];
         waste += {1, model::bytes_among_many(profile->rules, bytes) - bytes};
-        requested += bytes;
+        asked += bytes;
       }
     }
     for (const auto& [site, sums] : waste_and_requested) {
-      const auto& [waste, requested] = sums;
-      if (waste.bytes >= least_bytes && waste.bytes * least_waste_divisor >= requested) {
+      const auto& [waste, asked] = sums;
+      if (waste.bytes >= least_bytes && waste.bytes * least_waste_divisor >= asked) {
         ledger_.add(FindingKind::rounding_waste, site, waste);
       }
     }

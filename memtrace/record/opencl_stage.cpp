@@ -6,6 +6,7 @@
 #include "core/interpose/opencl/context_facts.hpp"
 #include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/opencl_extensions.hpp"
+#include "memtrace/record/opencl_order.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
@@ -58,6 +59,7 @@ class TraceStage {
     table.clFinish = finish;
     table.clWaitForEvents = wait_for_events;
     ExtensionHooks<TraceStage>::install(table);
+    OrderHooks<TraceStage>::install(table);
   }
 
   static const Dispatch& next() {
@@ -80,8 +82,9 @@ class TraceStage {
     }
     // Until its wait list is done, an upload's source may hold anything.
     const bool source_is_ready = command.blocking || waits.count == 0;
-    recorder().enqueued(command, {.lap = watch.stop(),
-                                  .digest = source_is_ready ? digest_if_repeated(command) : 0});
+    recorder().enqueued(
+        command, {.lap = watch.stop(), .digest = source_is_ready ? digest_if_repeated(command) : 0},
+        events_of(waits.count, waits.events, waits.made));
   }
 
   static Recorder& recorder() {

@@ -75,13 +75,20 @@ bool Recorder::Image::write_operation(const Command& command, const TransferFact
   std::uint64_t last_id = 0;
   for (const Use& use : command.uses) {
     const std::uint64_t id = live.find(use).id;
-    // A kernel's arguments often point into one allocation again and again.
-    if (id != 0 && (id != last_id || command.kind != CommandKind::launch)) {
+    // A kernel's addresses often point into one allocation again and again. Handles are all kept,
+    // so that they can be matched with its parameters.
+    if (id != 0 && (id != last_id || !use.is_address || command.kind != CommandKind::launch)) {
       *end++ = trace::pack_use(id, use.access);
       last_id = id;
     }
   }
   return file.append(operation, std::as_bytes(std::span(tail.data(), end)));
+}
+
+bool Recorder::Image::write_order(trace::OrderKind kind, Handle queue, const EventFacts& events) {
+  return file.append(trace::OrderRecord{kind, reinterpret_cast<std::uintptr_t>(queue),
+                                        reinterpret_cast<std::uintptr_t>(events.made)},
+                     std::as_bytes(events.waits));
 }
 
 Recorder::Recorder(RecorderSettings settings)
@@ -237,8 +244,29 @@ void Recorder::destroyed(Ticket ticket) noexcept {
   });
 }
 
-void Recorder::enqueued(const Command& command, const TransferFacts& facts) noexcept {
-  record([&](Image& image) { return image.write_operation(command, facts); });
+void Recorder::enqueued(const Command& command, const TransferFacts& facts,
+                        const EventFacts& events) noexcept {
+  record([&](Image& image) {
+    const bool has_events = events.made != nullptr || !events.waits.empty();
+    return (!has_events ||
+            image.write_order(trace::OrderKind::next_operation, command.queue, events)) &&
+           image.write_operation(command, facts);
+  });
+}
+
+void Recorder::ordered(trace::OrderKind kind, Handle queue, const EventFacts& events) noexcept {
+  record([&](Image& image) { return image.write_order(kind, queue, events); });
+}
+
+void Recorder::built(std::string_view source, std::string_view options,
+                     std::string_view kernels) noexcept {
+  const std::array digests{fast_digest(source), fast_digest(options), fast_digest(kernels)};
+  record([&](Image& image) {
+    InternTables& tables = image.tables;
+    return !image.build_digests.insert(digests).second ||
+           image.file.append(trace::BuildRecord{tables.add_text(source), tables.add_text(options),
+                                                tables.add_text(kernels)});
+  });
 }
 
 void Recorder::unknown_call(const char* name) noexcept {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <set>
+#include <span>
 
 #include "core/interpose/events.hpp"
 #include "core/interpose/guest.hpp"
@@ -37,6 +38,11 @@ struct TransferFacts {
   std::uint64_t digest = 0;
 };
 
+struct EventFacts {
+  std::span<const Handle> waits;
+  Handle made = nullptr;
+};
+
 /// Names an allocation after its handle has gone. It is never 0.
 using Ticket = std::uint64_t;
 
@@ -65,7 +71,11 @@ class Recorder {
   /// Frees what goes with the context.
   void context_ended(Handle context) noexcept;
   bool knows_context(Handle context) noexcept;
-  void enqueued(const Command& command, const TransferFacts& facts = {}) noexcept;
+  void enqueued(const Command& command, const TransferFacts& facts = {},
+                const EventFacts& events = {}) noexcept;
+  void ordered(trace::OrderKind kind, Handle queue, const EventFacts& events) noexcept;
+  /// Each different build is written once.
+  void built(std::string_view source, std::string_view options, std::string_view kernels) noexcept;
   /// An entry point that may allocate, and that is not understood.
   void unknown_call(const char* name) noexcept;
   void lost_event() noexcept;
@@ -84,6 +94,7 @@ class Recorder {
     /// Returns the id if that was the last reference, and 0 if not.
     std::uint64_t release(Handle memory, bool& written);
     bool write_operation(const Command& command, const TransferFacts& facts);
+    bool write_order(trace::OrderKind kind, Handle queue, const EventFacts& events);
 
     PartFile file;
     InternTables tables;
@@ -91,6 +102,7 @@ class Recorder {
     LiveTable live;
     std::vector<std::uint64_t> tail;
     std::set<std::string> unknown_calls;
+    std::set<std::array<std::uint64_t, 3>> build_digests;
     std::uint32_t last_context = 0;
     std::uint64_t last_allocation = 0;
     std::uint64_t last_time = 0;

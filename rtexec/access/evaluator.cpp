@@ -319,4 +319,20 @@ std::optional<double> Evaluator::turns_of(std::int64_t loop) {
   return fewest;
 }
 
+Facts Evaluator::first_turn(std::int64_t turned) {
+  // Outer and earlier loops first, since the others start from their values.
+  std::multimap<std::int64_t, NodeId> variables;
+  for (const auto& [id, values] : loops_) {
+    variables.emplace(nodes_[id].value, id);
+  }
+  Facts facts;
+  for (const auto& [loop, id] : variables) {
+    const Span start = span_of(nodes_[id].arms.at(0).value, facts);
+    const std::optional<Span> step = loop == turned ? step_of(id) : std::nullopt;
+    facts.limits[id] = step ? exactly(Op::add, start, *step) : start;
+    facts.found.clear();
+  }
+  return facts;
+}
+
 }  // namespace tactus::access

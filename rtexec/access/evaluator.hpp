@@ -34,6 +34,8 @@ class Evaluator {
   Span span_of(summary::NodeId id, Facts& facts);
   /// An estimate, and nothing if data decides it.
   std::optional<double> turns_of(std::int64_t loop);
+  /// Every loop's variables as they are in its first turn, but those of `turned` in its second.
+  Facts first_turn(std::int64_t turned = -1);
 
  private:
   Span compute(summary::NodeId id, Facts& facts);

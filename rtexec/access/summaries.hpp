@@ -12,7 +12,4 @@ inline summary::Program summary_of(const summary::Request& request) {
   return summary::decode_program(encoded_summary(request));
 }
 
-/// Throws, saying how to get it, if there is no helper.
-void need_helper();
-
 }  // namespace tactus::access

@@ -156,6 +156,9 @@ NodeId Expressions::translate(const llvm::Value* value, unsigned bits) {
   if (const auto* const argument = dyn_cast<llvm::Argument>(value)) {
     return value->getType()->isPointerTy() ? constant(0) : of_argument(*argument, 0, bits);
   }
+  if (llvm::isa<llvm::GlobalVariable>(value)) {
+    return constant(0);
+  }
   if (const auto* const pointer = dyn_cast<llvm::GEPOperator>(value)) {
     return of_element_pointer(*pointer);
   }

@@ -14,6 +14,16 @@
 
 namespace tactus::analysis {
 
+// SPIR's address spaces.
+constexpr unsigned private_space = 0;
+constexpr unsigned global_space = 1;
+constexpr unsigned constant_space = 2;
+constexpr unsigned local_space = 3;
+
+inline bool has_any(llvm::StringRef name, std::initializer_list<llvm::StringRef> parts) {
+  return llvm::any_of(parts, [&](llvm::StringRef part) { return name.contains(part); });
+}
+
 /// A function's name as the source has it, and the rest of the mangled one: its parameters' types.
 std::pair<llvm::StringRef, llvm::StringRef> split_name(const llvm::CallBase& call);
 
@@ -32,6 +42,11 @@ class Expressions {
   /// What holds whenever the block runs, the outermost test first.
   std::vector<summary::Guard> guards_at(const llvm::BasicBlock* block);
   std::vector<std::int64_t> loops_around(const llvm::BasicBlock* block);
+
+  const llvm::LoopInfo& loops() const {
+    return loops_;
+  }
+
   /// Call it after the last use of the others.
   void close_loops();
 

@@ -7,6 +7,7 @@
 
 #include "rtexec/analysis/compile.hpp"
 #include "rtexec/analysis/expressions.hpp"
+#include "rtexec/analysis/instruction_mix.hpp"
 
 namespace tactus::analysis {
 namespace {
@@ -16,12 +17,6 @@ using llvm::StringRef;
 using summary::NodeId;
 using summary::Op;
 using summary::ParameterKind;
-
-// SPIR's address spaces.
-constexpr unsigned private_space = 0;
-constexpr unsigned global_space = 1;
-constexpr unsigned constant_space = 2;
-constexpr unsigned local_space = 3;
 
 std::string argument_info(const llvm::Argument& argument, StringRef key) {
   const llvm::MDNode& list = *argument.getParent()->getMetadata(key);
@@ -42,10 +37,6 @@ summary::Parameter describe(const llvm::Argument& argument) {
     parameter.kind = ParameterKind::buffer;
   }
   return parameter;
-}
-
-bool has_any(StringRef name, std::initializer_list<StringRef> parts) {
-  return llvm::any_of(parts, [&](StringRef part) { return name.contains(part); });
 }
 
 double cost_of(const llvm::Instruction& instruction) {
@@ -93,6 +84,7 @@ class Summariser {
       kernel_.blocks.push_back(
           {cost, expressions_.loops_around(&block), expressions_.guards_at(&block)});
     }
+    add_instruction_mix(function_, expressions_, kernel_);
     expressions_.close_loops();
     return kernel_;
   }

@@ -1,7 +1,5 @@
 #include "tactus/loop.hpp"
 
-#include "core/device/catalog.hpp"
-#include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/engine.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "rtexec/spec/loop_spec.hpp"
@@ -79,13 +77,7 @@ LoopDescription load_loop(const std::string& path) {
 }
 
 PreparedLoop prepare(const LoopDescription& description) {
-  rtexec::check_description(description);
-  rtexec::Devices devices;
-  for (const std::string& id : description.devices) {
-    devices.push_back(device::open_device(id));
-  }
-  return PreparedLoop(std::make_shared<rtexec::Engine>(description, std::move(devices),
-                                                       std::make_shared<SystemClock>()));
+  return PreparedLoop(rtexec::make_engine(description));
 }
 
 }  // namespace tactus

@@ -30,6 +30,9 @@ void check_buffers(const LoopDescription& loop) {
       fail("buffer '{}' has {} elements but {} initial values", buffer.name, buffer.count,
            buffer.initial.size());
     }
+    if (!buffer.initial.empty() && buffer.role == Role::scratch) {
+      fail("buffer '{}' is scratch, so it takes no initial values", buffer.name);
+    }
     if (!buffer.fallback.empty() && buffer.role != Role::output) {
       fail("buffer '{}' has fallback values, which only an output takes", buffer.name);
     }
@@ -86,8 +89,15 @@ void check_devices(const LoopDescription& loop) {
   if (loop.devices.empty()) {
     fail("the loop has no device");
   }
-  if (loop.technique != Technique::automatic && several != (loop.technique == Technique::split)) {
-    fail("the technique 'split' takes two or more devices, and every other takes one");
+  const bool takes_any =
+      loop.technique == Technique::automatic || loop.technique == Technique::scheduled;
+  if (!takes_any && several != (loop.technique == Technique::split)) {
+    fail(
+        "the technique 'split' takes two or more devices, and every other but 'scheduled' takes "
+        "one");
+  }
+  if (!loop.schedule.file.empty() && loop.technique != Technique::scheduled) {
+    fail("a schedule is for the technique 'scheduled'");
   }
   const auto is_positive = [](double share) { return std::isfinite(share) && share > 0; };
   if (!loop.shares.empty() && (loop.shares.size() != loop.devices.size() ||

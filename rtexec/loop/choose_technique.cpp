@@ -4,9 +4,11 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "core/device/catalog.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/scheduled/scheduled.hpp"
 #include "rtexec/split/choose_partition.hpp"
 #include "rtexec/split/split_executor.hpp"
 #include "tactus/loop.hpp"
@@ -59,6 +61,9 @@ Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
 }
 
 Choice make_choice(const LoopDescription& loop, const Devices& devices) {
+  if (loop.technique == Technique::scheduled) {
+    return make_scheduled(loop, devices);
+  }
   const bool is_left_to_us = loop.technique == Technique::automatic && loop.shares.empty();
   if (devices.size() > 1 && is_left_to_us && deadline_of(loop).count() > 0) {
     return choose_partition(loop, devices, [&](device::Device& device) {
@@ -84,6 +89,14 @@ Choice make_choice(const LoopDescription& loop, const Devices& devices) {
 }
 
 }  // namespace
+
+Devices open_devices(const LoopDescription& loop) {
+  Devices devices;
+  for (const std::string& id : loop.devices) {
+    devices.push_back(device::open_device(id));
+  }
+  return devices;
+}
 
 Choice choose_technique(const LoopDescription& loop, const Devices& devices) {
   Choice choice = make_choice(loop, devices);

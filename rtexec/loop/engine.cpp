@@ -1,6 +1,7 @@
 #include "rtexec/loop/engine.hpp"
 
 #include "core/base/fail.hpp"
+#include "rtexec/loop/check_description.hpp"
 
 namespace tactus::rtexec {
 
@@ -91,6 +92,11 @@ device::Progress Engine::attempt(Nanoseconds give_up) noexcept {
   const device::Progress progress = executor.await(give_up);
   is_busy_ = !progress.is_done;
   return progress;
+}
+
+std::shared_ptr<Engine> make_engine(const LoopDescription& loop) {
+  check_description(loop);
+  return std::make_shared<Engine>(loop, open_devices(loop), std::make_shared<SystemClock>());
 }
 
 }  // namespace tactus::rtexec

@@ -54,4 +54,7 @@ class Engine {
   device::Status run_failure_;
 };
 
+/// Checks the description, opens its devices and prepares it.
+std::shared_ptr<Engine> make_engine(const LoopDescription& loop);
+
 }  // namespace tactus::rtexec

@@ -9,7 +9,7 @@ namespace tactus::rtexec {
 
 /// In the order of Technique.
 inline const std::vector<std::string_view> technique_names{
-    "auto", "copy", "zero-copy", "resident", "split", "pinned", "graph"};
+    "auto", "copy", "zero-copy", "resident", "split", "pinned", "graph", "scheduled"};
 
 /// Those for one device, from the plainest.
 inline constexpr std::array single_techniques{Technique::copy, Technique::pinned,

@@ -85,7 +85,25 @@ void check_work_group(const KernelDescription& description, const device::Kernel
   }
 }
 
+void bind_argument(device::Kernel& kernel, unsigned index, const Argument& argument,
+                   const device::Parameter& parameter, const BufferFinder& find) {
+  if (const auto* const given = std::get_if<BufferArgument>(&argument)) {
+    kernel.set_buffer(index, find(given->name));
+  } else if (const auto* const value = std::get_if<ValueArgument>(&argument)) {
+    device::check(kernel.set_value(index, encode_value(*value, parameter)));
+  } else {
+    kernel.set_local(index, std::get<LocalArgument>(argument).bytes);
+  }
+}
+
 }  // namespace
+
+void bind_arguments(device::Kernel& kernel, const KernelDescription& description,
+                    const BufferFinder& find) {
+  for (unsigned index = 0; index < description.arguments.size(); ++index) {
+    bind_argument(kernel, index, description.arguments[index], kernel.parameters()[index], find);
+  }
+}
 
 device::Range range_of(const KernelDescription& kernel) {
   device::Range range{.dimensions = static_cast<unsigned>(kernel.global.size())};
@@ -134,20 +152,16 @@ Workspace::Workspace(device::Device& device, const LoopDescription& loop, device
 }
 
 void Workspace::bind(device::Kernel& kernel, const KernelDescription& description) const {
-  for (unsigned index = 0; index < description.arguments.size(); ++index) {
-    bind(kernel, index, description.arguments[index], kernel.parameters()[index]);
-  }
+  bind_arguments(kernel, description, finder());
 }
 
 void Workspace::bind(device::Kernel& kernel, unsigned index, const Argument& argument,
                      const device::Parameter& parameter) const {
-  if (const auto* const given = std::get_if<BufferArgument>(&argument)) {
-    kernel.set_buffer(index, buffer(buffer_index(loop_, given->name)));
-  } else if (const auto* const value = std::get_if<ValueArgument>(&argument)) {
-    device::check(kernel.set_value(index, encode_value(*value, parameter)));
-  } else {
-    kernel.set_local(index, std::get<LocalArgument>(argument).bytes);
-  }
+  bind_argument(kernel, index, argument, parameter, finder());
+}
+
+BufferFinder Workspace::finder() const {
+  return [this](const std::string& name) -> auto& { return buffer(buffer_index(loop_, name)); };
 }
 
 void Workspace::upload(const std::vector<Bytes>& contents) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/device/device.hpp"
 #include "rtexec/memory/elements.hpp"
 
@@ -15,6 +17,11 @@ using Kernels = std::vector<std::unique_ptr<device::Kernel>>;
 /// The loop's kernels from its compiled source, each checked against its description.
 Kernels checked_kernels(device::Program& program, const device::DeviceInfo& device,
                         const LoopDescription& loop);
+
+using BufferFinder = std::function<device::Buffer&(const std::string& name)>;
+
+void bind_arguments(device::Kernel& kernel, const KernelDescription& description,
+                    const BufferFinder& find);
 
 /// The loop's buffers on one device, and a queue there. Its arguments must outlive it.
 class Workspace {
@@ -37,6 +44,8 @@ class Workspace {
   }
 
  private:
+  BufferFinder finder() const;
+
   const LoopDescription& loop_;
   std::vector<std::unique_ptr<device::Buffer>> buffers_;
   // Last, so that it is finished before the buffers go.

@@ -24,7 +24,7 @@ __kernel void handshake(volatile __global ulong* words, ulong polls) {
   }
 })";
 
-constexpr Nanoseconds patience = 2s;
+constexpr Nanoseconds longest_wait = 2s;
 
 class Handshake {
  public:
@@ -51,7 +51,7 @@ class Handshake {
 
   bool succeeds(double polls_per_second) {
     launch(static_cast<std::uint64_t>(polls_per_second *
-                                      std::chrono::duration<double>(patience).count()));
+                                      std::chrono::duration<double>(longest_wait).count()));
     const bool greeted = await_word(0);
     std::atomic_ref(words_[1]).store(1);
     const bool received = greeted && await_word(2);
@@ -75,7 +75,7 @@ class Handshake {
   }
 
   bool await_word(std::size_t index) {
-    const Nanoseconds give_up = monotonic_now() + patience;
+    const Nanoseconds give_up = monotonic_now() + longest_wait;
     while (std::atomic_ref(words_[index]).load() != 1) {
       if (monotonic_now() > give_up) {
         return false;

@@ -77,9 +77,13 @@ Bytes initial_contents(const BufferDescription& buffer) {
   Bytes bytes(padded_bytes(buffer));
   const std::string what = fmt::format("buffer '{}'", buffer.name);
   const std::size_t stride = size_of(buffer.type);
-  for (std::size_t index = 0; index < buffer.count && !buffer.initial.empty(); ++index) {
-    const Number value = buffer.initial[buffer.initial.size() == 1 ? 0 : index];
-    encode(value, buffer.type, &bytes[index * stride], what);
+  for (std::size_t index = 0; index < buffer.initial.size(); ++index) {
+    encode(buffer.initial[index], buffer.type, &bytes[index * stride], what);
+  }
+  // One value stands for all, and is spread by doubling.
+  const std::size_t end = buffer.initial.size() == 1 ? data_bytes(buffer) : 0;
+  for (std::size_t filled = stride; filled < end; filled *= 2) {
+    std::memcpy(&bytes[filled], bytes.data(), std::min(filled, end - filled));
   }
   return bytes;
 }

@@ -95,7 +95,7 @@ bool can_be_local(const LoopDescription& loop, const CallableSource& source,
 std::vector<bool> choose_local_buffers(const LoopDescription& loop, const CallableSource& source,
                                        std::size_t room) {
   std::vector<bool> is_local(loop.buffers.size());
-  for (const Role role : {Role::input, Role::output, Role::state}) {
+  for (const Role role : {Role::input, Role::output, Role::state, Role::scratch}) {
     for (const std::size_t index : buffers_with(loop, role)) {
       const std::size_t bytes = padded_bytes(loop.buffers[index]);
       is_local[index] = bytes <= room && can_be_local(loop, source, loop.buffers[index]);

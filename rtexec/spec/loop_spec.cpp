@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "rtexec/schedule/scheduler.hpp"
+
 namespace tactus::rtexec {
 namespace {
 
@@ -76,6 +78,21 @@ RealTime read_real_time(const std::optional<JsonField>& field) {
   return settings;
 }
 
+ScheduleDescription read_schedule(const JsonField& field, const Path& spec) {
+  field.allow_keys({"algorithm", "file", "pairs"});
+  ScheduleDescription wish;
+  if (const auto algorithm = field.find("algorithm")) {
+    wish.algorithm = static_cast<Algorithm>(algorithm->choice(schedule::algorithm_names));
+  }
+  if (const auto file = field.find("file")) {
+    wish.file = spec.parent_path() / file->text();
+  }
+  if (const auto pairs = field.find("pairs")) {
+    wish.pairs = pairs->flag();
+  }
+  return wish;
+}
+
 TaskDescription read_task(const JsonField& field, const Path& path) {
   TaskDescription task{.loop = read_step(field, path, {"name", "priority", "bound"})};
   task.name = field.at("name").text();
@@ -105,7 +122,7 @@ LoopSpec read_loop_spec(const JsonField& root, const Path& path) {
   // "tasks" is there to be suggested for a misspelling of it.
   LoopSpec spec{.loop = read_step(root, path,
                                   {"format", "version", "steps", "allowed_misses", "devices",
-                                   "shares", "real_time", "plant", "tasks"})};
+                                   "shares", "real_time", "plant", "schedule", "tasks"})};
   spec.loop.shares = read_numbers(root.find("shares"));
   spec.loop.real_time = read_real_time(root.find("real_time"));
   if (const auto devices = root.find("devices")) {
@@ -116,6 +133,10 @@ LoopSpec read_loop_spec(const JsonField& root, const Path& path) {
   }
   if (const auto misses = root.find("allowed_misses")) {
     spec.allowed_misses = misses->count();
+  }
+  if (const auto schedule = root.find("schedule")) {
+    spec.loop.schedule = read_schedule(*schedule, path);
+    spec.loop.technique = root.find("technique") ? spec.loop.technique : Technique::scheduled;
   }
   if (const auto plant = root.find("plant")) {
     spec.plant = read_plant(*plant, spec.loop);

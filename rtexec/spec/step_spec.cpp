@@ -27,7 +27,8 @@ BufferDescription read_buffer(const JsonField& field) {
   const auto type = field.find("type");
   return {
       .name = field.at("name").text(),
-      .role = static_cast<Role>(field.at("role").choice({"input", "output", "state", "constant"})),
+      .role = static_cast<Role>(
+          field.at("role").choice({"input", "output", "state", "constant", "scratch"})),
       .count = field.at("count").count(),
       .type = type ? read_type(*type) : ElementType::float32,
       .initial = read_values(field.find("initial")),

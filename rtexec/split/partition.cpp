@@ -5,27 +5,12 @@
 #include "core/base/fail.hpp"
 #include "rtexec/access/footprint.hpp"
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/kernel_uses.hpp"
 #include "rtexec/loop/workspace.hpp"
 #include "rtexec/select/cuts.hpp"
 
 namespace tactus::rtexec {
 namespace {
-
-// Left to the drivers, each slice could get another work-group size, and group ids would not fit.
-device::Range with_group_size(const KernelDescription& kernel, std::size_t devices) {
-  constexpr std::size_t usual_group_items = 64;
-  device::Range range = range_of(kernel);
-  if (kernel.local.empty()) {
-    const std::size_t room = range.dimensions == 1 ? range.global[0] / devices : range.global[0];
-    range.local = {select::largest_divisor(range.global[0], std::min(room, usual_group_items)), 1,
-                   1};
-  }
-  return range;
-}
-
-bool is_read_only(const BufferDescription& buffer) {
-  return buffer.role == Role::input || buffer.role == Role::constant;
-}
 
 AccessRange declared_access(const KernelDescription& kernel, const BufferArgument& argument,
                             const BufferDescription& buffer) {
@@ -49,19 +34,7 @@ Finding analyse(const summary::Program& program, const KernelDescription& kernel
   if (found == nullptr || !found->obstacle.empty()) {
     return {{}, found != nullptr ? found->obstacle : program.failure};
   }
-  access::Launch launch{whole.dimensions, whole.global, whole.local};
-  for (unsigned axis = whole.dimensions; axis < 3; ++axis) {
-    launch.local.at(axis) = 1;
-  }
-  for (const Argument& argument : kernel.arguments) {
-    std::string& bytes = launch.values.emplace_back();
-    const auto* const given = std::get_if<ValueArgument>(&argument);
-    if (given != nullptr && given->value >= INT64_MIN && given->value <= INT64_MAX) {
-      const auto number = static_cast<std::int64_t>(given->value);
-      bytes.assign(reinterpret_cast<const char*>(&number), sizeof number);
-    }
-  }
-  return {access::footprints(*found, launch, slice)};
+  return {access::footprints(*found, launch_of(kernel, whole), slice)};
 }
 
 void add_found_regions(const LoopDescription& loop, std::size_t index,
@@ -152,6 +125,15 @@ bool lacks_declarations(const LoopDescription& loop) {
   });
 }
 
+KernelDescription without_declarations(KernelDescription kernel) {
+  for (Argument& argument : kernel.arguments) {
+    if (auto* const given = std::get_if<BufferArgument>(&argument)) {
+      given->access.reset();
+    }
+  }
+  return kernel;
+}
+
 Partition partition_kernel(const LoopDescription& loop, const KernelDescription& kernel,
                            std::span<const double> shares,
                            std::span<const summary::Program> summaries) {
@@ -213,6 +195,13 @@ size_t tactus_group_id(uint d) {{ return get_group_id(d) + get_global_offset(d) 
 #endif
 )",
                      whole.global[0], whole.global[1], whole.global[2]);
+}
+
+// PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
+// contexts. So each device's text is its own.
+std::string slice_source(const LoopDescription& loop, const device::Range& whole,
+                         std::size_t device) {
+  return fmt::format("typedef int tactus_slice_{};{}{}", device, slice_prelude(whole), loop.source);
 }
 
 }  // namespace tactus::rtexec

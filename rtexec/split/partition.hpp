@@ -34,6 +34,9 @@ struct Partition {
 /// Whether a buffer that kernels may write has no declared range somewhere.
 bool lacks_declarations(const LoopDescription& loop);
 
+/// So that only the analysis says what its slices touch.
+KernelDescription without_declarations(KernelDescription kernel);
+
 /// Cuts the last dimension between work-groups. Ranges that are not declared come from the device's
 /// summary, if there are any. Throws if the ranges do not allow it.
 Partition partition_kernel(const LoopDescription& loop, const KernelDescription& kernel,
@@ -46,5 +49,9 @@ std::string find_fault(const LoopDescription& loop, const Partition& partition);
 /// Source to put before a kernel so that, in a launch of any slice, its id and size queries answer
 /// for the whole range. A launch with an offset gets only get_global_id right by itself.
 std::string slice_prelude(const device::Range& whole);
+
+/// The loop's source behind that prelude, for one of several devices that run at once.
+std::string slice_source(const LoopDescription& loop, const device::Range& whole,
+                         std::size_t device);
 
 }  // namespace tactus::rtexec

@@ -1,36 +1,31 @@
 #include "rtexec/split/split_executor.hpp"
 
-#include <fmt/core.h>
-
-#include "rtexec/access/summaries.hpp"
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/kernel_uses.hpp"
 #include "rtexec/split/slice_check.hpp"
 
 namespace tactus::rtexec {
 namespace {
 
 using device::Status;
-using Devices = std::span<const std::unique_ptr<device::Device>>;
+using DeviceSpan = std::span<const std::unique_ptr<device::Device>>;
 
 /// One for each device, or none if the description declares all that is needed.
-std::vector<summary::Program> summaries_for(const LoopDescription& loop, Devices devices) {
+std::vector<summary::Program> summaries_for(const LoopDescription& loop, DeviceSpan devices) {
   if (!lacks_declarations(loop)) {
     return {};
   }
   std::vector<summary::Program> summaries;
   summaries.reserve(devices.size());
   for (const auto& device : devices) {
-    const device::DeviceInfo& info = device->info();
-    summary::Request request{loop.source, loop.build_options, info.extensions};
-    request.opencl_version = info.opencl_version;
-    summaries.push_back(access::summary_of(request));
+    summaries.push_back(summary_for(loop, device->info()));
   }
   return summaries;
 }
 
 class SplitExecutor final : public Executor {
  public:
-  SplitExecutor(const LoopDescription& loop, Devices devices, std::span<const double> shares)
+  SplitExecutor(const LoopDescription& loop, DeviceSpan devices, std::span<const double> shares)
       : loop_(loop) {
     std::vector<Kernels> whole_kernels;
     workspaces_.reserve(devices.size());
@@ -47,15 +42,11 @@ class SplitExecutor final : public Executor {
       for (const Slice& slice : partition.slices) {
         Workspace& workspace = workspaces_[slice.device];
         device::Kernel& whole_kernel = *whole_kernels[slice.device][index];
-        // PoCL 5 aborts if one program runs with an offset and without at the same time, even in
-        // two contexts. So each slice's text is its own.
         const std::string assumed =
             summaries.empty()
                 ? ""
                 : summaries[slice.device].assumptions(devices[slice.device]->info().extensions);
-        const std::string source =
-            fmt::format("{}typedef int tactus_slice_{};{}{}", assumed, slice.device,
-                        slice_prelude(partition.whole), loop.source);
+        const std::string source = assumed + slice_source(loop, partition.whole, slice.device);
         auto kernel =
             devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
         workspace.bind(*kernel, description);
@@ -191,7 +182,7 @@ class SplitExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_split_executor(const LoopDescription& loop, Devices devices,
+std::unique_ptr<Executor> make_split_executor(const LoopDescription& loop, DeviceSpan devices,
                                               std::span<const double> shares) {
   return std::make_unique<SplitExecutor>(loop, devices, shares);
 }

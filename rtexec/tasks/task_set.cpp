@@ -19,7 +19,7 @@ bool is_periodic(const TaskDescription& task) {
 void check_task(const TaskDescription& task, Scheduler scheduler) {
   const LoopDescription& loop = task.loop;
   if (loop.technique == Technique::resident || loop.technique == Technique::split ||
-      loop.technique == Technique::graph) {
+      loop.technique == Technique::graph || loop.technique == Technique::scheduled) {
     fail("a task must be able to give way between launches, so it cannot use '{}'",
          name_of(loop.technique));
   }

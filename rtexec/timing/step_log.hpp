@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/base/arithmetic.hpp"
 #include "rtexec/timing/histogram.hpp"
 
 namespace tactus::rtexec {
@@ -20,8 +21,6 @@ class StepLog {
   std::size_t take_samples(std::span<Sample> room) noexcept;
 
  private:
-  static constexpr std::size_t cache_line_bytes = 64;
-
   Published<std::uint64_t> steps_;
   Published<std::uint64_t> misses_;
   Published<std::uint64_t> lost_samples_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/base/clang_helper.hpp"
 #include "core/device/opencl/query.hpp"
 #include "rtexec/access/footprint.hpp"
 #include "rtexec/access/summaries.hpp"
@@ -115,7 +116,7 @@ Measurement measure_copy(const KernelSession& session, const select::Nameplate& 
 
 int main() try {
   using device::opencl::query;
-  access::need_helper();
+  need_helper();
   const summary::Program program = access::summary_of({kernel_source()});
   const KernelSession session;
   const select::Nameplate plate{

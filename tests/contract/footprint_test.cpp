@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/base/clang_helper.hpp"
 #include "rtexec/access/footprint.hpp"
 #include "rtexec/access/summaries.hpp"
 #include "tactus/error.hpp"

@@ -81,6 +81,10 @@ class Case(unittest.TestCase):
         if not list(BUILD.glob("lib*/**/tactus-clang")):
             self.skipTest("this build has no Clang, and so no analysis")
 
+    def need_clangs_headers(self):
+        if not list(Path("/usr/lib").glob("llvm-16/lib/clang/*/include/stddef.h")):
+            self.skipTest("reading C and C++ takes Clang's own headers")
+
     def two_devices(self):
         if DEVICE != "cl:0":
             return [DEVICE, "cl:0"]

@@ -27,6 +27,7 @@ enum class DeviceAttribute : int {
   max_pitch = 11,
   texture_alignment = 14,
   multiprocessors = 16,
+  threads_per_multiprocessor = 39,
   capability_major = 75,
   capability_minor = 76,
   managed_memory = 83,

@@ -32,7 +32,7 @@ struct Nvrtc {
 };
 
 /// Zero without a driver, which compiling does not need.
-int driver_version() try {
+int newest_runnable_version() try {
   int version = 0;
   check("cuDriverGetVersion", driver().get_version(&version));
   return version;
@@ -43,7 +43,7 @@ int driver_version() try {
 /// The newest that the driver can run the code of.
 void* open_library() {
   constexpr int oldest_major = 12;
-  const int version = driver_version();
+  const int version = newest_runnable_version();
   std::vector<std::string> names;
   for (int major = version / 1000; major >= oldest_major; --major) {
     names.push_back(fmt::format("libnvrtc.so.{}", major));

@@ -41,6 +41,7 @@ FoundDevice describe(int index) {
       .max_allocation_bytes = memory_bytes,
       .alignment_bytes = found.attribute(DeviceAttribute::texture_alignment),
       .local_memory_bytes = found.attribute(DeviceAttribute::shared_memory_per_block),
+      .items_in_a_unit = found.attribute(DeviceAttribute::threads_per_multiprocessor),
   };
   return found;
 }

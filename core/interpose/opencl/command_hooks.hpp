@@ -11,6 +11,8 @@ namespace tactus::opencl {
 struct WaitList {
   cl_uint count = 0;
   const cl_event* events = nullptr;
+  /// Where the program wants the command's own event, or null.
+  const cl_event* made = nullptr;
 };
 
 /// `Stage` has these static members:
@@ -226,6 +228,7 @@ class CommandHooks {
       std::tuple<cl_command_queue, Arguments...> forwarded(queue, arguments...);
       cl_uint& wait_count = std::get<list_index>(forwarded);
       const cl_event*& wait_events = std::get<list_index + 1>(forwarded);
+      const WaitList given{wait_count, wait_events, std::get<list_index + 2>(forwarded)};
       Result result{};
       const auto enqueue = [&](WaitList waits) {
         wait_count = waits.count;
@@ -239,9 +242,8 @@ class CommandHooks {
         return accepted(result);
       };
       if constexpr (!translates()) {
-        Stage::submit(command, WaitList{wait_count, wait_events}, enqueue);
-      } else if (const cl_int refusal =
-                     Stage::submit(command, WaitList{wait_count, wait_events}, enqueue);
+        Stage::submit(command, given, enqueue);
+      } else if (const cl_int refusal = Stage::submit(command, given, enqueue);
                  refusal != CL_SUCCESS) {
         if constexpr (!std::is_pointer_v<Result>) {
           result = refusal;

@@ -1,0 +1,109 @@
+import json
+
+from harness import SOURCE, Case, host, sample
+
+PRELUDE = """#include <CL/cl.h>
+#include <stdlib.h>
+const char* text = "kernel void copy(global int* from, global int* to) { *to = *from; }";
+cl_command_queue queue;
+cl_kernel kernel;
+cl_mem buffers[4];
+cl_mem elsewhere(void);
+void copy(cl_mem from, cl_mem to) {
+  size_t one = 1;
+  clSetKernelArg(kernel, 0, sizeof from, &from);
+  clSetKernelArg(kernel, 1, sizeof to, &to);
+  clEnqueueNDRangeKernel(queue, kernel, 1, 0, &one, 0, 0, 0, 0);
+}
+int main(int argc, char** argv) {
+  cl_program program = clCreateProgramWithSource(0, 1, &text, 0, 0);
+  clBuildProgram(program, 0, 0, 0, 0, 0);
+  kernel = clCreateKernel(program, "copy", 0);
+  for (int i = 0; i < 4; ++i) buffers[i] = clCreateBuffer(0, 0, 4, 0, 0);
+  cl_mem a = buffers[0], b = buffers[1], c = buffers[2], d = buffers[3];
+"""
+
+
+def edges(graph):
+    return sorted(f"{edge['from']}>{edge['to']} {edge['reason']}" for edge in graph["edges"])
+
+
+class Graph(Case):
+    def setUp(self):
+        super().setUp()
+        self.need_clang()
+
+    def of_trace(self, name, *options):
+        if not host(name)[0].exists():
+            self.skipTest(f"{name} is not built, for want of CL/opencl.hpp")
+        self.tactus("trace", *options, "--", *host(name))
+        return self.tactus("graph").json
+
+    def of_body(self, body, **options):
+        self.need_clangs_headers()
+        (self.folder / "host.c").write_text(PRELUDE + body + "\n}\n")
+        return self.tactus("graph", "host.c", **options)
+
+    def test_a_trace_gives_hazards_and_events_without_the_queues_order(self):
+        for way in ("auto", "preload"):
+            graph = self.of_trace("graph_host", "--via", way)
+            self.assertEqual(edges(graph), sorted([
+                "upload>scale data", "upload>scale#2 data", "upload>scale#3 data",
+                "upload>scale#4 data", "scale>add data", "scale#2>add data", "add>add#2 data",
+                "scale#3>add#2 data", "add#2>scale#4 event", "add#2>download data",
+                "scale#4>download#2 data", "download>upload#2 host", "scale>upload#2 overwrite",
+                "scale#2>upload#2 overwrite", "scale#3>upload#2 overwrite",
+                "scale#4>upload#2 overwrite"]))
+        self.assertEqual((graph["critical_path_length"], graph["work"]), (6, 10))
+
+    def test_source_and_trace_agree(self):
+        self.need_clangs_headers()
+        for name in ("graph_host.c", "graph_bindings_host.cpp"):
+            traced = self.of_trace(name.split(".")[0])
+            read = self.tactus("graph", SOURCE / "tests/hosts" / name).json
+            for key in ("edges", "critical_path", "notes"):
+                self.assertEqual(read[key], traced[key])
+
+    def test_a_graph_with_costs_is_scheduled_and_drawn(self):
+        self.of_trace("graph_host")
+        self.assertRefused("'add' has no cost", "graph", "--cost", "scale=1ms")
+        self.tactus("graph", "--cost", "scale=1ms,add=2ms", "-o", "g.json", "--dot", "g.dot")
+        self.assertIn('"add" -> "add#2"', (self.folder / "g.dot").read_text())
+        result = self.tactus("schedule", "g.json", "--processors", "3").json
+        self.assertAlmostEqual(result["makespan"], 6000, delta=10)
+
+    def test_an_older_trace_is_read_with_a_note(self):
+        self.assertIn("too old", self.tactus("graph", sample("v3.trace")).stderr)
+
+    def test_constant_loops_helpers_and_error_paths_are_followed(self):
+        result = self.of_body("""
+            float* data = malloc(4000000);
+            if (!data || argc > 5) goto end;
+            for (int i = 0; i < 1000000; ++i) data[i] = rand();
+            for (int i = 0; i < 2; ++i) { copy(a, b); cl_mem t = a; a = b; b = t; }
+            switch (2) { case 1: copy(a, c); break; default: copy(c, d); }
+            end: return 0;""").json
+        self.assertEqual((edges(result), len(result["tasks"])), (["copy>copy#2 data"], 3))
+        self.assertEqual(result["notes"], [])
+
+    def test_what_is_not_resolved_is_ordered_and_reported(self):
+        for body, expected, note in [
+                ("copy(a, b); copy(argc > 1 ? b : c, d);", ["copy>copy#2 data"], None),
+                ("copy(a, b); copy(elsewhere(), d); copy(a, c);",
+                 ["copy#2>copy#3 unknown", "copy>copy#2 unknown"], "keeps its place"),
+                ("if (argc > 1) copy(a, b); else copy(a, c); copy(c, d);",
+                 ["copy#2>copy#3 data"], "both ways"),
+                ("for (int i = 0; i < argc; ++i) { copy(a, b); b = c; } copy(c, d);",
+                 ["copy>copy#2 data"], "count is not known"),
+                ("while (1) { copy(a, b); if (rand()) break; } copy(b, d);",
+                 ["copy>copy#2 data"], "count is not known")]:
+            result = self.of_body(body)
+            self.assertEqual(edges(result.json), expected, body)
+            self.assertIn(note or "", result.stderr)
+
+    def test_mistakes_are_named(self):
+        self.assertIn("host.c:20:", self.of_body("nonsense;", status=2).stderr)
+        self.assertIn("no way from main", self.of_body("", status=2).stderr)
+        self.assertRefused("not a trace", "graph", sample("v1.plan"))
+        (self.folder / "spec.json").write_text(json.dumps({"source": "none.cl", "kernels": []}))
+        self.assertRefused("none.cl", "graph", "spec.json")

@@ -62,7 +62,9 @@ std::vector<Pair> find_pairs(const ClassifyOptions& options, const ChosenKernels
           {&first, &second,
            schedule::predict_pair({first.seconds, first.shares}, {second.seconds, second.shares})});
       if (options.measure_pairs) {
-        pairs.back().measured_seconds = measure(chosen.kernels[one], chosen.kernels[other]);
+        pairs.back().measured_seconds = schedule::goes_first(first.shares, second.shares)
+                                            ? measure(chosen.kernels[one], chosen.kernels[other])
+                                            : measure(chosen.kernels[other], chosen.kernels[one]);
       }
     }
   }

@@ -10,7 +10,7 @@
 namespace tactus::summary {
 
 /// Part of a cached summary's name. Raise it with any change to these types or to the analysis.
-constexpr unsigned version = 2;
+constexpr unsigned version = 3;
 
 using NodeId = std::uint32_t;
 

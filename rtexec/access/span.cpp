@@ -58,6 +58,12 @@ Span before_wrapping(Op op, unsigned bits, const Span& left, const Span& right) 
   const Span all = Span::all_of(bits);
   const bool is_shift_defined = right.low >= 0 && right.high < bits;
   const bool are_positive = left.low >= 0 && right.low >= 0;
+  if (left.low == left.high && right.low == right.high && op >= Op::bit_and && op <= Op::bit_xor) {
+    const Wide common = left.low & right.low;
+    const Wide differing = left.low ^ right.low;
+    const Wide value = (op == Op::bit_xor ? 0 : common) | (op == Op::bit_and ? 0 : differing);
+    return {value, value};
+  }
   switch (op) {
     case Op::divide:
     case Op::divide_unsigned:

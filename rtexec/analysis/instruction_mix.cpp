@@ -12,8 +12,6 @@ namespace {
 
 using summary::Mix;
 
-constexpr double left_by_unrolling = 0.25;
-
 Mix mix_of_routine(llvm::StringRef name, bool is_double) {
   // Parts of names, the mix in single precision, and the FP64 instructions in double precision.
   static const std::vector<std::tuple<std::vector<llvm::StringRef>, Mix, double>> routines{
@@ -24,12 +22,15 @@ Mix mix_of_routine(llvm::StringRef name, bool is_double) {
       {{"sin", "cos", "tan"}, {13, 0, 6, 1, 2}, 18},
       {{"exp"}, {6, 0, 1, 1}, 16},
       {{"log"}, {15, 0, 6, 0}, 28},
-      {{"floor", "ceil", "round", "trunc", "rint"}, {0, 0, 0, 1}, 0},
+      {{"floor", "ceil", "round", "trunc", "rint"}, {0, 0, 0, 1}, 1},
       {{"min", "max", "clamp", "select", "step"}, {0, 0, 1}, 1},
-      {{"fabs"}, {}, 0}};
+      {{"fabs"}, {}, 1}};
   for (const auto& [parts, single, in_double] : routines) {
     if (llvm::any_of(parts, [&](llvm::StringRef part) { return name.contains(part); })) {
-      return is_double ? Mix{0, in_double, single.integer, single.special, single.other} : single;
+      // In double precision nearly every step needs a constant to be loaded.
+      return is_double
+                 ? Mix{0, in_double, single.integer, single.special, single.other + in_double - 1}
+                 : single;
     }
   }
   return is_double ? Mix{.fp64 = 1} : Mix{.fp32 = 1};
@@ -88,7 +89,10 @@ Mix mix_of(const llvm::Instruction& instruction) {
   if (instruction.isBinaryOp() ||
       llvm::isa<llvm::CmpInst, llvm::SelectInst, llvm::SIToFPInst, llvm::UIToFPInst,
                 llvm::GetElementPtrInst>(instruction)) {
-    return {.integer = 1};
+    // Registers hold 32 bits. An index of as many is scaled and added in one instruction.
+    const llvm::Value* const last = instruction.getOperand(instruction.getNumOperands() - 1);
+    const bool is_wide = last->getType()->isIntegerTy(64) && !llvm::isa<llvm::CastInst>(last);
+    return {.integer = is_wide ? 2.0 : 1.0};
   }
   const auto* const branch = llvm::dyn_cast<llvm::BranchInst>(&instruction);
   return {.other = branch != nullptr && branch->isConditional() ? 1.0 : 0.0};
@@ -116,6 +120,21 @@ std::set<const llvm::Value*> find_data(const llvm::Function& function) {
     }
   }
   return data;
+}
+
+/// The share of a loop's counting and addressing that unrolling leaves. A loop over memory is
+/// unrolled less, and one with a counter of 64 bits usually not at all.
+double left_by_unrolling(const llvm::Loop* loop) {
+  const auto is_wide = [](const llvm::PHINode& phi) { return phi.getType()->isIntegerTy(64); };
+  if (loop == nullptr || llvm::any_of(loop->getHeader()->phis(), is_wide)) {
+    return 1;
+  }
+  const auto is_far = [](const llvm::Instruction& instruction) {
+    const llvm::Value* const pointer = llvm::getLoadStorePointerOperand(&instruction);
+    return pointer != nullptr && pointer->getType()->getPointerAddressSpace() == global_space;
+  };
+  const auto has_far = [&](const llvm::BasicBlock* block) { return llvm::any_of(*block, is_far); };
+  return llvm::any_of(loop->blocks(), has_far) ? 0.4 : 0.08;
 }
 
 void add_move(const llvm::Instruction& instruction, Expressions& expressions,
@@ -165,6 +184,7 @@ void add_instruction_mix(const llvm::Function& function, Expressions& expression
     const llvm::Loop* const loop = expressions.loops().getLoopFor(&block);
     kernel.leaves_loops_early =
         kernel.leaves_loops_early || (loop != nullptr && loop->getExitingBlock() == nullptr);
+    const double overhead = left_by_unrolling(loop);
     std::set<const llvm::Value*> hoisted;
     const auto is_invariant = [&](const llvm::Value* operand) {
       return loop->isLoopInvariant(operand) || hoisted.contains(operand);
@@ -177,9 +197,8 @@ void add_instruction_mix(const llvm::Function& function, Expressions& expression
         continue;
       }
       const auto* const vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
-      const double weight =
-          (vector != nullptr ? vector->getNumElements() : 1) *
-          (loop == nullptr || data.contains(&instruction) ? 1 : left_by_unrolling);
+      const double weight = (vector != nullptr ? vector->getNumElements() : 1) *
+                            (data.contains(&instruction) ? 1 : overhead);
       const Mix mix = mix_of(instruction);
       for (const auto unit : {&Mix::fp32, &Mix::fp64, &Mix::integer, &Mix::special, &Mix::other}) {
         entry->mix.*unit += weight * mix.*unit;

@@ -18,26 +18,24 @@ constexpr double operations_in_a_turn = 64;
 constexpr std::string_view probes = R"(
 #define EIGHT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
 #define TURN(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F)
-#define CHAINS(name, T, STEP) \
-  kernel void name(global float* data, int turns, uint mask) { \
-    T x[8]; \
-    const T k = (T)mask; \
-    for (int i = 0; i < 8; ++i) x[i] = (T)(get_local_id(0) + i + 1); \
-    for (int turn = 0; turn < turns; ++turn) { TURN(STEP) } \
-    const T sum = x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]; \
-    if (sum == (T)7) data[0] = (float)sum; \
-  }
+#define CHAINS(T, STEP) \
+  T x[8]; \
+  const T k = (T)mask; \
+  for (int i = 0; i < 8; ++i) x[i] = (T)(get_local_id(0) + i + 1); \
+  for (int turn = 0; turn < turns; ++turn) { TURN(STEP) } \
+  const T sum = x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]; \
+  if (sum == (T)7) data[0] = (float)sum;
 #define FMA(i) x[i] = x[i] * k + k;
 #define MIX(i) x[i] = i % 2 ? x[i] ^ x[(i + 3) % 8] : max(x[i], x[(i + 3) % 8]);
 #define ROOT(i) x[i] = native_rsqrt(x[i]);
 #define SINE(i) x[i] = native_sin(x[i]);
-CHAINS(fp32, float, FMA)
-CHAINS(integer, uint, MIX)
-CHAINS(root, float, ROOT)
-CHAINS(sine, float, SINE)
+kernel void fp32(global float* data, int turns, uint mask) { CHAINS(float, FMA) }
+kernel void integer(global float* data, int turns, uint mask) { CHAINS(uint, MIX) }
+kernel void root(global float* data, int turns, uint mask) { CHAINS(float, ROOT) }
+kernel void sine(global float* data, int turns, uint mask) { CHAINS(float, SINE) }
 #if defined(cl_khr_fp64) || defined(__CUDACC__)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-CHAINS(fp64, double, FMA)
+kernel void fp64(global float* data, int turns, uint mask) { CHAINS(double, FMA) }
 #endif
 
 #define PICK(i) x[i] += (table + at)[i * 32];

@@ -9,8 +9,9 @@
 namespace tactus::classify {
 namespace {
 
-/// Nsight Compute draws the line to latency at the same share.
-constexpr double near_ceiling = 0.6;
+/// Nsight Compute draws the line to latency at 60% of the nominal peaks, which are a little above
+/// the measured ones.
+constexpr double near_ceiling = 0.65;
 
 /// As the driver is likely to run it.
 access::Launch likely_launch(const KernelDescription& kernel) {
@@ -60,6 +61,9 @@ void find_bottleneck(const Subject& subject, Verdict& verdict) {
   shares[Resource::cache] =
       std::max(shares[Resource::cache],
                verdict.work.near_cache_bytes / verdict.seconds / ceilings.near_cache_rate);
+  // A GPU's compiler moves the other integer instructions to the multipliers.
+  constexpr double left_to_integer_units = 0.65;
+  shares[Resource::integer] *= is_cpu ? 1 : left_to_integer_units;
   // A CPU's other ceilings are those of scalar code, which a vectorised kernel exceeds.
   const bool is_streaming = is_cpu && shares[Resource::global] >= near_ceiling;
   for (double& share : shares.values) {
@@ -78,6 +82,9 @@ void find_bottleneck(const Subject& subject, Verdict& verdict) {
     verdict.bottleneck = Resource::global;
   } else if (highest >= near_ceiling) {
     shares[Resource::issue] = 0;
+    // All that comes from memory passes through the caches too.
+    shares[Resource::cache] =
+        shares[Resource::global] >= near_ceiling ? 0 : shares[Resource::cache];
     verdict.bottleneck =
         static_cast<Resource>(std::ranges::max_element(shares.values) - shares.values.begin());
   }

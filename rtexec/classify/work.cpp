@@ -185,16 +185,23 @@ class GroupCounter {
           (merges ? std::max(0.5, move.bytes / widest_load_bytes) : passes);
       return;
     }
-    const double lines =
-        is_scattered
-            ? units_hit(std::min(reach, question_.buffer_bytes[move.parameter]) / line_bytes, picks)
-            : static_cast<double>(units_touched(offsets, move.bytes, line_bytes).size());
     const auto sectors = units_touched(offsets, move.bytes, sector_bytes);
-    // A row that merely straddles two lines takes one pass.
-    const double full_lines =
-        std::ceil(static_cast<double>(sectors.size() - 1) * sector_bytes / line_bytes);
-    work_.near_cache_bytes +=
-        weight * runs * line_bytes * (lines <= full_lines + 1 ? std::max(full_lines, 1.0) : lines);
+    const auto lines = units_touched(offsets, move.bytes, line_bytes);
+    auto passes = static_cast<double>(lines.size());
+    if (is_scattered) {
+      passes =
+          units_hit(std::min(reach, question_.buffer_bytes[move.parameter]) / line_bytes, picks);
+    } else if (*sectors.rbegin() - *sectors.begin() < std::ssize(sectors)) {
+      // One row takes no more passes for straddling two lines.
+      passes = std::ceil(picks * move.bytes / line_bytes);
+      passes = std::min(passes, static_cast<double>(lines.size()));
+    }
+    work_.near_cache_bytes += weight * runs * line_bytes * passes;
+    // A store to a line keeps the shared cache as busy as two sectors do.
+    if (move.writes && 2 * lines.size() > sectors.size() && !is_scattered) {
+      work_.amounts[Resource::cache] +=
+          weight * runs * sector_bytes * static_cast<double>(2 * lines.size() - sectors.size());
+    }
     if (is_scattered) {
       scattered_[{move.parameter, move.writes}] += runs * picks;
       return;
@@ -225,10 +232,13 @@ void add_far_traffic(const WorkQuestion& question,
                      const std::map<std::pair<unsigned, bool>, Traffic>& traffic, Work& work) {
   // Memory gives a cache two sectors at a time.
   constexpr double fetched_with_a_sector = 2;
+  // The shared cache is also busy with filling itself, and a lone sector costs it as much as two.
+  constexpr double cost_of_a_miss = 0.6;
   const access::Launch& launch = question.launch;
   const auto footprints = access::footprints(question.kernel, launch, {0, 0, launch.groups(0)});
   std::map<unsigned, double> held;
   double misses = 0;
+  double scattered = 0;
   for (const auto& [key, use] : traffic) {
     const auto& [parameter, writes] = key;
     const access::ByteRanges all({0, static_cast<std::uint64_t>(question.buffer_bytes[parameter])});
@@ -238,6 +248,7 @@ void add_far_traffic(const WorkQuestion& question,
     held[parameter] = std::max(held[parameter], once);
     work.least_bytes += once;
     work.amounts[Resource::cache] += use.bytes;
+    scattered += use.is_scattered ? use.bytes : 0;
     const bool overflows = use.is_scattered && reach > question.cache_bytes;
     misses +=
         overflows ? use.bytes * fetched_with_a_sector * (1 - question.cache_bytes / reach) : once;
@@ -248,6 +259,7 @@ void add_far_traffic(const WorkQuestion& question,
   }
   // What fits stays in the cache from one launch to the next.
   work.amounts[Resource::global] = all_held > question.cache_bytes ? misses : 0;
+  work.amounts[Resource::cache] += cost_of_a_miss * work.amounts[Resource::global] + scattered;
 }
 
 }  // namespace

@@ -20,7 +20,11 @@ struct PairTimes {
   }
 };
 
-/// Two kernels that are launched at once on two queues. See docs/classify.md.
+/// Of a pair, the one that takes fewer issue slots is launched first, since it would otherwise
+/// starve.
+bool goes_first(const Shares& one, const Shares& other);
+
+/// Two kernels that are launched on two queues, in that order. See docs/classify.md.
 PairTimes predict_pair(const Solo& first, const Solo& second);
 
 }  // namespace tactus::schedule

@@ -173,37 +173,44 @@ void LaneExecutor::run_lane(std::size_t lane, std::uint32_t earlier_steps) noexc
   for (const Action& action : actions) {
     for (const Action::Wait& wait : action.waits) {
       note(uncounted > 0 ? worker.queue->flush() : Status{});
-      workers_[wait.lane].done.await(
-          earlier_steps * plan_.lanes[wait.lane].actions.size() + wait.actions, spin_);
+      workers_[wait.lane].done.await(count_at(wait, earlier_steps), spin_);
     }
+    if (action.partner) {
+      workers_[action.partner->lane].given.await(count_at(*action.partner, earlier_steps), spin_);
+    }
+    const bool is_timed = !times_.empty() && action.kind == Action::Kind::launch;
+    // A partner that is merely in the queue could be overtaken by its follower.
+    note((is_timed || action.has_follower) && uncounted > 0 ? worker.queue->finish() : Status{});
+    const Nanoseconds start = is_timed ? monotonic_now() : Nanoseconds();
     note(has_failed_ ? Status{} : perform(plan_.lanes[lane], action, *worker.queue));
+    note(action.has_follower ? worker.queue->flush() : Status{});
+    worker.given.add(1);
     ++uncounted;
-    if (action.is_awaited || &action == &actions.back()) {
+    if (is_timed || action.is_awaited || &action == &actions.back()) {
       note(worker.queue->finish());
+      if (is_timed) {
+        times_[action.subject] = {start, monotonic_now()};
+      }
       worker.done.add(std::exchange(uncounted, 0));
     }
   }
 }
 
+std::uint32_t LaneExecutor::count_at(Action::Wait place,
+                                     std::uint32_t earlier_steps) const noexcept {
+  return earlier_steps * plan_.lanes[place.lane].actions.size() + place.actions;
+}
+
 Status LaneExecutor::perform(const Lane& lane, const Action& action,
                              device::Queue& queue) noexcept {
-  if (action.kind != Action::Kind::launch) {
-    device::Buffer& memory = memory_of(lane.device, action.subject);
-    const auto bytes = on_host_[action.subject].subspan(action.bytes.first, action.bytes.size());
-    return action.kind == Action::Kind::send
-               ? queue.write(memory, action.bytes.first, bytes)
-               : queue.read(memory, action.bytes.first, bytes, device::Wait::no);
+  if (action.kind == Action::Kind::launch) {
+    return queue.launch(*launches_[action.subject].kernel, launches_[action.subject].range);
   }
-  const JobLaunch& launch = launches_[action.subject];
-  if (times_.empty()) {
-    return queue.launch(*launch.kernel, launch.range);
-  }
-  Status status = queue.finish();
-  times_[action.subject].first = monotonic_now();
-  status = status.ok() ? queue.launch(*launch.kernel, launch.range) : status;
-  status = status.ok() ? queue.finish() : status;
-  times_[action.subject].second = monotonic_now();
-  return status;
+  device::Buffer& memory = memory_of(lane.device, action.subject);
+  const auto bytes = on_host_[action.subject].subspan(action.bytes.first, action.bytes.size());
+  return action.kind == Action::Kind::send
+             ? queue.write(memory, action.bytes.first, bytes)
+             : queue.read(memory, action.bytes.first, bytes, device::Wait::no);
 }
 
 }  // namespace tactus::rtexec

@@ -38,7 +38,8 @@ class LaneExecutor final : public Executor {
   struct Worker {
     std::unique_ptr<device::Queue> queue;
     device::Status status;
-    /// Its actions that are complete, over all steps.
+    /// Its actions that the device has been given, and those that are complete, over all steps.
+    Counter given;
     Counter done;
     std::thread thread;
   };
@@ -49,6 +50,7 @@ class LaneExecutor final : public Executor {
   void work(std::size_t lane) noexcept;
   void run_lane(std::size_t lane, std::uint32_t earlier_steps) noexcept;
   device::Status perform(const Lane& lane, const Action& action, device::Queue& queue) noexcept;
+  std::uint32_t count_at(Action::Wait place, std::uint32_t earlier_steps) const noexcept;
 
   const LoopDescription& loop_;
   StepPlan plan_;

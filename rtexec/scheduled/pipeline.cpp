@@ -40,9 +40,11 @@ double median_seconds(int rounds, const std::function<void()>& work) {
 
 Timings time_basics(device::Device& device) {
   constexpr std::size_t bytes = 4 * mib;
-  const auto idle = device.compile("kernel void idle() {}", "")->kernel("idle");
+  // NVIDIA's compiler fails on a kernel without parameters.
+  const auto idle = device.compile("kernel void idle(global int* data) {}", "")->kernel("idle");
   const auto near = device.allocate(bytes, device::MemoryKind::pinned);
   const auto far = device.allocate(bytes, device::MemoryKind::device);
+  idle->set_buffer(0, *far);
   const auto queue = device.make_queue();
   Timings timings{.launch = time_launches(*queue, *idle, {})};
   timings.round_trip = median_seconds(31, [&] {
@@ -61,7 +63,7 @@ Timings time_basics(device::Device& device) {
 }
 
 void time_kernels(Testbed& testbed, Timings& timings) {
-  constexpr std::size_t most_steps = 15;
+  constexpr std::size_t most_steps = 50;
   constexpr double enough_seconds = 1;
   std::vector<std::vector<double>> steps;
   const Nanoseconds start = monotonic_now();
@@ -81,7 +83,8 @@ bool are_alike(const device::DeviceInfo& one, const device::DeviceInfo& other) {
          std::tie(other.api, other.platform, other.name, other.compute_units);
 }
 
-/// Like devices get the same figures, so that the schedulers see that they are alike.
+/// Like devices get the same figures, so that the schedulers see that they are alike. Those are the
+/// slowest one's, since the others end up waiting for it.
 std::vector<Timings> time_devices(const LoopDescription& loop, const Devices& devices) {
   std::vector<Timings> timings;
   std::vector<std::unique_ptr<Testbed>> testbeds;
@@ -101,18 +104,15 @@ std::vector<Timings> time_devices(const LoopDescription& loop, const Devices& de
   }
   std::vector<Timings> shared;
   for (const auto& device : devices) {
-    Timings mean;
-    double members = 0;
+    std::optional<Timings> slowest;
     for (std::size_t other = 0; other < devices.size(); ++other) {
-      if (!are_alike(device->info(), devices[other]->info())) {
-        continue;
-      }
-      mean = ++members == 1 ? timings[other] : mean;
-      for (std::size_t kernel = 0; kernel < mean.kernels.size(); ++kernel) {
-        mean.kernels[kernel] += (timings[other].kernels[kernel] - mean.kernels[kernel]) / members;
+      if (are_alike(device->info(), devices[other]->info())) {
+        slowest = slowest.value_or(timings[other]);
+        std::ranges::transform(slowest->kernels, timings[other].kernels, slowest->kernels.begin(),
+                               std::ranges::max);
       }
     }
-    shared.push_back(mean);
+    shared.push_back(*slowest);
   }
   return shared;
 }

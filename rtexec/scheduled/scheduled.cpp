@@ -7,6 +7,7 @@
 #include "rtexec/loop/trial.hpp"
 #include "rtexec/loop/workspace.hpp"
 #include "rtexec/schedule/gantt.hpp"
+#include "rtexec/schedule/pair_model.hpp"
 #include "rtexec/schedule/scheduler.hpp"
 #include "rtexec/schedule/validator.hpp"
 #include "rtexec/scheduled/lane_executor.hpp"
@@ -55,6 +56,10 @@ std::vector<Schedule> in_order(const TaskGraph& graph, const Schedule& schedule)
     if (!partner || is_due[*partner]) {
       std::ranges::sort(parts[task], {}, &Placement::processor);
       ordered.push_back(parts[task]);
+    }
+    const auto shares = [&](std::size_t of) { return graph.tasks[of].shares.value_or(Shares{}); };
+    if (partner && is_due[*partner] && !schedule::goes_first(shares(*partner), shares(task))) {
+      std::swap(ordered.back(), ordered[ordered.size() - 2]);
     }
   }
   return ordered;

@@ -227,6 +227,11 @@ class LaneDealer {
     if (const auto earlier = is_beside ? turns.before_last : turns.beside) {
       follow(*earlier);
     }
+    if (is_beside && turns.last) {
+      const Action::Wait partner = places_[*turns.last];
+      plan_.lanes[places_.back().lane].actions.back().partner = partner;
+      plan_.lanes[partner.lane].actions[partner.actions - 1].has_follower = true;
+    }
     if (is_beside) {
       turns.beside = places_.size() - 1;
     } else {

@@ -30,6 +30,9 @@ struct Action {
   access::ByteRange bytes;
   std::vector<Wait> waits;
   bool is_awaited = false;
+  /// Of the second of a pair: its partner, which need only have been launched.
+  std::optional<Wait> partner;
+  bool has_follower = false;
 };
 
 /// One queue's work, in order.

@@ -138,6 +138,20 @@ kernel void heat(global const float* a, global const float* b, global float* out
   }
 }
 
+kernel void option_prices(global const float* a, global const float* b, global float* out, int n) {
+  double sum = 0;
+  for (int year = 1; year <= n; ++year) {
+    const double spread = 0.3 * sqrt((double)year * b[I]);
+    const double d = (log(a[I] * 1.1 + year * 0.01) + 0.02 * year) / spread;
+    sum += erf(d) - exp(-0.02 * year * b[I]) * erf(d - spread);
+  }
+  out[I] = sum;
+}
+
+kernel void gather(global const uint* places, global const float* b, global float* out, int n) {
+  out[I] = b[places[I]];
+}
+
 // It was not tuned on those from here on.
 
 kernel void julia(global const float* a, global const float* b, global float* out, int n) {
@@ -163,16 +177,6 @@ kernel void lorenz(global const float* a, global const float* b, global float* o
     y += 0.001 * dy;
   }
   out[I] = x + y + z;
-}
-
-kernel void option_prices(global const float* a, global const float* b, global float* out, int n) {
-  double sum = 0;
-  for (int year = 1; year <= n; ++year) {
-    const double spread = 0.3 * sqrt((double)year * b[I]);
-    const double d = (log(a[I] * 1.1 + year * 0.01) + 0.02 * year) / spread;
-    sum += erf(d) - exp(-0.02 * year * b[I]) * erf(d - spread);
-  }
-  out[I] = sum;
 }
 
 kernel void tea_cipher(global const float* a, global const float* b, global float* out, int n) {
@@ -228,10 +232,6 @@ kernel void adam_step(global const float* a, global const float* b, global float
   out[I] -= 0.001f * a[I] / (sqrt(b[I]) + 1e-8f);
 }
 
-kernel void gather(global const uint* places, global const float* b, global float* out, int n) {
-  out[I] = b[places[I]];
-}
-
 kernel void convolve(global const float* a, global const float* b, global float* out, int n) {
   float sum = 0;
   for (int dy = 0; dy < 9; ++dy) {
@@ -280,4 +280,39 @@ kernel void iir_filter(global const float* a, global const float* b, global floa
     state = 0.9f * state + a[sample * 64 + I];
   }
   out[I] = state;
+}
+
+kernel void prefix_sums(global const float* a, global const float* b, global float* out, int n) {
+  local float sums[2][256];
+  const int own = get_local_id(0);
+  sums[0][own] = a[I];
+  for (int round = 0; round < n; ++round) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sums[(round + 1) % 2][own] = sums[round % 2][own] + sums[round % 2][(own - (1 << round % 8)) & 255];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[I] = sums[0][own];
+}
+
+kernel void row_products(global const float* a, global const float* b, global float* out, int n) {
+  float sum = 0;
+  for (int column = 0; column < n; ++column) {
+    sum += a[I * n + column] * b[column];
+  }
+  out[I] = sum;
+}
+
+kernel void newton_roots(global const float* a, global const float* b, global float* out, int n) {
+  const double wanted = a[I] + 1;
+  double root = b[I];
+  for (int step = 0; step < n; ++step) {
+    root -= (root * root * root - wanted) / (3 * root * root);
+  }
+  out[I] = root;
+}
+
+kernel void butterflies(global const float* a, global const float* b, global float* out, int n) {
+  const float odd = a[I + n] * b[I & 1023];
+  out[2 * I] = a[I] + odd;
+  out[2 * I + 1] = a[I] - odd;
 }

@@ -21,12 +21,21 @@ TUNED = [("polynomial", WIDE, 2000), ("logistic64", WIDE, 1000), ("xorshift", WI
          ("waves", WIDE, 300), ("stream", WIDE, LARGE), ("reread", WIDE, 200),
          ("bank_conflicts", WIDE, 200), ("chase", 1024, 1000), ("gemm", [1024, 1024], 1024),
          ("tiled_gemm", [2048, 2048], 2048), ("transpose", [8192, 8192], 8192),
-         ("nbody", 1 << 19, 4096), ("heat", [8192, 8192], 8192)]
-HELD_OUT = [("julia", WIDE, 1000), ("lorenz", WIDE, 500), ("option_prices", WIDE, 20),
-            ("tea_cipher", WIDE, 500), ("crc", WIDE, 1000), ("fourier_sum", WIDE, 500),
-            ("dot_product", 1 << 19, LARGE), ("adam_step", LARGE, 0), ("gather", 1 << 24, 0),
-            ("convolve", [4096, 4096], 4096), ("gram", [1024, 1024], 1024),
-            ("fir_filter", 1 << 23, 256), ("tridiagonal", 2048, 1024), ("iir_filter", 64, 20000)]
+         ("nbody", 1 << 19, 4096), ("heat", [8192, 8192], 8192), ("option_prices", WIDE, 20),
+         ("gather", 1 << 24, 0)]
+HELD_OUT = [("julia", WIDE, 1000), ("lorenz", WIDE, 500), ("tea_cipher", WIDE, 500),
+            ("crc", WIDE, 1000), ("fourier_sum", WIDE, 500), ("dot_product", 1 << 19, LARGE),
+            ("adam_step", LARGE, 0), ("convolve", [4096, 4096], 4096),
+            ("gram", [1024, 1024], 1024), ("fir_filter", 1 << 23, 256),
+            ("tridiagonal", 2048, 1024), ("iir_filter", 64, 20000), ("prefix_sums", WIDE, 64),
+            ("row_products", 1 << 17, 512), ("newton_roots", WIDE, 100),
+            ("butterflies", LARGE // 2, LARGE // 2)]
+# The model of pairs was fitted to the first of these.
+MIXED = [("polynomial", 6000), ("logistic64", 3500), ("lorenz", 900), ("waves", 900),
+         ("fourier_sum", 900), ("tea_cipher", 900), ("stream", 4 * LARGE),
+         ("dot_product", 4 * LARGE)]
+OTHERS = [("julia", 2500), ("xorshift", 1500), ("crc", 2000), ("option_prices", 40),
+          ("nbody", 1200), ("bank_conflicts", 400), ("reread", 700)]
 OF_PEAK = ".avg.pct_of_peak_sustained_elapsed"
 METRICS = {"fp32": "sm__pipe_fma_cycles_active" + OF_PEAK,
            "fp64": "sm__inst_executed_pipe_fp64" + OF_PEAK,
@@ -36,6 +45,7 @@ METRICS = {"fp32": "sm__pipe_fma_cycles_active" + OF_PEAK,
            "cache": "lts__throughput" + OF_PEAK, "near": "l1tex__throughput" + OF_PEAK,
            "local_passes": "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
            "passes": "l1tex__data_pipe_lsu_wavefronts.sum"}
+CLASSES = {"global": "memory", "cache": "memory", "local": "memory", "dependency": "latency"}
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -52,8 +62,10 @@ def launch(name, size, *arguments):
 
 
 def tactus(*arguments):
-    return json.loads(subprocess.run([TACTUS, *arguments, "--json", "-"], check=True, text=True,
-                                     stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout)
+    result = subprocess.run([TACTUS, *arguments, "--json", "-"], text=True, capture_output=True)
+    if result.returncode != 0:
+        sys.exit(result.stderr)
+    return json.loads(result.stdout)
 
 
 def counted_shares(spec):
@@ -77,9 +89,12 @@ def counted_shares(spec):
 
 
 def resource_by(shares):
+    """The fullest unit. All that comes from memory passes through the caches, so they count only
+    where memory is not near its own ceiling."""
     if max(shares.values()) < 0.6:
         return "dependency"
-    return max((name for name in shares if name != "issue"), key=shares.get)
+    left_out = ("issue", "cache") if shares["global"] >= 0.6 else ("issue",)
+    return max((name for name in shares if name not in left_out), key=shares.get)
 
 
 def classes(cases):
@@ -96,40 +111,37 @@ def classes(cases):
     # Twice, so that the caches are as warm as in our own timing.
     theirs = counted_shares(save_spec(buffers, [each for each in kernels for _ in range(2)]))
     agreements = []
+    same_class = 0
     for kernel in ours["kernels"][1:]:
         counted = theirs[kernel["name"]]
         agreements.append(kernel["resource"] == resource_by(counted))
+        same_class += kernel["class"] == CLASSES.get(resource_by(counted), "compute")
         print(f"{kernel['name']:15}{kernel['resource']:11}{resource_by(counted):11}",
               *(f"{name} {kernel['shares'][name]:.0%}/{counted[name]:.0%}" for name in counted))
-    print(f"{sum(agreements)} of {len(agreements)} agree")
+    print(f"{sum(agreements)} of {len(agreements)} agree on the resource, and {same_class} on the "
+          "class")
     return agreements
 
 
-def batch(items):
-    """Eight kernels of about a millisecond, whose work does not depend on `items`."""
-    cases = [("polynomial", 6000), ("logistic64", 3500), ("lorenz", 900), ("waves", 900),
-             ("fourier_sum", 900), ("tea_cipher", 900)]
-    buffers = [{"name": name, "role": "constant", "count": 4 * LARGE} for name in ("a", "b")]
-    kernels = [launch(name, items, "a", "b", name, n * WIDE // items) for name, n in cases]
-    kernels += [launch(name, items, "a", "b", name, 4 * LARGE)
-                for name in ("stream", "dot_product")]
-    buffers += [{"name": each["name"], "role": "state",
-                 "count": 4 * LARGE if each["name"] == "stream" else items} for each in kernels]
-    return save_spec(buffers, kernels)
+def batch(items, cases=MIXED):
+    """Kernels of about a millisecond, whose work does not depend on `items`."""
+    size = max(WIDE, *(n for _, n in cases))
+    buffers = [{"name": name, "role": "constant", "count": size, "initial": 1} for name in "ab"]
+    buffers += [{"name": name, "role": "state", "count": n if name == "stream" else items}
+                for name, n in cases]
+    return save_spec(buffers, [launch(name, items, "a", "b", name,
+                                      n if n >= LARGE else n * WIDE // items) for name, n in cases])
 
 
 def pairs():
     card = next(each for each in tactus("devices")["devices"] if each["id"] == "cuda:0")
     half, full = 1024 * card["compute_units"], WIDE
-    errors = []
-    for title, items in [("leave half the card", half), ("fill it", full)]:
-        found = tactus("classify", batch(items), "--measure-pairs")["pairs"]
-        errors.append([abs(pair["gain"] / pair["measured_gain"] - 1) for pair in found])
-        print(f"launches that {title}:", *(
-            f"{'+'.join(pair['kernels'])} {pair['gain']:.2f}/{pair['measured_gain']:.2f}"
-            for pair in found), sep="\n  ")
-        print(f"  the largest error is {max(errors[-1]):.2f}")
-        judge("median error of the predicted gain", statistics.median(errors[-1]), 0.15, "")
+    for title, items, cases in [("leave half the card", half, MIXED), ("fill it", full, OTHERS),
+                                ("leave half, and were not fitted to", half, OTHERS)]:
+        found = tactus("classify", batch(items, cases), "--measure-pairs")["pairs"]
+        errors = [abs(pair["gain"] / pair["measured_gain"] - 1) for pair in found]
+        print(f"{len(found)} pairs that {title}: the largest error is {max(errors):.2f}")
+        judge("median error of the predicted gain", statistics.median(errors), 0.15, "")
     steps = ["--steps", "30", "--technique"]
     paired, in_turn, filling = (
         tactus("loop", batch(items), *steps, technique)["latency_us"]["p50"]
@@ -143,7 +155,7 @@ PARTS = sys.argv[2:] or ["tuned", "held-out", "pairs"]
 AGREEMENTS = [agrees for name, cases in [("tuned", TUNED), ("held-out", HELD_OUT)]
               if name in PARTS for agrees in classes(cases)]
 if AGREEMENTS:
-    judge("share of classes that differ", 1 - statistics.mean(AGREEMENTS), 0.10, "")
+    judge("share of resources that differ", 1 - statistics.mean(AGREEMENTS), 0.10, "")
 if "pairs" in PARTS:
     pairs()
 finish()

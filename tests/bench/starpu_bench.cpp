@@ -39,7 +39,7 @@ class StarpuStep {
   StarpuStep(const LoopDescription& loop, bool uses_own_driver) : loop_(loop) {
     starpu_conf settings{};
     starpu_conf_init(&settings);
-    ::setenv("STARPU_OPENCL_ON_CPUS", uses_own_driver ? "1" : "0", 1);
+    ::setenv("STARPU_OPENCL_ONLY_ON_CPUS", "1", 1);
     settings.sched_policy_name = "dmda";
     settings.ncpus = uses_own_driver ? 0 : cores;
     settings.nopencl = uses_own_driver ? 1 : 0;

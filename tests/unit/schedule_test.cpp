@@ -77,8 +77,10 @@ TEST(Pairs, AreMadeUnlessOrderOrADeadlineForbids) {
   TaskGraph graph{{{"gpu", true}}, {{"a", {9}}, {"b", {8}}}};
   graph.tasks[0].shares = using_only(Resource::fp64);
   graph.tasks[1].shares = using_only(Resource::global);
-  graph.tasks[1].shares->used[Resource::fp64] = 0.25;
-  EXPECT_EQ(length_by(graph, Algorithm::heft), 11);
+  graph.tasks[0].shares->used[Resource::issue] = 0.1;
+  graph.tasks[0].shares->used[Resource::cache] = 0.625;
+  graph.tasks[1].shares->used[Resource::cache] = 0.5;
+  EXPECT_DOUBLE_EQ(length_by(graph, Algorithm::heft), 10.6);
   graph.tasks[0].deadline = 10;
   EXPECT_EQ(length_by(graph, Algorithm::heft), 17);
   graph.tasks[0].deadline.reset();

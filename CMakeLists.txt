@@ -25,6 +25,7 @@ add_subdirectory(rtexec)
 add_subdirectory(apps)
 add_subdirectory(examples)
 include(cmake/Install.cmake)
+include(cmake/TactusRewrite.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -26,18 +26,19 @@ add_executable(tactus_cli
   cli/compare_command.cpp cli/sample_writer.cpp cli/tasks_command.cpp cli/times_output.cpp
   cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp
   cli/classify_command.cpp cli/graph_command.cpp cli/kernel_input.cpp cli/scale_command.cpp
-  cli/schedule_command.cpp cli/schedule_output.cpp)
+  cli/schedule_command.cpp cli/schedule_output.cpp cli/compile_commands.cpp cli/rewrite_command.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
                                          tactus_rtexec tactus_wcet CLI11::CLI11 Threads::Threads)
 target_compile_definitions(tactus_cli PRIVATE
   TACTUS_VERSION="${PROJECT_VERSION}"
   TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
-set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus)
+set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus EXPORT_NAME cli)
+add_executable(Tactus::cli ALIAS tactus_cli)
 add_dependencies(tactus_cli tactus_inject)
 
 if(TARGET tactus_analysis)
   add_executable(tactus_clang clang/main.cpp)
-  target_link_libraries(tactus_clang PRIVATE tactus_analysis tactus_host)
+  target_link_libraries(tactus_clang PRIVATE tactus_analysis tactus_host tactus_rewrite)
   set(helper_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
   set_target_properties(tactus_clang PROPERTIES OUTPUT_NAME tactus-clang
                                                 RUNTIME_OUTPUT_DIRECTORY "${helper_folder}")

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/Tactus")
 
-install(TARGETS tactus_cli)
+install(TARGETS tactus_cli EXPORT TactusTargets)
 install(TARGETS tactus_inject LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
 if(TARGET tactus_clang)
   install(TARGETS tactus_clang RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
@@ -12,8 +12,8 @@ install(TARGETS tactus EXPORT TactusTargets)
 install(DIRECTORY include/tactus TYPE INCLUDE)
 install(DIRECTORY examples/ DESTINATION "${CMAKE_INSTALL_DATADIR}/tactus/examples"
         PATTERN CMakeLists.txt EXCLUDE)
-install(EXPORT TactusTargets NAMESPACE Tactus:: FILE TactusConfig.cmake
-        DESTINATION "${package_directory}")
+install(EXPORT TactusTargets NAMESPACE Tactus:: DESTINATION "${package_directory}")
+install(FILES cmake/TactusConfig.cmake cmake/TactusRewrite.cmake DESTINATION "${package_directory}")
 
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/TactusConfigVersion.cmake"
                                  COMPATIBILITY AnyNewerVersion)

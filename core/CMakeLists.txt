@@ -38,7 +38,7 @@ tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES ta
 # The next three go into the injected library, so they use nothing at run time but the C++ library.
 tactus_module(suballoc SOURCES suballoc/free_ranges.cpp suballoc/segregated_fit.cpp)
 
-tactus_module(summary SOURCES formats/host_program.cpp formats/kernel_summary.cpp
+tactus_module(summary SOURCES formats/host_program.cpp formats/kernel_summary.cpp formats/rewriting.cpp
               USES nlohmann_json::nlohmann_json)
 
 tactus_module(interpose

@@ -20,3 +20,13 @@ endforeach()
 
 # Its private names are those of the pool's stage.
 set_source_files_properties(binding/opencl_stage.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(TARGET tactus_syntax)
+  tactus_module(rewrite_passes
+    SOURCES rewrite/buffers.cpp rewrite/edits.cpp rewrite/redundancy.cpp rewrite/runs.cpp rewrite/writer.cpp
+    USES tactus_plan)
+  tactus_module(rewrite
+    SOURCES rewrite/expressions.cpp rewrite/kernels.cpp rewrite/reader.cpp rewrite/rewrite.cpp
+            rewrite/statements.cpp
+    USES tactus_rewrite_passes tactus_summary tactus_syntax)
+endif()

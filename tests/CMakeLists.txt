@@ -124,7 +124,7 @@ if(benchmark_FOUND)
 endif()
 
 foreach(suite analyze binding classify cuda_pool cuda_trace errors graph install loop optimize plan
-              pool probe report schedule scheduled spread tasks trace wcet workloads)
+              pool probe report rewrite schedule scheduled spread tasks trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

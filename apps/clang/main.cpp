@@ -6,6 +6,7 @@
 #include <iostream>
 #include <iterator>
 
+#include "optimizer/rewrite/rewrite.hpp"
 #include "rtexec/analysis/summarise.hpp"
 #include "rtexec/host/read_program.hpp"
 
@@ -20,6 +21,9 @@ std::string answer(std::string_view job, const std::string& request) {
   }
   if (job == "host") {
     return host::encode(host::read_program(host::decode_request(request)));
+  }
+  if (job == "rewrite") {
+    return rewriting::encode(rewriting::rewrite(rewriting::decode_request(request)));
   }
   throw std::invalid_argument("there is no such job");
 }

@@ -61,7 +61,11 @@ std::vector<Pair> find_pairs(const ClassifyOptions& options, const ChosenKernels
       pairs.push_back(
           {&first, &second,
            schedule::predict_pair({first.seconds, first.shares}, {second.seconds, second.shares})});
-      if (options.measure_pairs) {
+      const auto can_repeat = [&](std::size_t place) {
+        return rtexec::can_repeat(chosen.loop, chosen.loop.kernels[chosen.kernels[place]],
+                                  subject.program);
+      };
+      if (options.measure_pairs && can_repeat(one) && can_repeat(other)) {
         pairs.back().measured_seconds = schedule::goes_first(first.shares, second.shares)
                                             ? measure(chosen.kernels[one], chosen.kernels[other])
                                             : measure(chosen.kernels[other], chosen.kernels[one]);
@@ -162,7 +166,7 @@ ExitStatus classify_command(const ClassifyOptions& options, const Output& output
   need_helper();
   const ChosenKernels chosen = read_kernels(options.kernels);
   const auto device = device::open_device(chosen.loop.devices.front());
-  const rtexec::Testbed testbed(*device, chosen.loop);
+  rtexec::Testbed testbed(*device, chosen.loop);
   const summary::Program program = rtexec::summary_for(chosen.loop, device->info());
   if (!program.failure.empty()) {
     fail("classify reads OpenCL C, and as that {}", program.failure);

@@ -12,6 +12,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/graph_options.hpp"
 #include "apps/cli/option_checks.hpp"
+#include "apps/cli/rewrite_options.hpp"
 #include "apps/cli/spread_options.hpp"
 #include "apps/cli/timing_options.hpp"
 #include "core/device/catalog.hpp"
@@ -44,6 +45,9 @@ class CommandLine {
                          [this] { return wcet_command(wcet_, output_); }),
                      wcet_);
     add_graph_commands();
+    add_rewrite_options(add("rewrite", "Make generated CUDA fit for a control loop",
+                            [this] { return rewrite_command(rewrite_, output_); }),
+                        rewrite_);
   }
 
   ExitStatus execute(int argc, char** argv) {
@@ -279,6 +283,7 @@ class CommandLine {
   ScheduleOptions schedule_;
   ClassifyOptions classify_;
   ScaleOptions scale_;
+  RewriteOptions rewrite_;
 };
 
 /// Ends by the signal that ended the wrapped program, so that our parent sees what it would have.

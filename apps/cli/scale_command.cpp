@@ -86,6 +86,12 @@ ExitStatus scale_command(const ScaleOptions& options, const Output& output) {
   Json document = new_document("scaling", 1);
   document["device"] = id;
   for (const std::size_t kernel : chosen.kernels) {
+    if (!rtexec::can_repeat(chosen.loop, chosen.loop.kernels[kernel], program)) {
+      fail(
+          "kernel '{}' changes data that may decide where it writes, so it cannot be run again and "
+          "again; choose another with --kernel",
+          chosen.ids[kernel]);
+    }
     const Scaling scaling = scale::measure_scaling(chosen.loop, kernel, cores);
     output.print(text_of(chosen.ids[kernel], scaling));
     const summary::Kernel* const found = program.find(chosen.loop.kernels[kernel].name);

@@ -33,6 +33,11 @@ double read_deadline(const std::string& text, const TaskGraph& graph) {
          static_cast<double>(parse_duration("1" + graph.unit).count());
 }
 
+/// By more than rounding.
+bool is_after(double time, double deadline) {
+  return time > deadline * (1 + 1e-9);
+}
+
 std::vector<std::string> late_tasks(const TaskGraph& graph, const Schedule& schedule) {
   std::vector<double> ends(graph.tasks.size());
   for (const Placement& part : schedule) {
@@ -41,7 +46,7 @@ std::vector<std::string> late_tasks(const TaskGraph& graph, const Schedule& sche
   std::vector<std::string> late;
   for (std::size_t index = 0; index < ends.size(); ++index) {
     const TaskGraph::Task& task = graph.tasks[index];
-    if (task.deadline && ends[index] > *task.deadline) {
+    if (task.deadline && is_after(ends[index], *task.deadline)) {
       late.push_back(task.id);
       tell(fmt::format("task '{}' ends at {}, after its deadline of {}", task.id,
                        format_cost(graph, ends[index]), format_cost(graph, *task.deadline)));
@@ -53,7 +58,9 @@ std::vector<std::string> late_tasks(const TaskGraph& graph, const Schedule& sche
 ExitStatus report(const ScheduleOptions& options, const TaskGraph& graph, const Schedule& schedule,
                   double bound, const Output& output) {
   const double makespan = makespan_of(schedule);
-  const double slack = graph.deadline.value_or(makespan) - makespan;
+  const double deadline = graph.deadline.value_or(makespan);
+  const double slack =
+      is_after(makespan, deadline) ? deadline - makespan : std::max(deadline - makespan, 0.0);
   std::vector<std::vector<std::string>> facts{
       {"makespan", format_cost(graph, makespan) +
                        (options.checked.empty() ? " by " + options.algorithm : ", valid")},
@@ -83,8 +90,8 @@ ExitStatus report(const ScheduleOptions& options, const TaskGraph& graph, const 
   }
   const bool is_late = slack < 0;
   if (is_late) {
-    tell(bound > *graph.deadline ? "no schedule can meet the deadline"
-                                 : "this schedule misses the deadline");
+    tell(is_after(bound, deadline) ? "no schedule can meet the deadline"
+                                   : "this schedule misses the deadline");
   }
   return is_late || !late.empty() ? check_failed : ExitStatus{};
 }

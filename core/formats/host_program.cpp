@@ -4,7 +4,8 @@
 
 namespace tactus::host {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, bytes, root, kernels_read, kernels_write)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, bytes, root, kernels_read, kernels_write,
+                                   is_in_host_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Use, buffers, is_unknown, reads, writes, first, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Command, kind, name, place, queue, uses, lists_every_argument,
                                    is_opaque, waits, event, host_address, host_bytes)

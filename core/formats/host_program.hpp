@@ -29,6 +29,7 @@ struct Buffer {
   std::size_t root = 0;
   bool kernels_read = true;
   bool kernels_write = true;
+  bool is_in_host_memory = false;
 };
 
 struct Use {
@@ -55,7 +56,7 @@ struct Command {
   bool is_opaque = false;
   std::vector<std::uint64_t> waits;
   std::uint64_t event = 0;
-  /// The other end of an upload or download.
+  /// The other end of an upload or download. With no bytes it may be anywhere.
   std::uint64_t host_address = 0;
   std::uint64_t host_bytes = 0;
 };

@@ -15,7 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Move, is_local, parameter, writes, offset, by
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, cost, loops, guards, mix, moves)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, kind)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, obstacle, is_tied, knows_extent,
-                                   knows_groups, leaves_loops_early, nodes, accesses, blocks)
+                                   knows_groups, reaches_further, leaves_loops_early, nodes,
+                                   accesses, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IncludedFile, path, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, failure, includes, tested_extensions, kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, source, options, extensions, opencl_version, folder,

@@ -10,7 +10,7 @@
 namespace tactus::summary {
 
 /// Part of a cached summary's name. Raise it with any change to these types or to the analysis.
-constexpr unsigned version = 3;
+constexpr unsigned version = 4;
 
 using NodeId = std::uint32_t;
 
@@ -145,6 +145,8 @@ struct Kernel {
   bool knows_extent = false;
   /// Whether its results may depend on the size of its work-groups.
   bool knows_groups = false;
+  /// Whether it may reach memory that is none of its arguments, such as a program's variable.
+  bool reaches_further = false;
   /// Whether a loop has more than one way out.
   bool leaves_loops_early = false;
   std::vector<Node> nodes;

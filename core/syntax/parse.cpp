@@ -39,6 +39,10 @@ Parsed parse(const std::string& path, std::vector<std::string> options,
   return parsed;
 }
 
+std::string builtin_headers() {
+  return TACTUS_LLVM_ROOT "/lib/clang/16/include";
+}
+
 std::string place_of(clang::SourceLocation location, const clang::SourceManager& sources) {
   location = sources.getExpansionLoc(location);
   return llvm::sys::path::filename(sources.getFilename(location)).str() + ":" +

@@ -19,6 +19,9 @@ struct Parsed {
 Parsed parse(const std::string& path, std::vector<std::string> options,
              const std::map<std::string, std::string>& files = {});
 
+/// The folder of stddef.h and the like.
+std::string builtin_headers();
+
 /// "file.c:12", where a macro is used and not where it is defined.
 std::string place_of(clang::SourceLocation location, const clang::SourceManager& sources);
 

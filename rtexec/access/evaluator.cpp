@@ -310,7 +310,16 @@ std::optional<double> Evaluator::turns_of(std::int64_t loop) {
       continue;
     }
     const auto width = static_cast<double>(values.high - values.low);
-    const auto step = step_of(id);
+    // Two trial turns also show a step that passes through a wider type.
+    const auto after = [&, variable = id](Wide value) {
+      Facts facts{.found = {{variable, {value, value}}}};
+      return span_of(node.arms.at(1).value, facts).low - value;
+    };
+    const Wide middle = values.low + (values.high - values.low) / 2;
+    const Wide stride = after(middle);
+    const auto step = stride == after(middle + 1) && stride == after(middle / 2)
+                          ? Span{stride, stride}
+                          : step_of(id);
     // A variable that is not added to is usually halved or doubled.
     const double turns = step && step->low != 0 ? width / std::abs(static_cast<double>(step->low))
                                                 : std::log2(width + 1);
@@ -328,8 +337,8 @@ Facts Evaluator::first_turn(std::int64_t turned) {
   Facts facts;
   for (const auto& [loop, id] : variables) {
     const Span start = span_of(nodes_[id].arms.at(0).value, facts);
-    const std::optional<Span> step = loop == turned ? step_of(id) : std::nullopt;
-    facts.limits[id] = step ? exactly(Op::add, start, *step) : start;
+    Facts trial{.limits = facts.limits, .found = {{id, start}}};
+    facts.limits[id] = loop == turned ? span_of(nodes_[id].arms.at(1).value, trial) : start;
     facts.found.clear();
   }
   return facts;

@@ -130,8 +130,10 @@ class Summariser {
       if (const auto* const argument = dyn_cast<llvm::Argument>(object)) {
         origins.buffers.push_back(argument->getArgNo());
       } else if (variable != nullptr && variable->getAddressSpace() == global_space) {
+        kernel_.reaches_further = true;
         refuse("it uses the program's variable '" + variable->getName().str() + "'");
       } else {
+        kernel_.reaches_further = true;
         refuse("it uses a pointer that does not come straight from an argument");
       }
     }

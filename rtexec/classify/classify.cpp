@@ -125,9 +125,16 @@ Verdict judge(const Subject& subject, const KernelDescription& kernel, double se
   return verdict;
 }
 
-Verdict examine(const Subject& subject, std::size_t kernel, const rtexec::Testbed& testbed) {
+Verdict examine(const Subject& subject, std::size_t kernel, rtexec::Testbed& testbed) {
   constexpr double hardly_shorter = 0.8;
   const KernelDescription& description = subject.loop.kernels[kernel];
+  if (!rtexec::can_repeat(subject.loop, description, subject.program)) {
+    std::vector<double> times(5);
+    std::ranges::generate(times, [&] { return testbed.time_step()[kernel]; });
+    Verdict verdict = judge(subject, description, rtexec::median_of(times));
+    verdict.notes.emplace_back("it may not bear being repeated, so it is timed within whole steps");
+    return verdict;
+  }
   device::Queue& queue = testbed.workspace().queue();
   device::Range range = rtexec::range_of(description);
   Verdict verdict =

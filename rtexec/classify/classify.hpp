@@ -37,7 +37,7 @@ struct Subject {
 Verdict judge(const Subject& subject, const KernelDescription& kernel, double seconds);
 
 /// Times the kernel with all its work-groups and with half, and judges it.
-Verdict examine(const Subject& subject, std::size_t kernel, const rtexec::Testbed& testbed);
+Verdict examine(const Subject& subject, std::size_t kernel, rtexec::Testbed& testbed);
 
 /// The time of both, launched at once on two queues.
 double time_pair(device::Device& device, const rtexec::Testbed& testbed,

@@ -122,8 +122,16 @@ class Extractor {
         }
       }
     }
-    const access::ByteRange on_host{command.host_address,
-                                    command.host_address + command.host_bytes};
+    const bool is_transfer = command.kind == Kind::upload || command.kind == Kind::download;
+    const bool is_anywhere = is_transfer && command.host_bytes == 0;
+    const access::ByteRange on_host{
+        command.host_address, is_anywhere ? UINT64_MAX : command.host_address + command.host_bytes};
+    is_host_shared_ = is_host_shared_ || command.kind == Kind::map;
+    if (is_transfer && is_host_shared_ && told_.insert("host").second) {
+      builder_.graph.notes.emplace_back(
+          "a copy whose host end lies in a mapped buffer, or under one with CL_MEM_USE_HOST_PTR, "
+          "gets no edge for that");
+    }
     command.kind == Kind::download ? builder_.write(host_memory_, on_host, Reason::host)
                                    : builder_.read(host_memory_, on_host, Reason::host);
     is_opaque ? builder_.write(everything_, {0, 1}, Reason::unknown)
@@ -185,6 +193,7 @@ class Extractor {
   Tasks results_;
   Tasks new_results_;
   bool has_work_after_results_ = false;
+  bool is_host_shared_ = std::ranges::any_of(program_.buffers, &host::Buffer::is_in_host_memory);
   std::set<std::string> told_;
 };
 

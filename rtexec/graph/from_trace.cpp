@@ -102,7 +102,8 @@ class Collector final : public trace::Observer {
           {made.size_bytes,
            made.parent == 0 ? now_.buffers.size() : now_.buffers[made.parent - 1].root,
            made.kernel_access != trace::KernelAccess::write_only,
-           made.kernel_access != trace::KernelAccess::read_only});
+           made.kernel_access != trace::KernelAccess::read_only,
+           made.storage == trace::Storage::program});
     }
   }
 

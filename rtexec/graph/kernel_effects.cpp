@@ -16,6 +16,8 @@ struct Effect {
   bool is_memory = false;
   bool reads = false;
   bool writes = false;
+  /// It stands for the whole kernel.
+  bool reaches_further = false;
 };
 
 /// By parameter. Several sources may each have a kernel of one name.
@@ -29,7 +31,7 @@ std::vector<Effect> effects_of(const summary::Kernel& kernel) {
         parameter.kind == summary::ParameterKind::other && parameter.type != "sampler_t";
     const bool is_memory = is_image || parameter.kind == summary::ParameterKind::buffer;
     // A tied kernel may have accesses that are not listed.
-    effects.push_back({is_memory, kernel.is_tied, kernel.is_tied});
+    effects.push_back({is_memory, kernel.is_tied, kernel.is_tied, kernel.reaches_further});
   }
   for (const summary::Access& access : kernel.accesses) {
     (access.writes ? effects[access.parameter].writes : effects[access.parameter].reads) = true;
@@ -77,9 +79,10 @@ Effects find_effects(host::Program& program, const std::vector<host::Source>& gi
   return effects;
 }
 
-/// False, with nothing changed, if the launch does not fit every variant.
+/// False, with its uses unchanged, if the launch does not fit every variant.
 bool narrow(host::Command& launch, Variants variants) {
   for (std::vector<Effect>& effects : variants) {
+    launch.is_opaque = launch.is_opaque || effects.empty() || effects[0].reaches_further;
     if (!launch.lists_every_argument) {
       std::erase_if(effects, [](const Effect& effect) { return !effect.is_memory; });
     }

@@ -35,6 +35,11 @@ const FunctionDecl* callee_of(const Stmt& statement) {
 
 bool Interpreter::may_give_commands(const FunctionDecl* function) {
   if (function == nullptr || is_opencl(*function)) {
+    return function == nullptr ||
+           llvm::any_of(std::array{"clEnqueue", "clSet", "clCreate"},
+                        [&](const char* prefix) { return function->getName().startswith(prefix); });
+  }
+  if (function->getOverloadedOperator() == OO_Call && !is_followed(*function)) {
     return true;
   }
   if (command_givers_.try_emplace(function, false).second) {
@@ -129,13 +134,36 @@ Value Interpreter::invoke(const FunctionDecl& function, const Value& self,
       !is_recursive) {
     return follow(*definition, self, arguments, result);
   }
-  if (may_give_commands(&function)) {
+  if (runs_commands_of_others(function, arguments) ||
+      (may_give_commands(&function) && is_followed(function))) {
     opencl.add_unknown_commands(function.getNameAsString());
   } else if (!function.hasBody() && !function.isImplicit() && is_users(function.getLocation())) {
     note(function.getLocation(),
          function.getNameAsString() + " is defined elsewhere, and is taken to give no commands");
   }
   return pass_over(function, self, arguments);
+}
+
+const FunctionDecl* Interpreter::callable_in(const Value& argument, QualType type) {
+  const CXXRecordDecl* const closure = type.getNonReferenceType()->getAsCXXRecordDecl();
+  if (closure != nullptr) {
+    return closure->isLambda() ? closure->getLambdaCallOperator() : nullptr;
+  }
+  return static_cast<const FunctionDecl*>(
+      (argument.is_address() ? memory().read(argument) : argument).function);
+}
+
+bool Interpreter::runs_commands_of_others(const FunctionDecl& function,
+                                          const Arguments& arguments) {
+  for (unsigned place = 0; place < std::min<std::size_t>(function.getNumParams(), arguments.size());
+       ++place) {
+    const FunctionDecl* const callable =
+        callable_in(arguments[place], function.getParamDecl(place)->getType());
+    if (callable != nullptr && may_give_commands(callable)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Value Interpreter::follow(const FunctionDecl& function, const Value& self,
@@ -174,6 +202,11 @@ Value Interpreter::pass_over(const FunctionDecl& function, const Value& self,
   for (unsigned place = 0; place < arguments.size(); ++place) {
     const QualType type =
         place < function.getNumParams() ? function.getParamDecl(place)->getType() : QualType();
+    const RecordDecl* const record =
+        type.isNull() ? nullptr : type.getNonReferenceType()->getAsRecordDecl();
+    if (record != nullptr && (record->isLambda() || !type->isReferenceType())) {
+      memory().forget_targets(arguments[place]);
+    }
     const QualType target = type.isNull() ? type : type->getPointeeType();
     if (type.isNull() ? only_prints : target.isNull() || target.isConstQualified()) {
       continue;

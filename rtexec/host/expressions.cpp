@@ -110,7 +110,9 @@ Value Interpreter::compute(BinaryOperatorKind op, const Value& left, const Value
         (is_turned ? right : left).moved(op == BO_Sub && count ? Integer(-*count) : count);
     const QualType element = type->getPointeeType();
     if (moved.is_address() && !element->isIncompleteType() && element->isConstantSizeType()) {
-      moved.integer = context_.getTypeSizeInChars(element).getQuantity();
+      const std::uint64_t bytes = context_.getTypeSizeInChars(element).getQuantity();
+      moved.integer +=
+          static_cast<std::int64_t>((op == BO_Sub ? -bytes : bytes) * count.value_or(0));
     }
     return moved;
   }

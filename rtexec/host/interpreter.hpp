@@ -112,6 +112,9 @@ class Interpreter {
                const Value& result);
   Value pass_over(const clang::FunctionDecl& function, const Value& self,
                   const Arguments& arguments);
+  /// Null unless it is a lambda or a known function.
+  const clang::FunctionDecl* callable_in(const Value& argument, clang::QualType type);
+  bool runs_commands_of_others(const clang::FunctionDecl& function, const Arguments& arguments);
   bool may_give_commands(const Stmt* statement);
   bool may_give_commands(const clang::FunctionDecl* function);
 
@@ -122,6 +125,8 @@ class Interpreter {
                                    const Arguments& arguments, const Value& result);
   std::optional<Value> call_string(const clang::FunctionDecl& function, const Value& self,
                                    const Arguments& arguments);
+  std::optional<Value> call_function_object(const clang::FunctionDecl& function, const Value& self,
+                                            const Arguments& arguments, const Value& result);
   void fill_vector(const Value& self, const clang::FunctionDecl& function,
                    const Arguments& arguments);
   static bool is_followed(const clang::FunctionDecl& function);

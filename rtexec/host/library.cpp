@@ -94,6 +94,9 @@ std::optional<Value> Interpreter::call_library(const FunctionDecl& function, con
   if (is_standard(function) && family == "vector") {
     return call_vector(function, self, arguments, result);
   }
+  if (is_standard(function) && family == "function") {
+    return call_function_object(function, self, arguments, result);
+  }
   if (is_standard(function) && family == "basic_string") {
     return call_string(function, self, arguments);
   }
@@ -110,6 +113,28 @@ std::optional<Value> Interpreter::call_string(const FunctionDecl& function, cons
   }
   if (is_one_of(function.getNameAsString(), {"c_str", "data"})) {
     return self.part(0);
+  }
+  return std::nullopt;
+}
+
+std::optional<Value> Interpreter::call_function_object(const FunctionDecl& function,
+                                                       const Value& self,
+                                                       const Arguments& arguments,
+                                                       const Value& result) {
+  const Value code = self.part(first_field);
+  const Value closure = self.part(first_field - 1);
+  if (function.getOverloadedOperator() == OO_Call) {
+    const auto* const target = static_cast<const FunctionDecl*>(memory().read(code).function);
+    if (target != nullptr && !target->isTemplated()) {
+      return invoke(*target, closure, arguments, result);
+    }
+    opencl.add_unknown_commands("call?");
+  } else if (isa<CXXConstructorDecl>(function) && arguments.size() == 1) {
+    memory().write(code,
+                   {.type = Value::Type::function,
+                    .function = callable_in(arguments[0], function.getParamDecl(0)->getType())});
+    memory().copy(arguments[0], closure);
+    return Value{};
   }
   return std::nullopt;
 }
@@ -159,7 +184,7 @@ std::optional<Value> Interpreter::call_vector(const FunctionDecl& function, cons
     return at(arguments[0]);
   }
   if (is_one_of(name, {"data", "front", "back"})) {
-    return name == "back" ? at(size).moved(-1) : first;
+    return name == "back" ? at(compute(BO_Sub, size, Value::of(1), context_.LongTy)) : first;
   }
   if (is_one_of(name, {"size", "empty", "reserve"})) {
     return name == "empty" ? compute(BO_EQ, size, Value::of(0), context_.BoolTy) : size;

@@ -49,7 +49,8 @@ Value Value::moved(std::optional<std::int64_t> elements) const {
 }
 
 Value Value::part(std::int64_t step) const {
-  return is_address() ? at(address / step) : Value{};
+  return is_address() ? Value{Type::address, is_index(step) ? integer : 0, {}, address / step}
+                      : Value{};
 }
 
 Value join(const Value& one, const Value& other) {
@@ -138,6 +139,15 @@ void Memory::forget(const Value& pointer) {
     Address array = pointer.address;
     array.resize(array.size() - (is_index(array.back()) ? 1 : 0));
     write(Value::at(known_part(array)), {});
+  }
+}
+
+void Memory::forget_targets(const Value& object) {
+  if (object.is_address()) {
+    const auto [first, end] = below(object.address);
+    for (const auto& [address, value] : Cells(first, end)) {
+      forget(value);
+    }
   }
 }
 

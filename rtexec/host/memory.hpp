@@ -31,7 +31,7 @@ struct Value {
   enum class Type { unset, unknown, number, integer, handles, address, text, function };
 
   Type type = Type::unknown;
-  /// Of an address: the bytes from one index to the next, once arithmetic has shown that.
+  /// Of an address: its bytes from the start of the outermost array around it.
   std::int64_t integer = 0;
   /// It is one of these objects of OpenCL's.
   std::set<std::size_t> handles = {};
@@ -84,6 +84,8 @@ class Memory {
   void copy(const Value& from, const Value& to);
   /// For code that is not followed, and may write the whole array that is pointed into.
   void forget(const Value& pointer);
+  /// The same for all that an object, such as an iterator or a closure, points to.
+  void forget_targets(const Value& object);
   void erase(const Address& address);
   /// All that its parts are known to hold.
   Value handles_in(const Value& pointer) const;

@@ -52,7 +52,8 @@ Value OpenclModel::make_buffer(const std::string& name, const Arguments& argumen
   const std::int64_t flags = arguments.at(1 + shift).known().value_or(0);
   Buffer buffer{.root = program_.buffers.size(),
                 .kernels_read = (flags & CL_MEM_WRITE_ONLY) == 0,
-                .kernels_write = (flags & CL_MEM_READ_ONLY) == 0};
+                .kernels_write = (flags & CL_MEM_READ_ONLY) == 0,
+                .is_in_host_memory = (flags & CL_MEM_USE_HOST_PTR) != 0};
   Use parent;
   if (name == "clCreateSubBuffer") {
     parent = use_of(arguments.at(0), true, true);
@@ -173,15 +174,17 @@ void OpenclModel::describe_transfer(const Arguments& arguments, Command& command
   }
   const Value& host = arguments.at(5);
   if (!host.is_address()) {
-    command.host_bytes = UINT64_MAX;
     return;
   }
   Address array = host.address;
-  const std::int64_t index = is_index(array.back()) ? std::exchange(array.back(), 0) : 0;
-  const bool is_known = index >= 0 && bytes;
+  while (array.size() > 1 && is_index(array.back())) {
+    array.pop_back();
+  }
+  const bool is_known =
+      std::ranges::count(host.address, any_index) == 0 && host.integer >= 0 && bytes;
   command.host_address =
       host_arrays_.try_emplace(array, host_arrays_.size()).first->second * array_bytes +
-      (is_known ? index * host.integer : 0);
+      (is_known ? host.integer : 0);
   command.host_bytes = is_known ? *bytes : array_bytes;
 }
 

@@ -48,6 +48,13 @@ void Interpreter::declare(const VarDecl& variable) {
   if (is_static && (!variable.hasInit() || !statics_set_.insert(&variable).second)) {
     return;
   }
+  const CXXRecordDecl* const type = variable.getType()->getAsCXXRecordDecl();
+  const CXXDestructorDecl* const destructor =
+      type != nullptr && type->hasDefinition() ? type->getDestructor() : nullptr;
+  if (destructor != nullptr && is_users(destructor->getLocation()) &&
+      may_give_commands(destructor)) {
+    note(variable.getLocation(), "the commands of this variable's destructor are left out");
+  }
   const Value object = object_for(variable.getCanonicalDecl(), is_static);
   memory().erase(object.address);
   initialise(object, variable.getType(), variable.getInit());

@@ -108,6 +108,22 @@ std::vector<BufferUse> uses_of(const LoopDescription& loop, const KernelDescript
   return uses;
 }
 
+bool can_repeat(const LoopDescription& loop, const KernelDescription& kernel,
+                const summary::Program& program) {
+  const auto footprints = whole_footprints(kernel, program.find(kernel.name));
+  bool is_unbounded = false;
+  bool feeds_itself = false;
+  for (std::size_t place = 0; place < footprints.size(); ++place) {
+    if (const auto* const given = std::get_if<BufferArgument>(&kernel.arguments.at(place))) {
+      const ByteRanges all({0, data_bytes(loop.buffers[buffer_index(loop, given->name)])});
+      const auto& [reads, writes, grain] = footprints[place];
+      is_unbounded = is_unbounded || !reads.without(all).empty() || !writes.without(all).empty();
+      feeds_itself = feeds_itself || !reads.shared_with(writes).empty();
+    }
+  }
+  return !is_unbounded || !feeds_itself;
+}
+
 bool conflict(const std::vector<BufferUse>& one, const std::vector<BufferUse>& other) {
   return std::ranges::any_of(one, [&](const BufferUse& own) {
     return std::ranges::any_of(other, [&](const BufferUse& theirs) {

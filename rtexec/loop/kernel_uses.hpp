@@ -34,6 +34,11 @@ struct BufferUse {
 std::vector<BufferUse> uses_of(const LoopDescription& loop, const KernelDescription& kernel,
                                const summary::Program& program);
 
+/// Whether it stays inside its buffers if it is run again without the rest of the step. One that
+/// appends at a counter does not.
+bool can_repeat(const LoopDescription& loop, const KernelDescription& kernel,
+                const summary::Program& program);
+
 /// Whether either writes what the other uses.
 bool conflict(const std::vector<BufferUse>& one, const std::vector<BufferUse>& other);
 

@@ -62,8 +62,8 @@ class Annealer {
     }
   }
 
-  double makespan() const {
-    return score_.makespan;
+  Merit merit() const {
+    return score_.merit;
   }
 
   const Candidate& candidate() const {
@@ -78,7 +78,7 @@ class Annealer {
 
  private:
   struct Score {
-    double makespan = 0;
+    Merit merit;
     double energy = 0;
   };
 
@@ -87,6 +87,7 @@ class Annealer {
     constexpr double weight_of_mean = 0.3;
     std::ranges::fill(free_, 0);
     double ends = 0;
+    double lateness = 0;
     for (const std::size_t task : now_.order) {
       const Processors& hosts = now_.hosts[task];
       Finish finish;
@@ -96,13 +97,16 @@ class Annealer {
             std::max(free_[host], ready_time(topology_.before[task], finishes_, host));
         end = free_[host] = start + graph_.tasks[task].cost_of_part(host, hosts.size());
         finish.add(host, end);
+        lateness += std::max(end - graph_.tasks[task].deadline.value_or(end), 0.0);
         visit(Placement{task, host, start, end});
       }
       finishes_[task] = finish;
       ends += end;
     }
     const double makespan = std::ranges::max(free_);
-    return {makespan, makespan + weight_of_mean * ends / static_cast<double>(now_.order.size())};
+    return {
+        {lateness, makespan},
+        2 * lateness + makespan + weight_of_mean * ends / static_cast<double>(now_.order.size())};
   }
 
   /// The standard distributions differ between libraries.
@@ -218,6 +222,14 @@ Candidate candidate_of(const Schedule& schedule, const Topology& topology) {
 
 }  // namespace
 
+Merit merit_of(const TaskGraph& graph, const Schedule& schedule) {
+  Merit merit{0, makespan_of(schedule)};
+  for (const Placement& part : schedule) {
+    merit.lateness += std::max(part.end - graph.tasks[part.task].deadline.value_or(part.end), 0.0);
+  }
+  return merit;
+}
+
 Schedule anneal(const TaskGraph& graph, const Topology& topology, Schedule start,
                 const Search& search) {
   constexpr double visits_a_second = 4e8;
@@ -239,25 +251,27 @@ Schedule anneal(const TaskGraph& graph, const Topology& topology, Schedule start
   const double good_enough = lower_bound(graph) * (1 + 1e-9);
   const double task_length =
       makespan_of(start) * std::min(1.0, static_cast<double>(graph.processors.size()) / tasks);
-  double shortest = makespan_of(start);
+  const Merit first = merit_of(graph, start);
+  Merit merit = first;
   Candidate best = candidate_of(start, topology);
   Annealer annealer(graph, topology, search.seed);
   for (int level = 0;
-       level < levels * rounds && shortest > good_enough && monotonic_now() < give_up; ++level) {
+       level < levels * rounds && merit > Merit{0, good_enough} && monotonic_now() < give_up;
+       ++level) {
     if (level % levels == 0) {
       annealer.start_from(best);
     }
     const double cooling = std::pow(coldest / hottest, level % levels / (levels - 1.0));
     for (auto left = std::llround(round_steps / levels); left > 0; --left) {
       annealer.step(heat * task_length * hottest * cooling);
-      if (annealer.makespan() < shortest) {
-        shortest = annealer.makespan();
+      if (annealer.merit() < merit && annealer.merit().makespan <= first.makespan) {
+        merit = annealer.merit();
         best = annealer.candidate();
       }
     }
   }
   annealer.start_from(best);
-  return shortest < makespan_of(start) ? annealer.schedule() : std::move(start);
+  return merit < first ? annealer.schedule() : std::move(start);
 }
 
 }  // namespace tactus::schedule

@@ -1,6 +1,7 @@
 #include "rtexec/schedule/scheduler.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "core/base/fail.hpp"
 #include "rtexec/schedule/list_schedulers.hpp"
@@ -24,7 +25,11 @@ Schedule best(const TaskGraph& graph, const Topology& topology, const Search& se
   for (Schedule& schedule : schedules) {
     schedule = pair_up(graph, topology, std::move(schedule));
   }
-  return std::ranges::min(schedules, {}, makespan_of);
+  const double allowed = makespan_of(
+      std::ranges::min(std::span(schedules).first(list_schedulers.size()), {}, makespan_of));
+  std::erase_if(schedules, [&](const Schedule& each) { return makespan_of(each) > allowed; });
+  return std::ranges::min(schedules, {},
+                          [&](const Schedule& each) { return merit_of(graph, each); });
 }
 
 }  // namespace

@@ -122,6 +122,10 @@ std::vector<BufferUse> uses_anywhere(const LoopDescription& loop, const KernelDe
                                      const std::vector<summary::Program>& summaries) {
   std::vector<BufferUse> all;
   for (std::size_t device = 0; device < summaries.size(); ++device) {
+    if (const auto* const found = summaries[device].find(kernel.name);
+        found != nullptr && found->reaches_further) {
+      fail("kernel '{}' cannot be scheduled, because {}", kernel.name, found->obstacle);
+    }
     const std::vector<BufferUse> uses = uses_of(loop, kernel, summaries[device]);
     all = device == 0 ? uses : all;
     for (std::size_t place = 0; place < uses.size(); ++place) {

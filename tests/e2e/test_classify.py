@@ -1,7 +1,10 @@
 from harness import DEVICE, SOURCE, Case
 
 KERNELS = """
-kernel void copy(global float* from, global float* to) { to[get_global_id(0)] = from[get_global_id(0)]; }
+kernel void copy(global float* from, global float* to) {
+  for (int i = get_global_id(0); i < 1000000; i += get_global_size(0)) to[i] = from[i];
+}
+kernel void append(global int* count, global int* to) { to[atomic_inc(count)] = 1; }
 kernel void horner(global double* values, int turns) {
   double sum = values[get_global_id(0)];
   for (int turn = 0; turn < turns; ++turn) sum = sum * 0.5 + 0.25;
@@ -31,7 +34,8 @@ class Classify(Case):
 
     def test_work_is_counted_by_resource(self):
         copy = self.classify("copy")
-        self.assertEqual((copy["bytes"], copy["shares"]["fp32"]), (2 * 4 * 65536, 0))
+        self.assertAlmostEqual(copy["bytes"], 8e6, delta=5e5)
+        self.assertEqual(copy["shares"]["fp32"], 0)
         horner = self.classify("horner", "--arg", "turns=500", "--html", "roof.html")
         self.assertAlmostEqual(horner["operations"] / 65536, 625, delta=150)
         shares = horner["shares"]
@@ -62,8 +66,9 @@ class Classify(Case):
     def test_mistakes_are_named(self):
         size = ["--global", "64"]
         for command, options, cause in [
-                ("classify", [], "--global"), ("classify", size, "copy, horner"),
+                ("classify", [], "--global"), ("classify", size, "copy, append, horner"),
                 ("classify", size + ["--kernel", "horner"], "--arg turns="),
                 ("scale", size + ["--kernel", "copy", "--arg", "n=1"], "a parameter of 'copy'"),
+                ("scale", size + ["--kernel", "append", "--arg", "count=1,to=64"], "again"),
                 ("scale", size + ["--kernel", "copy", "--cores", "999"], "not 999")]:
             self.assertRefused(cause, command, "k.cl", *options)

@@ -101,6 +101,22 @@ class Graph(Case):
             self.assertEqual(edges(result.json), expected, body)
             self.assertIn(note or "", result.stderr)
 
+    def test_the_standard_library_hides_no_command_and_no_change(self):
+        self.need_clangs_headers()
+        headers = "".join(f"#include <{name}>\n"
+                          for name in ("algorithm", "functional", "thread", "vector"))
+        (self.folder / "host.cpp").write_text(headers + PRELUDE + """
+            std::function<void()> later = [&] { copy(a, b); a = b; };
+            later();
+            copy(a, c);
+            std::thread([&] { copy(c, d); }).join();
+            std::vector<cl_mem> ring{buffers[0], buffers[1]};
+            std::reverse(ring.begin(), ring.end());
+            copy(ring[0], buffers[3]); }""")
+        self.assertEqual(edges(self.tactus("graph", "host.cpp").json),
+                         ["copy#2>thread unknown", "copy>copy#2 data", "copy>thread unknown",
+                          "thread>copy#3 unknown"])
+
     def test_mistakes_are_named(self):
         self.assertIn("host.c:20:", self.of_body("nonsense;", status=2).stderr)
         self.assertIn("no way from main", self.of_body("", status=2).stderr)

@@ -34,6 +34,11 @@ class Schedule(Case):
         late = self.tactus("schedule", self.graph(deadline=7), status=1)
         self.assertIn("no schedule can meet", late.stderr)
 
+    def test_deadlines_are_met_where_that_costs_nothing(self):
+        tasks = [{"id": "a", "cost": 0.2}, {"id": "b", "cost": 0.1, "deadline": 0.1}]
+        graph = self.graph(processors=1, tasks=tasks, edges=[], deadline=0.3)
+        self.assertEqual(self.tactus("schedule", graph).json["slack"], 0)
+
     def test_a_schedule_is_checked(self):
         self.tactus("schedule", self.graph(), "-o", "plan.json")
         self.tactus("schedule", "graph.json", "--check", "plan.json")

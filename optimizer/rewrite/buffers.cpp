@@ -1,0 +1,175 @@
+// Which buffers move into the arena, which hold constants, and where each lies.
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/units.hpp"
+#include "optimizer/plan/packing.hpp"
+#include "optimizer/rewrite/passes.hpp"
+
+namespace tactus::rewriting {
+namespace {
+
+using Kind = Statement::Kind;
+using Fate = Statement::Fate;
+
+/// Above this, a copy engine is faster than a kernel that reaches over the bus.
+constexpr std::uint64_t small_bytes = 16 * kib;
+/// As cudaMalloc promises.
+constexpr std::uint64_t alignment = 256;
+
+std::size_t count_uses(Step& step, const std::string& key, bool only_writes) {
+  std::size_t count = 0;
+  for_each_live(step.body, [&](const Statement& statement) {
+    const auto uses = buffers_of(statement);
+    const bool may_hide = statement.kernel != nullptr && statement.kernel->stores_pointers;
+    count += uses.contains(key) && (uses.at(key) || !only_writes || may_hide) ? 1 : 0;
+  });
+  return count;
+}
+
+/// The host fills it before the run and reads it after, so nothing else may use it, and its copies
+/// must be the first and the last of its uses.
+bool can_be_zero_copy(Step& step, const Run& run, const std::string& key, bool is_integrated) {
+  std::vector<const Statement*> users;
+  std::ranges::copy_if(run.statements, std::back_inserter(users), [&](const Statement* each) {
+    return each->fate != Fate::removed && buffers_of(*each).contains(key);
+  });
+  for (const Statement* const user : users) {
+    const bool fits =
+        user->kind == Kind::launch ||
+        (user->kind == Kind::upload && user == users.front() && user->fate == Fate::kept) ||
+        (user->kind == Kind::download && user == users.back());
+    if (!fits) {
+      return false;
+    }
+  }
+  const bool is_written_once = users.size() == 2 && users[1]->kind == Kind::download;
+  return users.size() == count_uses(step, key, false) &&
+         (is_integrated || step.buffers.at(key).bytes <= small_bytes || is_written_once);
+}
+
+void place_copies(Step& step, Run& run, bool is_integrated, std::uint64_t& pinned) {
+  for (const Statement* const copy : run.statements) {
+    if ((copy->kind != Kind::upload && copy->kind != Kind::download) || copy->fate != Fate::kept) {
+      continue;
+    }
+    Buffer* const buffer = step.hoisted(copy->device.key);
+    if (buffer != nullptr && can_be_zero_copy(step, run, copy->device.key, is_integrated)) {
+      buffer->space = Space::pinned;
+      buffer->is_zero_copy = true;
+      step.remark(copy->line, Change::pinned, buffer->name + " is zero-copy");
+    } else {
+      run.stages[copy] = std::exchange(pinned, pinned + round_up(copy->bytes, alignment));
+      step.remark(copy->line, Change::pinned, "the copy goes through pinned memory");
+    }
+  }
+}
+
+/// In statements at the top of the step. A loop or a branch counts as one.
+std::map<std::string, optimizer::Interval> find_lives(Step& step) {
+  std::map<std::string, optimizer::Interval> lives;
+  for (std::size_t place = 0; place < step.body.size(); ++place) {
+    Block one{step.body[place]};
+    for_each_live(one, [&](const Statement& statement) {
+      for (const auto& [key, writes] : buffers_of(statement)) {
+        const bool may_hide = statement.kernel != nullptr && statement.kernel->stores_pointers;
+        optimizer::Interval& life =
+            lives.try_emplace(key, optimizer::Interval{place, 0}).first->second;
+        life.end = std::max<std::uint64_t>(life.end, may_hide ? step.body.size() : place + 1);
+      }
+    });
+  }
+  return lives;
+}
+
+}  // namespace
+
+void hoist_buffers(Step& step, const Request& request) {
+  for (auto& [key, buffer] : step.buffers) {
+    if (!buffer.obstacle.empty()) {
+      step.report.changes.push_back(
+          {buffer.line, "left", buffer.name + " stays, because " + buffer.obstacle});
+      continue;
+    }
+    buffer.is_hoisted = true;
+    buffer.is_exclusive = !step.obstacle.empty();
+    step.remark(buffer.line, Change::hoist,
+                buffer.name + ", of " + format_size(buffer.bytes) + ", is in the arena");
+    // Managed pages would move to and fro in every step.
+    if (buffer.space == Space::managed && request.wants(Change::pinned) &&
+        (request.is_integrated || buffer.bytes <= small_bytes)) {
+      buffer.space = Space::pinned;
+      step.remark(buffer.line, Change::pinned,
+                  buffer.name + " is zero-copy, and no longer managed");
+    }
+  }
+  // A free waits for the device, and the caller may count on that.
+  const auto replace_frees = [&](Block& block) {
+    bool has_waited = false;
+    for (Statement& statement : block) {
+      const bool is_ours =
+          statement.kind == Kind::free && step.hoisted(statement.device.key) != nullptr;
+      if (is_ours) {
+        statement.kind = Kind::wait;
+        statement.fate = has_waited ? Fate::removed : Fate::kept;
+        statement.reason = "in the arena";
+      }
+      has_waited = is_ours;
+    }
+  };
+  replace_frees(step.body);
+  for_each_live(step.body, [&](Statement& statement) {
+    std::ranges::for_each(statement.bodies, replace_frees);
+  });
+}
+
+void upload_constants_once(Step& step) {
+  for_each_live(step.body, [&](Statement& copy) {
+    Buffer* const buffer = copy.kind == Kind::upload ? step.hoisted(copy.device.key) : nullptr;
+    const bool is_only_writer = buffer != nullptr ? count_uses(step, copy.device.key, true) == 1
+                                                  : copy.kind == Kind::symbol &&
+                                                        step.lone_symbols.contains(copy.device.key);
+    if (is_only_writer && copy.host.is_constant && !copy.host.identity.empty() &&
+        !copy.device.identity.empty()) {
+      copy.fate = Fate::once;
+      step.remark(copy.line, Change::constants, copy.host.text + " is uploaded once");
+      if (buffer != nullptr) {
+        buffer->is_exclusive = true;
+      }
+    }
+  });
+}
+
+void plan_arena(Step& step, const Request& request, std::array<std::uint64_t, 3>& used) {
+  for (Run& run : step.runs) {
+    place_copies(step, run, request.is_integrated, used[static_cast<std::size_t>(Space::pinned)]);
+  }
+  const auto lives = find_lives(step);
+  for (std::size_t space = 0; space < used.size(); ++space) {
+    std::vector<Buffer*> buffers;
+    std::vector<optimizer::Item> items;
+    for (auto& [key, buffer] : step.buffers) {
+      if (buffer.is_hoisted && buffer.space == static_cast<Space>(space)) {
+        // The host uses its memories while the device is still at earlier statements.
+        const bool shares =
+            buffer.space == Space::device && !buffer.is_exclusive && lives.contains(key);
+        buffers.push_back(&buffer);
+        items.push_back({round_up(buffer.bytes, alignment),
+                         {shares ? lives.at(key) : optimizer::Interval{0, step.body.size()}}});
+      }
+    }
+    const optimizer::Packing packing = optimizer::pack(items, {.effort = 20});
+    if (const std::string fault = optimizer::find_fault(items, packing); !fault.empty()) {
+      throw std::logic_error("the arena's plan is wrong: " + fault);
+    }
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      buffers[index]->offset = used[space] + packing.offsets[index];
+    }
+    used[space] += packing.height;
+  }
+}
+
+}  // namespace tactus::rewriting

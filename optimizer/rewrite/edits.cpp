@@ -1,0 +1,156 @@
+#include "optimizer/rewrite/edits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+namespace tactus::rewriting {
+namespace {
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) {
+    lines.push_back(line + (stream.eof() ? "\n\\ No newline at end of file\n" : "\n"));
+  }
+  return lines;
+}
+
+/// Every line of both, behind a space, a minus or a plus.
+std::vector<std::string> compare(const std::vector<std::string>& before,
+                                 const std::vector<std::string>& after) {
+  std::vector common(before.size() + 1, std::vector<unsigned>(after.size() + 1));
+  for (std::size_t old = before.size(); old-- > 0;) {
+    for (std::size_t now = after.size(); now-- > 0;) {
+      common[old][now] = before[old] == after[now]
+                             ? common[old + 1][now + 1] + 1
+                             : std::max(common[old + 1][now], common[old][now + 1]);
+    }
+  }
+  std::vector<std::string> lines;
+  for (std::size_t old = 0, now = 0; old < before.size() || now < after.size();) {
+    const bool has_both = old < before.size() && now < after.size();
+    if (has_both && before[old] == after[now]) {
+      lines.push_back(" " + before[old++]);
+      ++now;
+    } else if (now == after.size() || (has_both && common[old + 1][now] >= common[old][now + 1])) {
+      lines.push_back("-" + before[old++]);
+    } else {
+      lines.push_back("+" + after[now++]);
+    }
+  }
+  return lines;
+}
+
+/// `patch` takes less context at one end than at the other for the edge of the file.
+std::string hunk_of(std::vector<std::string> lines, std::ptrdiff_t first_line,
+                    std::ptrdiff_t& shift) {
+  const auto is_changed = [](const std::string& line) { return line[0] != ' '; };
+  const auto leading = std::ranges::find_if(lines, is_changed) - lines.begin();
+  const auto trailing = std::find_if(lines.rbegin(), lines.rend(), is_changed) - lines.rbegin();
+  if (leading == std::ssize(lines)) {
+    return "";
+  }
+  const std::ptrdiff_t context = std::min(leading, trailing);
+  std::string text;
+  std::ptrdiff_t old_lines = 0;
+  std::ptrdiff_t new_lines = 0;
+  for (auto line = lines.begin() + (leading - context); line != lines.end() - (trailing - context);
+       ++line) {
+    text += *line;
+    old_lines += (*line)[0] != '+' ? 1 : 0;
+    new_lines += (*line)[0] != '-' ? 1 : 0;
+  }
+  const std::ptrdiff_t start = first_line + leading - context;
+  const std::ptrdiff_t new_start = start + std::exchange(shift, shift + new_lines - old_lines);
+  return fmt::format("@@ -{},{} +{},{} @@\n{}", start - (old_lines == 0 ? 1 : 0), old_lines,
+                     new_start, new_lines, text);
+}
+
+}  // namespace
+
+std::size_t Edits::start_of_line(std::size_t at) const {
+  return at == 0 ? 0 : text_.rfind('\n', at - 1) + 1;
+}
+
+std::size_t Edits::end_of_line(std::size_t at) const {
+  return std::min(text_.find('\n', at), text_.size() - 1) + 1;
+}
+
+void Edits::replace(Text place, const std::string& code) {
+  const std::size_t line = start_of_line(place.begin);
+  const std::size_t depth = std::min(text_.find_first_not_of(" \t", line), place.begin) - line;
+  const std::string line_end = text_.substr(0, end_of_line(0)).ends_with("\r\n") ? "\r\n" : "\n";
+  std::string laid_out;
+  for (const char letter : code) {
+    if (letter != '\r') {
+      laid_out += letter == '\n' ? line_end + text_.substr(line, depth) : std::string{letter};
+    }
+  }
+  edits_.push_back({place, laid_out});
+}
+
+void Edits::comment_out(Text place, const std::string& reason) {
+  std::string comment = reason.empty() ? "" : "// tactus: " + reason;
+  const std::string code = text_of(place);
+  std::istringstream lines(code.find_first_not_of("} \t\r\n") == std::string::npos ? "" : code);
+  for (std::string line; std::getline(lines, line);) {
+    line.erase(0, line.find_first_not_of(" \t"));
+    line.erase(line.find_last_not_of("\\\r \t") + 1);
+    comment += line.empty() ? "" : (comment.empty() ? "// " : "\n// ") + line;
+  }
+  const std::size_t next = text_.find_first_not_of(" \t\r", place.end);
+  const bool shares_line = next != std::string::npos && text_[next] != '\n';
+  const bool starts_with_line =
+      !comment.empty() && code.find_first_not_of(" \t\r") == code.find('\n');
+  replace(place,
+          (starts_with_line ? "\n" : "") + comment + (shares_line && !comment.empty() ? "\n" : ""));
+}
+
+std::vector<Edits::Edit> Edits::sorted() const {
+  std::vector<Edit> edits = edits_;
+  std::ranges::stable_sort(
+      edits, {}, [](const Edit& edit) { return std::pair(edit.place.begin, edit.place.end); });
+  return edits;
+}
+
+std::string Edits::apply(const std::vector<Edit>& edits, Text part) const {
+  std::string changed;
+  for (const auto& [place, code] : edits) {
+    if (place.begin < part.begin) {
+      throw std::logic_error("two changes overlap");
+    }
+    changed += text_of({part.begin, place.begin}) + code;
+    part.begin = place.end;
+  }
+  return changed + text_of(part);
+}
+
+std::string Edits::result() const {
+  return apply(sorted(), {0, text_.size()});
+}
+
+std::string Edits::diff(const std::string& name) const {
+  std::string diff = edits_.empty() ? "" : fmt::format("--- {0}\n+++ {0}\n", name);
+  const std::vector<Edit> edits = sorted();
+  std::ptrdiff_t shift = 0;
+  for (auto next = edits.begin(); next != edits.end();) {
+    // With a line of context on each side.
+    const std::size_t first = start_of_line(next->place.begin);
+    Text part{first == 0 ? 0 : start_of_line(first - 1), first};
+    std::vector<Edit> near;
+    for (; next != edits.end() && (near.empty() || start_of_line(next->place.begin) <= part.end);
+         ++next) {
+      near.push_back(*next);
+      part.end = end_of_line(end_of_line(next->place.end));
+    }
+    const std::ptrdiff_t line = 1 + std::count(text_.data(), text_.data() + part.begin, '\n');
+    diff += hunk_of(compare(lines_of(text_of(part)), lines_of(apply(near, part))), line, shift);
+  }
+  return diff;
+}
+
+}  // namespace tactus::rewriting

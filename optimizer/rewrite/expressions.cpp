@@ -1,0 +1,201 @@
+#include "optimizer/rewrite/expressions.hpp"
+
+#include <clang/AST/Attr.h>
+#include <clang/Lex/Lexer.h>
+
+namespace tactus::rewriting {
+namespace {
+
+using namespace clang;
+
+/// Of the C library's mathematics and the like: it touches nothing but its arguments.
+bool is_harmless(const CallExpr& call) {
+  const FunctionDecl* const callee = call.getDirectCallee();
+  const auto is_number = [](const Expr* argument) {
+    return argument->getType()->isArithmeticType();
+  };
+  return callee != nullptr && call.getNumArgs() > 0 && llvm::all_of(call.arguments(), is_number) &&
+         !name_of(call).starts_with("cuda") &&
+         callee->getASTContext().getSourceManager().isInSystemHeader(callee->getLocation());
+}
+
+bool is_of_this_call(const VarDecl& variable) {
+  return variable.hasLocalStorage() && !variable.getType()->isReferenceType();
+}
+
+void add_named(const DeclRefExpr& name, const ParentMap& parents, Effects& effects) {
+  const auto* const variable = dyn_cast<VarDecl>(name.getDecl());
+  if (variable == nullptr) {
+    return;
+  }
+  const Use::Kind kind = use_of(name, parents).kind;
+  const bool is_pointer = variable->getType()->isPointerType();
+  const bool is_read = kind == Use::Kind::read || variable->getType().isConstQualified() ||
+                       (is_pointer && kind != Use::Kind::reassigned);
+  (is_read ? effects.reads : effects.writes).insert(key_of(*variable));
+  if (!is_of_this_call(*variable) && !variable->getType().isConstQualified()) {
+    (is_read ? effects.reads_memory : effects.writes_memory) = true;
+  }
+}
+
+}  // namespace
+
+std::string name_of(const CallExpr& call) {
+  return call.getDirectCallee() != nullptr ? call.getDirectCallee()->getNameAsString() : "";
+}
+
+bool has_mark(const Decl& declaration, llvm::StringRef mark) {
+  return llvm::any_of(declaration.specific_attrs<AnnotateAttr>(),
+                      [&](const AnnotateAttr* each) { return each->getAnnotation() == mark; });
+}
+
+std::string key_of(const Decl& variable) {
+  return std::to_string(variable.getCanonicalDecl()->getID());
+}
+
+std::string key_of(const Expr& expression) {
+  const Expr* const bare = expression.IgnoreParenImpCasts();
+  if (const auto* const member = dyn_cast<MemberExpr>(bare)) {
+    const std::string base = key_of(*member->getBase());
+    return base.empty() ? "" : base + "." + member->getMemberDecl()->getNameAsString();
+  }
+  const auto* const name = dyn_cast<DeclRefExpr>(bare);
+  if (name != nullptr && isa<VarDecl>(name->getDecl())) {
+    return key_of(*name->getDecl());
+  }
+  return isa<CXXThisExpr>(bare) ? "this" : "";
+}
+
+std::optional<Text> text_at(SourceRange range, const ASTContext& context) {
+  const SourceManager& sources = context.getSourceManager();
+  const CharSourceRange letters = Lexer::makeFileCharRange(CharSourceRange::getTokenRange(range),
+                                                           sources, context.getLangOpts());
+  if (letters.isInvalid() || !sources.isWrittenInMainFile(letters.getBegin())) {
+    return std::nullopt;
+  }
+  return Text{sources.getFileOffset(letters.getBegin()), sources.getFileOffset(letters.getEnd())};
+}
+
+Operand operand_of(const Expr& expression, const ASTContext& context) {
+  Operand operand{.is_pointer = expression.getType()->isPointerType()};
+  bool is_fixed = true;
+  bool passes_a_pointer = false;
+  std::string path;
+  for (const Expr* inner = &expression;;) {
+    inner = inner->IgnoreParenCasts();
+    passes_a_pointer =
+        passes_a_pointer || (inner->isGLValue() && inner->getType()->isPointerType());
+    operand.key = operand.key.empty() ? key_of(*inner) : operand.key;
+    const auto* const unary = dyn_cast<UnaryOperator>(inner);
+    const auto* const sum = dyn_cast<BinaryOperator>(inner);
+    if (const auto* const element = dyn_cast<ArraySubscriptExpr>(inner)) {
+      const auto index = element->getIdx()->getIntegerConstantExpr(context);
+      is_fixed = is_fixed && index && index->isZero();
+      inner = element->getBase();
+    } else if (const auto* const member = dyn_cast<MemberExpr>(inner)) {
+      path += "." + member->getMemberDecl()->getNameAsString();
+      passes_a_pointer = passes_a_pointer || member->getMemberDecl()->getType()->isReferenceType();
+      inner = member->getBase();
+    } else if (unary != nullptr &&
+               (unary->getOpcode() == UO_Deref || unary->getOpcode() == UO_AddrOf)) {
+      inner = unary->getSubExpr();
+    } else if (sum != nullptr && sum->isAdditiveOp() && sum->getType()->isPointerType()) {
+      is_fixed = false;
+      inner = sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS();
+    } else {
+      const auto* const name = dyn_cast<DeclRefExpr>(inner);
+      const auto* const variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+      operand.variable = key_of(*inner);
+      operand.identity = is_fixed && !operand.variable.empty() ? operand.variable + path : "";
+      operand.is_local = variable != nullptr && !passes_a_pointer && is_of_this_call(*variable);
+      operand.is_constant =
+          variable != nullptr && !passes_a_pointer && variable->getType().isConstant(context) &&
+          !variable->getType().isVolatileQualified() && !isa<ParmVarDecl>(variable) &&
+          (variable->hasGlobalStorage() ||
+           (variable->hasInit() &&
+            variable->getInit()->isConstantInitializer(const_cast<ASTContext&>(context), false)));
+      return operand;
+    }
+  }
+}
+
+Use use_of(const Expr& name, const ParentMap& parents) {
+  bool is_itself = true;
+  for (const Expr* inner = &name;;) {
+    const auto* const outer = dyn_cast_or_null<Expr>(parents.getParent(inner));
+    const auto* const cast = dyn_cast_or_null<CastExpr>(outer);
+    const auto* const unary = dyn_cast_or_null<UnaryOperator>(outer);
+    const auto* const binary = dyn_cast_or_null<BinaryOperator>(outer);
+    if (const auto* const call = dyn_cast_or_null<CallExpr>(outer)) {
+      const auto place = llvm::find(call->arguments(), inner) - call->arg_begin();
+      return {Use::Kind::passed, call, static_cast<unsigned>(place)};
+    }
+    if ((unary != nullptr && unary->isIncrementDecrementOp()) ||
+        (binary != nullptr && binary->isAssignmentOp() && binary->getLHS() == inner)) {
+      return {is_itself ? Use::Kind::reassigned : Use::Kind::write};
+    }
+    const bool is_load = cast != nullptr && cast->getCastKind() == CK_LValueToRValue;
+    const bool is_test = (cast != nullptr && cast->getCastKind() == CK_PointerToBoolean) ||
+                         (binary != nullptr && binary->isComparisonOp()) ||
+                         (unary != nullptr && unary->getOpcode() == UO_LNot);
+    const auto* const copy = dyn_cast_or_null<CXXConstructExpr>(outer);
+    if (is_test || isa_and_nonnull<UnaryExprOrTypeTraitExpr>(outer) ||
+        (copy != nullptr && copy->getConstructor()->isTrivial() && !is_itself) ||
+        (is_load && !(is_itself && outer->getType()->isPointerType()))) {
+      return {};
+    }
+    const bool leads_on = isa_and_nonnull<ParenExpr, ArraySubscriptExpr, MemberExpr>(outer) ||
+                          (cast != nullptr && cast->getCastKind() != CK_PointerToIntegral) ||
+                          unary != nullptr || (binary != nullptr && binary->isAdditiveOp());
+    if (!leads_on) {
+      return {Use::Kind::escapes};
+    }
+    is_itself = is_itself && isa<ParenExpr>(outer);
+    inner = outer;
+  }
+}
+
+void add_effects(const Stmt* statement, const ParentMap& parents, const Step& step,
+                 Effects& effects) {
+  syntax::for_each_statement(statement, [&](const Stmt& each) {
+    const auto* const expression = dyn_cast<Expr>(&each);
+    const auto* const call = dyn_cast<CallExpr>(&each);
+    const auto* const built = dyn_cast<CXXConstructExpr>(&each);
+    const auto* const unary = dyn_cast<UnaryOperator>(&each);
+    const auto* const member = dyn_cast<MemberExpr>(&each);
+    if (const auto* const name = dyn_cast<DeclRefExpr>(&each)) {
+      add_named(*name, parents, effects);
+    }
+    if (const auto* const declarations = dyn_cast<DeclStmt>(&each)) {
+      for (const Decl* const declaration : declarations->decls()) {
+        const auto* const variable = dyn_cast<VarDecl>(declaration);
+        if (variable != nullptr && variable->hasInit()) {
+          effects.writes.insert(key_of(*variable));
+        }
+      }
+    }
+    if (isa<DeclRefExpr, MemberExpr>(each) && step.buffers.contains(key_of(*expression))) {
+      effects.buffers.insert(key_of(*expression));
+    }
+    const auto* const element = dyn_cast<ArraySubscriptExpr>(&each);
+    if ((element != nullptr &&
+         !element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType()) ||
+        (unary != nullptr && unary->getOpcode() == UO_Deref) ||
+        (member != nullptr && member->isArrow())) {
+      const Use::Kind kind = use_of(*expression, parents).kind;
+      (kind == Use::Kind::read || kind == Use::Kind::passed ? effects.reads_memory
+                                                            : effects.writes_memory) = true;
+    }
+    effects.has_calls = effects.has_calls || (call != nullptr && !is_harmless(*call)) ||
+                        isa<AsmStmt, CXXNewExpr, CXXDeleteExpr>(each) ||
+                        (built != nullptr && !built->getConstructor()->isTrivial() &&
+                         !built->getConstructor()->isConstexpr());
+  });
+  for (const auto& [key, buffer] : step.buffers) {
+    if (buffer.is_member && effects.has_calls) {
+      effects.buffers.insert(key);
+    }
+  }
+}
+
+}  // namespace tactus::rewriting

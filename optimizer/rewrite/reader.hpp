@@ -1,0 +1,10 @@
+#pragma once
+
+#include "optimizer/rewrite/model.hpp"
+
+namespace tactus::rewriting {
+
+/// Gives the compiler's messages if it cannot be parsed. The file's text must have been read.
+std::string read_cuda(const Input& input, File& file);
+
+}  // namespace tactus::rewriting

@@ -1,0 +1,226 @@
+#pragma once
+
+// The code that a rewritten file gets at its top. It is C++11, as the generator's may be.
+
+#include <string_view>
+
+namespace tactus::rewriting {
+
+constexpr std::string_view rewritten_mark = "// Rewritten by tactus rewrite.";
+
+constexpr std::string_view support_text = R"(
+// Its steps share one arena: call them from one thread at a time, and on one device.
+#include <cuda_runtime.h>
+#include <string.h>
+
+// Kernels that have been fused, and flags whose tests are gone, are no longer used.
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diag_suppress 177, 550
+#endif
+
+namespace {
+namespace tactus {
+
+enum Space { device, pinned, managed };
+
+cudaError_t initialize();
+char* arena[3];
+
+// In place of an allocation.
+template <typename Pointer>
+cudaError_t take(Pointer* pointer, Space space, size_t offset) {
+  const cudaError_t status = initialize();
+  *pointer = status == cudaSuccess ? reinterpret_cast<Pointer>(arena[space] + offset) : nullptr;
+  return status;
+}
+
+template <typename Type>
+struct Same {
+  typedef Type Is;
+};
+
+// Launches and copies that go to the device at end(). As a graph it is built in the first step,
+// and later only what has changed is updated.
+template <int Commands, bool IsGraph>
+class Run {
+ public:
+  void begin() {
+    next_ = 0;
+    results_ = 0;
+    status_ = initialize();
+    if (IsGraph && ready_ == nullptr) {
+      release();
+      note(cudaGraphCreate(&graph_, 0));
+    }
+  }
+
+  template <typename... Parameters>
+  void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes,
+              typename Same<Parameters>::Is... arguments) {
+    void* places[] = {(void*)&arguments..., &grid, &block, &shared_bytes};
+    const size_t sizes[] = {sizeof arguments..., sizeof grid, sizeof block, sizeof shared_bytes};
+    if (!IsGraph) {
+      note(cudaLaunchKernel((const void*)kernel, grid, block, places, shared_bytes, 0));
+      return;
+    }
+    Node& node = nodes_[next_++];
+    cudaKernelNodeParams settings = {(void*)kernel, grid, block, (unsigned)shared_bytes, places};
+    const bool has_changed = node.remember(places, sizes, sizeof...(Parameters) + 3);
+    if (ready_ == nullptr) {
+      note(cudaGraphAddKernelNode(&node.handle, graph_, previous(), next_ > 1, &settings));
+    } else if (has_changed) {
+      note(cudaGraphExecKernelNodeSetParams(ready_, node.handle, &settings));
+    }
+  }
+
+  // Into a zero-copy buffer, or through a place in pinned memory.
+  cudaError_t upload(void* to, const void* from, size_t bytes) {
+    if (status_ == cudaSuccess) {
+      memcpy(to, from, bytes);
+    }
+    return status_;
+  }
+
+  cudaError_t upload(void* to, const void* from, size_t bytes, size_t stage) {
+    upload(arena[pinned] + stage, from, bytes);
+    return copy(to, arena[pinned] + stage, bytes, cudaMemcpyHostToDevice);
+  }
+
+  cudaError_t download(void* to, const void* from, size_t bytes) {
+    const Result result = {to, from, bytes};
+    due_[results_++] = result;
+    return status_;
+  }
+
+  cudaError_t download(void* to, const void* from, size_t bytes, size_t stage) {
+    download(to, arena[pinned] + stage, bytes);
+    return copy(arena[pinned] + stage, from, bytes, cudaMemcpyDeviceToHost);
+  }
+
+  cudaError_t end(bool waits) {
+    if (IsGraph && ready_ == nullptr && status_ == cudaSuccess) {
+      note(cudaGraphInstantiateWithFlags(&ready_, graph_, 0));
+    }
+    if (IsGraph && status_ == cudaSuccess) {
+      note(cudaGraphLaunch(ready_, 0));
+    }
+    if (waits) {
+      note(cudaStreamSynchronize(0));
+    }
+    for (int index = 0; index < results_ && status_ == cudaSuccess; ++index) {
+      memcpy(due_[index].to, due_[index].from, due_[index].bytes);
+    }
+    if (status_ != cudaSuccess) {
+      release();
+    }
+    return status_;
+  }
+
+  void release() {
+    if (ready_ != nullptr) {
+      cudaGraphExecDestroy(ready_);
+    }
+    if (graph_ != nullptr) {
+      cudaGraphDestroy(graph_);
+    }
+    ready_ = nullptr;
+    graph_ = nullptr;
+  }
+
+ private:
+  struct Node {
+    // Says whether they differ from the last step's. Those that do not fit always do.
+    bool remember(void* const* places, const size_t* sizes, size_t count) {
+      bool differs = false;
+      for (size_t index = 0, at = 0; index < count; at += sizes[index++]) {
+        if (at + sizes[index] > sizeof values) {
+          return true;
+        }
+        differs = differs || memcmp(values + at, places[index], sizes[index]) != 0;
+        memcpy(values + at, places[index], sizes[index]);
+      }
+      return differs;
+    }
+
+    cudaGraphNode_t handle;
+    char values[1024];
+  };
+
+  struct Result {
+    void* to;
+    const void* from;
+    size_t bytes;
+  };
+
+  cudaError_t note(cudaError_t status) {
+    return status_ = status_ == cudaSuccess ? status : status_;
+  }
+
+  const cudaGraphNode_t* previous() const {
+    return next_ > 1 ? &nodes_[next_ - 2].handle : nullptr;
+  }
+
+  cudaError_t copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+    if (!IsGraph) {
+      return note(cudaMemcpyAsync(to, from, bytes, kind, 0));
+    }
+    Node& node = nodes_[next_++];
+    void* places[] = {&to, &from};
+    const size_t sizes[] = {sizeof to, sizeof from};
+    const bool has_changed = node.remember(places, sizes, 2);
+    if (ready_ == nullptr) {
+      return note(cudaGraphAddMemcpyNode1D(&node.handle, graph_, previous(), next_ > 1, to, from,
+                                           bytes, kind));
+    }
+    return has_changed
+               ? note(cudaGraphExecMemcpyNodeSetParams1D(ready_, node.handle, to, from, bytes, kind))
+               : status_;
+  }
+
+  cudaGraph_t graph_;
+  cudaGraphExec_t ready_;
+  Node nodes_[Commands];
+  Result due_[Commands];
+  int next_;
+  int results_;
+  cudaError_t status_;
+};
+)";
+
+/// For fmt: the objects, the sizes by Space, what ends the objects, and the arena's name.
+constexpr std::string_view arena_text = R"(
+{0}
+cudaError_t initialize() {{
+  const size_t bytes[] = {{{1}, {2}, {3}}};
+  cudaError_t status = cudaSuccess;
+  if (bytes[device] != 0 && arena[device] == nullptr) {{
+    status = cudaMalloc(&arena[device], bytes[device]);
+  }}
+  if (bytes[pinned] != 0 && arena[pinned] == nullptr && status == cudaSuccess) {{
+    status = cudaHostAlloc(&arena[pinned], bytes[pinned], cudaHostAllocMapped);
+  }}
+  if (bytes[managed] != 0 && arena[managed] == nullptr && status == cudaSuccess) {{
+    status = cudaMallocManaged(&arena[managed], bytes[managed]);
+  }}
+  return status;
+}}
+
+}}  // namespace tactus
+}}  // namespace
+
+// The first step calls this if nothing else has.
+void {5}_initialize() {{
+  tactus::initialize();
+}}
+
+void {5}_terminate() {{
+  cudaDeviceSynchronize();
+{4}  cudaFree(tactus::arena[tactus::device]);
+  cudaFreeHost(tactus::arena[tactus::pinned]);
+  cudaFree(tactus::arena[tactus::managed]);
+  memset(tactus::arena, 0, sizeof tactus::arena);
+}}
+
+)";
+
+}  // namespace tactus::rewriting

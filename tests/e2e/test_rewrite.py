@@ -1,0 +1,150 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import models
+from harness import BUILD, TACTUS, Case
+from models import GENERATED, MODELS
+
+KERNELS = """static __global__ void add(const float* a, float* b) { b[threadIdx.x] += a[threadIdx.x]; }
+static __global__ void wide(float* b) { b[threadIdx.x] = blockDim.x; }
+void elsewhere(float* data);
+"""
+UP = "cudaMemcpy(a, x, 64, cudaMemcpyHostToDevice);"
+DOWN = "cudaMemcpy(x, b, 64, cudaMemcpyDeviceToHost);"
+ADD = "add<<<1, 16>>>(a, b);"
+
+
+class Rewrite(Case):
+    def setUp(self):
+        super().setUp()
+        self.need_clang()
+        self.need_clangs_headers()
+
+    def need_nvcc(self):
+        if not shutil.which("nvcc"):
+            self.skipTest("nvcc is not on PATH")
+
+    def changes(self, source, *options):
+        result = self.tactus("rewrite", source, "-o", "out.cu", *options).json
+        return "\n".join(f"{change['kind']}: {change['text']}"
+                         for step in result["files"][0]["steps"] for change in step["changes"])
+
+    def changes_of(self, body):
+        (self.folder / "in.cu").write_text(
+            f"{KERNELS}void step(float* x, int n) {{\n  float *a, *b;\n  cudaMalloc(&a, 64);\n"
+            f"  cudaMalloc(&b, 64);\n  {body}\n  cudaFree(a);\n  cudaFree(b);\n}}\n")
+        return self.changes("in.cu")
+
+    def test_check_counts_by_line_and_writes_nothing(self):
+        result = self.tactus("rewrite", "--check", GENERATED / "image.cu", status=1)
+        [step] = result.json["files"][0]["steps"]
+        self.assertEqual([step[key] for key in ("allocations", "copies", "launches", "waits")],
+                         [5, 4, 8, 0])
+        lines = (GENERATED / "image.cu").read_text().splitlines()
+        for call in step["calls"]:
+            self.assertIn(call["text"], lines[call["line"] - 1])
+
+    def test_each_model_gets_its_changes_once_and_keeps_its_comments(self):
+        for model, expected in [
+                ("controller", ["A is uploaded once", "7 launches", "gpu_x is zero-copy"]),
+                ("filter", ["work.gpu_io, of 256 B", "taps is uploaded once", "are one kernel"]),
+                ("image", ["through pinned memory", "8 launches", "top is uploaded once"]),
+                ("managed", ["no longer managed", "never so here"]),
+                ("flags", ["already hold", "nothing reads spare", "always the same"]),
+                ("untouchable", ["only at run time", "escapes in line", "streams"])]:
+            source = GENERATED / f"{model}.cu"
+            changes = self.changes(source)
+            for text in expected:
+                self.assertIn(text, changes)
+            output = (self.folder / "out.cu").read_text()
+            self.assertEqual(output == source.read_text(), model == "untouchable")
+            for line in source.read_text().splitlines():
+                self.assertIn(line.partition("//")[2], output)
+            again = self.tactus("rewrite", "out.cu", "-o", "again.cu", "-I", GENERATED).json
+            self.assertEqual((self.folder / "again.cu").read_text(), output)
+            left = sum(step["allocations"] for step in again["files"][0]["steps"])
+            self.assertEqual(left, 2 if model == "untouchable" else 0)
+
+    def test_each_change_can_be_switched_off(self):
+        for name in ("hoist", "constants", "redundant", "pinned", "graphs", "fusion"):
+            source = GENERATED / ("flags.cu" if name == "redundant" else "controller.cu")
+            self.assertNotIn(f"{name}:", self.changes(source, f"--no-{name}"))
+
+    def test_what_may_have_changed_is_copied_again(self):
+        self.assertIn("already hold", self.changes_of(UP + ADD + UP + ADD + DOWN))
+        for between in ("x[0] = 1;", "elsewhere(0);", "wide<<<1, 16>>>(a);", DOWN, "x += 16;",
+                        "if (n) cudaMemset(a, 0, 64);", "for (; n; --n) add<<<1, 16>>>(b, a);"):
+            self.assertNotIn("already hold", self.changes_of(UP + ADD + between + UP + ADD), between)
+
+    def test_what_is_not_safe_is_left(self):
+        self.assertIn("escapes to elsewhere", self.changes_of("elsewhere(a);"))
+        self.assertNotIn("one kernel", self.changes_of(ADD + "wide<<<1, 8>>>(b);"))
+        # The second upload sends what the download brings, so they cannot be in one graph.
+        self.assertEqual(self.changes_of(UP + ADD + DOWN + UP + ADD + DOWN).count("one graph"), 2)
+
+    def test_the_diff_is_the_change(self):
+        if not shutil.which("patch"):
+            self.skipTest("patch is not on PATH")
+        for model in ("filter", "flags"):
+            source = GENERATED / f"{model}.cu"
+            diff = self.tactus("rewrite", source, "--diff", "-o", "out.cu").stdout
+            self.execute("patch", "--fuzz=0", "-o", "patched.cu", source, input=diff)
+            self.assertEqual(*((self.folder / name).read_text() for name in ("patched.cu", "out.cu")))
+
+    def test_options_and_mistakes(self):
+        (self.folder / "in.cu").write_text('#include "rtwtypes.h"\nint size = SIZE;\n')
+        self.assertRefused("in.cu:2:12", "rewrite", "--check", "in.cu", "-I", GENERATED)
+        self.tactus("rewrite", "--check", "in.cu", "-I", GENERATED, "-DSIZE=1")
+        (self.folder / "compile_commands.json").write_text(json.dumps([{
+            "directory": str(self.folder), "file": "in.cu",
+            "command": f'nvcc -arch=sm_87 "-I{GENERATED}" -D SIZE=1 -c in.cu'}]))
+        self.tactus("rewrite", "--check", "in.cu", "-p", ".")
+        self.assertRefused("no entry", "rewrite", "--check", GENERATED / "image.cu", "-p", ".")
+        self.assertRefused("would replace", "rewrite", "in.cu", "-o", "./in.cu")
+        self.assertRefused("would replace", "rewrite", "in.cu", "-o", ".")
+        self.assertRefused("give -o", "rewrite", "in.cu")
+
+    def test_every_model_compiles_after_rewriting(self):
+        self.need_nvcc()
+        self.tactus("rewrite", *(GENERATED / f"{model}.cu" for model in MODELS), "-o", "out")
+
+        def compile_model(model):
+            self.execute("nvcc", "-std=c++14", "-Werror", "all-warnings", "-I", GENERATED, "-c",
+                         f"out/{model}.cu")
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(compile_model, MODELS))
+
+    def test_the_cmake_function_builds_a_model_of_several_files(self):
+        self.need_nvcc()
+        self.execute("cmake", "--install", BUILD, "--prefix", "prefix")
+        (self.folder / "CMakeLists.txt").write_text(f"""
+            cmake_minimum_required(VERSION 3.22)
+            project(model CUDA)
+            find_package(Tactus REQUIRED)
+            add_library(model OBJECT)
+            tactus_rewrite(model SOURCES "{GENERATED}/filter.cu" "{GENERATED}/lifecycle.cu"
+                           OPTIONS --target integrated)""")
+        self.execute("cmake", "-B", "build", "-G", "Ninja", "-DCMAKE_CUDA_ARCHITECTURES=87",
+                     f"-DCMAKE_PREFIX_PATH={self.folder}/prefix")
+        self.execute("cmake", "--build", "build")
+        self.assertIn("::tactus_filter_terminate();",
+                      (self.folder / "build/tactus_rewrite/model/lifecycle.cu").read_text())
+
+    def test_outputs_are_the_same_bits_and_steps_do_not_allocate(self):
+        self.need_cuda()
+        self.need_nvcc()
+        models.build_driver(self.folder)
+        ways = [None, [], ["--target", "integrated", "--no-fusion"], ["--no-graphs", "--no-hoist"]]
+        with ThreadPoolExecutor() as pool:
+            builds = {model: [pool.submit(models.build, TACTUS, self.folder, model, way)
+                              for way in ways[:2 if model == "untouchable" else 4]]
+                      for model in MODELS}
+        for model, programs in builds.items():
+            digests = {models.run(program.result(), model)[0] for program in programs}
+            self.assertEqual(len(digests), 1, model)
+            if model != "untouchable":
+                report = self.report_of([programs[1].result(), 1000, MODELS[model]])
+                # The driver starts the model twice, and each start takes two kinds of memory.
+                self.assertLessEqual(report["allocations"], 4, model)

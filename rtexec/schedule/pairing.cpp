@@ -1,5 +1,8 @@
 #include "rtexec/schedule/pairing.hpp"
 
+#include <map>
+#include <utility>
+
 #include "rtexec/schedule/board.hpp"
 #include "rtexec/schedule/pair_model.hpp"
 
@@ -13,6 +16,38 @@ struct Offer {
   std::size_t first = 0;
   std::size_t second = 0;
 };
+
+/// The best pair may leave two others that do not suit each other. So partners are exchanged for as long
+/// as that gains, and the pairs that result go to the front.
+void put_best_matching_first(std::vector<Offer>& offers, std::size_t tasks) {
+  std::map<std::pair<std::size_t, std::size_t>, double> gains;
+  for (const Offer& offer : offers) {
+    gains[std::minmax(offer.first, offer.second)] = offer.gain;
+  }
+  const auto gain_of = [&](std::optional<std::size_t> one, std::optional<std::size_t> other) {
+    const auto found = one && other ? gains.find(std::minmax(*one, *other)) : gains.end();
+    return found == gains.end() ? 0 : found->second;
+  };
+  Partners partners(tasks);
+  for (bool has_gained = true; std::exchange(has_gained, false);) {
+    for (const auto& [gain, first, second] : offers) {
+      const std::array left{partners[first], partners[second]};
+      const double of_the_left = gain_of(left[0], left[1]);
+      if (left[0] == second || gain + of_the_left <= 1.001 * (gain_of(first, left[0]) + gain_of(second, left[1]))) {
+        continue;
+      }
+      for (const std::size_t side : {0, 1}) {
+        if (left.at(side)) {
+          partners[*left.at(side)] = of_the_left > 0 ? left.at(1 - side) : std::nullopt;
+        }
+      }
+      partners[first] = second;
+      partners[second] = first;
+      has_gained = true;
+    }
+  }
+  std::ranges::stable_partition(offers, [&](const Offer& offer) { return partners[offer.first] == offer.second; });
+}
 
 class Pairer {
  public:
@@ -50,6 +85,7 @@ class Pairer {
       }
     }
     std::ranges::stable_sort(offers, std::greater(), &Offer::gain);
+    put_best_matching_first(offers, hosts_.size());
     return offers;
   }
 

@@ -1,6 +1,6 @@
 """tactus classify beside Nsight Compute, and its pairs beside their real times. Needs a GPU.
 
-Usage: classify_bench.py TACTUS [tuned] [held-out] [pairs]    (default: all)
+Usage: classify_bench.py TACTUS [tuned] [held-out] [pairs] [batch]    (default: all)
 """
 import csv
 import json
@@ -133,15 +133,23 @@ def batch(items, cases=MIXED):
                                       n if n >= LARGE else n * WIDE // items) for name, n in cases])
 
 
-def pairs():
+def half_the_card():
     card = next(each for each in tactus("devices")["devices"] if each["id"] == "cuda:0")
-    half, full = 1024 * card["compute_units"], WIDE
+    return 1024 * card["compute_units"]
+
+
+def pairs():
+    half, full = half_the_card(), WIDE
     for title, items, cases in [("leave half the card", half, MIXED), ("fill it", full, OTHERS),
                                 ("leave half, and were not fitted to", half, OTHERS)]:
         found = tactus("classify", batch(items, cases), "--measure-pairs")["pairs"]
         errors = [abs(pair["gain"] / pair["measured_gain"] - 1) for pair in found]
         print(f"{len(found)} pairs that {title}: the largest error is {max(errors):.2f}")
         judge("median error of the predicted gain", statistics.median(errors), 0.15, "")
+
+
+def mixed_batch():
+    half, full = half_the_card(), WIDE
     steps = ["--steps", "30", "--technique"]
     paired, in_turn, filling = (
         tactus("loop", batch(items), *steps, technique)["latency_us"]["p50"]
@@ -151,11 +159,13 @@ def pairs():
     judge("paired over in turn", paired / in_turn, 1 / 1.4, "")
 
 
-PARTS = sys.argv[2:] or ["tuned", "held-out", "pairs"]
+PARTS = sys.argv[2:] or ["tuned", "held-out", "pairs", "batch"]
 AGREEMENTS = [agrees for name, cases in [("tuned", TUNED), ("held-out", HELD_OUT)]
               if name in PARTS for agrees in classes(cases)]
 if AGREEMENTS:
     judge("share of resources that differ", 1 - statistics.mean(AGREEMENTS), 0.10, "")
 if "pairs" in PARTS:
     pairs()
+if "batch" in PARTS:
+    mixed_batch()
 finish()

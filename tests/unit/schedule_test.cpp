@@ -88,6 +88,15 @@ TEST(Pairs, AreMadeUnlessOrderOrADeadlineForbids) {
   EXPECT_EQ(length_by(graph, Algorithm::heft), 17);
 }
 
+TEST(Pairs, TheBestPairGivesWayToTwoGoodOnes) {
+  TaskGraph graph{{{"gpu", true}}, {{"a", {10}}, {"b", {10}}, {"c", {9}}, {"d", {9}}}};
+  graph.tasks[0].shares = using_only(Resource::fp64);
+  graph.tasks[1].shares = using_only(Resource::global);
+  graph.tasks[2].shares = using_only(Resource::integer);
+  graph.tasks[3].shares = using_only(Resource::integer);
+  EXPECT_EQ(length_by(graph, Algorithm::heft), 20);
+}
+
 TEST(ScheduleValidator, NamesEachFault) {
   const TaskGraph graph{
       like_processors(2), {{"a", {2, 3}, 2}, {"b", {2, 2}}, {"c", {1, 1}}}, {{0, 1, 1}}};

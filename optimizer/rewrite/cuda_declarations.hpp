@@ -35,7 +35,7 @@ constexpr std::string_view cuda_declarations = R"(
 #define __device__ __attribute__((device, annotate("device")))
 #define __constant__ __attribute__((constant, annotate("constant")))
 #define __shared__ __attribute__((shared, annotate("shared")))
-#define __managed__
+#define __managed__ __attribute__((annotate("managed")))
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))

@@ -83,9 +83,12 @@ Operand operand_of(const Expr& expression, const ASTContext& context) {
   std::string path;
   for (const Expr* inner = &expression;;) {
     inner = inner->IgnoreParenCasts();
-    passes_a_pointer =
-        passes_a_pointer || (inner->isGLValue() && inner->getType()->isPointerType());
-    operand.key = operand.key.empty() ? key_of(*inner) : operand.key;
+    const bool is_pointer = inner->isGLValue() && inner->getType()->isPointerType();
+    // A member of what a pointer leads to lies in that pointer's buffer.
+    if (operand.key.empty() || (is_pointer && !passes_a_pointer)) {
+      operand.key = key_of(*inner);
+    }
+    passes_a_pointer = passes_a_pointer || is_pointer;
     const auto* const unary = dyn_cast<UnaryOperator>(inner);
     const auto* const sum = dyn_cast<BinaryOperator>(inner);
     if (const auto* const element = dyn_cast<ArraySubscriptExpr>(inner)) {

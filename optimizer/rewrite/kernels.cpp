@@ -26,6 +26,14 @@ bool is_zero(const Expr& expression) {
              : operation->getOpcode() == BO_Add && is_left_zero && is_right_zero;
 }
 
+bool drops_const(const ExplicitCastExpr& cast) {
+  const auto is_const = [&](const Expr& side) {
+    const QualType type = cast.isGLValue() ? side.getType() : side.getType()->getPointeeType();
+    return !type.isNull() && type.isConstQualified();
+  };
+  return (is_const(*cast.getSubExpr()) || is_const(*cast.getSubExprAsWritten())) && !is_const(cast);
+}
+
 /// Looks through a kernel and all that it calls.
 class KernelScan {
  public:
@@ -39,6 +47,10 @@ class KernelScan {
     if (const auto* const name = dyn_cast<DeclRefExpr>(statement)) {
       scan_name(*name->getDecl());
     }
+    scan_members(*statement);
+    if (const auto* const cast = dyn_cast<ExplicitCastExpr>(statement)) {
+      kernel_.casts_const_away = kernel_.casts_const_away || drops_const(*cast);
+    }
     const auto* const store = dyn_cast<BinaryOperator>(statement);
     if (store != nullptr && store->isAssignmentOp() && store->getType()->isPointerType() &&
         !isa<DeclRefExpr>(store->getLHS()->IgnoreParens())) {
@@ -51,11 +63,33 @@ class KernelScan {
   }
 
  private:
+  /// Code that runs without being named as a free function is.
+  void scan_members(const Stmt& statement) {
+    if (const auto* const member = dyn_cast<MemberExpr>(&statement)) {
+      scan_name(*member->getMemberDecl());
+    } else if (const auto* const field = dyn_cast<CXXDefaultInitExpr>(&statement)) {
+      scan(field->getExpr());
+    } else if (const auto* const argument = dyn_cast<CXXDefaultArgExpr>(&statement)) {
+      scan(argument->getExpr());
+    } else if (const auto* const built = dyn_cast<CXXConstructExpr>(&statement)) {
+      const CXXConstructorDecl& constructor = *built->getConstructor();
+      scan_name(constructor);
+      for (const CXXCtorInitializer* const each : constructor.inits()) {
+        scan(each->getInit());
+      }
+      if (const auto* const destructor = constructor.getParent()->getDestructor()) {
+        scan_name(*destructor);
+      }
+    }
+  }
+
   void scan_name(const ValueDecl& declaration) {
     const std::string name = declaration.getNameAsString();
     kernel_.knows_block_size = kernel_.knows_block_size || name == "blockDim";
     if (const auto* const variable = dyn_cast<VarDecl>(&declaration)) {
       kernel_.symbols.insert(key_of(*variable));
+      kernel_.has_managed_variables =
+          kernel_.has_managed_variables || has_mark(*variable, "managed");
       if (has_mark(*variable, "shared") ||
           (variable->isStaticLocal() && !variable->getType().isConstQualified())) {
         kernel_.obstacle = "it has shared or static memory";
@@ -63,7 +97,8 @@ class KernelScan {
     }
     const auto* const function = dyn_cast<FunctionDecl>(&declaration);
     // The generator's index of a thread in the grid is threadIdx.x here.
-    if (function == nullptr || name == "mwGetGlobalThreadIndex" || !seen_.insert(function).second) {
+    if (function == nullptr || function->isTrivial() || name == "mwGetGlobalThreadIndex" ||
+        !seen_.insert(function).second) {
       return;
     }
     if (name.find("sync") != std::string::npos || name == "__activemask" || name == "__ldg") {
@@ -80,7 +115,7 @@ class KernelScan {
   std::set<const FunctionDecl*> seen_;
 };
 
-bool may_write(const ParmVarDecl& parameter, const FunctionDecl& kernel) {
+bool may_write(const ParmVarDecl& parameter, const FunctionDecl& kernel, bool trusts_const) {
   const ParentMap parents(kernel.getBody());
   bool writes = false;
   syntax::for_each_statement(kernel.getBody(), [&](const Stmt& each) {
@@ -91,7 +126,8 @@ bool may_write(const ParmVarDecl& parameter, const FunctionDecl& kernel) {
     const Use::Kind kind = use_of(*name, parents).kind;
     const QualType target = parameter.getType()->getPointeeType();
     writes = writes || kind == Use::Kind::write ||
-             (kind != Use::Kind::read && (target.isNull() || !target.isConstQualified()));
+             (kind != Use::Kind::read &&
+              (!trusts_const || target.isNull() || !target.isConstQualified()));
   });
   return writes;
 }
@@ -110,12 +146,13 @@ Kernel read_kernel(const FunctionDecl& declared, const FunctionDecl& step) {
   KernelScan(result).scan(kernel->getBody());
   for (unsigned place = 0; place < kernel->getNumParams(); ++place) {
     const ParmVarDecl& parameter = *kernel->getParamDecl(place);
-    result.writes[place] = may_write(parameter, *kernel);
+    result.writes[place] = may_write(parameter, *kernel, !result.casts_const_away);
     llvm::raw_string_ostream text(result.parameters.emplace_back());
-    const QualType type = parameter.getType();
+    // As the step knows it: the definition may use names that come later.
+    const QualType type = declared.getParamDecl(place)->getType();
     (type->isPointerType() ? context.getPointerType(type->getPointeeType()) : type)
         .print(text, context.getPrintingPolicy(), "@");
-    if (type.isRestrictQualified() ||
+    if (parameter.getType().isRestrictQualified() ||
         (type->isRecordType() && context.getTypeSizeInChars(type).getQuantity() > 16)) {
       result.obstacle = "it has a restrict pointer or a large structure as a parameter";
     }
@@ -124,10 +161,8 @@ Kernel read_kernel(const FunctionDecl& declared, const FunctionDecl& step) {
   const auto definition =
       head ? text_at({head.getLParenLoc(), kernel->getEndLoc()}, context) : std::nullopt;
   result.definition = definition.value_or(Text{});
-  const auto scope = [](const FunctionDecl& function) {
-    return function.getLexicalDeclContext()->getPrimaryContext();
-  };
-  if (!definition || scope(*kernel) != scope(step) || !scope(step)->isFileContext()) {
+  const DeclContext* const scope = step.getLexicalDeclContext()->getRedeclContext();
+  if (!definition || !kernel->getLexicalDeclContext()->Equals(scope) || !scope->isFileContext()) {
     result.obstacle = "it is not defined in the step's file and namespace";
   }
   return result;

@@ -53,6 +53,9 @@ struct Kernel {
   std::vector<std::string> parameters;
   Keys symbols;
   bool stores_pointers = false;
+  bool casts_const_away = false;
+  /// The host can reach these without a copy.
+  bool has_managed_variables = false;
   /// Why it cannot be fused, or empty.
   std::string obstacle;
   bool knows_block_size = false;

@@ -44,11 +44,20 @@ std::string find_escape(const std::string& key, const FunctionDecl& function, in
   const ParentMap parents(function.getBody());
   std::string escape;
   syntax::for_each_statement(function.getBody(), [&](const Stmt& each) {
-    if (!isa<DeclRefExpr, MemberExpr>(each) || key_of(cast<Expr>(each)) != key || !escape.empty()) {
+    if (!isa<DeclRefExpr, MemberExpr, CXXThisExpr>(each) || !escape.empty()) {
+      return;
+    }
+    const std::string named = key_of(cast<Expr>(each));
+    const std::string where = " in line " + std::to_string(line_of(each.getBeginLoc(), function));
+    if (key.starts_with(named + ".") &&
+        !isa_and_nonnull<MemberExpr>(
+            parents.getParentIgnoreParenImpCasts(const_cast<Stmt*>(&each)))) {
+      escape = "what holds it is used as a whole" + where;
+    }
+    if (named != key) {
       return;
     }
     const Use use = use_of(cast<Expr>(each), parents);
-    const std::string where = " in line " + std::to_string(line_of(each.getBeginLoc(), function));
     if (use.kind == Use::Kind::reassigned) {
       const auto* const store = dyn_cast<BinaryOperator>(parents.getParentIgnoreParens(&each));
       const bool is_cleared =
@@ -280,7 +289,7 @@ std::string read_cuda(const Input& input, File& file) {
   });
   for (const FunctionDecl* const function : functions) {
     const bool is_support =
-        function->getQualifiedNameAsString().find("::tactus::") != std::string::npos;
+        function->getQualifiedNameAsString().find("::tactus_rt::") != std::string::npos;
     if (!sources.isInMainFile(sources.getExpansionLoc(function->getLocation())) ||
         function->isMain() || is_support || function->getParentFunctionOrMethod() != nullptr ||
         function->getNameAsString().starts_with("gpuEmx")) {

@@ -36,11 +36,15 @@ void transform(Step& step, const Request& request, Output& output) {
 }
 
 /// After the file, so that the files of one program have different names.
-std::string arena_name(const std::string& path) {
+std::string arena_name(const std::string& path, const Answer& answer) {
   std::string name = Path(path).stem();
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-  return "tactus_" + name;
+  name = "tactus_" + name;
+  while (std::ranges::count(answer.outputs, name, &Output::arena) > 0) {
+    name += "_2";
+  }
+  return name;
 }
 
 bool is_of_a_step(const Lifecycle& lifecycle, const std::deque<File>& files) {
@@ -90,7 +94,7 @@ Answer rewrite(const Request& request) {
         file.text.substr(0, file.start).find(rewritten_mark) != std::string::npos;
     if (!output.was_rewritten_before) {
       std::ranges::for_each(file.steps, [&](Step& step) { transform(step, request, output); });
-      output.arena = arena_name(input.path);
+      output.arena = arena_name(input.path, answer);
       output.arena = write_steps(file, output, edits.back()) ? output.arena : "";
     }
     for (const Step& step : file.steps) {

@@ -71,6 +71,10 @@ class RunFinder {
                (reads_variables && !earlier->host.is_local && !statement.host.is_constant) ||
                writes_elsewhere(statement);
       }
+      // What it waits for may have been launched before the run.
+      if (earlier->kind == Kind::wait) {
+        return reads_anywhere;
+      }
       return earlier->kind == Kind::launch &&
              ((reads_anywhere && writes_elsewhere(*earlier)) ||
               (statement.kind == Kind::symbol &&
@@ -80,11 +84,12 @@ class RunFinder {
 
   /// Whether a launch has memory that the host may reach without a copy.
   bool writes_elsewhere(const Statement& launch) const {
-    return launch.kind == Kind::launch &&
-           std::ranges::any_of(buffers_of(launch), [&](const auto& use) {
-             const auto buffer = step_.buffers.find(use.first);
-             return buffer == step_.buffers.end() || buffer->second.space != Space::device;
-           });
+    const auto is_reachable = [&](const auto& use) {
+      const auto buffer = step_.buffers.find(use.first);
+      return buffer == step_.buffers.end() || buffer->second.space != Space::device;
+    };
+    return launch.kind == Kind::launch && (launch.kernel->has_managed_variables ||
+                                           std::ranges::any_of(buffers_of(launch), is_reachable));
   }
 
   static bool can_fuse(const Statement& launch) {

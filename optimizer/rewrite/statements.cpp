@@ -17,6 +17,56 @@ bool is_of_cuda(const CallExpr& call) {
           name != "cudaConfigureCall");
 }
 
+bool has_directive(StringRef text) {
+  return llvm::any_of(llvm::split(text, '\n'),
+                      [](StringRef line) { return line.ltrim().startswith("#"); });
+}
+
+/// Whether it is `if (status != cudaSuccess) ...`, in any spelling, with no else.
+bool tests_for_failure(const Stmt* statement, llvm::function_ref<bool(const Expr*)> is_status) {
+  const auto* const test = dyn_cast<IfStmt>(statement);
+  if (test == nullptr || test->getElse() != nullptr || test->hasInitStorage()) {
+    return false;
+  }
+  const Expr* const condition = test->getCond()->IgnoreParenCasts();
+  const auto* const comparison = dyn_cast<BinaryOperator>(condition);
+  return is_status(condition) || (comparison != nullptr && comparison->getOpcode() == BO_NE &&
+                                  (is_status(comparison->getLHS()->IgnoreParenCasts()) ||
+                                   is_status(comparison->getRHS()->IgnoreParenCasts())));
+}
+
+/// The statements of `do { ... } while (0)`, if a macro wrote that. Otherwise none.
+std::vector<const Stmt*> macro_body(const Stmt& source) {
+  const auto* const loop = dyn_cast<DoStmt>(&source);
+  if (loop == nullptr || !source.getBeginLoc().isMacroID()) {
+    return {};
+  }
+  const Expr* const condition = loop->getCond()->IgnoreParenCasts();
+  const auto* const number = dyn_cast<IntegerLiteral>(condition);
+  const auto* const truth = dyn_cast<CXXBoolLiteralExpr>(condition);
+  const auto* const body = dyn_cast<CompoundStmt>(loop->getBody());
+  const bool runs_once = (number != nullptr && number->getValue().isZero()) ||
+                         (truth != nullptr && !truth->getValue());
+  return runs_once && body != nullptr
+             ? std::vector<const Stmt*>(body->body_begin(), body->body_end())
+             : std::vector<const Stmt*>{};
+}
+
+/// Whether they make the call first, and do more only if it fails.
+bool only_check(const std::vector<const Stmt*>& body, const CallExpr* call) {
+  if (body.size() == 1) {
+    return tests_for_failure(body[0], [&](const Expr* status) { return status == call; });
+  }
+  const auto* const first = body.size() == 2 ? dyn_cast<DeclStmt>(body[0]) : nullptr;
+  const auto* const variable = first != nullptr && first->isSingleDecl()
+                                   ? dyn_cast<VarDecl>(first->getSingleDecl())
+                                   : nullptr;
+  return variable != nullptr && variable->hasInit() &&
+         variable->getInit()->IgnoreImplicit()->IgnoreParenCasts() == call &&
+         tests_for_failure(
+             body[1], [&](const Expr* status) { return key_of(*status) == key_of(*variable); });
+}
+
 class BodyReader {
  public:
   BodyReader(const FunctionDecl& function, File& file, Step& step)
@@ -74,10 +124,9 @@ class BodyReader {
     if (text && next && next->is(tok::semi) && file_.text[text->end - 1] != '}') {
       text->end = sources.getFileOffset(next->getEndLoc());
     }
-    const bool is_plain =
-        text &&
-        file_.text.substr(text->begin, text->end - text->begin).find("\n#") == std::string::npos;
-    return is_plain ? text : std::nullopt;
+    return text && !has_directive(StringRef(file_.text).slice(text->begin, text->end))
+               ? text
+               : std::nullopt;
   }
 
   Statement read(const Stmt& source) {
@@ -165,8 +214,9 @@ class BodyReader {
     const bool is_checked = outer != nullptr && outer->getType()->isVoidType() &&
                             outer->getNumArgs() > 0 &&
                             outer->getArg(0)->IgnoreParenCasts() == calls[0];
-    return is_checked || (isa<DoStmt>(source) && source.getBeginLoc().isMacroID()) ? calls[0]
-                                                                                   : nullptr;
+    const std::vector<const Stmt*> body = macro_body(source);
+    const bool is_wrapped = body.size() == 1 && lone_call(*body[0]) != nullptr;
+    return is_checked || is_wrapped || only_check(body, calls[0]) ? calls[0] : nullptr;
   }
 
   /// False if it cannot be moved, or copied as text.
@@ -182,9 +232,10 @@ class BodyReader {
       effects.reads.insert(own.reads.begin(), own.reads.end());
       effects.reads.insert(own.writes.begin(), own.writes.end());
       effects.reads_memory = effects.reads_memory || own.reads_memory || own.writes_memory;
-      own.buffers.erase(operand.is_pointer ? operand.key : "");
-      effects.buffers.insert(own.buffers.begin(), own.buffers.end());
     }
+    own.buffers.erase(operand.is_pointer ? operand.key : "");
+    effects.buffers.insert(own.buffers.begin(), own.buffers.end());
+    effects.reads_memory = effects.reads_memory || !own.buffers.empty();
     return text && !own.has_calls && !expression.HasSideEffects(context_, false) &&
            operand.text.find("//") == std::string::npos;
   }
@@ -258,6 +309,11 @@ class BodyReader {
     entry->second = is_new ? read_kernel(*kernel, function_) : entry->second;
     statement.kind = Kind::launch;
     statement.kernel = &entry->second;
+    for (const auto& [key, buffer] : step_.buffers) {
+      if (statement.kernel->symbols.contains(key.substr(0, key.find('.')))) {
+        statement.effects.buffers.insert(key);
+      }
+    }
     const CallExpr& settings = *launch.getConfig();
     std::array<Operand, 3> sizes{Operand{}, Operand{}, Operand{"0"}};
     bool is_read = true;

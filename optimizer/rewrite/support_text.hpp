@@ -19,7 +19,7 @@ constexpr std::string_view support_text = R"(
 #endif
 
 namespace {
-namespace tactus {
+namespace tactus_rt {
 
 enum Space { device, pinned, managed };
 
@@ -38,6 +38,8 @@ template <typename Type>
 struct Same {
   typedef Type Is;
 };
+
+__global__ void nothing() {}
 
 // Launches and copies that go to the device at end(). As a graph it is built in the first step,
 // and later only what has changed is updated.
@@ -59,12 +61,20 @@ class Run {
               typename Same<Parameters>::Is... arguments) {
     void* places[] = {(void*)&arguments..., &grid, &block, &shared_bytes};
     const size_t sizes[] = {sizeof arguments..., sizeof grid, sizeof block, sizeof shared_bytes};
+    // An empty launch fails by itself, as it did, and the rest of the run goes on.
+    const bool is_empty = !(grid.x && grid.y && grid.z && block.x && block.y && block.z);
+    if (!IsGraph || is_empty) {
+      const cudaError_t status =
+          cudaLaunchKernel((const void*)kernel, grid, block, places, shared_bytes, 0);
+      note(is_empty ? cudaSuccess : status);
+    }
     if (!IsGraph) {
-      note(cudaLaunchKernel((const void*)kernel, grid, block, places, shared_bytes, 0));
       return;
     }
     Node& node = nodes_[next_++];
-    cudaKernelNodeParams settings = {(void*)kernel, grid, block, (unsigned)shared_bytes, places};
+    const cudaKernelNodeParams idle = {(void*)nothing, dim3(1), dim3(1), 0, places};
+    const cudaKernelNodeParams busy = {(void*)kernel, grid, block, (unsigned)shared_bytes, places};
+    const cudaKernelNodeParams settings = is_empty ? idle : busy;
     const bool has_changed = node.remember(places, sizes, sizeof...(Parameters) + 3);
     if (ready_ == nullptr) {
       note(cudaGraphAddKernelNode(&node.handle, graph_, previous(), next_ > 1, &settings));
@@ -205,20 +215,20 @@ cudaError_t initialize() {{
   return status;
 }}
 
-}}  // namespace tactus
+}}  // namespace tactus_rt
 }}  // namespace
 
 // The first step calls this if nothing else has.
 void {5}_initialize() {{
-  tactus::initialize();
+  tactus_rt::initialize();
 }}
 
 void {5}_terminate() {{
   cudaDeviceSynchronize();
-{4}  cudaFree(tactus::arena[tactus::device]);
-  cudaFreeHost(tactus::arena[tactus::pinned]);
-  cudaFree(tactus::arena[tactus::managed]);
-  memset(tactus::arena, 0, sizeof tactus::arena);
+{4}  cudaFree(tactus_rt::arena[tactus_rt::device]);
+  cudaFreeHost(tactus_rt::arena[tactus_rt::pinned]);
+  cudaFree(tactus_rt::arena[tactus_rt::managed]);
+  memset(tactus_rt::arena, 0, sizeof tactus_rt::arena);
 }}
 
 )";

@@ -21,9 +21,9 @@ class Writer {
     for (const Run& run : step.runs) {
       const std::string name = fmt::format("run_{}", ++runs_);
       objects += fmt::format("Run<{}, {}> {};\n", run.statements.size(), run.is_graph, name);
-      endings += fmt::format("  tactus::{}.release();\n", name);
+      endings += fmt::format("  tactus_rt::{}.release();\n", name);
       for (const Statement* const statement : run.statements) {
-        memberships_[statement] = {&run, "tactus::" + name};
+        memberships_[statement] = {&run, "tactus_rt::" + name};
       }
     }
     write(step.body);
@@ -68,10 +68,10 @@ class Writer {
     } else if (statement.fate == Fate::once) {
       const std::string flag = fmt::format("has_constant_{}", ++constants_);
       objects += fmt::format("bool {};\n", flag);
-      endings += fmt::format("  tactus::{} = false;\n", flag);
+      endings += fmt::format("  tactus_rt::{} = false;\n", flag);
       edits_.replace(statement.whole,
-                     fmt::format("if (!tactus::{0}) {{\n  {1}\n  tactus::{0} = true;\n}}", flag,
-                                 edits_.text_of(statement.whole)));
+                     fmt::format("if (!tactus_rt::{0}) {{\n  {1}\n  tactus_rt::{0} = true;\n}}",
+                                 flag, edits_.text_of(statement.whole)));
     } else if (statement.fate == Fate::flattened) {
       edits_.comment_out({statement.whole.begin, statement.insides[0].begin},
                          "the flag is always the same here");
@@ -81,9 +81,10 @@ class Writer {
       edits_.replace(statement.call, "cudaDeviceSynchronize()");
     } else if (const Buffer* const buffer = step_->hoisted(statement.device.key);
                buffer != nullptr && statement.kind == Kind::allocate) {
-      edits_.replace(statement.call, fmt::format("tactus::take(&{}, tactus::{}, {})", buffer->name,
-                                                 spaces.at(static_cast<std::size_t>(buffer->space)),
-                                                 buffer->offset));
+      edits_.replace(
+          statement.call,
+          fmt::format("tactus_rt::take(&{}, tactus_rt::{}, {})", buffer->name,
+                      spaces.at(static_cast<std::size_t>(buffer->space)), buffer->offset));
     } else {
       for (const Block& body : statement.bodies) {
         write(body);

@@ -6,9 +6,19 @@ import models
 from harness import BUILD, TACTUS, Case
 from models import GENERATED, MODELS
 
-KERNELS = """static __global__ void add(const float* a, float* b) { b[threadIdx.x] += a[threadIdx.x]; }
+KERNELS = """
+static __global__ void add(const float* a, float* b) { b[threadIdx.x] += a[threadIdx.x]; }
 static __global__ void wide(float* b) { b[threadIdx.x] = blockDim.x; }
 void elsewhere(float* data);
+struct Pair { float *p, *q; float own[4]; __device__ int width() const { return blockDim.x; } };
+static __global__ void both(Pair pair) { *pair.p = *pair.q; }
+static __global__ void asks(float* b) { b[threadIdx.x] = Pair().width(); }
+static __global__ void sly(const float* a) { float* p = (float*)a; *p += 1; }
+__managed__ float total;
+static __global__ void sum(float value) { total = value; }
+static const float table[16] = {1};
+#define CHECK(call) do { cudaError_t e = (call); if (e != cudaSuccess) return; } while (0)
+#define MAYBE(call) do { if (n) { call; } } while (0)
 """
 UP = "cudaMemcpy(a, x, 64, cudaMemcpyHostToDevice);"
 DOWN = "cudaMemcpy(x, b, 64, cudaMemcpyDeviceToHost);"
@@ -75,13 +85,51 @@ class Rewrite(Case):
         self.assertIn("already hold", self.changes_of(UP + ADD + UP + ADD + DOWN))
         for between in ("x[0] = 1;", "elsewhere(0);", "wide<<<1, 16>>>(a);", DOWN, "x += 16;",
                         "if (n) cudaMemset(a, 0, 64);", "for (; n; --n) add<<<1, 16>>>(b, a);"):
-            self.assertNotIn("already hold", self.changes_of(UP + ADD + between + UP + ADD), between)
+            changes = self.changes_of(UP + ADD + between + UP + ADD)
+            self.assertNotIn("already hold", changes, between)
 
     def test_what_is_not_safe_is_left(self):
         self.assertIn("escapes to elsewhere", self.changes_of("elsewhere(a);"))
         self.assertNotIn("one kernel", self.changes_of(ADD + "wide<<<1, 8>>>(b);"))
         # The second upload sends what the download brings, so they cannot be in one graph.
         self.assertEqual(self.changes_of(UP + ADD + DOWN + UP + ADD + DOWN).count("one graph"), 2)
+
+    def test_indirect_uses_are_seen(self):
+        table = "cudaMemcpy(a, table, 64, cudaMemcpyHostToDevice);"
+        self.assertIn("uploaded once", self.changes_of(table + ADD))
+        self.assertNotIn("uploaded once", self.changes_of(table + "sly<<<1, 1>>>(a);"))
+        self.assertNotIn("uploaded once", self.changes_of(
+            "Pair* s; cudaMalloc(&s, 64); cudaMemcpy(s, table, 64, cudaMemcpyHostToDevice);"
+            "wide<<<1, 4>>>(s->own); cudaFree(s);"))
+        self.assertIn("used as a whole", self.changes_of(
+            "Pair s; cudaMalloc(&s.p, 64); both<<<1, 1>>>(s); cudaFree(s.p);"))
+        self.assertNotIn("one kernel", self.changes_of(ADD + "asks<<<1, 8>>>(b);"))
+        for first in ("sum<<<1, 1>>>(1);", "while (n--) sum<<<1, 1>>>(1);"):
+            changes = self.changes_of(first + "cudaDeviceSynchronize(); sum<<<1, 1>>>(total);")
+            self.assertNotIn("put off", changes)
+            self.assertNotIn("one kernel", changes)
+
+    def test_only_a_macro_that_checks_is_a_wrapper(self):
+        self.assertIn("one graph", self.changes_of(f"{ADD} CHECK({DOWN[:-1]});"))
+        self.assertNotIn("one graph", self.changes_of(f"{ADD} MAYBE({DOWN[:-1]});"))
+
+    def test_an_empty_launch_does_not_stop_its_graph(self):
+        self.need_cuda()
+        self.need_nvcc()
+        self.assertIn("one graph", self.changes_of(
+            UP + "wide<<<1, 16>>>(b); add<<<n, 16>>>(a, b);" + DOWN))
+        with (self.folder / "out.cu").open("a") as source:
+            source.write("""
+                #include <stdio.h>
+                int main() {
+                  for (int round = 0; round < 4; ++round) {
+                    float x[16] = {1};
+                    step(x, round % 2);
+                    printf("%g ", x[0]);
+                  }
+                }""")
+        self.execute("nvcc", "-arch=native", "out.cu", "-o", "empty")
+        self.assertEqual(self.execute("./empty").stdout, "16 17 16 17 ")
 
     def test_the_diff_is_the_change(self):
         if not shutil.which("patch"):
@@ -90,7 +138,8 @@ class Rewrite(Case):
             source = GENERATED / f"{model}.cu"
             diff = self.tactus("rewrite", source, "--diff", "-o", "out.cu").stdout
             self.execute("patch", "--fuzz=0", "-o", "patched.cu", source, input=diff)
-            self.assertEqual(*((self.folder / name).read_text() for name in ("patched.cu", "out.cu")))
+            self.assertEqual((self.folder / "patched.cu").read_text(),
+                             (self.folder / "out.cu").read_text())
 
     def test_options_and_mistakes(self):
         (self.folder / "in.cu").write_text('#include "rtwtypes.h"\nint size = SIZE;\n')

@@ -11,14 +11,17 @@ namespace {
 
 using Partners = std::vector<std::optional<std::size_t>>;
 
+/// How many tasks ahead a partner is looked for.
+constexpr std::size_t reach = 64;
+
 struct Offer {
   double gain = 0;
   std::size_t first = 0;
   std::size_t second = 0;
 };
 
-/// The best pair may leave two others that do not suit each other. So partners are exchanged for as long
-/// as that gains, and the pairs that result go to the front.
+/// The best pair may leave two others that do not suit each other. So partners are exchanged for as
+/// long as that gains, and the pairs that result go to the front.
 void put_best_matching_first(std::vector<Offer>& offers, std::size_t tasks) {
   std::map<std::pair<std::size_t, std::size_t>, double> gains;
   for (const Offer& offer : offers) {
@@ -29,11 +32,26 @@ void put_best_matching_first(std::vector<Offer>& offers, std::size_t tasks) {
     return found == gains.end() ? 0 : found->second;
   };
   Partners partners(tasks);
+  const auto best_single_for = [&](std::size_t task, std::size_t taken) {
+    std::optional<std::size_t> best;
+    for (std::size_t other = task - std::min(task, reach); other < std::min(tasks, task + reach);
+         ++other) {
+      if (!partners[other] && other != taken && gain_of(task, other) > gain_of(task, best)) {
+        best = other;
+      }
+    }
+    return best;
+  };
   for (bool has_gained = true; std::exchange(has_gained, false);) {
     for (const auto& [gain, first, second] : offers) {
-      const std::array left{partners[first], partners[second]};
+      std::array left{partners[first], partners[second]};
+      const double lost = gain_of(first, left[0]) + gain_of(second, left[1]);
+      if (left[0].has_value() != left[1].has_value()) {
+        const std::size_t lonely = left[0].value_or(left[1].value_or(0));
+        left = {lonely, best_single_for(lonely, left[0] ? second : first)};
+      }
       const double of_the_left = gain_of(left[0], left[1]);
-      if (left[0] == second || gain + of_the_left <= 1.001 * (gain_of(first, left[0]) + gain_of(second, left[1]))) {
+      if (partners[first] == second || gain + of_the_left <= 1.001 * lost) {
         continue;
       }
       for (const std::size_t side : {0, 1}) {
@@ -46,7 +64,8 @@ void put_best_matching_first(std::vector<Offer>& offers, std::size_t tasks) {
       has_gained = true;
     }
   }
-  std::ranges::stable_partition(offers, [&](const Offer& offer) { return partners[offer.first] == offer.second; });
+  std::ranges::stable_partition(
+      offers, [&](const Offer& offer) { return partners[offer.first] == offer.second; });
 }
 
 class Pairer {
@@ -63,7 +82,6 @@ class Pairer {
   std::vector<Offer> offers() const {
     // A smaller gain is within the model's error.
     constexpr double least_gain = 0.1;
-    constexpr std::size_t reach = 64;
     std::vector<std::vector<std::size_t>> queues(graph_.processors.size());
     for (std::size_t task = 0; task < hosts_.size(); ++task) {
       if (hosts_[task].size() == 1 && graph_.processors[hosts_[task][0]].pairs &&

@@ -33,6 +33,11 @@ tactus_module(device
           device/opencl/program.cpp device/opencl/queue.cpp
   USES tactus_base tactus_opencl_headers ${CMAKE_DL_LIBS})
 
+# They throw only while they first open a driver. In one batch with their users, the linter takes every
+# later call for one that may throw.
+set_source_files_properties(device/cuda/api.cpp device/opencl/api.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES tactus_device)
 
 # The next three go into the injected library, so they use nothing at run time but the C++ library.

@@ -27,8 +27,9 @@ Numbers read_numbers(const KernelInput& input, const summary::Kernel& kernel) {
     const auto parameter = std::ranges::find(kernel.parameters, name, &summary::Parameter::name);
     char* end = nullptr;
     const Number number = std::strtold(text.c_str(), &end);
+    const bool is_count = number >= 1 && number < 1e15;
     if (text.empty() || *end != '\0' || parameter == kernel.parameters.end() ||
-        (parameter->kind != ParameterKind::value && !(number >= 1 && number < 1e15))) {
+        (parameter->kind != ParameterKind::value && !is_count)) {
       fail("--arg {}: write NAME=NUMBER, for a parameter of '{}'", pair, kernel.name);
     }
     numbers[name] = number;

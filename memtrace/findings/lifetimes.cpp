@@ -48,8 +48,8 @@ void detect_forgotten(const Subject& subject, Ledger& ledger) {
 
 void detect_churn(const Subject& subject, Ledger& ledger) {
   constexpr std::uint64_t least_repeats = 4;
-  constexpr std::uint64_t least_iterations = 8;
-  const bool can_grow = subject.loop && subject.loop->iterations >= least_iterations;
+  constexpr std::uint64_t fewest_iterations = 8;
+  const bool can_grow = subject.loop && subject.loop->iterations >= fewest_iterations;
   std::map<std::size_t, SiteHistory> sites;
   for (const Allocation& allocation : subject.process.allocations) {
     if (own_bytes(allocation) == 0) {

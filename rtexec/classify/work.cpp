@@ -275,7 +275,7 @@ Work count_work(const WorkQuestion& question) {
     for (unsigned axis = 0; axis < 3; ++axis) {
       // Off the diagonal, where a triangle's work changes.
       const Wide step = (sample + axis) % samples;
-      group.at(axis) = Wide{launch.groups(axis)} * (2 * step + 1) / (2 * samples);
+      group.at(axis) = Wide{launch.groups(axis)} * (2 * step + 1) / samples / 2;
     }
     GroupCounter(question, group, work).add(groups / samples, traffic);
   }

@@ -150,8 +150,9 @@ std::size_t most_parts(const LoopDescription& loop, KernelDescription kernel,
                                                .slices.size() > parts) {
       ++parts;
     }
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): more slices would use each other's data.
+  } catch (const Error&) {
+    // More slices would use each other's data.
+    return parts;
   }
   return parts;
 }

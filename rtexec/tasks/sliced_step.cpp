@@ -156,15 +156,15 @@ void SlicedStep::cut(Nanoseconds length) {
 
 SlicedStep::Times SlicedStep::measure() {
   constexpr int fewest_steps = 3;
-  constexpr int most_steps = 200;
+  constexpr int most_timed_steps = 200;
   std::vector<Nanoseconds> steps;
   Nanoseconds longest_slice{0};
   const Nanoseconds start = clock_.now();
   for (std::size_t step = 0; step < loop_.warm_up_steps && clock_.now() - start < 100ms; ++step) {
     run_once();
   }
-  for (int step = 0; step < most_steps && (step < fewest_steps || clock_.now() - start < 500ms);
-       ++step) {
+  for (int step = 0;
+       step < most_timed_steps && (step < fewest_steps || clock_.now() - start < 500ms); ++step) {
     const std::vector<Nanoseconds> times = run_once();
     steps.push_back(sum_of(times));
     longest_slice = std::max(longest_slice, std::ranges::max(times));

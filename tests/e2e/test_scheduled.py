@@ -8,7 +8,9 @@ COUNT = 1 << 17
 KERNELS = f"""
 uint churn(uint x) {{ for (int i = 0; i < 20; ++i) x = (x ^ x >> 7) * 2654435761u + i; return x; }}
 #define I get_global_id(0)
-kernel void mix2(global uint* a, global uint* b, global uint* to) {{ to[I] = churn(a[I] + b[I] + I); }}
+kernel void mix2(global uint* a, global uint* b, global uint* to) {{
+  to[I] = churn(a[I] + b[I] + I);
+}}
 kernel void turn(global uint* a, global uint* b, global uint* to) {{
   to[I] = churn(a[{COUNT - 1} - I]) + b[min(I + 9, {COUNT - 1}ul)];
 }}

@@ -13,7 +13,9 @@ else()
   # A guest must not bring a second C++ runtime into the program's global scope.
   target_link_options(tactus_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
 endif()
+# The ways in for OpenCL and CUDA are alike, and in one unit would find each other's private names.
 set_target_properties(tactus_inject PROPERTIES
+  UNITY_BUILD OFF
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map"
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
 

@@ -7,6 +7,12 @@ install(TARGETS tactus_inject LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactu
 if(TARGET tactus_clang)
   install(TARGETS tactus_clang RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
   install(FILES "${CLANG_OPENCL_HEADER}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus")
+else()
+  # A helper that was built on another machine and put into this build.
+  install(PROGRAMS "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus/tactus-clang"
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus" OPTIONAL)
+  install(FILES "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus/opencl-c-base.h"
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/tactus" OPTIONAL)
 endif()
 install(TARGETS tactus EXPORT TactusTargets)
 install(DIRECTORY include/tactus TYPE INCLUDE)

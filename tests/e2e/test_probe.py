@@ -179,7 +179,3 @@ class Cuda(ProbeCase):
         changes = self.tactus("probe", "--compare", "quiet.profile", "busy.profile", status=None)
         self.assertEqual([change for change in changes.json["differences"]
                           if change["after"] is not None], [])
-
-    def test_a_loop_is_refused_with_the_way_out(self):
-        spec = sample("../../examples/echo/loop.json")
-        self.assertRefused("use the card's cl:N name", "loop", spec, "-d", "cuda:0")

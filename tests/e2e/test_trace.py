@@ -136,6 +136,8 @@ class Trace(Case):
         program = self.folder / "program"
         shutil.copy(EVERY_KIND[0], program)
         self.tactus("trace", "--", program, "every_kind")
+        # As a linker does: the old file may still count as busy just after it has run.
+        program.unlink()
         shutil.copy(host("order_host")[0], program)
         report = self.tactus("report")
         self.assertIn("was rebuilt", report.stdout)

@@ -7,7 +7,6 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
 #include "core/base/units.hpp"
-#include "core/base/words.hpp"
 #include "rtexec/graph/dot.hpp"
 #include "rtexec/graph/from_commands.hpp"
 #include "rtexec/graph/from_trace.hpp"
@@ -104,8 +103,8 @@ ExitStatus graph_command(const GraphOptions& options, const Output& output) {
   check_output("-o", options.graph, others);
   others.push_back(options.graph);
   check_output("--dot", options.dot, others);
-  const TaskGraph graph = lower_case(options.input).ends_with(".json") ? graph_of_loop(options)
-                                                                       : graph_of_program(options);
+  const TaskGraph graph =
+      rtexec::is_named_as_spec(options.input) ? graph_of_loop(options) : graph_of_program(options);
   for (const std::string& note : graph.notes) {
     tell(note);
   }

@@ -7,7 +7,6 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
-#include "core/base/words.hpp"
 #include "rtexec/access/summaries.hpp"
 #include "rtexec/graph/graph_builder.hpp"
 #include "rtexec/loop/check_description.hpp"
@@ -122,7 +121,7 @@ LoopDescription loop_around_source(const KernelInput& input) {
 }  // namespace
 
 ChosenKernels read_kernels(const KernelInput& input) {
-  const bool is_spec = lower_case(input.file).ends_with(".json");
+  const bool is_spec = rtexec::is_named_as_spec(input.file);
   if (is_spec && !input.global.empty()) {
     fail("--global is for a file of OpenCL C; a spec has its own sizes");
   }

@@ -6,7 +6,6 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
-#include "core/base/words.hpp"
 #include "core/formats/json_optional.hpp"
 #include "rtexec/schedule/gantt.hpp"
 #include "rtexec/schedule/scheduler.hpp"
@@ -26,12 +25,10 @@ double read_deadline(const std::string& text, const TaskGraph& graph) {
     return number;
   }
   const Nanoseconds deadline = parse_duration(text);
-  constexpr std::array time_units{"ns", "us", "ms", "s"};
-  if (std::ranges::count(time_units, lower_case(graph.unit)) == 0) {
+  if (nanoseconds_in(graph.unit) == 0) {
     fail("the graph's 'unit' is not one of time, so give --deadline as a plain number");
   }
-  return static_cast<double>(deadline.count()) /
-         static_cast<double>(parse_duration("1" + graph.unit).count());
+  return static_cast<double>(deadline.count()) / nanoseconds_in(graph.unit);
 }
 
 /// By more than rounding.

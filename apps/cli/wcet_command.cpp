@@ -3,6 +3,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "core/base/fail.hpp"
+#include "core/base/units.hpp"
 #include "rtexec/wcet/quantities.hpp"
 #include "rtexec/wcet/report.hpp"
 

@@ -84,6 +84,11 @@ Nanoseconds parse_time_limit(const std::string& text) {
   return std::min<Nanoseconds>(parse_duration(is_plain ? text + "s" : text), longest);
 }
 
+double nanoseconds_in(std::string_view unit) {
+  const auto* const found = std::ranges::find(time_units, unit, &Unit::name);
+  return found == time_units.end() ? 0 : found->factor;
+}
+
 std::string format_size(std::uint64_t bytes) {
   for (const Unit& unit : {Unit{"GiB", gib}, Unit{"MiB", mib}, Unit{"KiB", kib}}) {
     const double scaled = static_cast<double>(bytes) / unit.factor;

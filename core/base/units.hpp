@@ -17,6 +17,9 @@ Nanoseconds parse_duration(std::string_view text);
 /// The same, but a plain number is seconds.
 Nanoseconds parse_time_limit(const std::string& text);
 
+/// Zero for a word that is not a unit of time in lower case.
+double nanoseconds_in(std::string_view unit);
+
 std::string format_size(std::uint64_t bytes);
 /// Loses nothing: "2 MiB", but "2097153 B".
 std::string format_exact_size(std::uint64_t bytes);

@@ -55,21 +55,29 @@ std::string excerpt(std::string_view text) {
          (text.size() > longest_excerpt ? "..." : "");
 }
 
-std::string suggest(std::string_view word, const std::vector<std::string_view>& known) {
+std::optional<std::string> suggest_nearest(std::string_view word,
+                                           const std::vector<std::string_view>& known) {
   constexpr std::size_t largest_typo = 2;
-  constexpr std::ptrdiff_t most_listed = 30;
-  if (known.empty()) {
-    return "there is none";
-  }
   const auto typos = [word](std::string_view name) {
     const bool is_far =
         word.size() > longest_excerpt || distance(word.size(), name.size()) > largest_typo;
     return is_far ? largest_typo + 1 : edit_distance(word, name);
   };
-  const std::string_view nearest = std::ranges::min(known, {}, typos);
+  const auto nearest = std::ranges::min_element(known, {}, typos);
   // Any short word is a few edits from any other.
-  if (typos(nearest) <= largest_typo && typos(nearest) < word.size()) {
-    return fmt::format("did you mean '{}'?", nearest);
+  if (nearest == known.end() || typos(*nearest) > largest_typo || typos(*nearest) >= word.size()) {
+    return std::nullopt;
+  }
+  return fmt::format("did you mean '{}'?", *nearest);
+}
+
+std::string suggest(std::string_view word, const std::vector<std::string_view>& known) {
+  constexpr std::ptrdiff_t most_listed = 30;
+  if (known.empty()) {
+    return "there is none";
+  }
+  if (const auto nearest = suggest_nearest(word, known)) {
+    return *nearest;
   }
   const auto end = known.begin() + std::min(std::ssize(known), most_listed);
   return fmt::format("use one of: {}{}", fmt::join(known.begin(), end, ", "),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,10 @@ bool same_in_any_case(std::string_view one, std::string_view other);
 /// Short enough for a message.
 std::string excerpt(std::string_view text);
 
-/// "did you mean ...?" if one of `known` is near the word, and otherwise the first few of them.
+/// "did you mean ...?" if one of `known` is near the word.
+std::optional<std::string> suggest_nearest(std::string_view word,
+                                           const std::vector<std::string_view>& known);
+/// The same, and otherwise the first few of them.
 std::string suggest(std::string_view word, const std::vector<std::string_view>& known);
 
 }  // namespace tactus

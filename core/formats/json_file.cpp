@@ -194,6 +194,10 @@ bool JsonField::is_text() const {
   return value_->is_string();
 }
 
+bool JsonField::is_number() const {
+  return as_number(*value_).is_number();
+}
+
 bool JsonField::is_object() const {
   return value_->is_object();
 }

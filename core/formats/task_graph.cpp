@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/units.hpp"
 #include "core/base/words.hpp"
 #include "core/formats/json_optional.hpp"
 
@@ -72,6 +73,12 @@ std::optional<double> find_amount(const JsonField& field, std::string_view key) 
 std::string find_text(const JsonField& field, std::string_view key) {
   const auto found = field.find(key);
   return found ? found->text() : "";
+}
+
+/// A unit of time is a fixed word. Any other is the user's own, and keeps its letter case.
+std::string read_unit(const JsonField& root) {
+  const std::string unit = find_text(root, "unit");
+  return nanoseconds_in(lower_case(unit)) > 0 ? lower_case(unit) : unit;
 }
 
 std::vector<TaskGraph::Processor> read_processors(const JsonField& list) {
@@ -221,7 +228,7 @@ TaskGraph load_graph(const Path& path, std::optional<std::size_t> processors) {
   }
   root.allow_keys({"format", "version", "processors", "tasks", "edges", "unit", "deadline", "notes",
                    "critical_path", "critical_path_length", "work", "parallelism"});
-  TaskGraph graph{.unit = find_text(root, "unit"), .deadline = find_amount(root, "deadline")};
+  TaskGraph graph{.unit = read_unit(root), .deadline = find_amount(root, "deadline")};
   graph.processors = processors && !root.find("processors")
                          ? like_processors(*processors)
                          : read_processors(root.at("processors"));

@@ -26,7 +26,8 @@ struct Packing {
   /// have.
   std::vector<std::uint64_t> offsets;
   std::uint64_t height = 0;
-  /// No packing is lower. It is `lower_bound`, or more if the search has shown that.
+  /// No packing is lower. It is `lower_bound`, or more if the search has shown that or an item
+  /// that is never live is larger.
   std::uint64_t lower_bound = 0;
   /// If so, another run may give another packing.
   bool ran_out_of_time = false;

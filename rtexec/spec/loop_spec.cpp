@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/words.hpp"
 #include "rtexec/schedule/scheduler.hpp"
 
 namespace tactus::rtexec {
@@ -106,6 +107,10 @@ TaskDescription read_task(const JsonField& field, const Path& path) {
 }
 
 }  // namespace
+
+bool is_named_as_spec(const Path& path) {
+  return lower_case(path.string()).ends_with(".json");
+}
 
 JsonField open_spec(const Path& path) {
   return JsonField::open_written(path, "loop", spec_version);

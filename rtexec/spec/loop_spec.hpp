@@ -21,6 +21,8 @@ struct TasksSpec {
   std::uint64_t allowed_misses = 0;
 };
 
+/// For commands that take other kinds of file too.
+bool is_named_as_spec(const Path& path);
 JsonField open_spec(const Path& path);
 bool has_tasks(const JsonField& root);
 LoopSpec read_loop_spec(const JsonField& root, const Path& path);

@@ -58,13 +58,8 @@ std::optional<AccessRange> read_access(const JsonField& field) {
   return access;
 }
 
-bool is_numeral(std::string_view text) {
-  return text.find_first_of("-0123456789") == 0 &&
-         text.find_first_not_of("+-.0123456789eE") == std::string_view::npos;
-}
-
 Argument read_argument(const JsonField& field) {
-  if (field.is_text() && !is_numeral(field.text())) {
+  if (field.is_text() && !field.is_number()) {
     return BufferArgument{field.text()};
   }
   if (!field.is_object()) {

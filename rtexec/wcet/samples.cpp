@@ -8,6 +8,7 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
+#include "core/base/units.hpp"
 #include "core/base/words.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/formats/table_rows.hpp"
@@ -186,8 +187,8 @@ class Reader {
   /// For when no column can be chosen.
   std::string advice_on(const std::vector<std::string>& names) const {
     if (!choice_.column.empty()) {
-      const std::string suggestion = suggest(choice_.column, {names.begin(), names.end()});
-      return suggestion.ends_with('?') ? "; " + suggestion : "";
+      const auto nearest = suggest_nearest(choice_.column, {names.begin(), names.end()});
+      return nearest ? "; " + *nearest : "";
     }
     if (separator_ == ',' && names == std::vector<std::string>{"1", "2"}) {
       return ", or give it a header if its commas are decimal ones";
@@ -258,9 +259,9 @@ class Reader {
       }
       const double value = read_value(fields_[column]);
       add(value);
-      totals.see(rows_, fields_.front(), value);
-      if (is_loops_ && seen_ > choice_.skipped && fields_.back() != "fresh" &&
-          fields_.back() != "late") {
+      if (!is_loops_) {
+        totals.see(rows_, fields_.front(), value);
+      } else if (seen_ > choice_.skipped && fields_.back() != "fresh" && fields_.back() != "late") {
         ++samples_.cut_short;
       }
     }
@@ -310,15 +311,6 @@ class Reader {
 };
 
 }  // namespace
-
-double nanoseconds_in(std::string_view unit) {
-  for (const auto& [name, count] : {std::pair{"ns", 1.0}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}}) {
-    if (unit == name) {
-      return count;
-    }
-  }
-  return 0;
-}
 
 Samples read_samples(const Path& path, const SampleChoice& choice) {
   const std::string text = read_text(path, samples_limit);

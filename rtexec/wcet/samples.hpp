@@ -42,7 +42,4 @@ struct Samples {
 /// Throws, naming the line, for what it cannot read. Gives at least one value.
 Samples read_samples(const Path& path, const SampleChoice& choice);
 
-/// Zero for a unit that is not a time.
-double nanoseconds_in(std::string_view unit);
-
 }  // namespace tactus::wcet

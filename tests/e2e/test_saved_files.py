@@ -89,7 +89,7 @@ class AsPeopleSaveThem(Case):
     def test_a_unit_in_capitals(self):
         graph = {"UNIT": "MS", "processors": 1, "tasks": [{"id": "a", "cost": 2}]}
         (self.folder / "graph.json").write_text(json.dumps(graph))
-        self.tactus("schedule", "graph.json", "--deadline", "3ms")
+        self.assertIn("2 ms", self.tactus("schedule", "graph.json", "--deadline", "3ms").stdout)
         self.tactus("schedule", "graph.json", "--deadline", "1ms", status=1)
 
     def test_an_argument_in_quotes(self):

@@ -196,12 +196,15 @@ class Reader {
     return is_number(names.front()) ? "" : ", or start that row with # if it is a title";
   }
 
-  void skip_titles() {
+  /// Gives the row above the table, if there is one.
+  std::string_view skip_titles() {
     std::vector<TableRows> first{rows_};
     for (Reader ahead = *this; first.size() <= most_title_rows && ahead.next_row();) {
       first.push_back(ahead.rows_);
     }
-    rows_ = first[table_start(first, choice_.column)];
+    const std::size_t start = table_start(first, choice_.column);
+    rows_ = first[start];
+    return start > 0 ? first[start - 1].row() : std::string_view();
   }
 
   /// Leaves the first row of values as the present one, if there is any.
@@ -213,9 +216,7 @@ class Reader {
     if (has_hint && !next_row()) {
       return false;
     }
-    if (!is_loops_) {
-      skip_titles();
-    }
+    const std::string_view above = is_loops_ ? std::string_view() : skip_titles();
     separator_ = has_hint ? hinted : separator_of(rows_.row());
     const std::string_view first = rows_.row();
     split_row(first, separator_, fields_);
@@ -228,6 +229,14 @@ class Reader {
     split_row(first, separator_, fields_);
     for (const std::string_view field : fields_) {
       names.push_back(has_header ? std::string(field) : std::to_string(names.size() + 1));
+    }
+    // A column that is asked for as "us" has that name, and what stands above it is a title.
+    const auto is_asked_for = [&](const std::string& name) {
+      return !name.empty() && same_in_any_case(name, choice_.column);
+    };
+    if (auto whole = names_with_units(above, first);
+        whole.size() == names.size() && std::ranges::none_of(names, is_asked_for)) {
+      names = std::move(whole);
     }
     return has_values;
   }

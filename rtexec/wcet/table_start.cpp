@@ -1,5 +1,7 @@
 #include "rtexec/wcet/table_start.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/words.hpp"
@@ -46,6 +48,12 @@ std::optional<std::size_t> header_naming(std::span<const TableRows> rows, std::s
   return std::nullopt;
 }
 
+std::string_view without_brackets(std::string_view text) {
+  const bool has_them = (text.starts_with('(') && text.ends_with(')')) ||
+                        (text.starts_with('[') && text.ends_with(']'));
+  return has_them ? text.substr(1, text.size() - 2) : text;
+}
+
 }  // namespace
 
 std::size_t table_start(std::span<const TableRows> rows, std::string_view column) {
@@ -67,6 +75,31 @@ std::size_t table_start(std::span<const TableRows> rows, std::string_view column
     }
   }
   return 0;
+}
+
+std::vector<std::string> names_with_units(std::string_view above, std::string_view units) {
+  Fields names;
+  Fields marks;
+  split_row(above, separator_of(units), names);
+  split_row(units, separator_of(units), marks);
+  if (names.size() != marks.size()) {
+    return {};
+  }
+  std::vector<std::string> joined;
+  for (std::size_t place = 0; place < names.size(); ++place) {
+    const std::string_view mark = without_brackets(marks[place]);
+    if (mark.empty() || mark == "-" || mark == "#") {
+      joined.emplace_back(names[place]);
+      continue;
+    }
+    const auto unit = unit_named(mark);
+    // Two units for one column are not for us to choose between.
+    if (!unit || names[place].empty() || !unit_in_name(names[place]).empty()) {
+      return {};
+    }
+    joined.push_back(fmt::format("{} ({})", names[place], *unit));
+  }
+  return joined;
 }
 
 }  // namespace tactus::wcet

@@ -54,10 +54,16 @@ class AsPeopleSaveThem(Case):
     def test_headers_and_marks_of_other_programs(self):
         for text in ("Board,Orin\nRuns,2\n\nrun,time_us\n1,2.5\n2,7.25\n",
                      "#,time_us\n1,2.5\n2,7.25\n",
+                     "run,time\n,us\n1,2.5\n2,7.25\n",
+                     "Bench\nrun;time\n-;[\xb5s]\n1;2,5\n2;7,25\n",
+                     "time\nus\n2.5\n7.25\n",
                      '"run","time_us"\n"1","2,5"\n"2","7,25"\n',
                      "run;time (\xb5s)\n1;2,5\n2;7,25\n"):
             with self.subTest(text):
                 self.assertEqual(self.summary(text, "--column", "time"), (2, 7.25, "us"))
+
+    def test_a_column_may_be_called_by_its_unit(self):
+        self.assertEqual(self.summary("My run\nus\n2.5\n7.25\n", "--column", "us"), (2, 7.25, "us"))
 
     def test_a_loops_samples_after_a_spreadsheet_has_saved_them(self):
         clean = sample("v1.samples").read_text()

@@ -2,7 +2,6 @@
 
 #include "apps/cli/syntax.hpp"
 #include "core/device/catalog.hpp"
-#include "memtrace/findings/finding.hpp"
 #include "tactus/error.hpp"
 
 namespace tactus::cli {
@@ -10,9 +9,6 @@ namespace {
 
 std::vector<std::string> values_of(const OptionSyntax& option) try {
   std::vector<std::string> values = option.choices;
-  if (option.names.back() == "--fail-on") {
-    values.assign(memtrace::finding_names.begin(), memtrace::finding_names.end());
-  }
   if (option.names.back().starts_with("--device")) {
     for (const device::DeviceInfo& info : device::list_devices()) {
       values.push_back(info.id);

@@ -5,6 +5,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/option_checks.hpp"
 #include "apps/cli/spread_options.hpp"
+#include "memtrace/findings/finding.hpp"
 
 namespace tactus::cli {
 
@@ -20,11 +21,15 @@ inline CLI::Option* add_file(CLI::App& command, const char* name, std::string& f
 }
 
 inline void add_probe_options(CLI::App& command, ProbeOptions& options) {
+  constexpr std::array<std::string_view, 10> kinds{
+      "all",    "buffer",  "alloc-host-ptr", "svm",    "image", "device",
+      "pinned", "managed", "stream-ordered", "pitched"};
   const std::array measuring{
       command.add_option("-d,--device", options.device, "The device")->capture_default_str(),
       add_list(command, "--kind", options.kinds,
-               "Kinds of memory, or all. OpenCL: buffer (default), alloc-host-ptr, svm, "
-               "image. CUDA: device (default), pinned, managed, stream-ordered, pitched"),
+               "Kinds of memory: OpenCL's are buffer (default) to image, and CUDA's device "
+               "(default) to pitched")
+          ->check(offering(kinds)),
       command
           .add_option("--budget", options.budget, "The most to hold; default: 1/16 of what is free")
           ->type_name("SIZE"),
@@ -70,7 +75,8 @@ inline void add_report_options(CLI::App& command, ReportOptions& options) {
   command.add_option("--max-peak", options.max_peak, "A higher peak is exit status 1")
       ->check(not_empty)
       ->type_name("SIZE");
-  add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1");
+  add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")
+      ->check(offering(memtrace::finding_names));
 }
 
 inline void add_planning(CLI::App& command, PlanningOptions& options) {

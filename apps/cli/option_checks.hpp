@@ -1,6 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
+#include <span>
 
 namespace tactus::cli {
 
@@ -24,6 +27,12 @@ inline std::string not_empty(const std::string& text) {
 
 inline CLI::IsMember one_of(const std::vector<std::string_view>& names) {
   return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
+}
+
+/// Names the values for --help and completion, where the command itself refuses any other.
+inline CLI::Validator offering(std::span<const std::string_view> names) {
+  const auto accept = [](const std::string& /*text*/) { return std::string(); };
+  return {accept, fmt::format("{{{}}}", fmt::join(names, ","))};
 }
 
 inline CLI::Option* add_text(CLI::App& command, const char* name, const char* kind,

@@ -36,7 +36,7 @@ class Doctor(Case):
 
 class Completion(Case):
     CASES = {"tactus loop --technique=z": ["--technique=zero-copy"],
-             "tactus report --fail-on lea": ["leak"],
+             "tactus report --fail-on lea": ["leak"], "tactus probe --kind svm,im": ["svm,image"],
              "tactus o": ["optimize"], "tactus run --st": ["--strict"],
              "tactus loop x --on-miss h": ["hold"], "tactus probe -d cl:0": ["cl:0"],
              "tactus run --devices cl:0,cl:0": ["cl:0,cl:0"], "tactus trace -- prog --v": []}

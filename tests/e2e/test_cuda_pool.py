@@ -18,7 +18,7 @@ class FakeDriver(Case):
                     "pinned_argument": kept, "pinned_in_a_table": kept, "managed": kept,
                     "host_function": kept, "graph": kept, "capture": "free |",
                     "pinned_in_another_context": "wait wait |",
-                    "stream_of_another_context": kept}
+                    "pinned_in_a_tensor_map": kept, "stream_of_another_context": kept}
         seen = {name: self.tactus("run", "--", *host("cuda_free_host", name)).stdout.strip()
                 for name in expected}
         self.assertEqual(seen, expected)

@@ -71,6 +71,11 @@ class FakeDriver(Case):
         report = self.report_on("hidden_uses")
         self.assertEqual((report["allocations"], report["findings"]), (3, []))
 
+    def test_memory_with_a_tensor_map_is_not_called_unused(self):
+        findings = self.report_on("tensor_maps")["findings"]
+        self.assertEqual([(found["kind"], found["frames"][0]["line"]) for found in findings],
+                         [("unused", line_of("cuda_host.cpp", "in no map"))])
+
 
 @needs_plain_build
 class RealCard(Case):

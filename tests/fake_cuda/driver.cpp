@@ -109,6 +109,10 @@ int cuMemFreeHost(void* address) {
   return 0;
 }
 
+int cuTensorMapReplaceAddress(void* map, Pointer address) {
+  return need(map != nullptr && address != 0);
+}
+
 // These three show that every argument has come through, those on the stack too.
 int cuTensorMapEncodeIm2colWide(void*, int, int, Pointer, int, int, int, int, int, int, int, int,
                                 int, int, int, int fill) {

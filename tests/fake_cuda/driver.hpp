@@ -84,5 +84,6 @@ int cuStreamEndCapture(void* stream, void** graph);
 int cuStreamQuery(void* stream);
 int cuTensorMapEncodeIm2colWide(void* map, int, int, Pointer address, int, int, int, int, int, int,
                                 int, int, int, int, int, int fill);
+int cuTensorMapReplaceAddress(void* map, Pointer address);
 }
 // NOLINTEND(readability-identifier-naming)

@@ -142,6 +142,13 @@ const std::map<std::string, void (*)()> scenarios{
        free_after(no_more);
      }},
     {"pinned_argument", [] { free_after([](Pointer /*kept*/) { launch(allocate_pinned()); }); }},
+    {"pinned_in_a_tensor_map",
+     [] {
+       free_after([](Pointer kept) {
+         check(cuTensorMapReplaceAddress(&ordinary_memory, allocate_pinned()));
+         launch(kept);
+       });
+     }},
     {"pinned_in_a_table",
      [] {
        free_after([](Pointer kept) {

@@ -143,6 +143,20 @@ void hidden_uses() {
   check(cuMemFree_v2(table));
 }
 
+void tensor_maps() {
+  std::array<Pointer, 3> made{};
+  auto& [described, redirected, idle] = made;
+  check(cuMemAlloc_v2(&described, 1000));
+  check(cuMemAlloc_v2(&redirected, 1000));
+  check(cuMemAlloc_v2(&idle, 1000));  // site: in no map
+  std::array<char, 128> map{};
+  check(cuTensorMapEncodeIm2colWide(&map, 0, 0, described, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 77));
+  check(cuTensorMapReplaceAddress(&map, redirected));
+  for (const Pointer buffer : made) {
+    check(cuMemFree_v2(buffer));
+  }
+}
+
 void hostile_names() {
   const fake_cuda::Kernel kernel{"</script><img src=x onerror=alert(1)>\xff",
                                  scale.parameter_bytes};
@@ -178,6 +192,7 @@ int main(int argc, char** argv) {
                              {"throws", throws},
                              {"context_destroyed", context_destroyed},
                              {"hidden_uses", hidden_uses},
+                             {"tensor_maps", tensor_maps},
                              {"hostile_names", hostile_names},
                              {"long_run", long_run}});
 }

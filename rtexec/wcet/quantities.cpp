@@ -33,6 +33,11 @@ std::optional<std::string> unit_named(std::string_view word) {
   return found == spellings.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<std::string> unit_marked(std::string_view field) {
+  field.remove_prefix(std::min(field.size(), field.find_first_not_of("([ ")));
+  return unit_named(field.substr(0, field.find_last_not_of(")] ") + 1));
+}
+
 std::string unit_in_name(std::string_view name) {
   name = name.substr(0, name.find_last_not_of(")] ") + 1);
   return unit_named(name.substr(name.find_last_of("_([ /-") + 1)).value_or("");

@@ -9,6 +9,8 @@ namespace tactus::wcet {
 
 /// The usual spelling of a unit, or nothing if the word is none.
 std::optional<std::string> unit_named(std::string_view word);
+/// The same for a field in a row of units, which may have brackets: "[ms]".
+std::optional<std::string> unit_marked(std::string_view field);
 /// From a name such as "latency_us" or "Time (ms)". Empty if it has none.
 std::string unit_in_name(std::string_view name);
 /// Whether a column's name is `stem` with a unit, in any letter case.

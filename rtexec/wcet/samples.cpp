@@ -196,15 +196,16 @@ class Reader {
     return is_number(names.front()) ? "" : ", or start that row with # if it is a title";
   }
 
-  /// Gives the row above the table, if there is one.
-  std::string_view skip_titles() {
+  void skip_titles() {
     std::vector<TableRows> first{rows_};
     for (Reader ahead = *this; first.size() <= most_title_rows && ahead.next_row();) {
       first.push_back(ahead.rows_);
     }
-    const std::size_t start = table_start(first, choice_.column);
-    rows_ = first[start];
-    return start > 0 ? first[start - 1].row() : std::string_view();
+    const TableStart start = table_start(first, choice_.column);
+    rows_ = first[start.row];
+    if (start.has_units) {
+      units_row_ = first[start.row + 1];
+    }
   }
 
   /// Leaves the first row of values as the present one, if there is any.
@@ -216,11 +217,16 @@ class Reader {
     if (has_hint && !next_row()) {
       return false;
     }
-    const std::string_view above = is_loops_ ? std::string_view() : skip_titles();
+    if (!is_loops_) {
+      skip_titles();
+    }
     separator_ = has_hint ? hinted : separator_of(rows_.row());
     const std::string_view first = rows_.row();
     split_row(first, separator_, fields_);
     const bool has_header = !is_number(first) && std::ranges::none_of(fields_, is_number);
+    if (units_row_) {
+      rows_ = *units_row_;
+    }
     const bool has_values = !has_header || next_row();
     // "Time (ms)" above "12.5 ms" is one column.
     if (separator_ == ' ' && (is_number(unquoted(rows_.row())) || !has_values)) {
@@ -230,15 +236,21 @@ class Reader {
     for (const std::string_view field : fields_) {
       names.push_back(has_header ? std::string(field) : std::to_string(names.size() + 1));
     }
-    // A column that is asked for as "us" has that name, and what stands above it is a title.
-    const auto is_asked_for = [&](const std::string& name) {
-      return !name.empty() && same_in_any_case(name, choice_.column);
-    };
-    if (auto whole = names_with_units(above, first);
-        whole.size() == names.size() && std::ranges::none_of(names, is_asked_for)) {
-      names = std::move(whole);
-    }
     return has_values;
+  }
+
+  /// From the column's name or from the row of units. Empty if neither has one.
+  std::string unit_of(const std::string& name, std::size_t column) const {
+    Fields marks;
+    if (units_row_) {
+      split_row(units_row_->row(), separator_, marks);
+    }
+    const std::string named = unit_in_name(name);
+    const auto marked = column < marks.size() ? unit_marked(marks[column]) : std::nullopt;
+    if (units_row_ && marked && !named.empty() && *marked != named) {
+      units_row_->refuse(fmt::format("it gives {} as the unit of the column {}", *marked, name));
+    }
+    return marked.value_or(named);
   }
 
   void read_table() {
@@ -251,7 +263,7 @@ class Reader {
     }
     const std::size_t column = choose_column(names);
     samples_.column = names[column];
-    samples_.unit = unit_in_name(names[column]);
+    samples_.unit = unit_of(names[column], column);
     if (!samples_.unit.empty() && !choice_.unit.empty() && samples_.unit != choice_.unit) {
       fail("the column {} is in {}, but --unit says {}", names[column], samples_.unit,
            choice_.unit);
@@ -308,6 +320,7 @@ class Reader {
   const Path& path_;
   const SampleChoice& choice_;
   TableRows rows_;
+  std::optional<TableRows> units_row_;
   Fields fields_;
   char separator_ = ',';
   MarkWatch marks_;

@@ -1,7 +1,5 @@
 #include "rtexec/wcet/table_start.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/words.hpp"
@@ -13,11 +11,29 @@ namespace {
 struct TableShape {
   char separator = ',';
   std::size_t columns = 1;
+  bool has_units = false;
 
   bool fits_values(std::string_view row) const {
     Fields fields;
     split_row(row, separator, fields);
     return fields.size() == columns && std::ranges::any_of(fields, is_number);
+  }
+
+  /// A unit must stand over a number, or "gemm,timeout,ms" would pass for a row of units.
+  bool fits_units(std::string_view row, std::string_view values) const {
+    Fields marks;
+    Fields numbers;
+    split_row(row, separator, marks);
+    split_row(values, separator, numbers);
+    if (marks.size() != numbers.size() || std::ranges::any_of(marks, is_number)) {
+      return false;
+    }
+    for (std::size_t place = 0; place < marks.size(); ++place) {
+      if (unit_marked(marks[place]) && is_number(numbers[place])) {
+        return true;
+      }
+    }
+    return false;
   }
 };
 
@@ -32,8 +48,18 @@ std::optional<TableShape> shape_under(std::string_view header, std::string_view 
   return is_header && shape.fits_values(values) ? std::optional(shape) : std::nullopt;
 }
 
+/// The same for the first of two or more rows, where units may come before the values.
+std::optional<TableShape> shape_from(std::span<const TableRows> rows) {
+  auto shape = rows.size() > 2 ? shape_under(rows[0].row(), rows[2].row()) : std::nullopt;
+  if (shape && shape->fits_units(rows[1].row(), rows[2].row())) {
+    shape->has_units = true;
+    return shape;
+  }
+  return shape_under(rows[0].row(), rows[1].row());
+}
+
 /// The first row that names the column, if it is a header.
-std::optional<std::size_t> header_naming(std::span<const TableRows> rows, std::string_view column) {
+std::optional<TableStart> header_naming(std::span<const TableRows> rows, std::string_view column) {
   const auto is_wanted = [&](std::string_view name) {
     return same_in_any_case(name, column) || adds_unit(name, column);
   };
@@ -41,65 +67,36 @@ std::optional<std::size_t> header_naming(std::span<const TableRows> rows, std::s
   for (std::size_t place = 0; place + 1 < rows.size(); ++place) {
     const std::string_view row = rows[place].row();
     split_row(row, separator_of(row), names);
-    if (std::ranges::any_of(names, is_wanted)) {
-      return shape_under(row, rows[place + 1].row()) ? std::optional(place) : std::nullopt;
+    if (std::ranges::any_of(names, is_wanted) || is_wanted(unquoted(row))) {
+      const auto shape = shape_from(rows.subspan(place));
+      return shape ? std::optional(TableStart{place, shape->has_units}) : std::nullopt;
     }
   }
   return std::nullopt;
 }
 
-std::string_view without_brackets(std::string_view text) {
-  const bool has_them = (text.starts_with('(') && text.ends_with(')')) ||
-                        (text.starts_with('[') && text.ends_with(']'));
-  return has_them ? text.substr(1, text.size() - 2) : text;
-}
-
 }  // namespace
 
-std::size_t table_start(std::span<const TableRows> rows, std::string_view column) {
+TableStart table_start(std::span<const TableRows> rows, std::string_view column) {
   if (const auto named = column.empty() ? std::nullopt : header_naming(rows, column)) {
     return *named;
   }
   // Otherwise rows are titles only if they can be no part of the table.
   for (std::size_t place = 0; place + 1 < rows.size(); ++place) {
     const TableRows& header = rows[place];
-    if (const auto shape = shape_under(header.row(), rows[place + 1].row())) {
-      const bool is_named = !unit_in_name(header.row()).empty() || !column.empty();
+    if (const auto shape = shape_from(rows.subspan(place))) {
+      const bool has_unit = shape->has_units || !unit_in_name(header.row()).empty();
       // In one column, "timeout" under a header looks just like a header under a title.
       const bool may_be_value =
-          shape->columns == 1 && !is_named && header.line() == rows.front().line() + place;
+          shape->columns == 1 && !has_unit && header.line() == rows.front().line() + place;
       const auto may_belong = [&](const TableRows& above) {
         return shape->fits_values(above.row());
       };
-      return may_be_value || std::ranges::any_of(rows.first(place), may_belong) ? 0 : place;
+      const bool is_doubtful = may_be_value || std::ranges::any_of(rows.first(place), may_belong);
+      return is_doubtful ? TableStart{} : TableStart{place, shape->has_units};
     }
   }
-  return 0;
-}
-
-std::vector<std::string> names_with_units(std::string_view above, std::string_view units) {
-  Fields names;
-  Fields marks;
-  split_row(above, separator_of(units), names);
-  split_row(units, separator_of(units), marks);
-  if (names.size() != marks.size()) {
-    return {};
-  }
-  std::vector<std::string> joined;
-  for (std::size_t place = 0; place < names.size(); ++place) {
-    const std::string_view mark = without_brackets(marks[place]);
-    if (mark.empty() || mark == "-" || mark == "#") {
-      joined.emplace_back(names[place]);
-      continue;
-    }
-    const auto unit = unit_named(mark);
-    // Two units for one column are not for us to choose between.
-    if (!unit || names[place].empty() || !unit_in_name(names[place]).empty()) {
-      return {};
-    }
-    joined.push_back(fmt::format("{} ({})", names[place], *unit));
-  }
-  return joined;
+  return {};
 }
 
 }  // namespace tactus::wcet

@@ -73,10 +73,15 @@ std::string describe_command(const CommandSyntax& command) {
                   command.wraps_program ? " \\-\\- PROGRAM..." : "", as_roff(command.summary));
   for (const OptionSyntax& option : command.options) {
     const std::string names = fmt::to_string(fmt::join(option.names, ", "));
-    const std::string value =
-        option.choices.empty() ? option.value : fmt::to_string(fmt::join(option.choices, "|"));
+    std::string value = option.value;
+    std::string help = option.help;
+    if (!option.choices.empty() && value.find(',') != std::string::npos) {
+      help += fmt::format(". Any of: {}", fmt::join(option.choices, ", "));
+    } else if (!option.choices.empty()) {
+      value = fmt::to_string(fmt::join(option.choices, "|"));
+    }
     text += fmt::format(".TP\n\\fB{}\\fR{}\\fI{}\\fR\n{}\n", as_roff(names),
-                        names.empty() ? "" : " ", as_roff(value), as_roff(option.help));
+                        names.empty() ? "" : " ", as_roff(value), as_roff(help));
   }
   text += ".PP\n.EX\n";
   for (const std::string& example : examples_of(command.name)) {

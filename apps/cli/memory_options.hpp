@@ -27,8 +27,7 @@ inline void add_probe_options(CLI::App& command, ProbeOptions& options) {
   const std::array measuring{
       command.add_option("-d,--device", options.device, "The device")->capture_default_str(),
       add_list(command, "--kind", options.kinds,
-               "Kinds of memory: OpenCL's are buffer (default) to image, and CUDA's device "
-               "(default) to pitched")
+               "Kinds of memory; default: buffer on OpenCL, device on CUDA")
           ->check(offering(kinds)),
       command
           .add_option("--budget", options.budget, "The most to hold; default: 1/16 of what is free")

@@ -6,6 +6,7 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
+#include "core/base/words.hpp"
 #include "core/formats/json_optional.hpp"
 #include "rtexec/schedule/gantt.hpp"
 #include "rtexec/schedule/scheduler.hpp"
@@ -26,7 +27,8 @@ double read_deadline(const std::string& text, const TaskGraph& graph) {
   }
   const Nanoseconds deadline = parse_duration(text);
   if (nanoseconds_in(graph.unit) == 0) {
-    fail("the graph's 'unit' is not one of time, so give --deadline as a plain number");
+    fail("the graph's 'unit' is {:?}, not ns, us, ms or s, so give --deadline as a plain number",
+         excerpt(graph.unit));
   }
   return static_cast<double>(deadline.count()) / nanoseconds_in(graph.unit);
 }

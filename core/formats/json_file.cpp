@@ -57,14 +57,18 @@ bool is_trace(const Path& path) {
          MappedFile(path).bytes().starts_with(trace::file_magic);
 }
 
+bool looks_like_number(std::string_view text) {
+  return trimmed(text).find_first_of("+-.0123456789") == 0 &&
+         text.find_first_not_of(" +-.,0123456789eE") == std::string_view::npos;
+}
+
 /// A number in quotes, as a spreadsheet's export has it, is that number.
 Json as_number(const Json& value) {
   if (!value.is_string()) {
     return value.is_number() ? value : Json();
   }
   const std::string_view text = value.get_ref<const std::string&>();
-  const bool is_numeral = text.find_first_not_of(" +-.0123456789eE") == std::string_view::npos;
-  return is_numeral ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
+  return looks_like_number(text) ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
 }
 
 }  // namespace
@@ -194,8 +198,8 @@ bool JsonField::is_text() const {
   return value_->is_string();
 }
 
-bool JsonField::is_number() const {
-  return as_number(*value_).is_number();
+bool JsonField::is_numeral() const {
+  return is_text() && looks_like_number(text());
 }
 
 bool JsonField::is_object() const {

@@ -38,8 +38,8 @@ class JsonField {
   bool is_flag() const;
   bool is_list() const;
   bool is_text() const;
-  /// Also for one in quotes, which is text as well.
-  bool is_number() const;
+  /// Whether it is text that is meant as a number, well written or not.
+  bool is_numeral() const;
   bool is_object() const;
 
   std::string text() const;

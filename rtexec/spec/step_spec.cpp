@@ -59,7 +59,7 @@ std::optional<AccessRange> read_access(const JsonField& field) {
 }
 
 Argument read_argument(const JsonField& field) {
-  if (field.is_text() && !field.is_number()) {
+  if (field.is_text() && !field.is_numeral()) {
     return BufferArgument{field.text()};
   }
   if (!field.is_object()) {

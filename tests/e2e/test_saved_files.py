@@ -54,16 +54,25 @@ class AsPeopleSaveThem(Case):
     def test_headers_and_marks_of_other_programs(self):
         for text in ("Board,Orin\nRuns,2\n\nrun,time_us\n1,2.5\n2,7.25\n",
                      "#,time_us\n1,2.5\n2,7.25\n",
-                     "run,time\n,us\n1,2.5\n2,7.25\n",
-                     "Bench\nrun;time\n-;[\xb5s]\n1;2,5\n2;7,25\n",
-                     "time\nus\n2.5\n7.25\n",
                      '"run","time_us"\n"1","2,5"\n"2","7,25"\n',
                      "run;time (\xb5s)\n1;2,5\n2;7,25\n"):
             with self.subTest(text):
                 self.assertEqual(self.summary(text, "--column", "time"), (2, 7.25, "us"))
 
-    def test_a_column_may_be_called_by_its_unit(self):
-        self.assertEqual(self.summary("My run\nus\n2.5\n7.25\n", "--column", "us"), (2, 7.25, "us"))
+    def test_a_row_of_units_under_the_header(self):
+        cases = [("run,time\n,us\n1,2.5\n2,7.25\n", "time"),
+                 ("run\ttime\n\tus\n1\t2.5\n2\t7.25\n", "2"),
+                 ("Bench\nrun;time\n-;[ \xb5s ]\n1;2,5\n2;7,25\n", "time"),
+                 ("Board,Orin\nRuns,2\n\nrun,time\n,us\n1,2.5\n2,7.25\n", "time"),
+                 ("start_s,time_us,size\ns,us,bytes\n1,2.5,4\n2,7.25,8\n", "time_us"),
+                 ("time,us\ncycles,us\n100,2.5\n200,7.25\n", "us"),
+                 ("Exec time\nus\n2.5\n7.25\n", "Exec time"),
+                 ('time\n"us"\n2.5\n7.25\n', None),
+                 ("My run\nus\n2.5\n7.25\n", "us")]
+        for text, column in cases:
+            with self.subTest(text):
+                options = ["--column", column] if column else []
+                self.assertEqual(self.summary(text, *options), (2, 7.25, "us"))
 
     def test_a_loops_samples_after_a_spreadsheet_has_saved_them(self):
         clean = sample("v1.samples").read_text()
@@ -77,6 +86,10 @@ class AsPeopleSaveThem(Case):
                  ("t_ns\n10.144\n11.020\n", [], "may separate thousands"),
                  ("101,44\n118,8\n", [], "commas are decimal"),
                  ("My run\ntime\n1\n", [], "if it is a title"),
+                 ("time_us\nms\n2.5\n", [], "line 2: it gives ms as the unit"),
+                 ("time_us\n-\n2.5\n", ["--column", "time_us"], "line 2: \"-\" is not"),
+                 ("time_us\ntimeout\n2.5\n", ["--column", "1"], "line 2: \"timeout\" is not"),
+                 ("k,t,unit\na,timeout,ms\na,2,ms\n", ["--column", "t"], "has the columns"),
                  ("run,time_us\n0,1\n", ["--column", "time_su"], "did you mean 'time_us'"),
                  ('note,t\n"a\nb",1\n', ["--column", "t"], "quote is not closed")]
         for text, options, cause in cases:
@@ -97,6 +110,8 @@ class AsPeopleSaveThem(Case):
         (self.folder / "graph.json").write_text(json.dumps(graph))
         self.assertIn("2 ms", self.tactus("schedule", "graph.json", "--deadline", "3ms").stdout)
         self.tactus("schedule", "graph.json", "--deadline", "1ms", status=1)
+        (self.folder / "graph.json").write_text(json.dumps({**graph, "UNIT": "Cycles"}))
+        self.assertRefused('"Cycles", not ns', "schedule", "graph.json", "--deadline", "3ms")
 
     def test_an_argument_in_quotes(self):
         (self.folder / "k.cl").write_text("kernel void k(global int* y, int n) { *y = n; }")
@@ -106,3 +121,5 @@ class AsPeopleSaveThem(Case):
         (self.folder / "loop.json").write_text(json.dumps(spec))
         result = self.tactus("loop", "loop.json", "--steps", "1", "--technique", "copy").json
         self.assertEqual(result["outputs"]["y"]["values"], [4])
+        (self.folder / "loop.json").write_text(json.dumps(spec).replace('"4"', '"4,0"'))
+        self.assertRefused("a number", "loop", "loop.json")

@@ -31,11 +31,20 @@ bool is_cyclictest_row(std::string_view row, Fields& fields) {
   return fields.size() == 3 && std::ranges::all_of(fields, is_whole);
 }
 
+/// What a spreadsheet saves for a formula that failed: "#N/A", "#DIV/0!", "#NAME?".
+bool starts_with_error_cell(std::string_view row) {
+  const std::string_view cell = row.substr(0, row.find_first_of(",;\t"));
+  const bool is_capitals =
+      cell.find_first_not_of("#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ") == cell.size() - 1;
+  return cell == "#N/A" || cell == "#NV" ||
+         (is_capitals && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
 /// The row as a comment, without a spreadsheet's quotes and padding. Empty if it is none.
 std::string_view comment_in(std::string_view row) {
   row = trimmed(row);
   const bool is_quoted = row.starts_with("\"# ");
-  if (!is_quoted && !row.starts_with('#')) {
+  if (!is_quoted && (!row.starts_with('#') || starts_with_error_cell(row))) {
     return {};
   }
   row.remove_prefix(is_quoted ? 1 : 0);

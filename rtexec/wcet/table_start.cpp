@@ -58,21 +58,27 @@ std::optional<TableShape> shape_from(std::span<const TableRows> rows) {
   return shape_under(rows[0].row(), rows[1].row());
 }
 
-/// The first row that names the column, if it is a header.
+/// The first header that names the column. If no values follow any, it is the last that does, so
+/// that the row under it is the one to be refused.
 std::optional<TableStart> header_naming(std::span<const TableRows> rows, std::string_view column) {
   const auto is_wanted = [&](std::string_view name) {
     return same_in_any_case(name, column) || adds_unit(name, column);
   };
   Fields names;
+  std::optional<TableStart> without_values;
   for (std::size_t place = 0; place + 1 < rows.size(); ++place) {
     const std::string_view row = rows[place].row();
     split_row(row, separator_of(row), names);
-    if (std::ranges::any_of(names, is_wanted) || is_wanted(unquoted(row))) {
-      const auto shape = shape_from(rows.subspan(place));
-      return shape ? std::optional(TableStart{place, shape->has_units}) : std::nullopt;
+    const bool names_it = std::ranges::any_of(names, is_wanted) || is_wanted(unquoted(row));
+    if (!names_it || std::ranges::any_of(names, is_number)) {
+      continue;
     }
+    if (const auto shape = shape_from(rows.subspan(place))) {
+      return TableStart{place, shape->has_units};
+    }
+    without_values = TableStart{place};
   }
-  return std::nullopt;
+  return without_values;
 }
 
 }  // namespace

@@ -74,6 +74,10 @@ class AsPeopleSaveThem(Case):
                 options = ["--column", column] if column else []
                 self.assertEqual(self.summary(text, *options), (2, 7.25, "us"))
 
+    def test_a_failed_formula_in_another_column_is_no_comment(self):
+        table = "#RUN OF MAY\nrun,t_us\n1,2\n#N/A,9\n3,4\n"
+        self.assertEqual(self.summary(table, "--column", "t"), (3, 9, "us"))
+
     def test_a_loops_samples_after_a_spreadsheet_has_saved_them(self):
         clean = sample("v1.samples").read_text()
         for form in ("{},,,,", '"{}"'):
@@ -89,7 +93,9 @@ class AsPeopleSaveThem(Case):
                  ("time_us\nms\n2.5\n", [], "line 2: it gives ms as the unit"),
                  ("time_us\n-\n2.5\n", ["--column", "time_us"], "line 2: \"-\" is not"),
                  ("time_us\ntimeout\n2.5\n", ["--column", "1"], "line 2: \"timeout\" is not"),
-                 ("k,t,unit\na,timeout,ms\na,2,ms\n", ["--column", "t"], "has the columns"),
+                 ("k,t,unit\na,timeout,ms\na,2,ms\n", ["--column", "t"], 'line 2: "timeout"'),
+                 ("run,t\n,ticks\n1,2\n", ["--column", "t"], 'line 2: "ticks"'),
+                 ("t_us\n1\n#DIV/0!\n2\n", [], 'line 3: "#DIV/0!"'),
                  ("run,time_us\n0,1\n", ["--column", "time_su"], "did you mean 'time_us'"),
                  ('note,t\n"a\nb",1\n', ["--column", "t"], "quote is not closed")]
         for text, options, cause in cases:

@@ -1,5 +1,6 @@
 add_library(tactus_inject MODULE
-  inject/chain.cpp inject/cuda_entries.cpp inject/dlsym_hook.cpp inject/layer.cpp
+  inject/call_watch.cpp inject/chain.cpp inject/cuda_entries.cpp inject/dlsym_hook.cpp
+  inject/harmless_functions.cpp inject/imports.cpp inject/layer.cpp
   inject/loader_search.cpp inject/preload.cpp inject/rebind.cpp)
 target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool tactus_spread)
 # nodelete: a loader may close its layers while the driver still holds our callbacks.
@@ -35,10 +36,12 @@ add_executable(tactus_cli
   cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp
   cli/classify_command.cpp cli/graph_command.cpp cli/kernel_input.cpp cli/scale_command.cpp
   cli/schedule_command.cpp cli/schedule_output.cpp cli/rewrite_command.cpp
-  cli/completion.cpp cli/doctor_command.cpp cli/examples.cpp cli/manual_page.cpp)
+  cli/completion.cpp cli/doctor_command.cpp cli/examples.cpp cli/manual_page.cpp
+  cli/request_server.cpp cli/sub_buffer_worker.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
                                          tactus_rtexec tactus_wcet tactus_compile_commands
-                                         tactus_doctor CLI11::CLI11 Threads::Threads)
+                                         tactus_doctor tactus_sub_buffer_check CLI11::CLI11
+                                         Threads::Threads)
 target_compile_definitions(tactus_cli PRIVATE
   TACTUS_VERSION="${PROJECT_VERSION}"
   TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")

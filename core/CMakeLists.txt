@@ -7,7 +7,7 @@ target_compile_definitions(tactus_opencl_headers INTERFACE
 
 tactus_module(base
   SOURCES base/chart.cpp base/clang_helper.cpp base/clock.cpp base/files.cpp base/page.cpp
-          base/text_input.cpp base/text_table.cpp base/units.cpp base/words.cpp
+          base/subprocess.cpp base/text_input.cpp base/text_table.cpp base/units.cpp base/words.cpp
   USES fmt::fmt ${CMAKE_DL_LIBS})
 set_source_files_properties(base/clang_helper.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_LIBRARIES_FROM_PROGRAMS="${libraries_from_programs}")

@@ -13,6 +13,9 @@ tactus_module(pool
           pool/opencl/stage.cpp
   USES tactus_interpose tactus_suballoc)
 
+# For `tactus` itself, which runs it on the pool's behalf.
+tactus_module(sub_buffer_check SOURCES pool/opencl/sub_buffer_check.cpp USES tactus_device)
+
 # Otherwise position-independent code does not inline a function that has a public name.
 foreach(module plan pool)
   target_compile_options(tactus_${module} PRIVATE -fno-semantic-interposition)

@@ -13,6 +13,7 @@
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/files.hpp"
+#include "core/base/subprocess.hpp"
 
 namespace tactus::cli {
 namespace {
@@ -66,27 +67,6 @@ std::vector<std::string> copy_environment() {
 // Taken before any OpenCL loader starts, because those cut their lists in place at the first colon.
 const std::vector<std::string> original_environment = copy_environment();
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
-  std::vector<std::string> entries = original_environment;
-  std::erase_if(entries, [&](const std::string& entry) {
-    return changes.contains(entry.substr(0, entry.find('=')));
-  });
-  for (const auto& [name, value] : changes) {
-    entries.push_back(fmt::format("{}={}", name, value));
-  }
-  return entries;
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) {
-    pointers.push_back(const_cast<char*>(word.c_str()));
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 const char* explain_exec_error(int error) {
   if (error == ENOEXEC) {
     return "it is not a program for this machine, nor a script with a #! line";
@@ -134,6 +114,17 @@ bool is_runnable(const Path& path) {
 }
 
 }  // namespace
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
+  std::vector<std::string> entries = original_environment;
+  std::erase_if(entries, [&](const std::string& entry) {
+    return changes.contains(entry.substr(0, entry.find('=')));
+  });
+  for (const auto& [name, value] : changes) {
+    entries.push_back(fmt::format("{}={}", name, value));
+  }
+  return entries;
+}
 
 ExitStatus ChildResult::exit_status() const {
   if (WIFSIGNALED(wait_status)) {

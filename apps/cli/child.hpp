@@ -41,6 +41,9 @@ struct ChildResult {
   ExitStatus exit_status() const;
 };
 
+/// The environment that Tactus was started with, and these changes.
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes);
+
 /// The file that a command's first word names. Throws, saying why, if it cannot be run.
 std::string find_program(const std::string& word);
 

@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 
+#include "apps/cli/output.hpp"
 #include "core/base/fail.hpp"
+#include "core/interpose/environment.hpp"
 
 namespace tactus::cli {
 namespace {
@@ -45,6 +47,9 @@ void put_first(ChildSetup& setup, const char* variable, const std::string& entry
 ChildSetup with_injection(const Program& program, const Path& scratch) {
   const std::string library = find_injected_library(scratch);
   ChildSetup setup{.command = program.command};
+  if (is_standard_error_closed()) {
+    setup.environment[environment::no_warnings] = "1";
+  }
   // First in the list, because ocl-icd leaves only that entry for child processes.
   if (program.via != "preload") {
     put_first(setup, "OPENCL_LAYERS", library);

@@ -15,6 +15,7 @@
 #include "apps/cli/parser_syntax.hpp"
 #include "apps/cli/rewrite_options.hpp"
 #include "apps/cli/spread_options.hpp"
+#include "apps/cli/sub_buffer_worker.hpp"
 #include "apps/cli/timing_options.hpp"
 #include "core/base/words.hpp"
 #include "core/device/catalog.hpp"
@@ -124,10 +125,14 @@ class CommandLine {
     return commands;
   }
 
-  /// The two commands that are for the build and for shells, and that no help lists.
+  /// The commands that are for the build, for shells and for Tactus itself, and that no help lists.
   bool answer_tool(std::string_view command, const std::vector<std::string>& words) const {
     if (command == "__manual" && words.size() == 1) {
       write_file(words[0], manual_page(syntax()));
+      return true;
+    }
+    if (command == sub_buffer_command && words.size() == 1) {
+      check_sub_buffers_of(words[0]);
       return true;
     }
     if (command == "__complete") {
@@ -219,6 +224,7 @@ int finish(ExitStatus status) {
 
 int main(int argc, char** argv) {
   using namespace tactus::cli;
+  hold_closed_streams();
   try {
     const ExitStatus status = CommandLine().execute(argc, argv);
     return finish(status);

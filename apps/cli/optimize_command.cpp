@@ -17,6 +17,7 @@
 #include "apps/cli/trace_run.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
+#include "core/base/quiet_write.hpp"
 #include "core/interpose/environment.hpp"
 
 namespace tactus::cli {
@@ -46,7 +47,7 @@ class Trials {
     setup.error = -1;
     const TracedRun run = run_traced(setup, environment::requested_trace, scratch("first"));
     const MappedFile output(scratch("output"));
-    write_all(STDOUT_FILENO, output.bytes());
+    write_quietly(STDOUT_FILENO, output.bytes());
     printed_anything_ = !output.bytes().empty();
     note(run.child, side);
     return run;
@@ -57,9 +58,11 @@ class Trials {
          side);
   }
 
-  void trace_pooled(const Plan& plan, Side& side) {
-    note(run_traced(redirect(pooled(plan)), environment::actual_trace, scratch("after")).child,
-         side);
+  PoolSummary trace_pooled(const Plan& plan, Side& side) {
+    ChildSetup setup = injected();
+    const PoolRun pool(setup, scratch_.path(), plan);
+    note(run_traced(redirect(setup), environment::actual_trace, scratch("after")).child, side);
+    return pool.summary();
   }
 
   void time_bare(Side& side) {
@@ -68,7 +71,9 @@ class Trials {
   }
 
   void time_pooled(const Plan& plan, Side& side) {
-    side.timed_runs.push_back(run_child(redirect(pooled(plan))));
+    ChildSetup setup = injected();
+    const PoolRun pool(setup, scratch_.path(), plan);
+    side.timed_runs.push_back(run_child(redirect(setup)));
     note(side.timed_runs.back(), side);
   }
 
@@ -79,12 +84,6 @@ class Trials {
  private:
   ChildSetup injected() const {
     return with_injection(options_.program, scratch_.path());
-  }
-
-  ChildSetup pooled(const Plan& plan) const {
-    ChildSetup setup = injected();
-    enable_pool(setup, scratch("pool"), plan);
-    return setup;
   }
 
   ChildSetup redirect(ChildSetup setup) {
@@ -197,8 +196,7 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
       optimizer::make_plan(std::vector{optimizer::load_plan_input(trials.scratch("first")),
                                        optimizer::load_plan_input(trials.scratch("before"))},
                            planner_options(options.planning, options.profile));
-  trials.trace_pooled(plan, comparison.after);
-  const PoolSummary pool = read_pool_summary(trials.scratch("pool"));
+  const PoolSummary pool = trials.trace_pooled(plan, comparison.after);
   // In turn, so that a change in the machine's load falls on both.
   for (unsigned round = 0; round < options.runs; ++round) {
     trials.time_pooled(plan, comparison.after);
@@ -217,7 +215,7 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
     tell(fmt::format("under the pool the program was ended by signal {} ({})", signal,
                      ::strsignal(signal)));
   } else {
-    fmt::print(stderr, "{}", comparison.table());
+    write_quietly(STDERR_FILENO, comparison.table());
   }
   for (const std::vector<std::string>& lines : {pool.lines(), notes_on(plan), profiles.notes()}) {
     for (const std::string& line : lines) {

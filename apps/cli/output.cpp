@@ -1,10 +1,13 @@
 #include "apps/cli/output.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "core/base/fail.hpp"
+#include "core/base/quiet_write.hpp"
 
 namespace tactus::cli {
 
@@ -15,6 +18,18 @@ Path Output::json_path() const {
 void Output::save(const Json& document) const {
   if (!json.empty()) {
     write_json(json_path(), document);
+  }
+}
+
+void Output::save_after_program(const Json& document) const {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    save(document);
+  } catch (const Error& error) {
+    if (!is_stream(json_path())) {
+      throw;
+    }
+    tell(error.what());
   }
 }
 
@@ -44,9 +59,22 @@ void check_output(std::string_view option, const std::string& file,
   }
 }
 
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) {
+      // It gets the lowest free number. Every use of it fails, and exec closes it.
+      ::open("/dev/null", O_PATH | O_CLOEXEC);
+    }
+  }
+}
+
+bool is_standard_error_closed() {
+  return ::fcntl(STDERR_FILENO, F_GETFD) != 0;
+}
+
 void tell(std::string_view line) {
   std::fflush(stdout);
-  fmt::print(stderr, "tactus: {}\n", line);
+  write_quietly(STDERR_FILENO, fmt::format("tactus: {}\n", line));
 }
 
 void warn_nothing_intercepted() {

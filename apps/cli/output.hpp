@@ -14,6 +14,8 @@ struct Output {
 
   Path json_path() const;
   void save(const Json& document) const;
+  /// For when a wrapped program has run: a broken stream is only told of, and its status stands.
+  void save_after_program(const Json& document) const;
   /// On standard output, unless the JSON goes there.
   void print(std::string_view text) const;
 };
@@ -25,6 +27,11 @@ void check_apart(std::string_view option, const std::string& file,
 /// The same, and throws if it could not be written later.
 void check_output(std::string_view option, const std::string& file,
                   const std::vector<std::string>& others);
+
+/// Takes the numbers of closed standard streams, so that no file of ours gets one and is written
+/// to.
+void hold_closed_streams();
+bool is_standard_error_closed();
 
 /// Writes "tactus: " and a line on standard error, leaving standard output to a wrapped program.
 void tell(std::string_view line);

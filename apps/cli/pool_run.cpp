@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "apps/cli/sub_buffer_worker.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
@@ -19,7 +20,7 @@ constexpr std::array<std::pair<const char*, const char*>, pass_reason_count> pas
     {"special_flags", "properties or special flags"},
     {"several_devices", "a context of several devices"},
     {"unseen_commands", "commands that the pool cannot follow"},
-    {"driver_refused", "the driver gave the pool no room"},
+    {"driver_refused", "the driver gave the pool no room, or cannot divide it safely"},
     {"image", "images and CUDA arrays"},
     {"svm", "shared virtual memory"},
     {"managed", "managed memory"},
@@ -31,18 +32,6 @@ constexpr std::array<std::pair<const char*, const char*>, pass_reason_count> pas
     {"forked", "a context made before a fork"},
 }};
 
-// In the order of WaitReason.
-constexpr std::array<const char*, wait_reason_count> wait_reasons{
-    "--wait-on-free was given",
-    "the program looked up a version of a CUDA function that Tactus does not know",
-    "kernels on this system can write to any host memory; if yours do not, say "
-    "--no-pageable-access",
-    "the program has a __managed__ variable",
-    "the program uses virtual memory, which may be the host's or shared",
-    "the program shares memory or events with other processes, or launches in an old way",
-    "the program uses peer access or green contexts",
-    "the pool ran out of memory for its bookkeeping"};
-
 template <typename Value>
 ChannelList<Value> append(std::string& bytes, const std::vector<Value>& values) {
   const ChannelList<Value> list{bytes.size(), values.size()};
@@ -52,7 +41,8 @@ ChannelList<Value> append(std::string& bytes, const std::vector<Value>& values) 
   return list;
 }
 
-std::string channel_bytes(const Plan& plan, const PoolSettings& settings) {
+std::string channel_bytes(const Plan& plan, const PoolSettings& settings,
+                          const std::string& socket) {
   std::string bytes(sizeof(PoolChannel), '\0');
   std::vector<ChannelPool> pools;
   pools.reserve(plan.pools.size());
@@ -65,29 +55,34 @@ std::string channel_bytes(const Plan& plan, const PoolSettings& settings) {
       .settings = settings,
       .pools = append(bytes, pools),
       .final_histories = append(bytes, plan.final_histories),
-      .mirrored = append(bytes, plan.zero_copy ? plan.mirrored : std::vector<MirrorClass>{})};
+      .mirrored = append(bytes, plan.zero_copy ? plan.mirrored : std::vector<MirrorClass>{}),
+      .socket = append(bytes, std::vector(socket.begin(), socket.end()))};
   return bytes.replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
 }
 
 }  // namespace
 
-void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan,
-                 PoolSettings settings) {
+PoolRun::PoolRun(ChildSetup& setup, const Path& scratch, const std::optional<Plan>& plan,
+                 PoolSettings settings)
+    : channel_(scratch / "pool") {
   settings.has_plan = plan.has_value();
   settings.short_lifetimes = plan && plan->short_lifetimes;
-  const std::string bytes = channel_bytes(plan.value_or(Plan{}), settings);
+  const Path socket = scratch / "drivers";
+  const std::string bytes = channel_bytes(plan.value_or(Plan{}), settings, socket);
+  std::filesystem::remove(socket);
+  std::filesystem::remove(channel_);
   // Not write_file, whose flush to disk would delay every start for a file that is soon removed.
-  std::filesystem::remove(channel);
-  if (!write_all(Descriptor(channel, O_WRONLY | O_CREAT).get(), bytes)) {
-    fail("cannot write {}; is the disk full?", channel.string());
+  if (!write_all(Descriptor(channel_, O_WRONLY | O_CREAT).get(), bytes)) {
+    fail("cannot write {}; is the disk full?", channel_.string());
   }
-  setup.environment[environment::pool_channel] = channel;
+  server_.emplace(socket, judge_sub_buffers);
+  setup.environment[environment::pool_channel] = channel_;
 }
 
-PoolSummary read_pool_summary(const Path& channel) {
-  const MappedFile file(channel);
+PoolSummary PoolRun::summary() const {
+  const MappedFile file(channel_);
   if (file.bytes().size() < sizeof(PoolChannel)) {
-    fail("{} was damaged while the program ran", channel.string());
+    fail("{} was damaged while the program ran", channel_.string());
   }
   const auto& shared = *reinterpret_cast<const PoolChannel*>(file.bytes().data());
   const PoolCounters& counters = shared.counters;
@@ -103,15 +98,12 @@ PoolSummary read_pool_summary(const Path& channel) {
                       .frees_without_wait = counters.frees_without_wait,
                       .copies_dropped = counters.copies_dropped,
                       .mirrors_broken = counters.mirrors_broken,
-                      .late_uses = counters.late_uses};
+                      .late_uses = counters.late_uses,
+                      .reasons_to_wait = counters.reasons_to_wait.all(),
+                      .reasons_to_pass = counters.reasons_to_pass.all()};
   for (std::size_t reason = 0; reason < pass_reason_count; ++reason) {
     if (const std::uint64_t count = counters.passed[reason]) {
       summary.passed.push_back({pass_reasons[reason].first, pass_reasons[reason].second, count});
-    }
-  }
-  for (std::size_t reason = 0; reason < wait_reason_count; ++reason) {
-    if ((counters.wait_reasons >> reason & 1) != 0) {
-      summary.reasons_to_wait.emplace_back(wait_reasons[reason]);
     }
   }
   return summary;
@@ -129,6 +121,9 @@ std::vector<std::string> PoolSummary::lines() const {
   }
   for (const std::string& reason : reasons_to_wait) {
     text.push_back("frees wait because " + reason);
+  }
+  for (const std::string& reason : reasons_to_pass) {
+    text.push_back("buffers are left to the driver because " + reason);
   }
   if (copies_dropped > 0) {
     text.push_back(fmt::format("zero-copy dropped {}", format_count(copies_dropped, "transfer")));
@@ -160,6 +155,7 @@ void PoolSummary::add_to(Json& document) const {
   document["waits_kept"] = waits_kept;
   document["frees_without_wait"] = frees_without_wait;
   document["reasons_to_wait"] = reasons_to_wait;
+  document["reasons_to_pass"] = reasons_to_pass;
   document["copies_dropped"] = copies_dropped;
   document["mirrors_broken"] = mirrors_broken;
   document["late_uses"] = late_uses;

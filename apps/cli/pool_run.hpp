@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "apps/cli/child.hpp"
+#include "apps/cli/request_server.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/formats/plan.hpp"
 #include "core/formats/pool_channel.hpp"
@@ -25,6 +26,7 @@ struct PoolSummary {
   std::uint64_t mirrors_broken = 0;
   std::uint64_t late_uses = 0;
   std::vector<std::string> reasons_to_wait;
+  std::vector<std::string> reasons_to_pass;
 
   struct Passed {
     const char* key;
@@ -38,10 +40,19 @@ struct PoolSummary {
   void add_to(Json& document) const;
 };
 
-/// Writes a fresh channel file at `channel` and switches the pool on in `setup`.
-void enable_pool(ChildSetup& setup, const Path& channel, const std::optional<Plan>& plan,
-                 PoolSettings settings = {});
+/// Our side of the pool for one run. It must last while the program runs.
+class PoolRun {
+ public:
+  /// Writes fresh files in `scratch`, and switches the pool on in `setup`.
+  PoolRun(ChildSetup& setup, const Path& scratch, const std::optional<Plan>& plan,
+          PoolSettings settings = {});
 
-PoolSummary read_pool_summary(const Path& channel);
+  /// Once the program has ended.
+  PoolSummary summary() const;
+
+ private:
+  Path channel_;
+  std::optional<RequestServer> server_;
+};
 
 }  // namespace tactus::cli

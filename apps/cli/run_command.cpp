@@ -71,10 +71,9 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
   check_apart("--trace", options.driver_trace, {options.plan});
   const std::optional<Plan> plan = plan_for(options);
   const TemporaryDirectory scratch;
-  const Path channel = scratch.path() / "pool";
   const Path refusals = scratch.path() / "refusals";
   ChildSetup setup = with_injection(options.program, scratch.path());
-  enable_pool(setup, channel, plan, settings_for(options, plan));
+  const PoolRun pool(setup, scratch.path(), plan, settings_for(options, plan));
   std::filesystem::create_directory(trace::parts_folder(refusals));
   setup.environment[environment::refused_trace] = trace::parts_folder(refusals);
   std::optional<SpreadRun> spread;
@@ -86,7 +85,7 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
           ? run_child(setup)
           : run_traced(setup, environment::actual_trace, options.driver_trace).child;
 
-  const PoolSummary summary = read_pool_summary(channel);
+  const PoolSummary summary = pool.summary();
   if (summary.processes == 0) {
     warn_nothing_intercepted();
   } else {
@@ -100,7 +99,7 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
   if (spread) {
     spread->report(child.exit_status(), document);
   }
-  output.save(document);
+  output.save_after_program(document);
   return child.exit_status();
 }
 

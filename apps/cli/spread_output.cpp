@@ -8,17 +8,10 @@
 
 #include "apps/cli/output.hpp"
 #include "core/base/units.hpp"
+#include "core/formats/channel_texts.hpp"
 
 namespace tactus::cli {
 namespace {
-
-/// On one line, and of whole characters even if it was cut short.
-std::string text_in(const auto& letters) {
-  std::string text(letters.begin(), std::ranges::find(letters, '\0'));
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, ' ');
-  return text;
-}
 
 Json report_device(const SpreadChannel& channel, std::size_t place, const std::string& id,
                    const select::PowerWatch* power) {
@@ -57,7 +50,7 @@ Json report_kernels(const SpreadChannel& channel) {
   std::map<std::pair<std::string, std::string>, std::uint64_t> tallies;
   for (const SpreadTally& tally : channel.tallies) {
     if (tally.key != 0) {
-      tallies[{text_in(tally.kernel), text_in(tally.reason)}] += tally.launches;
+      tallies[{ChannelTexts::printable_text(tally.kernel), ChannelTexts::printable_text(tally.reason)}] += tally.launches;
     }
   }
   Json entries = Json::array();

@@ -1,19 +1,15 @@
 #include "apps/cli/spread_run.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <csignal>
 
-#include "apps/cli/quiet_thread.hpp"
 #include "apps/cli/spread_output.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
-#include "core/base/whole_message.hpp"
 #include "core/device/catalog.hpp"
 #include "core/interpose/environment.hpp"
 #include "rtexec/access/summaries.hpp"
@@ -32,14 +28,6 @@ std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
   }
   return {new (mapping) SpreadChannel{},
           [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
-}
-
-template <std::size_t Size>
-void store_path(const Path& path, std::array<char, Size>& place) {
-  if (path.string().size() >= Size) {
-    fail("the path {} is too long; set TMPDIR or XDG_CACHE_HOME to a shorter one", path.string());
-  }
-  path.string().copy(place.data(), Size);
 }
 
 void check_options(const SpreadOptions& options) {
@@ -114,12 +102,13 @@ SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path
     store_path(cache, channel_->cache);
   }
   watch_devices(options.power);
-  listen(scratch / "summaries");
-  server_ = start_quiet_thread([this] { serve(); });
-}
-
-SpreadRun::~SpreadRun() {
-  stop();
+  store_path(scratch / "summaries", channel_->socket);
+  const auto summarise = [](const std::string& request) {
+    return access::encoded_summary(summary::decode_request(request));
+  };
+  const auto look = [this](double seconds) { look_at_devices(seconds); };
+  server_.emplace(scratch / "summaries", summarise,
+                  power_ || load_ ? RequestServer::Tick(look) : nullptr);
 }
 
 void SpreadRun::watch_devices(const std::vector<std::string>& power) {
@@ -145,60 +134,17 @@ void SpreadRun::watch_devices(const std::vector<std::string>& power) {
   }
 }
 
-void SpreadRun::listen(const Path& socket) {
-  store_path(socket, channel_->socket);
-  const sockaddr_un address = address_of(socket.string());
-  listener_ = Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  stop_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
-  if (stop_.get() < 0 ||
-      ::bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      ::listen(listener_.get(), SOMAXCONN) != 0) {
-    fail("cannot make the socket {}: {}", socket.string(), std::strerror(errno));
+void SpreadRun::look_at_devices(double seconds) {
+  if (power_) {
+    power_->look(seconds);
   }
-}
-
-void SpreadRun::answer() {
-  const Descriptor line(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  try {
-    send_whole(line.get(),
-               access::encoded_summary(summary::decode_request(receive_whole(line.get()))));
-  } catch (const std::exception& error) {
-    send_whole(line.get(), summary::encode(summary::Program{.failure = error.what()}));
-  }
-}
-
-void SpreadRun::serve() {
-  constexpr std::chrono::milliseconds interval(100);
-  std::array<pollfd, 2> sources{{{listener_.get(), POLLIN}, {stop_.get(), POLLIN}}};
-  Nanoseconds last_look = monotonic_now();
-  while (sources[1].revents == 0) {
-    ::poll(sources.data(), sources.size(), power_ || load_ ? interval.count() : -1);
-    if (sources[0].revents != 0) {
-      answer();
-    }
-    const std::chrono::duration<double> passed = monotonic_now() - last_look;
-    if (passed < interval && sources[1].revents == 0) {
-      continue;
-    }
-    last_look = monotonic_now();
-    if (power_) {
-      power_->look(passed.count());
-    }
-    if (load_) {
-      load_->look(passed.count());
-    }
-  }
-}
-
-void SpreadRun::stop() {
-  if (server_.joinable()) {
-    ::eventfd_write(stop_.get(), 1);
-    server_.join();
+  if (load_) {
+    load_->look(seconds);
   }
 }
 
 void SpreadRun::report(const ExitStatus& status, Json& document) {
-  stop();
+  server_.reset();
   if (status.signal == SIGABRT && channel_->devices[0].core_count > 0) {
     tell("PoCL 3 aborts when chosen cores copy an image; if so, name a whole device first");
   }

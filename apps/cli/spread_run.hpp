@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <thread>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/request_server.hpp"
 #include "rtexec/select/load.hpp"
 #include "rtexec/select/power.hpp"
 
@@ -17,25 +17,19 @@ class SpreadRun {
   SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch);
   SpreadRun(const SpreadRun&) = delete;
   SpreadRun& operator=(const SpreadRun&) = delete;
-  ~SpreadRun();
 
   /// Once the program has ended: tells the user what happened, and adds it to the document.
   void report(const ExitStatus& status, Json& document);
 
  private:
   void watch_devices(const std::vector<std::string>& power);
-  void listen(const Path& socket);
-  void serve();
-  void answer();
-  void stop();
+  void look_at_devices(double seconds);
 
   std::vector<device::DeviceInfo> devices_;
   std::shared_ptr<SpreadChannel> channel_;
   std::optional<select::PowerWatch> power_;
   std::optional<select::LoadWatch> load_;
-  Descriptor listener_;
-  Descriptor stop_;
-  std::thread server_;
+  std::optional<RequestServer> server_;
 };
 
 }  // namespace tactus::cli

@@ -23,7 +23,7 @@ ExitStatus trace_command(const TraceOptions& options, const Output& output) {
   document["trace"] = options.trace;
   document["intercepted"] = run.processes > 0;
   document["processes"] = run.processes;
-  output.save(document);
+  output.save_after_program(document);
   return run.child.exit_status();
 }
 

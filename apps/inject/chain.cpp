@@ -8,7 +8,10 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 
+#include "apps/inject/harmless_functions.hpp"
+#include "apps/inject/imports.hpp"
 #include "core/interpose/environment.hpp"
 #include "memtrace/record/cuda_stage.hpp"
 #include "memtrace/record/opencl_stage.hpp"
@@ -93,6 +96,40 @@ void add_trace(Chain& chain, TraceLevel level) {
   }
 }
 
+void tell_traces(const char* unknown_function) {
+  for (Recorder* const recorder : std::span(recorders).first(refusals)) {
+    if (recorder != nullptr) {
+      recorder->unknown_call(unknown_function);
+    }
+  }
+}
+
+std::atomic<const Chain*> attached_chain{nullptr};
+/// One that was looked up before there was a chain. It is never freed.
+std::atomic<const char*> early_function{nullptr};
+/// The chain below the hooks for look-ups.
+opencl::Dispatch below_look_ups;
+
+// A function that is found by address is called past the chain, even one that has a hook.
+void* note_look_up(void* function, const char* name) {
+  if (function != nullptr && name != nullptr && !is_harmless_opencl_function(name)) {
+    note_unknown_opencl_function(name);
+  }
+  return function;
+}
+
+void watch_look_ups(Chain& chain) {
+  below_look_ups = chain.table;
+  chain.table.clGetExtensionFunctionAddress = [](const char* name) {
+    return note_look_up(below_look_ups.clGetExtensionFunctionAddress(name), name);
+  };
+  chain.table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform,
+                                                            const char* name) {
+    return note_look_up(below_look_ups.clGetExtensionFunctionAddressForPlatform(platform, name),
+                        name);
+  };
+}
+
 // Before any guard, which must not be held while we wait for the dynamic linker.
 void prepare_for_tracing() {
   if (std::getenv(environment::requested_trace) != nullptr ||
@@ -113,8 +150,8 @@ std::optional<optimizer::Backing> forced_backing() {
 void add_pool(Chain& chain) {
   if (ledger() != nullptr) {
     const opencl::Dispatch unpooled = chain.table;
-    optimizer::add_pool_stage(chain.table, *ledger(), forced_backing());
-    optimizer::add_binding_stage(chain.table, unpooled, *ledger());
+    chain.listeners.push_back(optimizer::add_pool_stage(chain.table, *ledger(), forced_backing()));
+    chain.listeners.push_back(optimizer::add_binding_stage(chain.table, unpooled, *ledger()));
   }
 }
 
@@ -124,7 +161,8 @@ void add_spread(Chain& chain) {
     return;
   }
   if (void* const channel = map_shared_file(path, sizeof(SpreadChannel))) {
-    spread::add_stage(chain.table, *static_cast<SpreadChannel*>(channel));
+    chain.listeners.push_back(
+        spread::add_stage(chain.table, *static_cast<SpreadChannel*>(channel)));
   } else {
     warn_once("cannot reach `tactus run`; this process uses the device that it chooses");
   }
@@ -136,6 +174,7 @@ Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   attempt([&] { add_pool(chain); });
   attempt([&] { add_spread(chain); });
   attempt([&] { add_trace(chain, TraceLevel::requested); });
+  watch_look_ups(chain);
   return chain;
 }
 
@@ -143,8 +182,31 @@ Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
 
 const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   prepare_for_tracing();
-  static const Chain chain = build_chain(driver, entry);
-  return chain;
+  // Never destroyed: programs call OpenCL from their own static destructors.
+  static const Chain* const chain = new Chain(build_chain(driver, entry));
+  if (attached_chain.exchange(chain) == nullptr) {
+    if (const char* const name = early_function) {
+      note_unknown_opencl_function(name);
+    }
+    watch_imports();
+  }
+  return *chain;
+}
+
+void note_unknown_opencl_function(const char* name) {
+  if (attached_chain == nullptr && early_function == nullptr) {
+    early_function = ::strdup(name);
+  }
+  if (const Chain* const chain = attached_chain) {
+    // From the program's end, since a stage may need those below it to put its data back.
+    for (auto listener = chain->listeners.rbegin(); listener != chain->listeners.rend();
+         ++listener) {
+      if (*listener != nullptr) {
+        (*listener)(name);
+      }
+    }
+    tell_traces(name);
+  }
 }
 
 cuda::Stage* const* attach_cuda_stages(cuda::FindFunction find) {

@@ -9,11 +9,16 @@ namespace tactus::inject {
 struct Chain {
   opencl::Dispatch table;
   trace::Entry entry;
+  /// From the driver's end. Some may be null.
+  std::vector<opencl::NoteUnknownFunction> listeners;
 };
 
 /// Builds the chain on top of `driver`. A process has one: the first way in to ask decides where
 /// it stands, and later callers get that one.
 const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry);
+
+/// Tells the chain's stages, now or as soon as there are any.
+void note_unknown_opencl_function(const char* name);
 
 /// The stages for CUDA, from the program down, up to a null. They are never destroyed.
 cuda::Stage* const* attach_cuda_stages(cuda::FindFunction find);

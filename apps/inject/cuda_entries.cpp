@@ -9,8 +9,11 @@
 #include <atomic>
 #include <string_view>
 
+#include "apps/inject/call_watch.hpp"
 #include "apps/inject/chain.hpp"
 #include "apps/inject/cuda_hook_list.hpp"
+#include "apps/inject/harmless_functions.hpp"
+#include "apps/inject/imports.hpp"
 #include "apps/inject/real_dlsym.hpp"
 
 namespace tactus::inject {
@@ -58,9 +61,28 @@ cuda::Stage* const* stages() {
   if (first == nullptr) {
     cuda::Stage* const* made = &none;
     attempt([&] { made = attach_cuda_stages(find_in_driver); });
-    first = attached.compare_exchange_strong(first, made) ? made : first;
+    if (attached.compare_exchange_strong(first, made)) {
+      first = made;
+      watch_imports();
+    }
   }
   return first;
+}
+
+void note_unknown_function(const char* name) {
+  for (cuda::Stage* const* stage = stages(); *stage != nullptr; ++stage) {
+    (*stage)->note_unknown_function(name);
+  }
+}
+
+/// What the program is given for a function that is neither hooked nor harmless.
+void* watched(void* function, const char* name) {
+  void* watching = nullptr;
+  attempt([&] { watching = watch_calls(function, name, note_unknown_function); });
+  if (watching == nullptr) {
+    note_unknown_function(name);
+  }
+  return watching != nullptr ? watching : function;
 }
 
 Result serve(Hook& hook, const cuda::Words& words) {
@@ -109,10 +131,17 @@ constexpr std::array all_hooks{TACTUS_CUDA_HOOKS(TACTUS_LIST_ONE, TACTUS_LIST_TW
 
 using GetAddress = decltype(cuGetProcAddress_v2);
 
-/// Replaces what the driver has given for a name, if it is a version whose arguments we know.
-void replace_address(GetAddress* get_address, std::string_view name, void*& function, int version,
+/// Replaces what the driver has given for a name, unless it is harmless.
+void replace_address(GetAddress* get_address, const char* asked, void*& function, int version,
                      std::uint64_t flags) {
   constexpr int first_version_with_status = 12000;
+  const std::string_view name = asked;
+  const auto is_of_version = [&](int known_version) {
+    void* known = nullptr;
+    int status = 0;
+    return get_address(asked, &known, known_version, flags, &status) == cuda::success &&
+           known == function;
+  };
   if (name == "cuGetProcAddress") {
     function = version >= first_version_with_status ? reinterpret_cast<void*>(cuGetProcAddress_v2)
                                                     : reinterpret_cast<void*>(cuGetProcAddress);
@@ -126,10 +155,7 @@ void replace_address(GetAddress* get_address, std::string_view name, void*& func
         (hook.has_per_thread_default && (flags & per_thread_default_flag) == 0)) {
       continue;
     }
-    void* known = nullptr;
-    int status = 0;
-    if (get_address(hook.entry.name, &known, hook.version, flags, &status) == cuda::success &&
-        known == function) {
+    if (is_of_version(hook.version)) {
       // A driver that looked its own function up by name would have found ours.
       if (function != reinterpret_cast<void*>(hook.replacement)) {
         hook.real = reinterpret_cast<Function*>(function);
@@ -143,6 +169,10 @@ void replace_address(GetAddress* get_address, std::string_view name, void*& func
     for (cuda::Stage* const* stage = stages(); *stage != nullptr; ++stage) {
       (*stage)->note_unknown_version(unmatched->entry);
     }
+  }
+  if (!is_harmless_cuda_function(name) ||
+      (version > checked_cuda_version && !is_of_version(checked_cuda_version))) {
+    function = watched(function, asked);
   }
 }
 
@@ -185,10 +215,19 @@ extern "C" Result cuGetProcAddress_v2(const char* name, void** function, int ver
 
 void* look_up_cuda(void* library, const char* name) {
   void* const hook = find_hook(name);
-  void* const drivers = hook == nullptr ? nullptr : find_in_driver(name);
+  const bool is_replaced = hook != nullptr || !is_harmless_cuda_function(name);
+  void* const drivers = is_replaced ? find_in_driver(name) : nullptr;
+  void* const ours = hook != nullptr || drivers == nullptr ? hook : watched(drivers, name);
   // Last, so that dlerror tells the program about its own look-up.
   void* const real = real_dlsym(library, name);
-  return real != nullptr && real == drivers ? hook : real;
+  return real != nullptr && real == drivers ? ours : real;
+}
+
+void note_cuda_use(const char* symbol) {
+  if (find_hook(symbol) == nullptr && !is_harmless_cuda_function(symbol) &&
+      find_in_driver(symbol) != nullptr) {
+    note_unknown_function(symbol);
+  }
 }
 
 }  // namespace tactus::inject

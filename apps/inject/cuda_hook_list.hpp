@@ -29,6 +29,7 @@
   ONE(cuTensorMapEncodeIm2colWide, cuTensorMapEncodeIm2colWide, 12080, describe_tensor)        \
   ONE(cuTensorMapReplaceAddress, cuTensorMapReplaceAddress, 12000, redirect_tensor)            \
   ONE(cuCtxDestroy, cuCtxDestroy_v2, 4000, destroy_context)                                    \
+  ONE(cuCtxDetach, cuCtxDetach, 2000, destroy_context)                                         \
   ONE(cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, 7000, retain_primary_context)        \
   ONE(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease, 7000, end_primary_context)         \
   ONE(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, 11000, end_primary_context)     \
@@ -94,6 +95,11 @@
   ONE(cuMemHostGetFlags, cuMemHostGetFlags, 2030, host_flags)                                    \
   ONE(cuModuleGetGlobal, cuModuleGetGlobal_v2, 3020, find_variable)                              \
   ONE(cuLibraryGetManaged, cuLibraryGetManaged, 12000, find_variable)                            \
+  ONE(cuLibraryGetGlobal, cuLibraryGetGlobal, 12000, find_variable)                              \
+  ONE(cuMemPoolCreate, cuMemPoolCreate, 11020, create_memory_pool)                               \
+  ONE(cuTexObjectCreate, cuTexObjectCreate, 5000, create_texture)                                \
+  ONE(cuArrayDestroy, cuArrayDestroy, 2000, observe)                                             \
+  ONE(cuMipmappedArrayDestroy, cuMipmappedArrayDestroy, 5000, observe)                           \
   ONE(cuEventQuery, cuEventQuery, 2000, observe)                                                 \
   ONE(cuEventElapsedTime, cuEventElapsedTime, 2000, observe)                                     \
   ONE(cuEventElapsedTime, cuEventElapsedTime_v2, 12080, observe)                                 \
@@ -104,14 +110,13 @@
   ONE(cuIpcGetEventHandle, cuIpcGetEventHandle, 4010, share_work)                                \
   ONE(cuMemPoolExportPointer, cuMemPoolExportPointer, 11020, share_work)                         \
   ONE(cuMemGetHandleForAddressRange, cuMemGetHandleForAddressRange, 11070, share_work)           \
-  ONE(cuLaunch, cuLaunch, 2000, share_work)                                                      \
-  ONE(cuLaunchGrid, cuLaunchGrid, 2000, share_work)                                              \
-  ONE(cuLaunchGridAsync, cuLaunchGridAsync, 2000, share_work)                                    \
-  ONE(cuLaunchCooperativeKernelMultiDevice, cuLaunchCooperativeKernelMultiDevice, 9000,          \
-      share_work)                                                                                \
   ONE(cuCtxEnablePeerAccess, cuCtxEnablePeerAccess, 4000, join_contexts)                         \
   ONE(cuGreenCtxCreate, cuGreenCtxCreate, 12040, join_contexts)                                  \
   TWO(cuStreamQuery, cuStreamQuery, ptsz, 7000, observe, 0)                                      \
+  TWO(cuStreamSetAttribute, cuStreamSetAttribute, ptsz, 11000, set_stream_attribute, 0)          \
+  TWO(cuStreamAttachMemAsync, cuStreamAttachMemAsync, ptsz, 7000, other_work, 0)                 \
+  TWO(cuMemPrefetchAsync, cuMemPrefetchAsync, ptsz, 8000, other_work, 3)                         \
+  TWO(cuMemPrefetchAsync, cuMemPrefetchAsync_v2, ptsz, 12020, other_work, 4)                     \
   TWO(cuStreamBeginCapture, cuStreamBeginCapture, ptsz, 10000, begin_capture, 0)                 \
   TWO(cuStreamBeginCapture, cuStreamBeginCapture_v2, ptsz, 10010, begin_capture, 0)              \
   TWO(cuStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph, ptsz, 12030, begin_capture, 0)   \

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include "apps/inject/cuda_entries.hpp"
+#include "apps/inject/imports.hpp"
 #include "apps/inject/loader_search.hpp"
 #include "apps/inject/preload.hpp"
 #include "apps/inject/real_dlsym.hpp"
@@ -35,10 +36,13 @@ Dlsym* libc_dlsym() {
 // A loader looks up the same names in its drivers and layers. Those must get the real thing.
 void* look_up_opencl(void* library, const char* name) {
   void* const hook = find_hook(name);
-  const bool replace = hook != nullptr && adopt_loader(library);
+  const bool is_loader = adopt_loader(library);
+  if (is_loader) {
+    note_direct_use(name);
+  }
   // Last, so that dlerror tells the program about its own look-up.
   void* const real = real_dlsym(library, name);
-  return replace && real != nullptr ? hook : real;
+  return is_loader && hook != nullptr && real != nullptr ? hook : real;
 }
 
 }  // namespace
@@ -49,8 +53,11 @@ void* real_dlsym(void* library, const char* name) {
 
 extern "C" __attribute__((visibility("hidden"))) Dlsym* tactus_choose_dlsym(void* library,
                                                                             const char* name) {
-  if (name == nullptr || library == RTLD_DEFAULT || library == RTLD_NEXT ||
-      !is_named_like_a_hook(name)) {
+  if (name == nullptr || !is_named_like_a_hook(name)) {
+    return libc_dlsym();
+  }
+  if (library == RTLD_DEFAULT || library == RTLD_NEXT) {
+    note_direct_use(name);
     return libc_dlsym();
   }
   return name[1] == 'l' ? look_up_opencl : look_up_cuda;

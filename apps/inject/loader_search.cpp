@@ -46,7 +46,7 @@ bool adopt_loader(void* library) {
   return true;
 }
 
-void* find_loader() {
+void* find_loaded_loader() {
   if (void* const linked = pin_library_of(real_dlsym(RTLD_NEXT, "clGetPlatformIDs"))) {
     return linked;
   }
@@ -54,9 +54,15 @@ void* find_loader() {
     return opened;
   }
   // A plug-in's own dependencies are not in the global scope that RTLD_NEXT searches.
-  const char* path = "libOpenCL.so.1";
+  const char* path = nullptr;
   dl_iterate_phdr(match_loader_name, &path);
-  return dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  return path == nullptr ? nullptr : dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+void* find_loader() {
+  void* const loaded = find_loaded_loader();
+  return loaded != nullptr ? loaded
+                           : dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
 }
 
 }  // namespace tactus::inject

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "apps/inject/chain.hpp"
+#include "apps/inject/harmless_functions.hpp"
 #include "apps/inject/hook_list.hpp"
 #include "apps/inject/loader_search.hpp"
 #include "apps/inject/real_dlsym.hpp"
@@ -110,6 +111,18 @@ void* find_hook(const char* name) {
     }
   }
   return nullptr;
+}
+
+void note_opencl_use(const char* name) {
+  if (find_hook(name) != nullptr || is_harmless_opencl_function(name)) {
+    return;
+  }
+  void* const loader = find_loaded_loader();
+  const bool is_opencls = loader != nullptr && real_dlsym(loader, name) != nullptr;
+  dlerror();  // The program must not find our error there.
+  if (is_opencls) {
+    note_unknown_opencl_function(name);
+  }
 }
 
 }  // namespace tactus::inject

@@ -10,6 +10,8 @@
 
 #include <cstdint>
 
+#include "apps/inject/bindings.hpp"
+#include "apps/inject/imports.hpp"
 #include "apps/inject/real_dlsym.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the linker's names.
@@ -26,39 +28,8 @@ constexpr std::uint32_t copy_relocation = R_X86_64_COPY;
 constexpr std::uint32_t copy_relocation = R_AARCH64_COPY;
 #endif
 
-/// What a loaded module binds by name.
-struct Bindings {
-  const link_map* module = nullptr;
-  const ElfW(Rela) * first = nullptr;
-  const ElfW(Rela) * last = nullptr;
-  const ElfW(Sym) * symbols = nullptr;
-  const char* names = nullptr;
-};
-
-Bindings bindings_of(const link_map* module) {
-  Bindings found{module};
-  std::size_t count = 0;
-  std::size_t unnamed = 0;
-  for (const ElfW(Dyn)* entry = module->l_ld; entry != nullptr && entry->d_tag != DT_NULL;
-       ++entry) {
-    const std::uintptr_t value = entry->d_un.d_val;
-    // The dynamic linker adds the module's base only where this section can be written.
-    const std::uintptr_t address = value < module->l_addr ? module->l_addr + value : value;
-    if (entry->d_tag == DT_RELA) {
-      found.first = reinterpret_cast<const ElfW(Rela)*>(address);
-    } else if (entry->d_tag == DT_RELASZ) {
-      count = value / sizeof(ElfW(Rela));
-    } else if (entry->d_tag == DT_RELACOUNT) {
-      unnamed = value;
-    } else if (entry->d_tag == DT_SYMTAB) {
-      found.symbols = reinterpret_cast<const ElfW(Sym)*>(address);
-    } else if (entry->d_tag == DT_STRTAB) {
-      found.names = reinterpret_cast<const char*>(address);
-    }
-  }
-  found.last = found.first + count;
-  found.first += unnamed;
-  return found;
+Bindings module_bindings(const link_map* module) {
+  return bindings_of(module->l_addr, module->l_ld);
 }
 
 bool is_our_code(std::uintptr_t address) {
@@ -76,11 +47,11 @@ bool are_equal(const char* one, const char* other) {
 
 /// A variable's owner sets it, so it is among the names that the owner binds.
 std::uintptr_t variable_in(const Bindings& bindings, const char* name) {
-  for (const ElfW(Rela)* entry = bindings.first; entry != bindings.last; ++entry) {
+  for (const ElfW(Rela)* entry = bindings.data.first; entry != bindings.data.last; ++entry) {
     const ElfW(Sym)& symbol = bindings.symbols[ELF64_R_SYM(entry->r_info)];
     if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
         are_equal(bindings.names + symbol.st_name, name)) {
-      return bindings.module->l_addr + symbol.st_value;
+      return bindings.base + symbol.st_value;
     }
   }
   return 0;
@@ -92,10 +63,10 @@ std::uintptr_t find_variable(const link_map* user, const char* name) {
   auto found = reinterpret_cast<std::uintptr_t>(real_dlsym(RTLD_NEXT, name));
   dlerror();  // The program must not find our error there.
   for (const link_map* module = user; module != nullptr && found == 0; module = module->l_next) {
-    found = variable_in(bindings_of(module), name);
+    found = variable_in(module_bindings(module), name);
   }
   for (const link_map* module = user; module != nullptr && found == 0; module = module->l_prev) {
-    found = variable_in(bindings_of(module), name);
+    found = variable_in(module_bindings(module), name);
   }
   return found;
 }
@@ -109,15 +80,16 @@ void overwrite(std::uintptr_t* slot, std::uintptr_t value) {
   }
 }
 
-void rebind(const Bindings& bindings) {
-  for (const ElfW(Rela)* entry = bindings.first; entry != bindings.last; ++entry) {
+void rebind(const link_map* module) {
+  const Bindings bindings = module_bindings(module);
+  for (const ElfW(Rela)* entry = bindings.data.first; entry != bindings.data.last; ++entry) {
     const ElfW(Sym)& symbol = bindings.symbols[ELF64_R_SYM(entry->r_info)];
     const char* const name = bindings.names + symbol.st_name;
     if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size > sizeof(void*) ||
         !is_named_like_a_hook(name)) {
       continue;
     }
-    auto* const slot = reinterpret_cast<std::uintptr_t*>(bindings.module->l_addr + entry->r_offset);
+    auto* const slot = reinterpret_cast<std::uintptr_t*>(bindings.base + entry->r_offset);
     if (ELF64_R_TYPE(entry->r_info) == copy_relocation) {
       // The program has a copy of the variable, whose first value was taken from our code.
       const auto* const original = static_cast<std::uintptr_t*>(real_dlsym(RTLD_NEXT, name));
@@ -125,7 +97,7 @@ void rebind(const Bindings& bindings) {
         overwrite(slot, *original);
       }
     } else if (is_our_code(*slot)) {
-      if (const std::uintptr_t variable = find_variable(bindings.module, name)) {
+      if (const std::uintptr_t variable = find_variable(module, name)) {
         overwrite(slot, variable);
       }
     }
@@ -150,12 +122,15 @@ extern "C" void __gmon_start__() {  // NOLINT(readability-identifier-naming)
     }
   }
   if (caller != program) {
-    rebind(bindings_of(caller));
+    rebind(caller);
+    if (auto* const watcher = __atomic_load_n(&on_new_module, __ATOMIC_ACQUIRE)) {
+      watcher(caller);
+    }
   }
   // The program starts last, but libraries' constructors use its copies of their variables.
   static bool has_seen_program = false;
   if (!has_seen_program && program != nullptr) {
     has_seen_program = true;
-    rebind(bindings_of(program));
+    rebind(program);
   }
 }

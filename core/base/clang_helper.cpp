@@ -1,16 +1,14 @@
 #include "core/base/clang_helper.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
 
 #include "core/base/fail.hpp"
 #include "core/base/files.hpp"
+#include "core/base/subprocess.hpp"
 
 namespace tactus {
 namespace {
@@ -37,28 +35,8 @@ Path find_helper() {
 }  // namespace
 
 std::string run_helper(std::string job, const std::string& request) {
-  const TemporaryDirectory scratch;
-  const Path input = scratch.path() / "request";
-  const Path output = scratch.path() / "answer";
-  const Path errors = scratch.path() / "errors";
-  write_all(Descriptor(input, O_WRONLY | O_CREAT).get(), request);
-  posix_spawn_file_actions_t streams;
-  ::posix_spawn_file_actions_init(&streams);
-  ::posix_spawn_file_actions_addopen(&streams, 0, input.c_str(), O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&streams, 1, output.c_str(), O_WRONLY | O_CREAT, 0600);
-  ::posix_spawn_file_actions_addopen(&streams, 2, errors.c_str(), O_WRONLY | O_CREAT, 0600);
-  std::string helper = find_helper();
-  const std::array<char*, 3> arguments{helper.data(), job.data(), nullptr};
-  pid_t child = 0;
-  const int error =
-      ::posix_spawn(&child, helper.c_str(), &streams, nullptr, arguments.data(), environ);
-  ::posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) {
-    fail("cannot run {}: {}", helper, std::strerror(error));
-  }
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  const auto [status, answer, errors] =
+      run_subprocess({find_helper(), std::move(job)}, environ, request);
   if (WIFSIGNALED(status)) {
     fail(
         "the analysis ended with \"{}\"; the source may nest too deeply, or need more than the "
@@ -66,10 +44,9 @@ std::string run_helper(std::string job, const std::string& request) {
         ::strsignal(WTERMSIG(status)));
   }
   if (status != 0) {
-    const std::string message = read_file(errors);
-    fail("the analysis failed: {}", message.substr(0, message.find('\n')));
+    fail("the analysis failed: {}", errors.substr(0, errors.find('\n')));
   }
-  return read_file(output);
+  return answer;
 }
 
 void need_helper() {

@@ -24,14 +24,14 @@ constexpr mode_t new_file_mode = 0666;
   fail("cannot {} {}: {}", action, path.string(), std::strerror(errno));
 }
 
+}  // namespace
+
 // /dev/stdout is a link to whatever the shell opened, which may be a plain file that we must
 // not replace.
 bool is_stream(const Path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr";
 }
-
-}  // namespace
 
 Descriptor::Descriptor(const Path& path, int flags)
     : number_(::open(path.c_str(), flags | O_CLOEXEC, new_file_mode)) {

@@ -56,6 +56,9 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+/// Whether it is a device, a pipe or a standard stream.
+bool is_stream(const Path& path);
+
 /// A file that replaces `path` only on commit, so that a failure leaves the old one whole.
 /// Devices and pipes, such as /dev/stdout, cannot be replaced and are written directly.
 class AtomicFile {

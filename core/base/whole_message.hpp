@@ -2,6 +2,7 @@
 
 // One message each way over a local socket, each ended by closing that direction.
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -12,11 +13,36 @@
 
 namespace tactus {
 
-inline sockaddr_un address_of(std::string_view path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  return address;
-}
+/// A socket's address has room for 107 bytes, which a temporary folder's path may exceed. So this
+/// opens the folder, and names the socket through that descriptor.
+class SocketName {
+ public:
+  explicit SocketName(const std::string& path)
+      : folder_(::open(path.substr(0, path.rfind('/')).c_str(), O_PATH | O_CLOEXEC)) {
+    const std::string name =
+        "/proc/self/fd/" + std::to_string(folder_) + path.substr(path.rfind('/'));
+    name.copy(address_.sun_path, sizeof address_.sun_path - 1);
+  }
+
+  SocketName(const SocketName&) = delete;
+  SocketName& operator=(const SocketName&) = delete;
+
+  ~SocketName() {
+    ::close(folder_);
+  }
+
+  const sockaddr* get() const {
+    return reinterpret_cast<const sockaddr*>(&address_);
+  }
+
+  socklen_t size() const {
+    return sizeof address_;
+  }
+
+ private:
+  int folder_;
+  sockaddr_un address_{.sun_family = AF_UNIX};
+};
 
 inline void send_whole(int socket, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -40,6 +66,19 @@ inline std::string receive_whole(int descriptor) {
     }
     bytes.append(part.data(), count < 0 ? 0 : count);
   }
+}
+
+/// Gives nothing if nobody listens there.
+inline std::string ask_over_socket(const std::string& path, std::string_view request) {
+  const SocketName name(path);
+  const int line = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  std::string answer;
+  if (::connect(line, name.get(), name.size()) == 0) {
+    send_whole(line, request);
+    answer = receive_whole(line);
+  }
+  ::close(line);
+  return answer;
 }
 
 }  // namespace tactus

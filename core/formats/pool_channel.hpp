@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/formats/channel_texts.hpp"
 #include "core/formats/slot.hpp"
 
 namespace tactus {
@@ -32,19 +33,6 @@ enum class PassReason : std::uint8_t {
 };
 constexpr std::size_t pass_reason_count = static_cast<std::size_t>(PassReason::forked) + 1;
 
-/// Why every free of CUDA memory waits.
-enum class WaitReason : std::uint8_t {
-  asked_for,
-  unknown_function,
-  pageable_access,
-  managed_variable,
-  virtual_memory,
-  other_processes,
-  other_contexts,
-  out_of_memory,
-};
-constexpr std::size_t wait_reason_count = static_cast<std::size_t>(WaitReason::out_of_memory) + 1;
-
 struct PoolCounters {
   using Counter = std::atomic<std::uint64_t>;
   static_assert(Counter::is_always_lock_free, "processes share these");
@@ -60,14 +48,15 @@ struct PoolCounters {
   /// CUDA's frees that waited for the device, or made a later call do so, and those that did not.
   Counter waits_kept;
   Counter frees_without_wait;
-  /// A bit for each WaitReason.
-  Counter wait_reasons;
   Counter copies_dropped;
   /// Buffers that shared their host arrays and then left the pattern.
   Counter mirrors_broken;
   /// Commands on buffers that had lost their memory.
   Counter late_uses;
   std::array<Counter, pass_reason_count> passed;
+  /// Each ends the sentence "frees wait because", or "buffers are left to the driver because".
+  ChannelTexts reasons_to_wait;
+  ChannelTexts reasons_to_pass;
 };
 
 struct PoolSettings {
@@ -98,6 +87,10 @@ struct ChannelPool {
   ChannelList<std::uint64_t> unpooled_sizes;
 };
 
+/// The pool asks `tactus run` about a driver's sub-buffers with the device's identity and the
+/// program's environment, each entry ended by a null. The answer is this, or else what is wrong.
+constexpr std::string_view sub_buffers_pass = "passed";
+
 struct PoolChannel {
   PoolCounters counters;
   PoolSettings settings;
@@ -105,6 +98,8 @@ struct PoolChannel {
   ChannelList<std::uint64_t> final_histories;
   /// Empty unless they are to share their arrays.
   ChannelList<MirrorClass> mirrored;
+  /// The path of the socket for that request.
+  ChannelList<char> socket;
 
   template <typename Value>
   std::span<const Value> read(ChannelList<Value> list) const {

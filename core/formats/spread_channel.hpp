@@ -57,7 +57,7 @@ struct SpreadChannel {
   bool always_split = false;
   bool as_gpu = false;
   /// Where summaries are asked for, and the folder of binaries' sources and of histories.
-  std::array<char, 108> socket{};
+  std::array<char, 4096> socket{};
   std::array<char, 4096> cache{};
 
   std::atomic<std::uint32_t> process_count;

@@ -14,6 +14,8 @@ constexpr const char* spread_channel = "TACTUS_SPREAD_CHANNEL";
 constexpr const char* actual_trace = "TACTUS_ACTUAL_TRACE";
 /// A folder for the trace of the requests that the pool refuses.
 constexpr const char* refused_trace = "TACTUS_REFUSED_TRACE";
+/// Set if standard error is closed, so that its number may be that of a file of the program's.
+constexpr const char* no_warnings = "TACTUS_NO_WARNINGS";
 /// Set by tests to "kept" or "sub-buffers", to run on a CPU the ways in which GPUs are pooled.
 constexpr const char* forced_backing = "TACTUS_TEST_BACKING";
 

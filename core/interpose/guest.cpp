@@ -4,13 +4,16 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/base/quiet_write.hpp"
+#include "core/interpose/environment.hpp"
 
 namespace tactus {
 namespace {
@@ -32,18 +35,13 @@ bool is_first_time(const char* message) {
   return false;
 }
 
-iovec piece(std::string_view text) {
-  return {const_cast<char*>(text.data()), text.size()};
-}
-
 }  // namespace
 
 void warn_once(const char* message) noexcept {
-  if (is_first_time(message)) {
-    const int program_errno = errno;
-    const std::array line{piece("tactus: warning: "), piece(message), piece("\n")};
-    [[maybe_unused]] const ssize_t written = ::writev(STDERR_FILENO, line.data(), line.size());
-    errno = program_errno;
+  if (is_first_time(message) && std::getenv(environment::no_warnings) == nullptr) {
+    std::array<char, 512> line{};
+    std::snprintf(line.data(), line.size(), "tactus: warning: %s\n", message);
+    write_quietly(STDERR_FILENO, line.data());
   }
 }
 

@@ -23,6 +23,28 @@ bool attempt(const Work& work) noexcept {
   }
 }
 
+/// While one lasts, what this thread allocates from the driver is Tactus's and not the program's.
+class OwnAllocations {
+ public:
+  OwnAllocations() {
+    ++depth;
+  }
+
+  OwnAllocations(const OwnAllocations&) = delete;
+  OwnAllocations& operator=(const OwnAllocations&) = delete;
+
+  ~OwnAllocations() {
+    --depth;
+  }
+
+  static bool are_being_made() {
+    return depth > 0;
+  }
+
+ private:
+  static inline thread_local unsigned depth = 0;
+};
+
 /// Maps a file that `tactus` shares with us, for good. Null if it is absent or too short.
 void* map_shared_file(const char* path, std::size_t least_bytes);
 

@@ -27,10 +27,14 @@ bool has_unseen_uses(const Allocation& allocation) {
          made.storage == trace::Storage::special || made.kind == trace::MemoryKind::virtual_memory;
 }
 
+bool only_allocates(const std::string& call) {
+  const auto has = [&](const char* part) { return call.find(part) != std::string::npos; };
+  return (has("Create") || has("Alloc") || has("Import") || has("OpenMem")) &&
+         !has("CommandBuffer");
+}
+
 bool has_unseen_commands(const Process& process) {
-  return std::ranges::any_of(process.unknown_calls, [](const std::string& call) {
-    return call.find("CommandBuffer") != std::string::npos;
-  });
+  return !std::ranges::all_of(process.unknown_calls, only_allocates);
 }
 
 /// Whether host memory may still be written after the operation has returned.

@@ -19,6 +19,10 @@ class CudaStage final : public cuda::Stage {
     }
   }
 
+  void note_unknown_function(const char* name) override {
+    recorder_.unknown_call(name);
+  }
+
  private:
   using Kinds = std::initializer_list<trace::MemoryKind>;
 

@@ -115,6 +115,20 @@ std::vector<std::uint64_t> LiveTable::free_all_of(Handle context) {
   return ids;
 }
 
+std::vector<std::uint64_t> LiveTable::remove_own() {
+  ++generation_;
+  std::vector<std::uint64_t> ids;
+  const auto take_if_own = [&](const auto& entry) {
+    if (entry.second.is_own) {
+      ids.push_back(entry.second.id);
+    }
+    return entry.second.is_own;
+  };
+  std::erase_if(objects_, take_if_own);
+  std::erase_if(regions_, take_if_own);
+  return ids;
+}
+
 void LiveTable::map(Handle address, std::uint64_t bytes, Handle memory) {
   const auto found = objects_.find(memory);
   if (found == objects_.end()) {

@@ -14,6 +14,8 @@ struct Live {
   std::uint64_t size_bytes = 0;
   trace::MemoryKind kind = trace::MemoryKind::buffer;
   Handle context = nullptr;
+  /// Whether Tactus made it, as it does a pool's block.
+  bool is_own = false;
   unsigned references = 1;
   /// For a range that is mapped to virtual memory: that memory's handle.
   Handle mapped_to = nullptr;
@@ -40,6 +42,8 @@ class LiveTable {
   /// Gives the id, or 0 if nothing of those kinds starts there.
   std::uint64_t free(Handle address, std::initializer_list<trace::MemoryKind> kinds);
   std::vector<std::uint64_t> free_all_of(Handle context);
+  /// Forgets those that Tactus made, and gives their ids.
+  std::vector<std::uint64_t> remove_own();
 
   void map(Handle address, std::uint64_t bytes, Handle memory);
   /// Gives the handles whose references the ranges held.

@@ -76,8 +76,7 @@ class ExtensionHooks {
         return reinterpret_cast<void*>(create_buffer_nv);
       }
     }
-    // Commands in a command buffer use memory unseen.
-    if (sounds_like_an_allocator(name) || std::string_view(name) == "clEnqueueCommandBufferKHR") {
+    if (sounds_like_an_allocator(name)) {
       Stage::recorder().unknown_call(name);
     }
     return function;

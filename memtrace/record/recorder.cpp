@@ -146,8 +146,9 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
         .call_ns = allocation.lap.call_ns,
     };
     ticket = inherited_tickets_ + ++image.last_allocation;
-    image.live.add(allocation.memory, {image.last_allocation, allocation.size_bytes,
-                                       allocation.kind, allocation.context});
+    image.live.add(allocation.memory,
+                   {image.last_allocation, allocation.size_bytes, allocation.kind,
+                    allocation.context, OwnAllocations::are_being_made()});
     return image.file.append(made);
   });
   return ticket;
@@ -282,9 +283,17 @@ void Recorder::lost_event() noexcept {
 
 void Recorder::process_exits() noexcept {
   const std::lock_guard lock(mutex_);
-  if (image_) {
-    image_->file.note_exit(image_->next_time());
+  if (!image_) {
+    return;
   }
+  // The pool makes no driver call at exit, and what it holds until then is no leak of the
+  // program's.
+  attempt([&] {
+    for (const std::uint64_t id : image_->live.remove_own()) {
+      image_->file.append(trace::ReleaseRecord{image_->next_time(), id});
+    }
+  });
+  image_->file.note_exit(image_->next_time());
 }
 
 // No lock: the child has one thread, and the mutex may not have been unlocked for it yet.

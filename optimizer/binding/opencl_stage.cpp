@@ -155,13 +155,6 @@ void install_memory_hooks(Dispatch& table) {
   };
 }
 
-void* note_extension(void* function, const char* name) {
-  if (function != nullptr && name != nullptr && opencl::hides_commands(name)) {
-    attempt([] { state->buffers.stop_deferring(); });
-  }
-  return function;
-}
-
 void install_ordering_hooks(Dispatch& table) {
   opencl::CommandHooks<BindingStage>::install(table);
   table.clFinish = [](cl_command_queue queue) {
@@ -177,22 +170,19 @@ void install_ordering_hooks(Dispatch& table) {
     attempt([] { state->buffers.stop_sharing(); });
     return next().clCreateUserEvent(context, code);
   };
-  table.clGetExtensionFunctionAddress = [](const char* name) {
-    return note_extension(next().clGetExtensionFunctionAddress(name), name);
-  };
-  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
-    return note_extension(next().clGetExtensionFunctionAddressForPlatform(platform, name), name);
-  };
 }
 
 }  // namespace
 
-void add_binding_stage(Dispatch& table, const Dispatch& unpooled, Ledger& ledger) {
-  if (ledger.settings().short_lifetimes || ledger.channel().mirrored.count > 0) {
-    state = new State{table, {table, unpooled, ledger}};
-    install_memory_hooks(table);
-    install_ordering_hooks(table);
+opencl::NoteUnknownFunction add_binding_stage(Dispatch& table, const Dispatch& unpooled,
+                                              Ledger& ledger) {
+  if (!ledger.settings().short_lifetimes && ledger.channel().mirrored.count == 0) {
+    return nullptr;
   }
+  state = new State{table, {table, unpooled, ledger}};
+  install_memory_hooks(table);
+  install_ordering_hooks(table);
+  return [](const char* /*name*/) { attempt([] { state->buffers.stop_deferring(); }); };
 }
 
 }  // namespace tactus::optimizer

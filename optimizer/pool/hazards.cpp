@@ -6,6 +6,8 @@ namespace tactus::optimizer {
 
 void FenceSet::add(const Fence& fence) {
   if (!fence.passed() && !advance(*fence.timeline, fence.command)) {
+    // A buffer that lasts would otherwise keep a fence for every queue that has ever used it.
+    drop_passed();
     fences_.push_back(fence);
   }
 }

@@ -17,6 +17,10 @@ struct PlannedPool {
 /// What --poison fills with: not a number as a float, and -1 as an integer.
 constexpr unsigned char poison_byte = 0xff;
 
+inline std::string unknown_function_reason(std::string_view name) {
+  return "the program uses " + std::string(name) + ", whose effects Tactus does not know";
+}
+
 /// This process's side of the channel to `tactus run`. Thread-safe.
 class Ledger {
  public:

@@ -110,6 +110,7 @@ class Supply {
 
   /// For bytes that have been reserved.
   Held take_reserved(std::uint64_t bytes, bool is_planned) {
+    const OwnAllocations own;
     Held block(bytes <= largest_bytes_ ? take_block_(bytes, is_planned).release() : nullptr,
                {&ledger_, bytes});
     if (block) {

@@ -54,15 +54,7 @@ void write_cached(const SpreadChannel& channel, std::string_view kind, std::stri
 }
 
 std::string ask_for_summary(const SpreadChannel& channel, const summary::Request& request) {
-  const std::string question = summary::encode(request);
-  const sockaddr_un address = address_of(channel.socket.data());
-  const int line = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  std::string answer;
-  if (::connect(line, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
-    send_whole(line, question);
-    answer = receive_whole(line);
-  }
-  ::close(line);
+  const std::string answer = ask_over_socket(channel.socket.data(), summary::encode(request));
   return answer.empty() ? summary::encode(summary::Program{.failure = "`tactus run` has ended"})
                         : answer;
 }

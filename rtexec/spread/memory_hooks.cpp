@@ -120,13 +120,6 @@ cl_mem add_image(cl_mem made, const cl_image_desc* shape) {
   return made;
 }
 
-void* note_extension(void* function, const char* name) {
-  if (function != nullptr && name != nullptr && opencl::hides_commands(name)) {
-    stop_spreading("the program uses commands that Tactus cannot follow");
-  }
-  return function;
-}
-
 }  // namespace
 
 void install_memory_hooks(opencl::Dispatch& table) {
@@ -159,12 +152,6 @@ void install_memory_hooks(opencl::Dispatch& table) {
       state().views.release(gone->parent());
     }
     return next().clReleaseMemObject(memory);
-  };
-  table.clGetExtensionFunctionAddress = [](const char* name) {
-    return note_extension(next().clGetExtensionFunctionAddress(name), name);
-  };
-  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
-    return note_extension(next().clGetExtensionFunctionAddressForPlatform(platform, name), name);
   };
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/clock.hpp"
+#include "core/interpose/guest.hpp"
 
 namespace tactus::spread {
 
@@ -69,6 +70,7 @@ cl_mem View::handle_on(std::size_t device) {
   if (handles_.at(device) != nullptr) {
     return handles_[device];
   }
+  const OwnAllocations own;
   Fleet& fleet = store_->fleet;
   cl_mem& replica = store_->replicas.at(device);
   cl_int code = CL_SUCCESS;

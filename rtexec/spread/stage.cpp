@@ -64,7 +64,7 @@ cl_int submit_at_home(cl_command_queue queue, const std::vector<Touch>& touches,
   return CL_SUCCESS;
 }
 
-void add_stage(opencl::Dispatch& table, SpreadChannel& channel) {
+opencl::NoteUnknownFunction add_stage(opencl::Dispatch& table, SpreadChannel& channel) {
   the_state = new State(table, channel);
   install_device_hooks(table);
   if (channel.device_count > 1) {
@@ -73,6 +73,9 @@ void add_stage(opencl::Dispatch& table, SpreadChannel& channel) {
     install_launch_hooks(table);
     install_event_hooks(table);
   }
+  return [](const char* /*name*/) {
+    stop_spreading("the program uses commands that Tactus cannot follow");
+  };
 }
 
 }  // namespace tactus::spread

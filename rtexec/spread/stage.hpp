@@ -6,6 +6,6 @@
 namespace tactus::spread {
 
 /// Shows the program one device, and runs its launches on all that the channel names.
-void add_stage(opencl::Dispatch& table, SpreadChannel& channel);
+opencl::NoteUnknownFunction add_stage(opencl::Dispatch& table, SpreadChannel& channel);
 
 }  // namespace tactus::spread

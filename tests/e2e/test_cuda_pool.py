@@ -18,13 +18,31 @@ class FakeDriver(Case):
                     "pinned_argument": kept, "pinned_in_a_table": kept, "managed": kept,
                     "host_function": kept, "graph": kept, "capture": "free |",
                     "pinned_in_another_context": "wait wait |",
-                    "pinned_in_a_tensor_map": kept, "stream_of_another_context": kept}
+                    "pinned_in_a_tensor_map": kept, "stream_of_another_context": kept,
+                    "then_priority": put_off, "then_no_overlap": put_off, "then_overlap": due,
+                    "then_unknown_attribute": due, "then_newer_function": due,
+                    "pool_on_device": put_off, "newer_function_unused": put_off,
+                    "pinned_in_a_texture": kept}
         seen = {name: self.tactus("run", "--", *host("cuda_free_host", name)).stdout.strip()
                 for name in expected}
         self.assertEqual(seen, expected)
         always = self.tactus("run", "--wait-on-free", "--", *host("cuda_free_host", "same_stream"))
         self.assertEqual(always.stdout.strip(), kept)
         self.assertIn("frees wait because --wait-on-free", always.stderr)
+
+    def test_whatever_is_not_known_to_be_safe_keeps_every_wait_and_is_named(self):
+        for program, scenario, cause in [
+                ("cuda_free_host", "unknown_attribute", "launch attribute 900"),
+                ("cuda_free_host", "pool_on_host", "pool that the host can reach"),
+                ("cuda_free_host", "newer_function", "cuMemcpyWithAttributesAsync"),
+                ("cuda_free_host", "egl_stream", "cuEGLStreamProducerPresentFrame"),
+                # A function that is linked to may be called at any time.
+                ("cuda_import_host", "same_stream", "cuEGLStreamProducerPresentFrame")]:
+            with self.subTest(scenario):
+                run = self.tactus("run", "--", *host(program, scenario))
+                self.assertEqual(run.stdout.strip(), "wait |")
+                self.assertRegex(run.stderr, f"frees wait because .*{cause}")
+                self.assertIn(cause, run.json["reasons_to_wait"][0])
 
     def test_queries_and_errors_are_those_of_a_buffer_of_its_own(self):
         self.assertEqual(self.tactus("run", "--", *host("cuda_free_host", "queries")).stdout,
@@ -83,14 +101,14 @@ class RealCard(Case):
                      "-lcuda", SOURCE / "tests/hosts/cuda_pool_host.cu")
 
     def assertUnchanged(self, scenario, *ways):
-        """Gives what the pool did in the first way."""
+        """Gives what the pool did in the first way, and the output."""
         expected = self.tactus("trace", "--", "./program", scenario).stdout
         self.tactus("plan")
         runs = [self.tactus("run", "--no-pageable-access", *options, "--", "./program", scenario)
                 for options in (["--plan", "tactus.plan"], *ways)]
         self.assertEqual([run.stdout for run in runs], [expected] * len(runs), scenario)
         self.assertGreater(runs[0].json["hits"], 0)
-        return runs[0].json
+        return {**runs[0].json, "stdout": expected}
 
     def test_programs_cannot_tell(self):
         self.build()
@@ -102,6 +120,8 @@ class RealCard(Case):
             with self.subTest(scenario):
                 self.assertUnchanged(scenario, [])
         self.assertUnchanged("shares_with_a_child")
+        self.assertEqual(self.assertUnchanged("overlapped_launch", [])["stdout"], "2\n")
+        self.assertEqual(self.assertUnchanged("pool_in_host_memory", [])["stdout"], "42\n")
 
     def test_a_managed_variable_and_a_default_stream_for_each_thread(self):
         self.build("-DWITH_MANAGED_VARIABLE", "-cudart", "shared", "--default-stream", "per-thread")

@@ -1,9 +1,12 @@
 import json
+import os
+import subprocess
 
-from harness import BUILD, DEVICE, MIB, Case, host, line_of
+from harness import BUILD, DEVICE, MIB, TACTUS, Case, host, line_of
 
 # A CPU device can also run the ways in which GPUs are pooled.
 GPU_BACKINGS = [{"TACTUS_TEST_BACKING": name} for name in ("kept", "sub-buffers")]
+OTHER_VENDOR = {"OPENCL_LAYERS": str(BUILD / "tests/faults/libother_vendor.so")}
 
 
 def legacy_filter(frames):
@@ -184,3 +187,79 @@ class Pool(Case):
         run = self.tactus("run", "--", *host("trace_host", "every_kind"))
         self.assertEqual(run.json["passed_through"], {"image": 1, "svm": 1})
         self.assertIn("left to the driver: shared virtual memory", run.stderr)
+
+    def test_an_unknown_extension_waits_for_earlier_owners_and_ends_pooling(self):
+        command = host("order_host", "unknown_extension")
+        if self.execute(*command, environment=OTHER_VENDOR).stdout == "no layers\n":
+            self.skipTest("this OpenCL loader takes no layers")
+        # As a layer, Tactus would stand below the one that plays the driver.
+        run = self.tactus("run", "--via", "preload", "--", *command, environment=OTHER_VENDOR)
+        self.assertEqual(run.stdout, "16 112\n")
+        self.assertEqual(run.json["passed_through"], {"unseen_commands": 1})
+        self.assertRegex(run.stderr, "left to the driver because .*clEnqueueRecordingQCOM")
+
+    def test_dead_queues_do_not_accumulate(self):
+        command = host("order_host", "many_queues")
+        bare_bytes_a_queue = int(self.execute(*command).stdout)
+        for options in ([], ["--devices", DEVICE]):
+            run = self.tactus("run", *options, "--", *command,
+                              environment={"TACTUS_TEST_DEVICE": "cl:0"} if options else {})
+            self.assertLess(int(run.stdout), bare_bytes_a_queue + 16)
+
+    def test_the_pools_block_is_no_leak_of_the_programs(self):
+        for command in (host("order_host", "static_destructor"), host("cuda_free_host", "queries")):
+            self.tactus("run", "--trace", "below", "--", *command)
+            report = self.tactus("report", "below").json
+            self.assertGreater(report["allocations"], 0)
+            self.assertNotIn("leak", [finding["kind"] for finding in report["findings"]])
+
+    def test_a_broken_standard_error_leaves_the_exit_status_alone(self):
+        unread, broken_pipe = os.pipe()
+        os.close(unread)
+        self.addCleanup(os.close, broken_pipe)
+        program = ["sh", "-c", '"$0" same_queue; exit 7', *host("order_host")]
+        with open("/dev/full", "w") as full:
+            streams = {"closed": {"preexec_fn": lambda: os.close(2)}, "full": {"stderr": full},
+                       "broken": {"stderr": broken_pipe}}
+            for command in ("run", "trace"):
+                for name, stream in streams.items():
+                    with self.subTest(command=command, stream=name):
+                        ended = subprocess.run([TACTUS, command, "--", *program], cwd=self.folder,
+                                               env=self.environment, stdout=subprocess.PIPE,
+                                               timeout=600, **stream)
+                        self.assertEqual((ended.returncode, ended.stdout), (7, b"16 112\n"))
+
+
+class UnauditedDriver(Case):
+    def assertLeftToTheDriver(self, cause, *wrapper, **environment):
+        disguise = {**OTHER_VENDOR, "TACTUS_TEST_PLATFORM_NAME": "Unheard of"}
+        if self.device()["type"] != "cpu":
+            self.skipTest("a GPU is known by its vendor, whatever its platform's name")
+        if "Unheard of" not in str(self.tactus("devices", environment=disguise).json):
+            self.skipTest("this OpenCL loader takes no layers")
+        run = self.tactus("run", "--via", "preload", "--", *wrapper,
+                          *host("order_host", "same_queue"),
+                          environment={**OTHER_VENDOR, **environment})
+        self.assertEqual((run.stdout, run.json["passed_through"]),
+                         ("16 112\n", {"driver_refused": 3}))
+        self.assertIn(cause, run.json["reasons_to_pass"][0])
+
+    def test_a_device_that_the_test_cannot_find(self):
+        self.assertLeftToTheDriver("its sub-buffers could not be tested",
+                                   "env", "TACTUS_TEST_PLATFORM_NAME=Unheard of")
+
+    def test_a_crash_in_the_test_does_not_reach_the_program(self):
+        if not self.device()["driver_version"].startswith("3.1"):
+            self.skipTest("it takes PoCL 3.1, which crashes on rectangles of sub-buffers")
+        self.assertLeftToTheDriver("crashed in transfers of rectangles",
+                                   TACTUS_TEST_PLATFORM_NAME="Unheard of")
+
+    def test_rusticl_22_is_found_to_copy_from_the_wrong_place(self):
+        device = self.device()
+        if device["platform"] != "rusticl" or not device["driver_version"].startswith("22."):
+            self.skipTest("it takes Rusticl 22, which scripts/test-rusticl runs it on")
+        for scenario in ("rectangles_and_images", "image_over_buffer"):
+            command = host("query_host", scenario)
+            run = self.tactus("run", "--", *command)
+            self.assertEqual(run.stdout, self.execute(*command).stdout)
+            self.assertIn("fail in a copy to an image", run.json["reasons_to_pass"][0])

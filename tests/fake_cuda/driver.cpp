@@ -187,6 +187,7 @@ int cuGetProcAddress_v2(const char* name, void** function, int version, std::uin
       {"cuMemAllocManaged",
        version > 13000 ? address(allocate_in_a_new_way) : address(cuMemAllocManaged)},
       {"cuMemsetD32", per_thread ? address(cuMemsetD32_v2_ptds) : address(cuMemsetD32_v2)},
+      {"cuMemcpyWithAttributesAsync", address(cuMemcpyWithAttributesAsync)},
       {"cuMemFree", address(cuMemFree_v2)}};
   if (name == nullptr || function == nullptr) {
     return invalid_value;

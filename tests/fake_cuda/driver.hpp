@@ -85,5 +85,14 @@ int cuStreamQuery(void* stream);
 int cuTensorMapEncodeIm2colWide(void* map, int, int, Pointer address, int, int, int, int, int, int,
                                 int, int, int, int, int, int fill);
 int cuTensorMapReplaceAddress(void* map, Pointer address);
+int cuLaunchKernelEx(const void* settings, const fake_cuda::Kernel* kernel, void** arguments,
+                     void** extra);
+int cuMemPoolCreate(void** pool, const void* properties);
+int cuTexObjectCreate(Pointer* texture, const void* resource, const void* sampling,
+                      const void* view);
+// Tactus knows neither of these. The second gives the sum of its arguments, some of which are
+// passed on the stack and in floating-point registers.
+int cuEGLStreamProducerPresentFrame();
+int cuMemcpyWithAttributesAsync(int, int, int, int, int, int, int, int, int, double last);
 }
 // NOLINTEND(readability-identifier-naming)

@@ -94,6 +94,22 @@ int cuStreamGetCtx(void* stream, void** context) {
 int cuStreamQuery(void*) {
   return 0;
 }
+int cuLaunchKernelEx(const void*, const fake_cuda::Kernel*, void**, void**) {
+  return 0;
+}
+int cuMemPoolCreate(void**, const void*) {
+  return 0;
+}
+int cuTexObjectCreate(Pointer*, const void*, const void*, const void*) {
+  return 0;
+}
+int cuEGLStreamProducerPresentFrame() {
+  return 0;
+}
+int cuMemcpyWithAttributesAsync(int a, int b, int c, int d, int e, int f, int g, int h, int i,
+                                double last) {
+  return a + b + c + d + e + f + g + h + i + static_cast<int>(last);
+}
 
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming,readability-named-parameter)

@@ -1,8 +1,11 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-add_library(faulty_opencl MODULE opencl_layer.cpp)
-target_link_libraries(faulty_opencl PRIVATE tactus_opencl_headers)
-target_link_options(faulty_opencl PRIVATE LINKER:-z,nodelete)
+add_library(faulty_opencl MODULE opencl_layer.cpp layer_info.cpp)
+add_library(other_vendor MODULE vendor_layer.cpp layer_info.cpp)
+foreach(layer faulty_opencl other_vendor)
+  target_link_libraries(${layer} PRIVATE tactus_opencl_headers)
+  target_link_options(${layer} PRIVATE LINKER:-z,nodelete)
+endforeach()
 
 # The shim has each function that our sources name in quotes, and those that the host calls.
 set(calls cuLaunchKernel cuMemAlloc_v2 cuMemFree_v2 cuMemFreeHost cuMemHostAlloc)

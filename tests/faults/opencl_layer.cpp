@@ -105,21 +105,6 @@ cl_int set_counted_destructor(cl_mem memory, void (*call)(cl_mem, void*), void* 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
-extern "C" cl_int clGetLayerInfo(cl_layer_info key, std::size_t /*room*/, void* value,
-                                 std::size_t* size) {
-  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-  if (key != CL_LAYER_API_VERSION) {
-    return CL_INVALID_VALUE;
-  }
-  if (value != nullptr) {
-    std::memcpy(value, &version, sizeof version);
-  }
-  if (size != nullptr) {
-    *size = sizeof version;
-  }
-  return CL_SUCCESS;
-}
-
 extern "C" cl_int clInitLayer(cl_uint slots, const cl_icd_dispatch* below, cl_uint* own_slots,
                               const cl_icd_dispatch** own) {
   std::memcpy(&driver, below, std::min(slots * sizeof(void*), sizeof driver));

@@ -1,9 +1,12 @@
 // Programs for the fake CUDA driver that free memory after work of each sort. The driver prints the
 // waits that reach it, and "|" stands where the free has returned.
 
+#include <dlfcn.h>
+
 #include <array>
 #include <thread>
 
+#include "core/interpose/cuda/call.hpp"
 #include "tests/fake_cuda/driver.hpp"
 #include "tests/hosts/scenario.hpp"
 
@@ -47,6 +50,58 @@ Pointer free_after(auto work) {
 }
 
 void no_more(Pointer /*buffer*/) {}
+
+template <int Id, int Value>
+void launch_with_attribute(Pointer buffer) {
+  static const fake_cuda::Kernel kernel{"work", {sizeof(Pointer)}};
+  const tactus::cuda::LaunchAttribute attribute{Id, {Value}};
+  const tactus::cuda::LaunchSettings settings{{1, 1, 1, 1, 1, 1, 0}, stream, &attribute, 1};
+  std::array<void*, 1> arguments{&buffer};
+  check(cuLaunchKernelEx(&settings, &kernel, arguments.data(), nullptr));
+}
+
+constexpr int programmatic_serialisation = 6;
+constexpr int priority = 8;
+constexpr int future_attribute = 900;
+
+template <int Location>
+void make_memory_pool(Pointer /*buffer*/) {
+  constexpr int pinned = 1;
+  const std::array<int, 22> properties{pinned, 0, Location};
+  void* pool = nullptr;
+  check(cuMemPoolCreate(&pool, properties.data()));
+}
+
+constexpr int on_device = 1;
+constexpr int on_host_node = 3;
+
+auto* find_newer_copy() {
+  void* function = nullptr;
+  check(cuGetProcAddress_v2("cuMemcpyWithAttributesAsync", &function, 13020, 0, nullptr));
+  return reinterpret_cast<decltype(cuMemcpyWithAttributesAsync)*>(function);
+}
+
+void call_newer_copy(Pointer /*buffer*/) {
+  check(find_newer_copy()(1, 2, 4, 8, 16, 32, 64, 128, 256, 512) - 1023);
+}
+
+void present_frame(Pointer /*buffer*/) {
+#ifdef IMPORTS_UNKNOWN_FUNCTION
+  check(cuEGLStreamProducerPresentFrame());
+#else
+  void* const function =
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuEGLStreamProducerPresentFrame");
+  check(reinterpret_cast<int (*)()>(function)());
+#endif
+}
+
+void pinned_in_a_texture(Pointer kept) {
+  constexpr Pointer linear = 2;
+  const std::array<Pointer, 18> resource{linear, allocate_pinned()};
+  Pointer texture = 0;
+  check(cuTexObjectCreate(&texture, resource.data(), nullptr, nullptr));
+  launch(kept);
+}
 
 void queries() {
   const Pointer first = allocate();
@@ -170,6 +225,21 @@ const std::map<std::string, void (*)()> scenarios{
     {"graph", [] { free_after([](Pointer /*kept*/) { check(cuGraphLaunch(nullptr, stream)); }); }},
     {"capture",
      [] { free_after([](Pointer /*kept*/) { check(cuStreamBeginCapture_v2(stream, 2)); }); }},
+    {"then_priority", [] { launch_with_attribute<priority, 1>(free_after(no_more)); }},
+    {"then_overlap",
+     [] { launch_with_attribute<programmatic_serialisation, 1>(free_after(no_more)); }},
+    {"then_no_overlap",
+     [] { launch_with_attribute<programmatic_serialisation, 0>(free_after(no_more)); }},
+    {"then_unknown_attribute",
+     [] { launch_with_attribute<future_attribute, 1>(free_after(no_more)); }},
+    {"unknown_attribute", [] { free_after(launch_with_attribute<future_attribute, 1>); }},
+    {"pool_on_device", [] { free_after(make_memory_pool<on_device>); }},
+    {"pool_on_host", [] { free_after(make_memory_pool<on_host_node>); }},
+    {"newer_function_unused", [] { free_after([](Pointer /*kept*/) { find_newer_copy(); }); }},
+    {"newer_function", [] { free_after(call_newer_copy); }},
+    {"then_newer_function", [] { call_newer_copy(free_after(no_more)); }},
+    {"egl_stream", [] { free_after(present_frame); }},
+    {"pinned_in_a_texture", [] { free_after(pinned_in_a_texture); }},
     {"pinned_in_another_context", pinned_in_another_context},
     {"stream_of_another_context", stream_of_another_context},
     {"queries", queries},

@@ -286,6 +286,59 @@ void random_programs() {
   std::printf("%d %d %d\n", results[0], results[1], results[2]);
 }
 
+// Before Hopper, kernels do not overlap in this way, and these two calls do not exist.
+__global__ void set_late_with_overlap(int* out, int value) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+  const long long start = clock64();
+  while (clock64() - start < slow) {
+  }
+  *out = value;
+}
+
+__global__ void set_early(int* out, int value) {
+  *out = value;
+  __threadfence();
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+void overlapped_launch() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream));
+  int* const first = make(0, stream);
+  set_late_with_overlap<<<1, 1, 0, stream>>>(first, 1);
+  check(cudaFree(first));
+  int* second = nullptr;
+  check(cudaMalloc(&second, bytes));
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t settings{1, 1, 0, stream, &overlap, 1};
+  check(cudaLaunchKernelEx(&settings, set_early, second, 2));
+  std::printf("%d\n", read(second));
+}
+
+void pool_in_host_memory() {
+  int* const in = make(42);
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeHostNuma, 0};
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties));
+  const cudaMemAccessDesc access{{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+  check(cudaMemPoolSetAccess(pool, &access, 1));
+  int* out = nullptr;
+  check(cudaMallocFromPoolAsync(&out, sizeof *out, pool, nullptr));
+  check(cudaDeviceSynchronize());
+  *out = 0;
+  add_late<<<1, 1>>>(in, out, slow);
+  check(cudaFree(in));
+  std::printf("%d\n", *static_cast<volatile int*>(out));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -297,6 +350,8 @@ int main(int argc, char** argv) {
                              {"managed_variable_written", managed_variable_written},
 #endif
                              {"later_kernel_awaits_host", later_kernel_awaits_host},
+                             {"overlapped_launch", overlapped_launch},
+                             {"pool_in_host_memory", pool_in_host_memory},
                              {"queries", queries},
                              {"capture_and_reset", capture_and_reset},
                              {"shares_with_a_child", shares_with_a_child},

@@ -1,5 +1,6 @@
 // Ways for a pool to hand out memory too early, to wait for ever, or to grow without end.
 
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -325,6 +326,47 @@ void reads_unwritten() {
   release({second});
 }
 
+// The extension is that of tests/faults/vendor_layer.cpp. It writes a buffer whose memory an
+// earlier owner's kernel is still reading.
+void unknown_extension() {
+  Session session;
+  cl_command_queue other = session.new_queue();
+  cl_mem result = release_in_flight(session, session.queue);
+  cl_mem next = session.buffer(words);
+  cl_platform_id platform = nullptr;
+  check(clGetDeviceInfo(session.device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+                        nullptr));
+  void* const found = clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueRecordingQCOM");
+  if (found == nullptr) {
+    std::puts("no layers");
+    std::exit(0);
+  }
+  const auto replay =
+      reinterpret_cast<cl_int (*)(cl_command_queue, cl_mem, cl_uint, std::size_t)>(found);
+  check(replay(other, next, 7, words * sizeof(cl_uint)));
+  check(clFinish(other));
+  print_and_release(session.queue, result, next);
+  release({session.buffer(words)});
+  clReleaseCommandQueue(other);
+}
+
+// Prints by how many bytes the heap has grown for each queue of the second half.
+void many_queues() {
+  constexpr long half = 2000;
+  const Session session;
+  cl_mem lasting = session.buffer(words);
+  long before = 0;
+  for (long made = 0; made < 2 * half; ++made) {
+    before = made == half ? static_cast<long>(mallinfo2().uordblks) : before;
+    cl_command_queue queue = session.new_queue();
+    fill(queue, lasting, words, 1);
+    check(clFinish(queue));
+    check(clReleaseCommandQueue(queue));
+  }
+  std::printf("%ld\n", (static_cast<long>(mallinfo2().uordblks) - before) / half);
+  release({lasting});
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -349,6 +391,8 @@ int main(int argc, char** argv) {
                        {"tiny_buffers", tiny_buffers},
                        {"above_the_largest_buffer", above_the_largest_buffer},
                        {"forks", forks},
+                       {"unknown_extension", unknown_extension},
+                       {"many_queues", many_queues},
                        {"asks_for_more", asks_for_more},
                        {"reads_unwritten", reads_unwritten}});
 }

@@ -230,20 +230,20 @@ TEST_F(Findings, NoRedundancyInRestoringAPieceThatWasPartlyOverwritten) {
   EXPECT_FALSE(finds(FindingKind::redundant_transfer));
 }
 
-TEST_F(Findings, NoneByUsesOnceCommandBuffersAreLookedUpAndAllocatorsAreNamed) {
+TEST_F(Findings, NoneByUsesBesideAnUnknownFunctionAndAllocatorsAreNamed) {
   opencl::Dispatch table{};
   table.clGetExtensionFunctionAddress = [](const char* name) -> void* {
     return const_cast<char*>(name);
   };
   add_trace_stage(table, TraceLevel::requested, recorder());
-  for (const char* name :
-       {"clDeviceMemAllocINTEL", "clGetMemAllocInfoINTEL", "clEnqueueCommandBufferKHR"}) {
+  for (const char* name : {"clDeviceMemAllocINTEL", "clGetMemAllocInfoINTEL"}) {
     EXPECT_EQ(table.clGetExtensionFunctionAddress(name), name);
   }
+  recorder().unknown_call("clEnqueueRecordingQCOM");
   release({make()});
   EXPECT_FALSE(finds(FindingKind::unused));
   EXPECT_THAT(report().trace.processes[0].unknown_calls,
-              testing::UnorderedElementsAre("clDeviceMemAllocINTEL", "clEnqueueCommandBufferKHR"));
+              testing::UnorderedElementsAre("clDeviceMemAllocINTEL", "clEnqueueRecordingQCOM"));
 }
 
 TEST_F(Findings, Mirrored) {

@@ -6,6 +6,8 @@
 
 #include <vector>
 
+#include "core/device/opencl/query.hpp"
+
 namespace tactus::device::opencl {
 
 template <typename Handle, typename Lister, typename... Keys>
@@ -29,6 +31,14 @@ std::vector<std::pair<cl_platform_id, cl_device_id>> list_all(const auto& calls)
     }
   }
   return all;
+}
+
+/// What tells one driver's device from another's in any process.
+std::string identity_of(const auto& calls, cl_device_id device) {
+  auto* const platform = query<cl_platform_id>(calls.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  return query_text(calls.clGetDeviceInfo, device, CL_DEVICE_NAME) + " (" +
+         query_text(calls.clGetPlatformInfo, platform, CL_PLATFORM_NAME) + ' ' +
+         query_text(calls.clGetDeviceInfo, device, CL_DRIVER_VERSION) + ')';
 }
 
 // A partition hands out cores in order, so a leading part pushes ours to start at `first`.

@@ -76,13 +76,16 @@ enum class Meaning {
   other_work,
   /// Shows how far the device has come, or takes away what work in flight may need.
   observe,
-  /// Lets other processes follow the work, or starts work on no stream that is known.
+  /// Lets other processes follow the work.
   share_work,
   join_contexts,
   destroy_stream,
   begin_capture,
   end_capture,
   find_variable,
+  create_memory_pool,
+  create_texture,
+  set_stream_attribute,
   address_range,
   pointer_attribute,
   pointer_attributes,
@@ -140,6 +143,20 @@ inline Handle own_stream_name() {
   return reinterpret_cast<Handle>(own_name);
 }
 
+/// CUlaunchAttribute. Streams' attributes have the same numbers.
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+
+/// CUlaunchConfig.
+struct LaunchSettings {
+  std::array<unsigned, 7> sizes;
+  Handle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
 struct Call;
 
 /// A link in the chain between the program and the driver. It is never destroyed.
@@ -148,6 +165,9 @@ class Stage {
   virtual Result serve(const Call& call) = 0;
   /// The program has been given a version of a function that we do not know, and cannot hook.
   virtual void note_unknown_version(const Entry& entry) = 0;
+  /// The program is about to call, or may call from now on, a function whose effects we do not
+  /// know.
+  virtual void note_unknown_function(const char* name) = 0;
 
  protected:
   ~Stage() = default;
@@ -190,8 +210,7 @@ struct Call {
 
   Handle stream() const {
     if (entry.meaning == Meaning::launch_with_settings && words[0] != 0) {
-      constexpr std::size_t stream_word = 4;
-      return name_stream(argument<const Handle*>(0)[stream_word]);
+      return name_stream(argument<const LaunchSettings*>(0)->stream);
     }
     return name_stream(entry.stream_argument < 0 ? nullptr
                                                  : argument<Handle>(entry.stream_argument));

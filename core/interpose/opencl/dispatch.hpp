@@ -2,18 +2,14 @@
 
 #include <CL/cl_icd.h>
 
-#include <string_view>
-
 namespace tactus::opencl {
 
 /// One link of the chain. A stage copies the next table and replaces its own slots.
 using Dispatch = cl_icd_dispatch;
 
-/// Extension functions are called past the chain. These can use a buffer, or hold up a queue,
-/// without our knowing.
-constexpr bool hides_commands(std::string_view function) {
-  return function == "clEnqueueCommandBufferKHR" || function == "clEnqueueWaitSemaphoresKHR";
-}
+/// How a stage is told that the program has a function that is called past the chain. That may use
+/// any buffer, or hold up a queue, unseen.
+using NoteUnknownFunction = void (*)(const char* name);
 
 /// Passes a call's code on, and runs `note` only if the driver accepted the call.
 template <typename Note>

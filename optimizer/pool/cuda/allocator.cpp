@@ -60,7 +60,9 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
   // There a kernel can write to any of the host's memory.
   if (!services_.ledger.settings().no_pageable_access &&
       services_.driver.attribute(pageable_memory_access_key) != 0) {
-    order_.keep_all_waits(WaitReason::pageable_access);
+    order_.keep_all_waits(
+        "kernels on this system can write to any host memory; if yours do not, say "
+        "--no-pageable-access");
   }
   auto made = std::make_unique<ContextPool>(services_);
   lock.lock();
@@ -74,6 +76,10 @@ std::optional<Result> CudaAllocator::serve(const Call& call, PoolMemory memory, 
   reason = PassReason::driver_refused;
   // The driver gives an invalid request its proper error.
   if (context == nullptr || call.words[0] == 0 || bytes == 0) {
+    return result;
+  }
+  if (!is_serving_) {
+    reason = PassReason::unseen_commands;
     return result;
   }
   attempt([&] {
@@ -171,7 +177,7 @@ Result CudaAllocator::pass_host_memory(const Call& call, PassReason reason) {
     services_.memory.add(std::move(made));
   });
   if (!is_noted) {
-    order_.keep_all_waits(WaitReason::out_of_memory);
+    order_.keep_all_waits(out_of_bookkeeping_memory);
   }
   return result;
 }

@@ -21,6 +21,11 @@ class CudaAllocator {
   /// The driver has freed its memory.
   void forget_context(Handle context);
 
+  /// Leaves all later requests to the driver.
+  void stop_serving() {
+    is_serving_ = false;
+  }
+
  private:
   struct ContextPool;
 
@@ -67,6 +72,7 @@ class CudaAllocator {
   CudaServices& services_;
   WorkOrder& order_;
   std::map<Handle, std::unique_ptr<ContextPool>> pools_;
+  std::atomic<bool> is_serving_{true};
 };
 
 }  // namespace tactus::optimizer

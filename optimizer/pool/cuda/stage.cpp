@@ -12,6 +12,22 @@ using cuda::Meaning;
 using cuda::Result;
 using cuda::success;
 
+constexpr std::string_view shares_with_others =
+    "the program shares memory or events with other processes";
+
+/// The start of a CUmemPoolProps.
+struct MemoryPoolProperties {
+  int allocation_type;
+  int handle_types;
+  int location_type;
+
+  bool is_plain_device_memory() const {
+    constexpr int pinned_allocation = 1;
+    constexpr int device_location = 1;
+    return allocation_type == pinned_allocation && location_type == device_location;
+  }
+};
+
 // A child cannot use its parent's CUDA, and has to hear that from the driver.
 std::atomic<unsigned> forks{0};
 
@@ -38,8 +54,25 @@ class CudaPool final : public cuda::Stage {
     return serve_other(call);
   }
 
-  void note_unknown_version(const cuda::Entry& /*entry*/) override {
-    order_.keep_all_waits(WaitReason::unknown_function);
+  // With these the driver would free or share a whole block for one buffer, unseen.
+  void note_unknown_version(const cuda::Entry& entry) override {
+    constexpr std::array concern_blocks{Meaning::free_device, Meaning::free_pinned,
+                                        Meaning::share_address, Meaning::destroy_context,
+                                        Meaning::end_primary_context};
+    if (std::ranges::find(concern_blocks, entry.meaning) != concern_blocks.end()) {
+      allocator_.stop_serving();
+      attempt([&] {
+        services_.ledger.counters().reasons_to_pass.add(
+            std::string("the program has a version of ") + entry.name +
+            " that Tactus does not know");
+      });
+    }
+  }
+
+  void note_unknown_function(const char* name) override {
+    if (!attempt([&] { order_.keep_all_waits(unknown_function_reason(name)); })) {
+      order_.keep_all_waits(out_of_bookkeeping_memory);
+    }
   }
 
  private:
@@ -58,8 +91,7 @@ class CudaPool final : public cuda::Stage {
       case Meaning::allocate_in_stream:
         return counted(order_.submit(call), PassReason::stream_ordered);
       case Meaning::allocate_virtual:
-        // It may lie on the host, or be shared.
-        order_.keep_all_waits(WaitReason::virtual_memory);
+        order_.keep_all_waits("the program uses virtual memory, which may be the host's or shared");
         return allocator_.pass(call, PassReason::virtual_memory);
       default:
         return allocator_.free(call);
@@ -93,7 +125,7 @@ class CudaPool final : public cuda::Stage {
         return share(call);
       case Meaning::import_memory:
       case Meaning::share_work:
-        order_.keep_all_waits(WaitReason::other_processes);
+        order_.keep_all_waits(shares_with_others);
         return call.forward();
       case Meaning::join_contexts:
         order_.leave_waits_to_driver();
@@ -128,10 +160,19 @@ class CudaPool final : public cuda::Stage {
       allocator_.forget_context(ended);
     } else if (meaning == Meaning::find_variable && call.words[0] != 0 &&
                services_.driver.is_managed(*call.argument<std::uint64_t*>(0))) {
-      order_.keep_all_waits(WaitReason::managed_variable);
+      order_.keep_all_waits("the program has a __managed__ variable");
     } else if (meaning == Meaning::describe_tensor || meaning == Meaning::redirect_tensor) {
       const std::lock_guard lock(services_.mutex);
       services_.memory.expose(call.words[meaning == Meaning::describe_tensor ? 3 : 1]);
+    } else if (meaning == Meaning::create_texture) {
+      // The second word of a CUDA_RESOURCE_DESC is an address, or an array's handle.
+      const std::lock_guard lock(services_.mutex);
+      services_.memory.expose(call.argument<const std::uint64_t*>(1)[1]);
+    } else if (meaning == Meaning::set_stream_attribute) {
+      order_.check_attribute(call.argument<int>(1));
+    } else if (meaning == Meaning::create_memory_pool &&
+               !call.argument<const MemoryPoolProperties*>(1)->is_plain_device_memory()) {
+      order_.keep_all_waits("the program has a stream-ordered pool that the host can reach");
     }
   }
 
@@ -146,7 +187,7 @@ class CudaPool final : public cuda::Stage {
       return cuda::error_not_supported;
     }
     lock.unlock();
-    order_.keep_all_waits(WaitReason::other_processes);
+    order_.keep_all_waits(shares_with_others);
     return call.forward();
   }
 

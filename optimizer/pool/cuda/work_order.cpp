@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <span>
 
 #include "core/interpose/cuda/commands.hpp"
 
@@ -13,6 +15,12 @@ using cuda::Call;
 using cuda::Meaning;
 using cuda::Result;
 using cuda::success;
+
+// Values of CUlaunchAttributeID. These choose caching, priority, clusters and the like, and a
+// kernel that has them still starts only when the work before it on its stream is complete.
+constexpr std::array attributes_that_keep_order{0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 14, 16};
+// Lets a kernel start while the one before it runs, even with an event recorded between them.
+constexpr int programmatic_serialisation = 6;
 
 std::uint64_t number_of(Handle address) {
   return reinterpret_cast<std::uintptr_t>(address);
@@ -26,7 +34,7 @@ Handle this_thread() {
 
 WorkOrder::WorkOrder(CudaServices& services) : services_(services) {
   if (services.ledger.settings().wait_on_free) {
-    keep_all_waits(WaitReason::asked_for);
+    keep_all_waits("--wait-on-free was given");
   }
 }
 
@@ -63,6 +71,9 @@ Lane WorkOrder::lane_of(Handle stream, std::unique_lock<std::mutex>& lock) {
 }
 
 Result WorkOrder::submit(const Call& call) {
+  if (call.entry.meaning == Meaning::launch_with_settings && call.words[0] != 0) {
+    check_launch(*call.argument<const cuda::LaunchSettings*>(0));
+  }
   std::unique_lock<std::mutex> lock(services_.mutex);
   const Lane lane = lane_of(call.stream(), lock);
   if (is_stray(call)) {
@@ -76,7 +87,7 @@ Result WorkOrder::submit(const Call& call) {
   }
   const Result result = call.forward();
   if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
-    keep_all_waits(WaitReason::out_of_memory);
+    keep_all_waits(out_of_bookkeeping_memory);
   }
   return result;
 }
@@ -91,12 +102,13 @@ void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket bef
   } else if (cuda::is_transfer(meaning)) {
     cuda::describe_transfer(call, services_.facts, command);
   } else {
-    command.kind = CommandKind::other;
+    command.kind = meaning == Meaning::launch_graph ? CommandKind::launch : CommandKind::other;
     command.opaque = meaning == Meaning::launch_graph || meaning == Meaning::opaque_copy ||
                      meaning == Meaning::other_work;
   }
   const std::lock_guard lock(services_.mutex);
-  const bool is_visible = can_host_see(command);
+  // A graph may hold copies to the host, and host functions.
+  const bool is_visible = can_host_see(command) || meaning == Meaning::launch_graph;
   const bool is_alone = waits_.ticket().work == before.work;
   waits_.note_work(lane, is_visible);
   if (command.blocking && command.kind == CommandKind::download && is_alone) {
@@ -247,10 +259,10 @@ Result WorkOrder::wait_for(Handle context) {
   return result;
 }
 
-void WorkOrder::settle() {
+bool WorkOrder::settle() {
   std::unique_lock lock(services_.mutex);
   if (waits_.owed() == nullptr) {
-    return;
+    return false;
   }
   const Handle event = marks_.at(waits_.owed());
   const FreeWaits::Ticket before = waits_.ticket();
@@ -259,6 +271,7 @@ void WorkOrder::settle() {
   services_.driver.wait_for_event(event);
   lock.lock();
   waits_.note_paid(before);
+  return true;
 }
 
 void WorkOrder::forget_context(Handle context) {
@@ -268,15 +281,36 @@ void WorkOrder::forget_context(Handle context) {
   std::erase_if(stream_contexts_, [&](const auto& entry) { return entry.second == context; });
 }
 
-void WorkOrder::keep_all_waits(WaitReason reason) {
-  services_.ledger.counters().wait_reasons |= 1U << static_cast<unsigned>(reason);
+void WorkOrder::keep_all_waits(std::string_view reason) {
+  services_.ledger.counters().reasons_to_wait.add(reason);
   keeps_all_waits_ = true;
   settle();
 }
 
+void WorkOrder::check_attribute(int id) {
+  if (std::ranges::find(attributes_that_keep_order, id) == attributes_that_keep_order.end()) {
+    std::array<char, 96> reason{};
+    std::snprintf(reason.data(), reason.size(),
+                  "the program sets launch attribute %d, whose effects Tactus does not know", id);
+    keep_all_waits(reason.data());
+  }
+}
+
+void WorkOrder::check_launch(const cuda::LaunchSettings& settings) {
+  const std::size_t count = settings.attributes == nullptr ? 0 : settings.attribute_count;
+  for (const cuda::LaunchAttribute& attribute : std::span(settings.attributes, count)) {
+    if (attribute.id != programmatic_serialisation) {
+      check_attribute(attribute.id);
+    } else if (attribute.value[0] != 0 && settle()) {
+      services_.ledger.counters().reasons_to_wait.add(
+          "a programmatic dependent launch may overlap the kernel before it");
+    }
+  }
+}
+
 void WorkOrder::leave_waits_to_driver() {
   leaves_waits_to_driver_ = true;
-  keep_all_waits(WaitReason::other_contexts);
+  keep_all_waits("the program uses peer access or green contexts");
 }
 
 }  // namespace tactus::optimizer

@@ -5,6 +5,9 @@
 
 namespace tactus::optimizer {
 
+constexpr std::string_view out_of_bookkeeping_memory =
+    "the pool ran out of memory for its bookkeeping";
+
 /// Follows the work that the device is given, and makes the waits that frees need. Call it without
 /// the mutex.
 class WorkOrder {
@@ -21,12 +24,14 @@ class WorkOrder {
   /// After it, memory of this context that has been freed may be handed out again. Memory on
   /// the host may be in use by any context.
   cuda::Result wait_for_free(Handle context, bool is_on_host);
-  /// Makes the wait that frees have left owing, if there is one.
-  void settle();
+  /// Makes the wait that frees have left owing. Gives false if there is none.
+  bool settle();
   void forget_context(Handle context);
 
   /// For when the device's work has effects that cannot be followed.
-  void keep_all_waits(WaitReason reason);
+  void keep_all_waits(std::string_view reason);
+  /// Keeps them unless that attribute of a launch or a stream is known to leave its order alone.
+  void check_attribute(int id);
   /// For when a free waits for more than its own context.
   void leave_waits_to_driver();
 
@@ -37,6 +42,7 @@ class WorkOrder {
  private:
   cuda::Result wait_for(Handle context);
   bool mark(Handle context);
+  void check_launch(const cuda::LaunchSettings& settings);
   void note_accepted(const cuda::Call& call, Lane lane, FreeWaits::Ticket before);
   /// Call these three with the mutex. The first may let go of it for a while.
   Lane lane_of(Handle stream, std::unique_lock<std::mutex>& lock);

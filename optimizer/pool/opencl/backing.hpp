@@ -11,6 +11,7 @@ enum class Backing {
   host,
   /// For NVIDIA. A sub-buffer is handed out again and again, and released only with its block.
   kept_sub_buffers,
+  /// For any other driver, once its sub-buffers have passed a test.
   sub_buffers,
 };
 

@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "core/base/arithmetic.hpp"
-#include "core/device/opencl/query.hpp"
+#include "core/base/whole_message.hpp"
+#include "core/device/opencl/listing.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -14,6 +15,17 @@ using opencl::Dispatch;
 
 std::uint64_t page_bytes() {
   return static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+}
+
+/// What is wrong with the device's sub-buffers, or `sub_buffers_pass`.
+std::string ask_about_sub_buffers(const PoolChannel& channel, const std::string& identity) {
+  std::string request = identity + '\0';
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    request.append(*entry).push_back('\0');
+  }
+  const std::span<const char> socket = channel.read(channel.socket);
+  const std::string answer = ask_over_socket({socket.begin(), socket.end()}, request);
+  return answer.empty() ? "its sub-buffers could not be tested" : answer;
 }
 
 }  // namespace
@@ -28,17 +40,24 @@ std::optional<Backing> choose_backing(const Services& services, cl_command_queue
   const auto get = next.clGetDeviceInfo;
   const cl_bitfield svm =
       next.clSVMAlloc == nullptr ? 0 : query<cl_bitfield>(get, device, CL_DEVICE_SVM_CAPABILITIES);
+  const std::string identity = device::opencl::identity_of(next, device);
+  const auto refuse = [&](const std::string& fault) {
+    services.ledger.counters().reasons_to_pass.add("the pool cannot divide memory on " + identity +
+                                                   ": " + fault);
+    return std::nullopt;
+  };
   // OpenCL leaves buffers over overlapping host memory undefined. PoCL is known not to cache them.
   auto* const platform = query<cl_platform_id>(get, device, CL_DEVICE_PLATFORM);
   if (is_cpu && device::opencl::query_text(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
                     "Portable Computing Language") {
     return (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0 ? std::optional(Backing::host)
-                                                        : std::nullopt;
+                                                        : refuse("it has no fine-grained SVM");
   }
   if (query<cl_uint>(get, device, CL_DEVICE_VENDOR_ID) == device::opencl::nvidia_vendor_id) {
     return Backing::kept_sub_buffers;
   }
-  return Backing::sub_buffers;
+  const std::string verdict = ask_about_sub_buffers(services.ledger.channel(), identity);
+  return verdict == sub_buffers_pass ? std::optional(Backing::sub_buffers) : refuse(verdict);
 }
 
 std::unique_ptr<Block> Block::take(Services& services, cl_context context,
@@ -121,6 +140,10 @@ View Block::make_view(View wanted, cl_int* code) {
     if (wanted.memory != nullptr || (spares_->is_full() && code == nullptr)) {
       return wanted;
     }
+  }
+  std::optional<OwnAllocations> own;
+  if (spares_) {
+    own.emplace();
   }
   const cl_buffer_region region{wanted.offset, wanted.size};
   wanted.memory =

@@ -8,7 +8,8 @@
 
 namespace tactus::optimizer {
 
-/// The best backing for a device, or nothing if none is safe on it.
+/// The best backing for a device, or nothing if none is known to be safe on it. The summary says
+/// why.
 std::optional<Backing> choose_backing(const Services& services, cl_command_queue queue,
                                       bool is_cpu);
 

@@ -253,6 +253,23 @@ BufferTable::Inherited BufferTable::inherited_by(const Command& command) {
   return inherited;
 }
 
+// Those commands stand behind no user event, or their ranges would not have been handed out.
+void BufferTable::wait_for_earlier_owners() {
+  std::map<std::shared_ptr<ContextPool>, FenceSet> inherited;
+  std::unique_lock lock(services_.mutex);
+  for (const auto& [memory, entry] : entries_) {
+    inherited[entry.range->pool].add(entry.range->lease.placement.after);
+  }
+  lock.unlock();
+  for (const auto& [pool, fences] : inherited) {
+    for (const Shared<cl_event>& marker :
+         pool->is_inherited() ? Waits() : pool->order().waits_for(fences, nullptr)) {
+      cl_event event = marker.get();
+      services_.next.clWaitForEvents(1, &event);
+    }
+  }
+}
+
 void BufferTable::note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue) {
   for (const Use& use : command.uses) {
     const auto found = entries_.find(use.memory);

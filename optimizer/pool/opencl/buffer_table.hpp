@@ -30,6 +30,9 @@ class BufferTable {
     FenceSet fences;
   };
   Inherited inherited_by(const Command& command);
+  /// Returns once no buffer's range is in use by an earlier owner. It is for commands to whose wait
+  /// lists nothing can be added.
+  void wait_for_earlier_owners();
   /// Call this one with the mutex.
   void note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue);
 

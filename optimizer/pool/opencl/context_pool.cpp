@@ -40,9 +40,6 @@ void ContextPool::start() {
     queue_ = Shared<cl_command_queue>(queue, services_.next.clReleaseCommandQueue);
     backing_ = choose_backing(services_, queue, facts_.is_cpu);
   }
-  if (!backing_) {
-    warn_once("this driver offers no safe way to pool buffers; they are left to it");
-  }
 }
 
 Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* contents,

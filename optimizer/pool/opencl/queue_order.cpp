@@ -38,6 +38,8 @@ void QueueOrder::abandon(QueueState& queue) {
   lock.lock();
   const Shared<cl_command_queue> handle = std::move(queue.handle);
   lock.unlock();
+  // A program may make queues without end and no buffers, at which they are also polled.
+  poll();
 }
 
 void QueueOrder::mark(QueueState& queue, std::uint64_t command) {

@@ -56,9 +56,8 @@ struct PoolStage {
           return;
         }
         if (!queue) {
-          warn_once(
-              "a pooled buffer is used on a queue that the pool does not know; from now on buffers "
-              "are left to the driver");
+          state->services.ledger.counters().reasons_to_pass.add(
+              "a pooled buffer was used on a queue that the pool does not know");
           lose_track();
         }
         added = inherited.pool->order().waits_for(inherited.fences, queue.get());
@@ -310,14 +309,12 @@ cl_int set_user_event(cl_event event, cl_int status) {
   return code;
 }
 
-void* note_extension(void* function, const char* name) {
-  if (function != nullptr && name != nullptr && opencl::hides_commands(name)) {
-    warn_once(
-        "the program uses command buffers or semaphores, which the pool cannot follow; "
-        "its buffers are left to the driver");
-    PoolStage::lose_track();
-  }
-  return function;
+void note_unknown_function(const char* name) {
+  PoolStage::lose_track();
+  attempt([&] {
+    state->services.ledger.counters().reasons_to_pass.add(unknown_function_reason(name));
+    state->buffers.wait_for_earlier_owners();
+  });
 }
 
 void install_ordering_hooks(Dispatch& table) {
@@ -330,22 +327,18 @@ void install_ordering_hooks(Dispatch& table) {
       return next().clSetEventCallback(event, status, wrapper, wrapped);
     });
   };
-  table.clGetExtensionFunctionAddress = [](const char* name) {
-    return note_extension(next().clGetExtensionFunctionAddress(name), name);
-  };
-  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
-    return note_extension(next().clGetExtensionFunctionAddressForPlatform(platform, name), name);
-  };
 }
 
 }  // namespace
 
-void add_pool_stage(Dispatch& table, Ledger& ledger, std::optional<Backing> forced_backing) {
+opencl::NoteUnknownFunction add_pool_stage(Dispatch& table, Ledger& ledger,
+                                           std::optional<Backing> forced_backing) {
   state = new State{.services = {table, ledger, forced_backing}};
   pthread_atfork(nullptr, nullptr, [] { ++state->services.forks; });
   install_memory_hooks(table);
   install_lifetime_hooks(table);
   install_ordering_hooks(table);
+  return note_unknown_function;
 }
 
 }  // namespace tactus::optimizer

@@ -9,6 +9,7 @@
 namespace tactus::optimizer {
 
 /// Makes `table` serve buffers from a pool, taken through what it did before. Once in a process.
-void add_pool_stage(opencl::Dispatch& table, Ledger& ledger, std::optional<Backing> forced_backing);
+opencl::NoteUnknownFunction add_pool_stage(opencl::Dispatch& table, Ledger& ledger,
+                                           std::optional<Backing> forced_backing);
 
 }  // namespace tactus::optimizer

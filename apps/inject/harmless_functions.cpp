@@ -1,0 +1,147 @@
+#include "apps/inject/harmless_functions.hpp"
+
+#include <optional>
+
+namespace tactus::inject {
+namespace {
+
+// Each is written with the newest version that has been checked. One belongs here if it gives the
+// device no work on the program's memory, does not show how far the device has come, and lets
+// nobody else reach memory, or if it can be used only after a hooked function that already makes
+// every free wait. cuGetExportTable is the exception: its functions are undocumented, but NVIDIA's
+// runtime cannot start without it.
+constexpr std::string_view cuda_functions = R"(
+cuArray3DGetDescriptor_v2 cuArrayGetDescriptor_v2 cuArrayGetMemoryRequirements cuArrayGetPlane
+cuArrayGetSparseProperties cuCoredumpGetAttribute cuCoredumpGetAttributeGlobal
+cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal cuCtxCreate_v4 cuCtxDisablePeerAccess
+cuCtxFromGreenCtx cuCtxGetApiVersion cuCtxGetCacheConfig cuCtxGetCurrent cuCtxGetDevResource
+cuCtxGetDevice_v2 cuCtxGetExecAffinity cuCtxGetFlags cuCtxGetId cuCtxGetLimit
+cuCtxGetSharedMemConfig cuCtxGetStreamPriorityRange cuCtxPopCurrent_v2 cuCtxPushCurrent_v2
+cuCtxResetPersistingL2Cache cuCtxSetCacheConfig cuCtxSetCurrent cuCtxSetFlags cuCtxSetLimit
+cuCtxSetSharedMemConfig cuCtxWaitEvent cuDestroyExternalMemory cuDestroyExternalSemaphore
+cuDevResourceGenerateDesc cuDevSmResourceSplitByCount cuDeviceCanAccessPeer
+cuDeviceComputeCapability cuDeviceGet cuDeviceGetAttribute cuDeviceGetByPCIBusId cuDeviceGetCount
+cuDeviceGetDefaultMemPool cuDeviceGetDevResource cuDeviceGetExecAffinitySupport
+cuDeviceGetGraphMemAttribute cuDeviceGetHostAtomicCapabilities cuDeviceGetLuid cuDeviceGetMemPool
+cuDeviceGetName cuDeviceGetNvSciSyncAttributes cuDeviceGetP2PAtomicCapabilities
+cuDeviceGetP2PAttribute cuDeviceGetPCIBusId cuDeviceGetProperties cuDeviceGetTexture1DLinearMaxWidth
+cuDeviceGetUuid_v2 cuDeviceGraphMemTrim cuDevicePrimaryCtxGetState cuDevicePrimaryCtxSetFlags_v2
+cuDeviceRegisterAsyncNotification cuDeviceSetGraphMemAttribute cuDeviceSetMemPool
+cuDeviceTotalMem_v2 cuDeviceUnregisterAsyncNotification cuDriverGetVersion cuEventCreate
+cuEventDestroy_v2 cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
+cuFuncGetAttribute cuFuncGetModule cuFuncGetName cuFuncGetParamInfo cuFuncIsLoaded cuFuncLoad
+cuFuncSetAttribute cuFuncSetBlockShape cuFuncSetCacheConfig cuFuncSetSharedMemConfig
+cuFuncSetSharedSize cuGLGetDevices_v2 cuGetErrorName cuGetErrorString cuGetExportTable
+cuGraphAddBatchMemOpNode cuGraphAddChildGraphNode cuGraphAddDependencies_v2 cuGraphAddEmptyNode
+cuGraphAddEventRecordNode cuGraphAddEventWaitNode cuGraphAddExternalSemaphoresSignalNode
+cuGraphAddExternalSemaphoresWaitNode cuGraphAddHostNode cuGraphAddKernelNode_v2
+cuGraphAddMemFreeNode cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphAddNode_v2
+cuGraphBatchMemOpNodeGetParams cuGraphBatchMemOpNodeSetParams cuGraphChildGraphNodeGetGraph
+cuGraphClone cuGraphConditionalHandleCreate cuGraphCreate cuGraphDebugDotPrint cuGraphDestroy
+cuGraphDestroyNode cuGraphEventRecordNodeGetEvent cuGraphEventRecordNodeSetEvent
+cuGraphEventWaitNodeGetEvent cuGraphEventWaitNodeSetEvent cuGraphExecBatchMemOpNodeSetParams
+cuGraphExecChildGraphNodeSetParams cuGraphExecDestroy cuGraphExecEventRecordNodeSetEvent
+cuGraphExecEventWaitNodeSetEvent cuGraphExecExternalSemaphoresSignalNodeSetParams
+cuGraphExecExternalSemaphoresWaitNodeSetParams cuGraphExecGetFlags cuGraphExecHostNodeSetParams
+cuGraphExecKernelNodeSetParams_v2 cuGraphExecMemcpyNodeSetParams cuGraphExecMemsetNodeSetParams
+cuGraphExecNodeSetParams cuGraphExecUpdate_v2 cuGraphExternalSemaphoresSignalNodeGetParams
+cuGraphExternalSemaphoresSignalNodeSetParams cuGraphExternalSemaphoresWaitNodeGetParams
+cuGraphExternalSemaphoresWaitNodeSetParams cuGraphGetEdges_v2 cuGraphGetNodes cuGraphGetRootNodes
+cuGraphHostNodeGetParams cuGraphHostNodeSetParams cuGraphInstantiateWithFlags
+cuGraphInstantiateWithParams cuGraphInstantiate_v2 cuGraphKernelNodeCopyAttributes
+cuGraphKernelNodeGetAttribute cuGraphKernelNodeGetParams_v2 cuGraphKernelNodeSetAttribute
+cuGraphKernelNodeSetParams_v2 cuGraphMemAllocNodeGetParams cuGraphMemFreeNodeGetParams
+cuGraphMemcpyNodeGetParams cuGraphMemcpyNodeSetParams cuGraphMemsetNodeGetParams
+cuGraphMemsetNodeSetParams cuGraphNodeFindInClone cuGraphNodeGetDependencies_v2
+cuGraphNodeGetDependentNodes_v2 cuGraphNodeGetEnabled cuGraphNodeGetType cuGraphNodeSetEnabled
+cuGraphNodeSetParams cuGraphReleaseUserObject cuGraphRemoveDependencies_v2 cuGraphRetainUserObject
+cuGraphUpload cuGraphicsResourceGetMappedMipmappedArray cuGraphicsResourceGetMappedPointer_v2
+cuGraphicsResourceSetMapFlags_v2 cuGraphicsSubResourceGetMappedArray cuGraphicsUnregisterResource
+cuGreenCtxDestroy cuGreenCtxGetDevResource cuGreenCtxGetId cuGreenCtxRecordEvent
+cuGreenCtxStreamCreate cuGreenCtxWaitEvent cuImportExternalSemaphore cuInit cuIpcCloseMemHandle
+cuKernelGetAttribute cuKernelGetFunction cuKernelGetLibrary cuKernelGetName cuKernelGetParamInfo
+cuKernelSetAttribute cuKernelSetCacheConfig cuLibraryEnumerateKernels cuLibraryGetKernel
+cuLibraryGetKernelCount cuLibraryGetModule cuLibraryGetUnifiedFunction cuLibraryLoadData
+cuLibraryLoadFromFile cuLinkAddData_v2 cuLinkAddFile_v2 cuLinkComplete cuLinkCreate_v2 cuLinkDestroy
+cuLogsCurrent cuLogsDumpToFile cuLogsDumpToMemory cuLogsRegisterCallback cuLogsUnregisterCallback
+cuMemAddressFree cuMemAddressReserve cuMemAdvise_v2 cuMemExportToShareableHandle cuMemGetAccess
+cuMemGetAllocationGranularity cuMemGetAllocationPropertiesFromHandle cuMemGetInfo_v2
+cuMemHostGetDevicePointer_v2 cuMemPoolDestroy cuMemPoolGetAccess cuMemPoolGetAttribute
+cuMemPoolSetAccess cuMemPoolSetAttribute cuMemPoolTrimTo cuMemRangeGetAttribute
+cuMemRangeGetAttributes cuMemSetAccess cuMemSetMemPool cuMipmappedArrayGetLevel
+cuMipmappedArrayGetMemoryRequirements cuMipmappedArrayGetSparseProperties cuModuleEnumerateFunctions
+cuModuleGetFunction cuModuleGetFunctionCount cuModuleGetLoadingMode cuModuleGetSurfRef
+cuModuleGetTexRef cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary
+cuMulticastGetGranularity cuOccupancyAvailableDynamicSMemPerBlock
+cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialBlockSize
+cuOccupancyMaxPotentialBlockSizeWithFlags cuOccupancyMaxPotentialClusterSize cuParamSetSize
+cuParamSetTexRef cuParamSetf cuParamSeti cuParamSetv cuPointerSetAttribute cuProfilerInitialize
+cuProfilerStart cuProfilerStop cuStreamCopyAttributes cuStreamCreate cuStreamCreateWithPriority
+cuStreamGetAttribute cuStreamGetCaptureInfo_v3 cuStreamGetCtx_v2 cuStreamGetDevice cuStreamGetFlags
+cuStreamGetGreenCtx cuStreamGetId cuStreamGetPriority cuStreamIsCapturing
+cuStreamUpdateCaptureDependencies_v2 cuSurfObjectCreate cuSurfObjectGetResourceDesc
+cuSurfRefGetArray cuSurfRefSetArray cuTexObjectGetResourceDesc cuTexObjectGetResourceViewDesc
+cuTexObjectGetTextureDesc cuTexRefCreate cuTexRefDestroy cuTexRefGetAddressMode
+cuTexRefGetAddress_v2 cuTexRefGetArray cuTexRefGetBorderColor cuTexRefGetFilterMode cuTexRefGetFlags
+cuTexRefGetFormat cuTexRefGetMaxAnisotropy cuTexRefGetMipmapFilterMode cuTexRefGetMipmapLevelBias
+cuTexRefGetMipmapLevelClamp cuTexRefGetMipmappedArray cuTexRefSetAddressMode cuTexRefSetArray
+cuTexRefSetBorderColor cuTexRefSetFilterMode cuTexRefSetFlags cuTexRefSetFormat
+cuTexRefSetMaxAnisotropy cuTexRefSetMipmapFilterMode cuTexRefSetMipmapLevelBias
+cuTexRefSetMipmapLevelClamp cuTexRefSetMipmappedArray cuThreadExchangeStreamCaptureMode
+cuUserObjectCreate cuUserObjectRelease cuUserObjectRetain cuVDPAUGetDevice
+)";
+
+// One belongs here if it cannot use a plain buffer, set a kernel's arguments, or make a queue wait
+// for the program's next step. Those for GL, EGL and video act only on the objects that they share.
+constexpr std::string_view opencl_functions = R"(
+clCompileProgram clCreateBufferNV clCreateCommandQueueWithPropertiesKHR clCreateEventFromEGLSyncKHR
+clCreateEventFromGLsyncKHR clCreateFromEGLImageKHR clCreateFromGLBuffer clCreateFromGLRenderbuffer
+clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
+clCreateFromVA_APIMediaSurfaceINTEL clCreateProgramWithBuiltInKernels clCreateProgramWithIL
+clCreateProgramWithILKHR clCreateSampler clCreateSamplerWithProperties clCreateSubDevices
+clCreateSubDevicesEXT clEnqueueAcquireEGLObjectsKHR clEnqueueAcquireGLObjects
+clEnqueueAcquireVA_APIMediaSurfacesINTEL clEnqueueReleaseEGLObjectsKHR clEnqueueReleaseGLObjects
+clEnqueueReleaseVA_APIMediaSurfacesINTEL clEnqueueWaitForEvents clFlush clGetCommandQueueInfo
+clGetDeviceAndHostTimer clGetDeviceIDsFromVA_APIMediaAdapterINTEL clGetDeviceImageInfoQCOM
+clGetGLContextInfoKHR clGetGLObjectInfo clGetGLTextureInfo clGetHostTimer clGetICDLoaderInfoOCLICD
+clGetImageRequirementsInfoEXT clGetKernelArgInfo clGetKernelInfo clGetKernelSubGroupInfo
+clGetKernelSubGroupInfoKHR clGetKernelSuggestedLocalWorkSizeINTEL
+clGetKernelSuggestedLocalWorkSizeKHR clGetKernelWorkGroupInfo clGetPipeInfo clGetPlatformInfo
+clGetProgramBuildInfo clGetSamplerInfo clGetSupportedImageFormats clIcdGetPlatformIDsKHR
+clImportMemoryARM clLinkProgram clReleaseDeviceEXT clReleaseSampler clRetainDeviceEXT
+clRetainSampler clSetCommandQueueProperty clSetContextDestructorCallback
+clSetDefaultDeviceCommandQueue clSetPerfHintQCOM clSetProgramReleaseCallback
+clSetProgramSpecializationConstant clUnloadCompiler clUnloadPlatformCompiler
+)";
+
+/// What follows `name` in the list's word that is `name` with or without a version.
+std::optional<std::string_view> find_version(std::string_view list, std::string_view name) {
+  for (std::size_t place = list.find(name, 1); place != std::string_view::npos;
+       place = list.find(name, place + 1)) {
+    std::string_view rest = list.substr(place + name.size());
+    rest = rest.substr(0, rest.find_first_of(" \n"));
+    if (list[place - 1] <= ' ' && (rest.empty() || rest.starts_with("_v"))) {
+      return rest;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_harmless_cuda_function(std::string_view symbol) {
+  if (symbol.ends_with("_ptsz") || symbol.ends_with("_ptds")) {
+    symbol = symbol.substr(0, symbol.rfind('_'));
+  }
+  const std::string_view name = symbol.substr(0, symbol.find('_'));
+  const auto checked = find_version(cuda_functions, name);
+  const std::string_view version = symbol.substr(name.size());
+  return checked && version.size() <= checked->size() && version <= *checked;
+}
+
+bool is_harmless_opencl_function(std::string_view name) {
+  return !name.empty() && find_version(opencl_functions, name).has_value();
+}
+
+}  // namespace tactus::inject

@@ -1,14 +1,15 @@
 # The next two go into the injected library too.
 tactus_module(footprint
-  SOURCES access/byte_ranges.cpp access/evaluator.cpp access/footprint.cpp access/span.cpp
+  SOURCES access/byte_ranges.cpp access/driver_macros.cpp access/evaluator.cpp access/footprint.cpp
+          access/span.cpp
   USES tactus_summary)
 tactus_module(select SOURCES select/chooser.cpp select/cuts.cpp select/history.cpp)
 
 tactus_module(spread
   SOURCES spread/cache.cpp spread/device_hooks.cpp spread/event_hooks.cpp spread/fleet.cpp
           spread/job.cpp spread/launch_hooks.cpp spread/launcher.cpp spread/memory_hooks.cpp
-          spread/merge.cpp spread/order.cpp spread/planner.cpp spread/program.cpp spread/program_hooks.cpp
-          spread/replicas.cpp spread/stage.cpp
+          spread/merge.cpp spread/order.cpp spread/planner.cpp spread/program.cpp
+          spread/program_hooks.cpp spread/replicas.cpp spread/stage.cpp spread/verification.cpp
   USES tactus_footprint tactus_select tactus_interpose)
 
 tactus_module(access SOURCES access/summaries.cpp access/summary_text.cpp
@@ -19,7 +20,7 @@ tactus_module(sensors SOURCES select/load.cpp select/power.cpp USES tactus_devic
 if(TARGET tactus_clang_libraries)
   tactus_module(analysis
     SOURCES analysis/compile.cpp analysis/expressions.cpp analysis/instruction_mix.cpp
-            analysis/summarise.cpp
+            analysis/macros.cpp analysis/summarise.cpp
     USES tactus_clang_libraries tactus_summary tactus_device)
   tactus_module(host
     SOURCES host/calls.cpp host/expressions.cpp host/interpreter.cpp host/library.cpp host/memory.cpp

@@ -53,6 +53,7 @@ endfunction()
 foreach(host binding_host hostile_host order_host query_host random_host split_host trace_host)
   add_opencl_program(${host} hosts/${host}.cpp)
 endforeach()
+add_opencl_program(source_host hosts/source_host.cpp)
 add_opencl_program(graph_host hosts/graph_host.c)
 find_path(OPENCL_BINDINGS_DIR CL/opencl.hpp)
 if(OPENCL_BINDINGS_DIR)
@@ -135,7 +136,7 @@ endif()
 
 foreach(suite analyze binding classify cuda_pool cuda_trace doctor errors faults graph install layers
               limits loop manual optimize plan pool probe report rewrite saved_files schedule
-              scheduled spread tasks trace wcet workloads)
+              scheduled split_safety spread tasks trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

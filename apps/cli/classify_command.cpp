@@ -165,7 +165,7 @@ ExitStatus classify_command(const ClassifyOptions& options, const Output& output
   const ChosenKernels chosen = read_kernels(options.kernels);
   const auto device = device::open_device(chosen.loop.devices.front());
   rtexec::Testbed testbed(*device, chosen.loop);
-  const summary::Program program = rtexec::summary_for(chosen.loop, device->info());
+  const summary::Program program = rtexec::summary_for(chosen.loop, *device);
   if (!program.failure.empty()) {
     fail("classify reads OpenCL C, and as that {}", program.failure);
   }

@@ -87,6 +87,8 @@ struct SpreadOptions {
   std::vector<std::string> devices;
   bool split = false;
   bool always_split = false;
+  bool verify_split = false;
+  std::vector<std::string> unsplit_kernels;
   std::string policy;
   std::string partition;
   std::vector<double> shares;

@@ -96,11 +96,10 @@ ExitStatus run_command(const RunOptions& options, const Output& output) {
   Json document = new_document("run-result", 1);
   summary.add_to(document);
   document["refusals"] = summary.refused > 0 ? tell_refusals(refusals) : Json::array();
-  if (spread) {
-    spread->report(child.exit_status(), document);
-  }
+  const ExitStatus status =
+      spread ? spread->report(child.exit_status(), document) : child.exit_status();
   output.save_after_program(document);
-  return child.exit_status();
+  return status;
 }
 
 }  // namespace tactus::cli

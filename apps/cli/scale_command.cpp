@@ -100,8 +100,7 @@ ExitStatus scale_command(const ScaleOptions& options, const Output& output) {
   // A spec's device may be one core of several that it names.
   id = options.kernels.device.empty() ? id.substr(0, id.find('@')) : id;
   const std::vector<std::string> cores = cores_for(options, id);
-  const summary::Program program =
-      rtexec::summary_for(chosen.loop, device::describe_opencl_device(id));
+  const summary::Program program = rtexec::summary_for(chosen.loop, *device::open_device(id));
   Json document = new_document("scaling", 1);
   document["device"] = id;
   for (const std::size_t kernel : chosen.kernels) {

@@ -15,6 +15,10 @@ inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
       command.add_flag("--split", options.split, "Split a launch across them where that gains"),
       command.add_flag("--always-split", options.always_split,
                        "Split every launch that can be, to test the results"),
+      command.add_flag("--verify-split", options.verify_split,
+                       "Run each split launch whole as well, and exit with 1 if they differ"),
+      add_list(command, "--no-split", options.unsplit_kernels, "Never split these kernels")
+          ->check(not_empty),
       command.add_option("--policy", options.policy, "What to choose devices by; default: time")
           ->check(CLI::IsMember(policy_names)),
       command

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "apps/cli/output.hpp"
 #include "core/base/units.hpp"
@@ -40,6 +41,30 @@ Json report_device(const SpreadChannel& channel, std::size_t place, const std::s
   return entry;
 }
 
+/// Tells it, and gives it for the JSON; null if no launch had it.
+Json report_warning(const std::string& kernel, const SpreadWarning& warning,
+                    std::string_view what) {
+  if (warning.launches == 0) {
+    return {};
+  }
+  const std::string text = ChannelTexts::printable_text(warning.text);
+  tell(fmt::format("warning: {} of '{}' {}: {}; keep it whole with --no-split {}",
+                   format_count(warning.launches, "launch"), kernel, what, text, kernel));
+  return {{"launches", warning.launches.load()}, {"text", text}};
+}
+
+void warn_of_unused_names(const SpreadChannel& channel) {
+  std::istringstream names(channel.unsplit_kernels.data());
+  for (std::string name; names >> name;) {
+    const auto is_its = [&](const SpreadTally& tally) {
+      return name.substr(0, tally.kernel.size() - 1) == tally.kernel.data();
+    };
+    if (std::ranges::none_of(channel.tallies, is_its)) {
+      tell(fmt::format("warning: --no-split names '{}', which the program did not launch", name));
+    }
+  }
+}
+
 Json report_kernels(const SpreadChannel& channel) {
   constexpr std::size_t most_shown = 6;
   constexpr std::size_t most_names = 3;
@@ -47,20 +72,26 @@ Json report_kernels(const SpreadChannel& channel) {
     std::uint64_t launches = 0;
     std::vector<std::string> kernels;
   };
-  std::map<std::pair<std::string, std::string>, std::uint64_t> tallies;
+  std::multimap<std::pair<std::string, std::string>, const SpreadTally*> tallies;
   for (const SpreadTally& tally : channel.tallies) {
     if (tally.key != 0) {
-      tallies[{ChannelTexts::printable_text(tally.kernel), ChannelTexts::printable_text(tally.reason)}] += tally.launches;
+      tallies.emplace(std::pair(ChannelTexts::printable_text(tally.kernel),
+                                ChannelTexts::printable_text(tally.reason)),
+                      &tally);
     }
   }
   Json entries = Json::array();
   std::map<std::string, Fate> by_reason;
-  for (const auto& [names, launches] : tallies) {
+  for (const auto& [names, tally] : tallies) {
     const auto& [kernel, reason] = names;
-    entries.push_back({{"name", kernel},
-                       {"launches", launches},
-                       {"split", reason.empty()},
-                       {"reason", reason.empty() ? Json() : Json(reason)}});
+    const std::uint64_t launches = tally->launches;
+    entries.push_back(
+        {{"name", kernel},
+         {"launches", launches},
+         {"split", reason.empty()},
+         {"reason", reason.empty() ? Json() : Json(reason)},
+         {"race", report_warning(kernel, tally->race, "may be wrong when split")},
+         {"difference", report_warning(kernel, tally->difference, "gave other bytes when split")}});
     if (!reason.empty()) {
       by_reason[reason].launches += launches;
       by_reason[reason].kernels.push_back(kernel);
@@ -102,6 +133,14 @@ void report_spread(const SpreadChannel& channel, const std::vector<device::Devic
     document["devices"].push_back(report_device(channel, place, devices[place].id, power));
   }
   document["kernels"] = report_kernels(channel);
+  warn_of_unused_names(channel);
+  if (channel.verifies_split) {
+    document["launches_verified"] = channel.launches_verified.load();
+    document["launches_differing"] = channel.launches_differing.load();
+    tell(fmt::format("{} ran both split and whole, and {} differed",
+                     format_count(channel.launches_verified, "launch"),
+                     channel.launches_differing.load()));
+  }
 }
 
 }  // namespace tactus::cli

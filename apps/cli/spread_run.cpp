@@ -1,6 +1,7 @@
 #include "apps/cli/spread_run.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -30,20 +31,31 @@ std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
           [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
 }
 
+bool may_split(const SpreadOptions& options) {
+  return options.split || options.always_split || options.verify_split;
+}
+
+bool always_splits(const SpreadOptions& options) {
+  return options.always_split || (options.verify_split && !options.split);
+}
+
 void check_options(const SpreadOptions& options) {
   const std::size_t count = options.devices.size();
   if (count > most_devices) {
     fail("--devices takes at most {} devices", most_devices);
   }
-  if (count < 2 && (options.split || options.always_split || !options.policy.empty())) {
+  if (count < 2 && (may_split(options) || !options.policy.empty())) {
     fail("--split and --policy need two devices or more in --devices");
   }
-  if ((!options.shares.empty() || !options.partition.empty()) && !options.split &&
-      !options.always_split) {
+  if ((!options.shares.empty() || !options.partition.empty()) && !may_split(options)) {
     fail("--shares and --partition need --split");
   }
-  if (options.always_split && !options.policy.empty()) {
-    fail("--always-split leaves nothing for --policy to choose");
+  if (!options.unsplit_kernels.empty() && !may_split(options)) {
+    fail("--no-split needs --split, without which no kernel is split");
+  }
+  if (always_splits(options) && !options.policy.empty()) {
+    fail("{} leaves nothing for --policy to choose",
+         options.always_split ? "--always-split" : "--verify-split without --split");
   }
   const auto is_positive = [](double share) { return std::isfinite(share) && share > 0; };
   if (!options.shares.empty() &&
@@ -66,8 +78,14 @@ void describe_run(const SpreadOptions& options, SpreadChannel& channel) {
   };
   channel.policy = static_cast<Policy>(place_in(policy_names, options.policy));
   channel.partitioning = static_cast<Partitioning>(place_in(partition_names, options.partition));
-  channel.may_split = options.split || options.always_split;
-  channel.always_split = options.always_split;
+  channel.may_split = may_split(options);
+  channel.always_split = always_splits(options);
+  channel.verifies_split = options.verify_split;
+  const std::string unsplit = fmt::format(" {} ", fmt::join(options.unsplit_kernels, " "));
+  if (unsplit.size() >= channel.unsplit_kernels.size()) {
+    fail("the names of --no-split may take {} bytes at most", channel.unsplit_kernels.size());
+  }
+  unsplit.copy(channel.unsplit_kernels.data(), unsplit.size());
   channel.as_gpu = options.as_gpu;
   for (const std::string& id : options.devices) {
     const device::OpenclName name = device::read_opencl_name(id);
@@ -77,6 +95,20 @@ void describe_run(const SpreadOptions& options, SpreadChannel& channel) {
     device.core_count = name.first_core ? name.last_core - device.first_core + 1 : 0;
     device.share = options.shares.empty() ? 0 : options.shares[channel.device_count];
     ++channel.device_count;
+  }
+}
+
+/// A binary cannot be split unless we have seen its source, and a library's own cache holds those
+/// of earlier runs without Tactus. So libraries get caches that are filled only under --devices.
+void redirect_binary_caches(const Path& cache, ChildSetup& setup) {
+  setup.environment["OPENCV_OPENCL_CACHE_DIR"] = cache / "opencv";
+  // Its kernels include files, which may have changed since a binary was built.
+  setup.environment["PYOPENCL_NO_CACHE"] = "1";
+  // These two keep no cache unless asked to, and put the value before a file's name.
+  for (const std::string name : {"VIENNACL_CACHE_PATH", "CLFFT_CACHE_PATH"}) {
+    if (std::getenv(name.c_str()) != nullptr) {
+      setup.environment[name] = cache / "";
+    }
   }
 }
 
@@ -100,6 +132,7 @@ SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path
     std::error_code only_slower;
     std::filesystem::create_directories(cache, only_slower);
     store_path(cache, channel_->cache);
+    redirect_binary_caches(cache, setup);
   }
   watch_devices(options.power);
   store_path(scratch / "summaries", channel_->socket);
@@ -143,12 +176,14 @@ void SpreadRun::look_at_devices(double seconds) {
   }
 }
 
-void SpreadRun::report(const ExitStatus& status, Json& document) {
+ExitStatus SpreadRun::report(const ExitStatus& status, Json& document) {
   server_.reset();
   if (status.signal == SIGABRT && channel_->devices[0].core_count > 0) {
     tell("PoCL 3 aborts when chosen cores copy an image; if so, name a whole device first");
   }
   report_spread(*channel_, devices_, power_ ? &*power_ : nullptr, document);
+  const bool has_succeeded = status.code == 0 && status.signal == 0;
+  return has_succeeded && channel_->launches_differing > 0 ? ExitStatus{1} : status;
 }
 
 }  // namespace tactus::cli

@@ -18,8 +18,9 @@ class SpreadRun {
   SpreadRun(const SpreadRun&) = delete;
   SpreadRun& operator=(const SpreadRun&) = delete;
 
-  /// Once the program has ended: tells the user what happened, and adds it to the document.
-  void report(const ExitStatus& status, Json& document);
+  /// Once the program has ended: tells the user what happened, and adds it to the document. Gives
+  /// the status to end with.
+  ExitStatus report(const ExitStatus& status, Json& document);
 
  private:
   void watch_devices(const std::vector<std::string>& power);

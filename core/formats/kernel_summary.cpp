@@ -18,27 +18,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, obstacle, is_tied, 
                                    knows_groups, reaches_further, leaves_loops_early, nodes,
                                    accesses, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IncludedFile, path, digest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, failure, includes, tested_extensions, kernels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, source, options, extensions, opencl_version, folder,
-                                   name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, failure, includes, unasked_macros, token_digest,
+                                   kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Macro, name, is_defined, text)
+// The sources of programs' cached binaries are kept as requests, from one release to the next.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Request, source, options, extensions,
+                                                opencl_version, folder, name, has_driver,
+                                                driver_macros)
 
 const Kernel* Program::find(const std::string& name) const {
   const auto found = std::ranges::find(kernels, name, &Kernel::name);
   return found == kernels.end() ? nullptr : &*found;
-}
-
-bool is_listed(const std::string& extension, const std::string& listed_extensions) {
-  return (' ' + listed_extensions + ' ').find(' ' + extension + ' ') != std::string::npos;
-}
-
-std::string Program::assumptions(const std::string& listed_extensions) const {
-  std::string text;
-  for (const std::string& name : tested_extensions) {
-    text += is_listed(name, listed_extensions) ? "#ifndef " : "#ifdef ";
-    text += name;
-    text += "\n#error the macros of this driver are not the extensions that it lists\n#endif\n";
-  }
-  return text;
 }
 
 std::string encode(const Program& program) {

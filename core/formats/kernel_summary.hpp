@@ -10,7 +10,7 @@
 namespace tactus::summary {
 
 /// Part of a cached summary's name. Raise it with any change to these types or to the analysis.
-constexpr unsigned version = 4;
+constexpr unsigned version = 5;
 
 using NodeId = std::uint32_t;
 
@@ -164,15 +164,23 @@ struct Program {
   std::string failure;
   /// With any, the request alone does not determine the summary.
   std::vector<IncludedFile> includes;
-  /// The macros of extensions that the source tests.
-  std::vector<std::string> tested_extensions;
+  /// The names that the source tests and that the request says nothing of. With any, the summary
+  /// rests on Clang's own macros.
+  std::vector<std::string> unasked_macros;
+  /// Of the tokens that preprocessing leaves, which may differ between drivers.
+  std::uint64_t token_digest = 0;
   std::vector<Kernel> kernels;
 
   /// Null if there is none of that name.
   const Kernel* find(const std::string& name) const;
-  /// Source that compiles only if a driver defines just those of them that it lists, as the
-  /// analysis has assumed.
-  std::string assumptions(const std::string& listed_extensions) const;
+};
+
+/// What a driver's compiler makes of a name.
+struct Macro {
+  std::string name;
+  bool is_defined = false;
+  /// Fully expanded. A macro that takes arguments gives its own name.
+  std::string text;
 };
 
 struct Request {
@@ -185,9 +193,11 @@ struct Request {
   std::string folder = ".";
   /// What the compiler's messages call the source.
   std::string name = "source";
+  /// Whether a driver is asked about the macros that the source tests. If none is, a kernel is tied
+  /// when such a name looks like a driver's.
+  bool has_driver = false;
+  std::vector<Macro> driver_macros;
 };
-
-bool is_listed(const std::string& extension, const std::string& listed_extensions);
 
 /// The bytes are CBOR, since a source need not be UTF-8. Decoding throws if they are damaged.
 std::string encode(const Program& program);

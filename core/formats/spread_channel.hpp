@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 namespace tactus {
 
@@ -37,6 +38,18 @@ struct SpreadDevice {
   std::atomic<std::uint64_t> bytes_out;
 };
 
+/// Something that is wrong with split launches, in the words of the first that had it.
+struct SpreadWarning {
+  std::atomic<std::uint64_t> launches;
+  std::array<char, 160> text;
+
+  void add(std::string_view words) {
+    if (launches++ == 0) {
+      words.copy(text.data(), text.size() - 1);
+    }
+  }
+};
+
 /// The launches of all kernels of one name that met one fate.
 struct SpreadTally {
   /// Of the two texts; 0 while the entry is free.
@@ -45,6 +58,10 @@ struct SpreadTally {
   /// Why they ran whole. Empty if they were split.
   std::array<char, 224> reason;
   std::atomic<std::uint64_t> launches;
+  /// One slice may have read what another wrote.
+  SpreadWarning race;
+  /// The split gave other bytes than the whole launch.
+  SpreadWarning difference;
 };
 
 struct SpreadChannel {
@@ -55,7 +72,10 @@ struct SpreadChannel {
   Partitioning partitioning = Partitioning::adaptive;
   bool may_split = false;
   bool always_split = false;
+  bool verifies_split = false;
   bool as_gpu = false;
+  /// The kernels of --no-split, with a space on each side of each.
+  std::array<char, 4096> unsplit_kernels{};
   /// Where summaries are asked for, and the folder of binaries' sources and of histories.
   std::array<char, 4096> socket{};
   std::array<char, 4096> cache{};
@@ -65,6 +85,8 @@ struct SpreadChannel {
   std::array<std::atomic<int>, 64> processes;
   std::atomic<std::uint64_t> launches;
   std::atomic<std::uint64_t> launches_split;
+  std::atomic<std::uint64_t> launches_verified;
+  std::atomic<std::uint64_t> launches_differing;
   /// Those that ran whole on another device than the first.
   std::atomic<std::uint64_t> launches_moved;
   /// Bytes that had to be compared to tell which device wrote them.

@@ -15,7 +15,8 @@ struct Compiled {
   std::unique_ptr<llvm::Module> module;
   std::string messages;
   std::vector<summary::IncludedFile> includes;
-  std::vector<std::string> tested_extensions;
+  std::vector<std::string> unasked_macros;
+  std::uint64_t token_digest = 0;
   /// A macro that the source tests and that only the driver's compiler knows, or empty.
   std::string driver_macro;
 };

@@ -269,7 +269,8 @@ summary::Program summarise(const summary::Request& request, const std::string& h
   llvm::LLVMContext context;
   const Compiled compiled = compile(request, headers, context);
   summary::Program program{.includes = compiled.includes,
-                           .tested_extensions = compiled.tested_extensions};
+                           .unasked_macros = compiled.unasked_macros,
+                           .token_digest = compiled.token_digest};
   if (compiled.module == nullptr) {
     program.failure = "it does not compile:\n" + StringRef(compiled.messages).rtrim().str();
     return program;

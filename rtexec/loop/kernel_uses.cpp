@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/fail.hpp"
+#include "rtexec/access/driver_macros.hpp"
 #include "rtexec/access/summaries.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/workspace.hpp"
@@ -31,15 +32,30 @@ std::vector<access::Footprint> whole_footprints(const KernelDescription& kernel,
   return footprints;
 }
 
+std::string run_macro_probe(device::Device& device, const access::MacroProbe& probe) {
+  const auto program = device.compile(probe.source, probe.options);
+  const auto kernel = program->kernel(access::MacroProbe::kernel);
+  std::string text(access::MacroProbe::buffer_bytes, '\0');
+  const auto buffer = device.allocate(text.size(), device::MemoryKind::device);
+  const auto queue = device.make_queue();
+  kernel->set_buffer(0, *buffer);
+  device::check(queue->launch(*kernel, {.local = {1, 1, 1}}));
+  device::check(
+      queue->read(*buffer, 0, std::as_writable_bytes(std::span(text)), device::Wait::yes));
+  return text;
+}
+
 }  // namespace
 
-summary::Program summary_for(const LoopDescription& loop, const device::DeviceInfo& device) {
+summary::Program summary_for(const LoopDescription& loop, device::Device& device) {
   summary::Request request{loop.source, loop.build_options};
-  if (device.api == device::Api::opencl) {
-    request.extensions = device.extensions;
-    request.opencl_version = device.opencl_version;
+  if (device.info().api == device::Api::opencl) {
+    request.extensions = device.info().extensions;
+    request.opencl_version = device.info().opencl_version;
   }
-  return access::summary_of(request);
+  return access::DriverMacros().summary_of(
+      request, access::summary_of,
+      [&](const access::MacroProbe& probe) { return run_macro_probe(device, probe); });
 }
 
 // Left to the drivers, each slice could get another work-group size, and group ids would not fit.

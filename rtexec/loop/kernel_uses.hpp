@@ -8,7 +8,7 @@
 
 namespace tactus::rtexec {
 
-summary::Program summary_for(const LoopDescription& loop, const device::DeviceInfo& device);
+summary::Program summary_for(const LoopDescription& loop, device::Device& device);
 
 inline bool is_read_only(const BufferDescription& buffer) {
   return buffer.role == Role::input || buffer.role == Role::constant;

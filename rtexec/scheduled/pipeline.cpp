@@ -217,7 +217,7 @@ Pipeline measure_pipeline(const LoopDescription& loop, const Devices& devices) {
   Pipeline pipeline;
   graph::GraphBuilder builder;
   for (const auto& device : devices) {
-    pipeline.summaries.push_back(summary_for(loop, device->info()));
+    pipeline.summaries.push_back(summary_for(loop, *device));
     builder.graph.processors.push_back({device->info().id});
     if (std::ranges::count(builder.graph.processors, device->info().id, &TaskGraph::Processor::id) >
         1) {

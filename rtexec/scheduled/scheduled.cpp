@@ -95,9 +95,7 @@ class Assembler {
                                               const KernelDescription& kernel) {
     std::unique_ptr<device::Program>& program = programs_[{device, source}];
     if (!program) {
-      const device::DeviceInfo& info = devices_[device]->info();
-      const std::string assumed = pipeline_.summaries[device].assumptions(info.extensions);
-      program = devices_[device]->compile(assumed + source, loop_.build_options);
+      program = devices_[device]->compile(source, loop_.build_options);
     }
     return program->kernel(kernel.name);
   }

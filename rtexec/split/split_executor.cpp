@@ -18,7 +18,7 @@ std::vector<summary::Program> summaries_for(const LoopDescription& loop, DeviceS
   std::vector<summary::Program> summaries;
   summaries.reserve(devices.size());
   for (const auto& device : devices) {
-    summaries.push_back(summary_for(loop, device->info()));
+    summaries.push_back(summary_for(loop, *device));
   }
   return summaries;
 }
@@ -42,11 +42,7 @@ class SplitExecutor final : public Executor {
       for (const Slice& slice : partition.slices) {
         Workspace& workspace = workspaces_[slice.device];
         device::Kernel& whole_kernel = *whole_kernels[slice.device][index];
-        const std::string assumed =
-            summaries.empty()
-                ? ""
-                : summaries[slice.device].assumptions(devices[slice.device]->info().extensions);
-        const std::string source = assumed + slice_source(loop, partition.whole, slice.device);
+        const std::string source = slice_source(loop, partition.whole, slice.device);
         auto kernel =
             devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
         workspace.bind(*kernel, description);

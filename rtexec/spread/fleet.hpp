@@ -3,6 +3,7 @@
 // The devices of a run. The program sees only the first, its home; each other has a context of
 // ours.
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -12,6 +13,7 @@
 #include "core/base/clock.hpp"
 #include "core/formats/spread_channel.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
+#include "rtexec/access/driver_macros.hpp"
 #include "rtexec/select/history.hpp"
 
 namespace tactus::spread {
@@ -79,6 +81,8 @@ class Fleet {
   SpreadChannel& channel;
   /// The times of copies to and from each device, by their bytes.
   std::array<select::History, most_devices> transfers;
+  /// By a device's identity. Under the turn.
+  std::map<std::string, access::DriverMacros> macros;
 
  private:
   std::vector<Member> find_members() const;

@@ -251,6 +251,29 @@ std::vector<Touch> Call::touches(const std::vector<access::Footprint>& footprint
   return all;
 }
 
+std::optional<unsigned> Call::find_race(
+    const std::vector<std::vector<access::Footprint>>& slices) const {
+  for (std::size_t reader = 0; reader < slices.size(); ++reader) {
+    std::map<const Store*, ByteRanges> written_by_others;
+    for (std::size_t writer = 0; writer < slices.size(); ++writer) {
+      for (unsigned place = 0; writer != reader && place < views.size(); ++place) {
+        if (views[place] != nullptr && !slices[writer][place].writes.empty()) {
+          written_by_others[&views[place]->store()].add(
+              views[place]->place(slices[writer][place].writes));
+        }
+      }
+    }
+    for (unsigned place = 0; place < views.size(); ++place) {
+      const auto written = written_by_others.find(views[place] ? &views[place]->store() : nullptr);
+      if (written != written_by_others.end() &&
+          !views[place]->place(slices[reader][place].reads).shared_with(written->second).empty()) {
+        return place;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 void run_job(Fleet& fleet, const Call& call, const std::vector<std::size_t>& devices,
              std::vector<Piece>& pieces) {
   Job(fleet, call, devices, pieces).run();

@@ -26,6 +26,10 @@ struct Call {
   bool has_local_size = false;
 
   std::vector<Touch> touches(const std::vector<access::Footprint>& footprints) const;
+  /// The place of a parameter through which one of these slices may read what another writes,
+  /// through it or through another view of the same buffer.
+  std::optional<unsigned> find_race(
+      const std::vector<std::vector<access::Footprint>>& slices) const;
 };
 
 struct Piece {

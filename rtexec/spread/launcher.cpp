@@ -8,6 +8,7 @@
 #include "core/device/opencl/query.hpp"
 #include "rtexec/select/cuts.hpp"
 #include "rtexec/spread/backlog.hpp"
+#include "rtexec/spread/verification.hpp"
 
 namespace tactus::spread {
 namespace {
@@ -93,7 +94,6 @@ class Launcher {
       plan_ = planner_->plan(call);
       reason_ = plan_.reason;
       call_.emplace(std::move(call));
-      is_footprint_sure_ = program.is_checked_at_home();
     } catch (const Refusal& refusal) {
       reason_ = refusal.what();
     }
@@ -186,17 +186,34 @@ class Launcher {
   }
 
   void run_pieces() {
-    const Nanoseconds start = monotonic_now();
-    std::vector<std::size_t> devices;
-    std::vector<Piece> pieces = planner_->cut(*call_, plan_, devices);
+    Nanoseconds start = monotonic_now();
+    auto [pieces, devices, race] = planner_->cut(*call_, plan_);
+    const bool is_split = pieces.size() > 1;
+    std::optional<Verification> verification;
+    if (is_split && fleet_.channel.verifies_split) {
+      verification.emplace(*call_, [&](cl_command_queue queue) {
+        return next().clEnqueueNDRangeKernel(queue, given_.kernel, given_.dimensions, given_.offset,
+                                             given_.global, given_.local, 0, nullptr, nullptr);
+      });
+      start = monotonic_now();
+    }
     state().last_away = plan_.band;
     {
       const Backlog backlog(fleet_.channel, devices, plan_.seconds);
       run_job(fleet_, *call_, devices, pieces);
     }
-    attempt([&] { learn(pieces, start); });
-    fleet_.channel.launches_moved += pieces.size() == 1 ? 1 : 0;
-    fleet_.tally(kernel_->name, pieces.size() == 1 ? plan_.reason : "");
+    attempt([this, &done = pieces, start] { learn(done, start); });
+    const std::string difference = verification ? verification->compare() : "";
+    fleet_.channel.launches_verified += verification ? 1 : 0;
+    fleet_.channel.launches_moved += is_split ? 0 : 1;
+    fleet_.channel.launches_differing += difference.empty() ? 0 : 1;
+    SpreadTally* const tally = fleet_.tally(kernel_->name, is_split ? "" : plan_.reason);
+    if (tally != nullptr && !race.empty()) {
+      tally->race.add(race);
+    }
+    if (tally != nullptr && !difference.empty()) {
+      tally->difference.add(difference);
+    }
   }
 
   void learn(const std::vector<Piece>& pieces, Nanoseconds start) {
@@ -211,7 +228,7 @@ class Launcher {
   }
 
   std::vector<Touch> touches_at_home() const {
-    if (is_footprint_sure_) {
+    if (call_) {
       return call_->touches(plan_.shape->whole);
     }
     std::vector<Touch> touches;
@@ -281,7 +298,6 @@ class Launcher {
   Fleet& fleet_;
   /// Set if the kernel is understood.
   std::optional<Call> call_;
-  bool is_footprint_sure_ = false;
   Planner* planner_ = nullptr;
   Planner::Plan plan_;
   std::string reason_;

@@ -40,7 +40,13 @@ Planner::Planner(Fleet& fleet, Program& program, const summary::Kernel& kernel)
       program_(program),
       kernel_(kernel),
       device_count_(fleet.members().size()),
-      is_used_(kernel.parameters.size()) {
+      is_used_(kernel.parameters.size()),
+      is_kept_whole_(
+          std::string_view(fleet.channel.unsplit_kernels.data()).find(' ' + kernel.name + ' ') !=
+          std::string_view::npos) {
+  for (const summary::Parameter& parameter : kernel.parameters) {
+    race_texts_.push_back("one slice may read from '" + parameter.name + "' what another writes");
+  }
   for (const summary::Node& node : kernel.nodes) {
     if (node.op == summary::Op::argument) {
       is_used_.at(node.value) = true;
@@ -90,6 +96,9 @@ std::shared_ptr<Planner::Shape> Planner::shape_of(const Call& call) {
 std::string_view Planner::obstacle_to_splitting(const Call& call) const {
   if (!fleet_.channel.may_split) {
     return "--split is not given";
+  }
+  if (is_kept_whole_) {
+    return "--no-split names it";
   }
   if (!kernel_.obstacle.empty()) {
     return kernel_.obstacle;
@@ -189,6 +198,9 @@ Planner::Plan Planner::plan(const Call& call) {
     plan.way = plan.reason.empty() ? device_count_ : 0;
     return plan;
   }
+  if (plan.reason.empty()) {
+    plan.reason = race_between_halves(call, *plan.shape);
+  }
   if (!band->chooser.coasts()) {
     const auto predicted = predict(call, plan);
     plan.way = band->chooser.choose(
@@ -202,30 +214,49 @@ Planner::Plan Planner::plan(const Call& call) {
   return plan;
 }
 
-// The one with the fewest bytes that both halves need, and of equals the last.
-unsigned Planner::best_axis(const Call& call) {
+// One without a race, then the one with the fewest bytes that both halves need, and of equals the
+// last.
+void Planner::choose_axis(const Call& call, Shape& shape) const {
   constexpr std::size_t enough_groups = 16;
+  if (shape.axis) {
+    return;
+  }
   const access::Launch& launch = call.launch;
   const std::size_t most = std::max({launch.groups(0), launch.groups(1), launch.groups(2)});
-  unsigned best = 0;
-  std::uint64_t fewest = UINT64_MAX;
+  std::tuple lowest(true, true, UINT64_MAX);
   for (unsigned axis = 0; axis < launch.dimensions; ++axis) {
     const std::size_t groups = launch.groups(axis);
-    if (groups < std::min(most, enough_groups)) {
+    if (groups < 2) {
       continue;
     }
-    const auto low = call.touches(access::footprints(kernel_, launch, {axis, 0, groups / 2}));
-    const auto high = call.touches(access::footprints(kernel_, launch, {axis, groups / 2, groups}));
+    const std::vector halves{access::footprints(kernel_, launch, {axis, 0, groups / 2}),
+                             access::footprints(kernel_, launch, {axis, groups / 2, groups})};
+    const auto low = call.touches(halves[0]);
+    const auto high = call.touches(halves[1]);
     std::uint64_t bytes = 0;
     for (std::size_t index = 0; index < low.size(); ++index) {
       // What both write is fetched and compared in every launch; what both read may stay put.
       bytes += low[index].needs.shared_with(high[index].needs).bytes() +
                4 * low[index].writes.shared_with(high[index].writes).bytes();
     }
-    best = bytes <= fewest ? axis : best;
-    fewest = std::min(fewest, bytes);
+    const std::tuple cost(call.find_race(halves).has_value(),
+                          groups < std::min(most, enough_groups), bytes);
+    if (cost <= lowest) {
+      lowest = cost;
+      shape.axis = axis;
+      shape.halves = halves;
+    }
   }
-  return best;
+}
+
+std::string_view Planner::race_between_halves(const Call& call, Shape& shape) const {
+  // Most kernels read nothing that they write, and need no axis until they are split.
+  if (!call.find_race({shape.whole, shape.whole})) {
+    return {};
+  }
+  choose_axis(call, shape);
+  const std::optional<unsigned> place = call.find_race(shape.halves);
+  return place ? std::string_view(race_texts_[*place]) : std::string_view();
 }
 
 const std::vector<access::Footprint>& Planner::footprints(const Call& call, Shape& shape,
@@ -240,14 +271,12 @@ const std::vector<access::Footprint>& Planner::footprints(const Call& call, Shap
   return known;
 }
 
-std::vector<Piece> Planner::cut(const Call& call, const Plan& plan,
-                                std::vector<std::size_t>& devices) {
+Planner::Cut Planner::cut(const Call& call, const Plan& plan) {
   Shape& shape = *plan.shape;
   if (plan.way < device_count_) {
-    devices = {plan.way};
-    return {{{0, 0, call.launch.groups(0)}, call.touches(shape.whole), plan.way}};
+    return {{{{0, 0, call.launch.groups(0)}, call.touches(shape.whole), plan.way}}, {plan.way}};
   }
-  shape.axis = shape.axis ? *shape.axis : best_axis(call);
+  choose_axis(call, shape);
   const std::size_t groups = call.launch.groups(*shape.axis);
   const Partitioning partitioning = fleet_.channel.partitioning;
   const std::vector<double> shares = shares_for(plan);
@@ -268,18 +297,27 @@ std::vector<Piece> Planner::cut(const Call& call, const Plan& plan,
     std::ranges::sort(cuts);
   }
   std::vector<select::Part> parts = select::parts_between(cuts, !is_dealt);
+  Cut made;
   for (std::size_t index = 0; index < std::min(parts.size(), device_count_); ++index) {
-    devices.push_back(parts[index].device.value_or(index));
+    made.devices.push_back(parts[index].device.value_or(index));
   }
   if (!is_dealt && partitioning == Partitioning::adaptive && repays_shared_edges(call, plan)) {
     parts = select::with_shared_edges(parts);
   }
-  std::vector<Piece> pieces;
+  std::vector<std::vector<access::Footprint>> slices;
   for (const select::Part& part : parts) {
     const access::Slice slice{*shape.axis, part.first, part.end};
-    pieces.push_back({slice, call.touches(footprints(call, shape, slice)), part.device});
+    slices.push_back(footprints(call, shape, slice));
+    made.pieces.push_back({slice, call.touches(slices.back()), part.device});
   }
-  return pieces;
+  // The halves may be apart where these slices are not.
+  if (const std::optional<unsigned> place = call.find_race(slices)) {
+    made.race = race_texts_[*place];
+    if (!fleet_.channel.always_split) {
+      throw WrongLaunch(race_texts_[*place]);
+    }
+  }
+  return made;
 }
 
 // What is written near a cut then passes through the host in every launch.

@@ -18,6 +18,8 @@ class Planner {
     std::vector<access::Footprint> whole;
     /// Along which it is best cut, once that has been asked.
     std::optional<unsigned> axis;
+    /// The footprints of the two halves along it.
+    std::vector<std::vector<access::Footprint>> halves;
     std::map<std::pair<std::size_t, std::size_t>, std::vector<access::Footprint>> slices;
   };
 
@@ -49,8 +51,15 @@ class Planner {
   /// Keeps of the call's values only those that the summary uses.
   std::vector<std::string> values_of(const std::vector<Argument>& arguments) const;
   Plan plan(const Call& call);
-  /// Also gives the devices that take part.
-  std::vector<Piece> cut(const Call& call, const Plan& plan, std::vector<std::size_t>& devices);
+  struct Cut {
+    std::vector<Piece> pieces;
+    /// Those that take part.
+    std::vector<std::size_t> devices;
+    /// Says where one piece may read what another writes. Only under --always-split is there any.
+    std::string_view race;
+  };
+  /// Throws a WrongLaunch for such a race otherwise.
+  Cut cut(const Call& call, const Plan& plan);
   void learn(const Call& call, const Plan& plan, const std::vector<Piece>& pieces, double seconds);
 
  private:
@@ -58,7 +67,8 @@ class Planner {
   std::string_view obstacle_to_splitting(const Call& call) const;
   const std::vector<access::Footprint>& footprints(const Call& call, Shape& shape,
                                                    access::Slice slice);
-  unsigned best_axis(const Call& call);
+  void choose_axis(const Call& call, Shape& shape) const;
+  std::string_view race_between_halves(const Call& call, Shape& shape) const;
   double kernel_seconds(std::size_t device, double operations) const;
   double moving_seconds(std::size_t device, const std::vector<Touch>& touches) const;
   std::vector<std::optional<select::Outcome>> predict(const Call& call, const Plan& plan);
@@ -72,6 +82,9 @@ class Planner {
   const summary::Kernel& kernel_;
   std::size_t device_count_;
   std::vector<bool> is_used_;
+  bool is_kept_whole_;
+  /// For each parameter, what is said of a race there.
+  std::vector<std::string> race_texts_;
   /// Also by whether the program gave the local size.
   std::map<std::pair<access::Launch, bool>, std::shared_ptr<Shape>> shapes_;
   std::map<long, std::shared_ptr<Band>> bands_;

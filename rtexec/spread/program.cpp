@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/base/digest.hpp"
+#include "core/interpose/guest.hpp"
 #include "rtexec/spread/cache.hpp"
 
 namespace tactus::spread {
@@ -38,6 +39,9 @@ size_t tactus_linear_id(void) {
 #define get_global_linear_id tactus_linear_id
 )";
 
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
+
 std::string define(const std::string& name, std::size_t value) {
   return "#define TACTUS_" + name + ' ' + std::to_string(value) + "ul\n";
 }
@@ -62,12 +66,7 @@ Program::Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text
     : fleet_(fleet),
       home_(std::move(home)),
       text_(std::move(text)),
-      is_from_binary_(is_from_binary) {
-  // Now, since the program may rewrite those files for its next build.
-  if (!is_from_binary && (text_.source + text_.options).find("include") != std::string::npos) {
-    summary_ = analyse();
-  }
-}
+      is_from_binary_(is_from_binary) {}
 
 Program::~Program() {
   for (const auto& [key, build] : builds_) {
@@ -80,41 +79,85 @@ Program::~Program() {
   }
 }
 
+std::string Program::run_probe(std::size_t device, const access::MacroProbe& probe) const {
+  const OwnAllocations own;
+  const opencl::Dispatch& calls = fleet_.calls;
+  Lane& lane = fleet_.lane(device, *home_);
+  const char* source = probe.source.c_str();
+  cl_int code = CL_SUCCESS;
+  const Owned<cl_program> program(
+      calls.clCreateProgramWithSource(lane.context(), 1, &source, nullptr, &code),
+      calls.clReleaseProgram);
+  check("clCreateProgramWithSource", code);
+  check("clBuildProgram", calls.clBuildProgram(program.get(), 1, &fleet_.members()[device].device,
+                                               probe.options.c_str(), nullptr, nullptr));
+  const Owned<cl_kernel> kernel(
+      calls.clCreateKernel(program.get(), access::MacroProbe::kernel, &code),
+      calls.clReleaseKernel);
+  check("clCreateKernel", code);
+  std::string text(access::MacroProbe::buffer_bytes, '\0');
+  // Over our own memory, which a pool neither serves nor counts as a miss of its plan.
+  cl_mem memory =
+      calls.clCreateBuffer(lane.context(), CL_MEM_USE_HOST_PTR, text.size(), text.data(), &code);
+  check("clCreateBuffer", code);
+  const Owned<cl_mem> buffer(memory, calls.clReleaseMemObject);
+  check("clSetKernelArg", calls.clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory));
+  const std::size_t one = 1;
+  check("clEnqueueNDRangeKernel",
+        calls.clEnqueueNDRangeKernel(lane.queue(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr,
+                                     nullptr));
+  std::string answer(text.size(), '\0');
+  check("clEnqueueReadBuffer",
+        calls.clEnqueueReadBuffer(lane.queue(), memory, CL_TRUE, 0, answer.size(), answer.data(), 0,
+                                  nullptr, nullptr));
+  return answer;
+}
+
 summary::Program Program::analyse() const {
-  std::string first;
-  for (const Member& member : fleet_.members()) {
+  const auto summarise = [&](const summary::Request& request) {
+    return summary::decode_program(ask_for_summary(fleet_.channel, request));
+  };
+  summary::Program program;
+  for (std::size_t device = 0; device < fleet_.members().size(); ++device) {
+    const Member& member = fleet_.members()[device];
     summary::Request request = text_;
     request.extensions = member.extensions;
     request.opencl_version = member.opencl_version;
-    const std::string answer = ask_for_summary(fleet_.channel, request);
-    if (!first.empty() && answer != first) {
+    summary::Program found = fleet_.macros[member.identity].summary_of(
+        request, summarise,
+        [&](const access::MacroProbe& probe) { return run_probe(device, probe); });
+    if (!found.failure.empty()) {
+      return found;
+    }
+    if (device > 0 && summary::encode(found) != summary::encode(program)) {
       return {.failure = "its source means different things on these devices"};
     }
-    first = answer;
+    program = std::move(found);
   }
-  summary::Program program = summary::decode_program(first);
   if (!program.includes.empty() && is_from_binary_) {
     return {.failure = "it came as a binary, and the files that it includes may have changed"};
   }
   return program;
 }
 
-const summary::Kernel& Program::summary_of(const std::string& kernel) {
+bool Program::may_include_files() const {
+  return !is_from_binary_ && (text_.source + text_.options).find("include") != std::string::npos;
+}
+
+void Program::analyse_once() {
   if (!summary_) {
     summary_ = analyse();
   }
+}
+
+const summary::Kernel& Program::summary_of(const std::string& kernel) {
+  analyse_once();
   const summary::Kernel* const found = summary_->find(kernel);
   if (found == nullptr) {
     throw Refusal(summary_->failure.empty() ? "the analysis does not find it in its source"
                                             : summary_->failure);
   }
   return *found;
-}
-
-bool Program::is_checked_at_home() const {
-  return summary_->tested_extensions.empty() || std::ranges::any_of(builds_, [](const auto& build) {
-           return build.first.first == 0 && build.second.code == CL_SUCCESS;
-         });
 }
 
 void Program::check_includes() const {
@@ -131,8 +174,7 @@ Program::Build Program::build(std::size_t device, const std::string& prelude) {
   // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
   // contexts. So each device's text is its own.
   const std::string source =
-      "typedef int tactus_device_" + std::to_string(device) + ";\n" +
-      summary_->assumptions(fleet_.members()[device].extensions) + prelude + "#line 1\n" +
+      "typedef int tactus_device_" + std::to_string(device) + ";\n" + prelude + "#line 1\n" +
       text_.source.substr(text_.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   const char* text = source.c_str();
   Build made;

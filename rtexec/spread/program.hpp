@@ -37,10 +37,10 @@ class Program {
     return *home_;
   }
 
+  bool may_include_files() const;
+  void analyse_once();
   /// Throws a Refusal if there is none that holds for all devices.
   const summary::Kernel& summary_of(const std::string& kernel);
-  /// Whether the summary is known to hold for the program's own build.
-  bool is_checked_at_home() const;
   /// Builds it the first time. Throws a Refusal if that fails.
   cl_kernel kernel_on(std::size_t device, const std::string& prelude, const std::string& name);
 
@@ -52,6 +52,7 @@ class Program {
   };
 
   summary::Program analyse() const;
+  std::string run_probe(std::size_t device, const access::MacroProbe& probe) const;
   void check_includes() const;
   Build build(std::size_t device, const std::string& prelude);
 

@@ -71,6 +71,11 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
     }
     record->built.reset(new BuiltProgram{
         {state().fleet, state().home_in(record->context), text, record->is_from_binary}});
+    // Now, since the program may rewrite those files for its next build.
+    if (record->built->program.may_include_files()) {
+      const auto turn = state().order.take_turn();
+      record->built->program.analyse_once();
+    }
   });
   const cl_int code = next().clBuildProgram(program, count, devices, options, notify, data);
   if (code != CL_SUCCESS) {

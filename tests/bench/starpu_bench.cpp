@@ -57,7 +57,7 @@ class StarpuStep {
     const char* text = loop.source.c_str();
     cl_program program = clCreateProgramWithSource(context_, 1, &text, nullptr, nullptr);
     require(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
-    const auto summary = rtexec::summary_for(loop, device::describe_opencl_device("cl:0"));
+    const auto summary = rtexec::summary_for(loop, *device::open_device("cl:0"));
     for (const KernelDescription& kernel : loop.kernels) {
       add_task(kernel, program, summary, uses_own_driver);
     }

@@ -65,11 +65,12 @@ class Workloads(Case):
         self.need_clang()
         self.needs_first_device()
         devices = self.two_devices()
-        # The libraries' own caches start empty, so that their sources are seen.
         fresh = {"XDG_CACHE_HOME": str(self.folder / "cache")}
+        # First, so that the libraries' own caches hold binaries whose source has not been seen.
+        whole = self.tactus("run", "--devices", devices[0], "--", *command, environment=fresh)
         split = self.tactus("run", "--devices", ",".join(devices), "--always-split", "--",
                             *command, environment=fresh)
-        whole = self.tactus("run", "--devices", devices[0], "--", *command, environment=fresh)
+        self.assertNotIn("binary", split.stderr)
         self.assertEqual(split.stdout, whole.stdout)
         self.assertGreater(split.json["launches_split"], 0)
 

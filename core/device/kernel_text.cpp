@@ -192,10 +192,22 @@ std::string SourceEdits::apply() const {
                            [](const Edit& edit) { return std::pair(edit.start, edit.end); });
   std::string text;
   std::size_t copied = 0;
+  std::size_t line = 1;
+  const auto pass_to = [&](std::size_t end) {
+    const std::string_view part = source_.substr(copied, std::max(end, copied) - copied);
+    copied += part.size();
+    line += std::ranges::count(part, '\n');
+    return part;
+  };
   for (const Edit& edit : edits) {
-    text += source_.substr(copied, std::max(edit.start, copied) - copied);
+    text += pass_to(edit.start);
     text += edit.text;
-    copied = std::max(copied, edit.end);
+    const std::string_view replaced = pass_to(edit.end);
+    if (edit.text.find('\n') != std::string::npos) {
+      text += "\n#line " + std::to_string(line) + '\n';
+    } else {
+      text.append(std::ranges::count(replaced, '\n'), '\n');
+    }
   }
   return text += source_.substr(copied);
 }

@@ -57,7 +57,8 @@ std::vector<FunctionText> find_functions(const Tokens& tokens);
 /// points to, the place of the semicolon that ends the declaration.
 std::optional<std::size_t> end_of_variable(const Tokens& tokens, std::size_t place);
 
-/// Changes to a source, by its tokens. They keep its lines unless their texts add some.
+/// Changes to a source, by its tokens. What follows an edit keeps its line number, by a #line if
+/// the edit's text has lines of its own.
 class SourceEdits {
  public:
   explicit SourceEdits(std::string_view source) : source_(source) {}

@@ -152,6 +152,12 @@ void CallableSource::check_movable(const FunctionText& kernel, std::string_view 
       fail("kernel '{}' changes a macro before its local variable '{}'; do so above the kernel",
            tokens_[kernel.name].text, variable);
     }
+    const bool is_tested = before.is_one_of({"ifdef", "ifndef", "defined"}) ||
+                           (before.text == "(" && tokens_[place - 2].text == "defined");
+    if (token.text == variable && is_tested) {
+      fail("in kernel '{}', a local variable and a tested macro are both named '{}'; rename one",
+           tokens_[kernel.name].text, variable);
+    }
     const bool is_member =
         before.text == "." || (before.text == ">" && tokens_[place - 2].text == "-");
     if (token.text == variable && is_member) {
@@ -195,6 +201,32 @@ void CallableSource::move_local_variables(const FunctionText& kernel, SourceEdit
   }
 }
 
+// Moving local variables adds lines, which a #line then takes back. In a branch that is not taken
+// the compiler passes over that #line, so another follows each branch.
+void CallableSource::keep_line_numbers(SourceEdits& edits) const {
+  const auto moves_lines = [&](const FunctionText& function) {
+    return function.is_kernel && !local_variables(function).empty();
+  };
+  if (std::ranges::none_of(functions_, moves_lines)) {
+    return;
+  }
+  unsigned branch_end = 0;
+  for (std::size_t place = 1; place < tokens_.size(); ++place) {
+    const Token& token = tokens_[place];
+    if (branch_end != 0 && token.directive != branch_end) {
+      edits.insert_before(token, "\n");
+      branch_end = 0;
+    }
+    if (tokens_[place - 1].text != "#") {
+      continue;
+    }
+    if (token.text == "line" && source_.find("__LINE__") != std::string_view::npos) {
+      fail("a source with local variables cannot have both #line and __LINE__");
+    }
+    branch_end = token.is_one_of({"else", "elif", "endif"}) ? token.directive : branch_end;
+  }
+}
+
 void CallableSource::pass_place(SourceEdits& edits) const {
   const Names askers = reach_.users_of(asks_for_place);
   std::map<std::string_view, std::string> added;
@@ -225,6 +257,7 @@ void CallableSource::pass_place(SourceEdits& edits) const {
 std::string CallableSource::write(
     const std::set<std::pair<std::string, std::size_t>>& moved) const {
   SourceEdits edits(source_);
+  keep_line_numbers(edits);
   for (const FunctionText& function : functions_) {
     if (function.is_kernel) {
       move_local_variables(function, edits);

@@ -1,9 +1,9 @@
 #pragma once
 
 // Turns a user's kernels into functions that the resident kernel can call for any work-item of any
-// range. Each function that asks where it is gets a first parameter, `tactus_at`, which macros read
-// in place of the device's own ids. A kernel's `__local` variables move into a structure, since
-// only a kernel may declare them. What the rewriting misses does not compile.
+// range. Each function that asks where it is gets a first parameter, `tactus_at`, which our id
+// functions read in place of the device's own ids. A kernel's `__local` variables move into a
+// structure, since only a kernel may declare them. What the rewriting misses does not compile.
 
 #include "rtexec/loop/word_reach.hpp"
 
@@ -40,6 +40,7 @@ class CallableSource {
   void check_movable(const device::FunctionText& kernel, std::string_view variable,
                      std::size_t declaration) const;
   void move_local_variables(const device::FunctionText& kernel, device::SourceEdits& edits) const;
+  void keep_line_numbers(device::SourceEdits& edits) const;
   void pass_place(device::SourceEdits& edits) const;
 
   std::string_view source_;

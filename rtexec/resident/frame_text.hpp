@@ -9,9 +9,19 @@ namespace tactus::rtexec::frame_text {
 /// Before the user's source, so that its macros do not reach them.
 constexpr std::string_view helpers = R"(
 typedef uint __attribute__((may_alias)) tactus_word;
+typedef uint tactus_uint;
+typedef ulong tactus_ulong;
 typedef struct { uint dimensions, group_id[3], item_id[3], groups[3], items[3]; } tactus_place;
 
-#define TACTUS_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define TACTUS_INLINE static inline __attribute__((always_inline))
+
+// A lone item waits for nobody, and PoCL's compiler aborts on some loops with barriers.
+TACTUS_INLINE void tactus_barrier(void) {
+#if TACTUS_ITEMS > 1 || TACTUS_GROUPS > 1
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
+}
+#define TACTUS_BARRIER tactus_barrier()
 #define TACTUS_IDLE 1u
 #define TACTUS_STALLED 2u
 
@@ -40,7 +50,8 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
 #define TACTUS_DEFINE_RECEIVE(name, pointer)                                              \
   static void name(volatile __global ulong* from, pointer to, uint keeps, uint count,     \
                    uint tag, ulong polls, volatile __local uint* leave) {                 \
-    const uint batch = min(8u, (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS);                \
+    const uint turns = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                         \
+    const uint batch = turns < 8 ? turns : 8;                                             \
     for (uint first = 0; first < count; first += batch * TACTUS_ITEMS) {                  \
       const uint base = first + tactus_item();                                            \
       ulong words[8];                                                                     \
@@ -76,7 +87,7 @@ TACTUS_DEFINE_RECEIVE(tactus_receive_local, __local tactus_word*)
 
 // Every item makes the same number of turns, so that a loop of one turn is compiled to none.
 #define TACTUS_SHARE_OUT(count, first, stride)                                   \
-  for (uint tactus_base = first, tactus_i = tactus_base + tactus_item();         \
+  for (tactus_uint tactus_base = first, tactus_i = tactus_base + tactus_item();  \
        tactus_base < (count); tactus_base += stride, tactus_i += stride)         \
     if (tactus_is_below(tactus_i, count))
 #define TACTUS_FOR_WORDS(count) TACTUS_SHARE_OUT(count, 0, TACTUS_ITEMS)
@@ -109,44 +120,37 @@ static void tactus_meet(volatile __global uint* counter, uint target, ulong poll
 #endif
 
 #define TACTUS_AXIS(field, d, beyond) \
-  ((size_t)((d) == 0 ? tactus_at.field[0] : (d) == 1 ? tactus_at.field[1] \
-            : (d) == 2 ? tactus_at.field[2] : beyond))
-static size_t tactus_local_id(tactus_place tactus_at, uint d) { return TACTUS_AXIS(item_id, d, 0); }
-static size_t tactus_group_id(tactus_place tactus_at, uint d) { return TACTUS_AXIS(group_id, d, 0); }
-static size_t tactus_items(tactus_place tactus_at, uint d) { return TACTUS_AXIS(items, d, 1); }
-static size_t tactus_groups(tactus_place tactus_at, uint d) { return TACTUS_AXIS(groups, d, 1); }
-static size_t tactus_global_size(tactus_place at, uint d) {
-  return tactus_groups(at, d) * tactus_items(at, d);
+  ((size_t)((d) == 0 ? at.field[0] : (d) == 1 ? at.field[1] : (d) == 2 ? at.field[2] : beyond))
+static uint tactus_get_work_dim(tactus_place at) { return at.dimensions; }
+static size_t tactus_get_local_id(tactus_place at, uint d) { return TACTUS_AXIS(item_id, d, 0); }
+static size_t tactus_get_group_id(tactus_place at, uint d) { return TACTUS_AXIS(group_id, d, 0); }
+static size_t tactus_get_local_size(tactus_place at, uint d) { return TACTUS_AXIS(items, d, 1); }
+static size_t tactus_get_num_groups(tactus_place at, uint d) { return TACTUS_AXIS(groups, d, 1); }
+static size_t tactus_get_enqueued_local_size(tactus_place at, uint d) {
+  return tactus_get_local_size(at, d);
 }
-static size_t tactus_global_id(tactus_place at, uint d) {
-  return tactus_group_id(at, d) * tactus_items(at, d) + tactus_local_id(at, d);
+static size_t tactus_get_global_size(tactus_place at, uint d) {
+  return tactus_get_num_groups(at, d) * tactus_get_local_size(at, d);
 }
-#define get_work_dim() (tactus_at.dimensions)
-#define get_local_id(d) tactus_local_id(tactus_at, d)
-#define get_group_id(d) tactus_group_id(tactus_at, d)
-#define get_local_size(d) tactus_items(tactus_at, d)
-#define get_enqueued_local_size(d) tactus_items(tactus_at, d)
-#define get_num_groups(d) tactus_groups(tactus_at, d)
-#define get_global_size(d) tactus_global_size(tactus_at, d)
-#define get_global_id(d) tactus_global_id(tactus_at, d)
-#define get_global_offset(d) ((size_t)0)
-#define get_global_linear_id() \
-  ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0))
-#define get_local_linear_id() \
-  ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
-#ifdef __CUDACC__
-#define threadIdx dim3(get_local_id(0), get_local_id(1), get_local_id(2))
-#define blockIdx dim3(get_group_id(0), get_group_id(1), get_group_id(2))
-#define blockDim dim3(get_local_size(0), get_local_size(1), get_local_size(2))
-#define gridDim dim3(get_num_groups(0), get_num_groups(1), get_num_groups(2))
-#endif
+static size_t tactus_get_global_id(tactus_place at, uint d) {
+  return tactus_get_group_id(at, d) * tactus_get_local_size(at, d) + tactus_get_local_id(at, d);
+}
+static size_t tactus_get_global_offset(tactus_place at, uint d) { return 0 * d * at.dimensions; }
+static size_t tactus_get_global_linear_id(tactus_place at) {
+  return (tactus_get_global_id(at, 2) * tactus_get_global_size(at, 1) +
+          tactus_get_global_id(at, 1)) * tactus_get_global_size(at, 0) + tactus_get_global_id(at, 0);
+}
+static size_t tactus_get_local_linear_id(tactus_place at) {
+  return (at.item_id[2] * at.items[1] + at.item_id[1]) * at.items[0] + at.item_id[0];
+}
 )";
 
 /// After the user's source, whose macros are in force. So every name has a prefix.
 constexpr std::string_view kernel = R"(
-__kernel void {name}(volatile __global ulong* tactus_mailbox, uint tactus_tag, ulong tactus_polls,
-                     volatile __global uint* tactus_counter, uint tactus_offset{parameters}) {{
-  volatile __local uint tactus_leave;
+__kernel void {name}(volatile __global tactus_ulong* tactus_mailbox, tactus_uint tactus_tag,
+                     tactus_ulong tactus_polls, volatile __global tactus_uint* tactus_counter,
+                     tactus_uint tactus_offset{parameters}) {{
+  volatile __local tactus_uint tactus_leave;
 {declarations}
   tactus_mailbox += tactus_offset;
   tactus_leave = 0;
@@ -169,7 +173,7 @@ __kernel void {name}(volatile __global ulong* tactus_mailbox, uint tactus_tag, u
   }}
 {stores}
   if (tactus_group() == 0 && tactus_item() == 0) {{
-    tactus_mailbox[{exit_word}] = (ulong)(tactus_leave & TACTUS_STALLED) << 32 | tactus_tag;
+    tactus_mailbox[{exit_word}] = (tactus_ulong)(tactus_leave & TACTUS_STALLED) << 32 | tactus_tag;
   }}
 }}
 )";

@@ -49,7 +49,7 @@ class ResidentExecutor final : public Executor {
         workspace_(device, loop, device::MemoryKind::device) {
     const ResidentSource source = write_resident_source(loop, source_, kernels, layout_);
     try {
-      kernel_ = device.compile(source.text, loop.build_options)->kernel(ResidentSource::name);
+      kernel_ = device.compile(source.text, source.options)->kernel(ResidentSource::name);
     } catch (const Error& error) {
       fail("its kernels cannot be rewritten as functions, for {}", error.what());
     }

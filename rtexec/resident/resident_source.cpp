@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
+#include "core/base/fail.hpp"
+#include "core/device/work_item_ids.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/memory/elements.hpp"
 #include "rtexec/resident/frame_text.hpp"
@@ -13,31 +14,6 @@ namespace tactus::rtexec {
 namespace {
 
 using device::Space;
-
-/// The helpers, out of reach of an option such as -Dcount=3 that redefines one of their names.
-std::string shielded_helpers(const std::string& build_options) {
-  const device::Tokens used = device::tokenise(frame_text::helpers);
-  std::string undefines;
-  std::string defines;
-  std::istringstream options(build_options);
-  for (std::string option; options >> option;) {
-    if (!option.starts_with("-D")) {
-      continue;
-    }
-    std::string macro = option.substr(2);
-    if (macro.empty()) {
-      options >> macro;
-    }
-    const std::size_t sign = macro.find('=');
-    const std::string name = macro.substr(0, sign);
-    if (std::ranges::count(used, name, &device::Token::text) > 0) {
-      undefines += fmt::format("#undef {}\n", name);
-      defines += fmt::format("#define {} {}\n", name,
-                             sign == std::string::npos ? "1" : macro.substr(sign + 1));
-    }
-  }
-  return fmt::format("{}{}{}", undefines, frame_text::helpers, defines);
-}
 
 class Writer {
  public:
@@ -50,7 +26,7 @@ class Writer {
       add_buffer(buffer);
     }
     if (layout_.groups > 1) {
-      declarations_ += "  uint tactus_met = 0;\n";
+      declarations_ += "  tactus_uint tactus_met = 0;\n";
     }
     std::string stages;
     for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
@@ -58,10 +34,14 @@ class Writer {
       stages += stage(kernel);
       stages += fmt::format("    {};\n", meeting(layout_.stages[kernel].is_wide || is_next_wide));
     }
-    std::string text = fmt::format(
-        "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_STOP_TAG {}u\n{}{}",
-        layout_.groups, layout_.group_items, stop_tag, shielded_helpers(loop_.build_options),
-        source_.write(moved_));
+    const std::string definitions = fmt::format(
+        "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_STOP_TAG {}u\n{}",
+        layout_.groups, layout_.group_items, stop_tag, frame_text::helpers);
+    auto [text, options, obstacle] = device::replace_id_functions(
+        {definitions, "tactus_at"}, source_.write(moved_), loop_.build_options);
+    if (!obstacle.empty()) {
+      fail("{}", obstacle);
+    }
     text += fmt::format(
         frame_text::kernel, fmt::arg("name", ResidentSource::name),
         fmt::arg("parameters", parameters_), fmt::arg("declarations", declarations_),
@@ -70,7 +50,7 @@ class Writer {
         fmt::arg("sends", sends()), fmt::arg("last_tag", last_tag), fmt::arg("stores", stores_),
         fmt::arg("ready_word", MailboxLayout::ready_word),
         fmt::arg("exit_word", MailboxLayout::exit_word));
-    return {text, extras_};
+    return {text, options, extras_};
   }
 
  private:
@@ -116,8 +96,9 @@ class Writer {
     std::string lines;
     for (const Port& port : layout_.mailbox.outputs) {
       lines += fmt::format(
-          "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_i] = (ulong)tactus_tag << 32 | "
-          "{};\n",
+          "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_i] = (tactus_ulong)tactus_tag << "
+          "32"
+          " | {};\n",
           port.words, port.first_word, port.buffer ? words_of(*port.buffer) + "[tactus_i]" : "0");
     }
     return lines;
@@ -181,7 +162,7 @@ class Writer {
     } else {
       // The barrier keeps the next group out of local memory that this one still reads.
       work = fmt::format(
-          "for (uint tactus_g = tactus_group(); tactus_g < {}u; tactus_g += {}u) {{ {} "
+          "for (tactus_uint tactus_g = tactus_group(); tactus_g < {}u; tactus_g += {}u) {{ {} "
           "TACTUS_BARRIER; }}",
           groups, width, call(kernel, "tactus_g", "tactus_item()"));
     }

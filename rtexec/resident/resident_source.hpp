@@ -25,6 +25,7 @@ struct ResidentSource {
   };
 
   std::string text;
+  std::string options;
   std::vector<Extra> extras;
 };
 

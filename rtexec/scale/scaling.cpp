@@ -20,11 +20,9 @@ class Core {
  public:
   Core(const LoopDescription& loop, const KernelDescription& kernel, const device::Range& whole,
        const std::string& id, std::size_t place)
-      : whole_(whole),
-        device_(device::open_device(id)),
-        testbed_(*device_, loop),
-        kernel_(device_->compile(rtexec::slice_source(loop, whole, place), loop.build_options)
-                    ->kernel(kernel.name)) {
+      : whole_(whole), device_(device::open_device(id)), testbed_(*device_, loop) {
+    const device::KernelSource source = rtexec::slice_source(loop, whole, place);
+    kernel_ = device_->compile(source.text, source.options)->kernel(kernel.name);
     testbed_.workspace().bind(*kernel_, kernel);
     // The driver compiles once for a launch with an offset, and once for one without.
     run(0, 1);

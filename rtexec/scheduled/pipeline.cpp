@@ -145,13 +145,14 @@ std::size_t most_parts(const LoopDescription& loop, KernelDescription kernel,
   }
   std::size_t parts = 1;
   try {
+    slice_source(loop, range_of(kernel), 0);
     while (parts < summaries.size() && partition_kernel(loop, without_declarations(kernel),
                                                         std::vector(parts + 1, 1.0), summaries)
                                                .slices.size() > parts) {
       ++parts;
     }
   } catch (const Error&) {
-    // More slices would use each other's data.
+    // Its source cannot run in slices, or more of them would use each other's data.
     return parts;
   }
   return parts;

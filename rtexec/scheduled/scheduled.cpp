@@ -91,13 +91,14 @@ class Assembler {
   }
 
  private:
-  std::unique_ptr<device::Kernel> kernel_from(const std::string& source, std::size_t device,
-                                              const KernelDescription& kernel) {
-    std::unique_ptr<device::Program>& program = programs_[{device, source}];
+  std::unique_ptr<device::Kernel> kernel_from(const device::KernelSource& source,
+                                              std::size_t device, const KernelDescription& kernel) {
+    std::unique_ptr<device::Program>& program = programs_[{device, source.text}];
     if (!program) {
       const device::DeviceInfo& info = devices_[device]->info();
       const std::string assumed = pipeline_.summaries[device].assumptions(info.extensions);
-      program = devices_[device]->compile(assumed + source, loop_.build_options);
+      program =
+          devices_[device]->compile(device::after_prelude(assumed, source.text), source.options);
     }
     return program->kernel(kernel.name);
   }
@@ -105,8 +106,9 @@ class Assembler {
   void add_whole(const Placement& part, bool is_beside) {
     const KernelDescription& kernel = loop_.kernels[part.task];
     jobs_.push_back({part.processor, pipeline_.uses[part.task], is_beside});
-    launches_.push_back(
-        {&kernel, kernel_from(loop_.source, part.processor, kernel), range_of(kernel)});
+    launches_.push_back({&kernel,
+                         kernel_from({loop_.source, loop_.build_options}, part.processor, kernel),
+                         range_of(kernel)});
   }
 
   void add_slices(const Schedule& parts) {

@@ -179,29 +179,30 @@ std::string find_fault(const LoopDescription& loop, const Partition& partition) 
   return covered == partition.whole.global[axis] ? "" : "its slices do not cover its range";
 }
 
-std::string slice_prelude(const device::Range& whole) {
-  return fmt::format(R"(
-size_t tactus_global_size(uint d) {{ return d == 0 ? {}ul : d == 1 ? {}ul : d == 2 ? {}ul : 1; }}
-size_t tactus_group_id(uint d) {{ return get_group_id(d) + get_global_offset(d) / get_local_size(d); }}
-#define get_global_size(d) tactus_global_size(d)
-#define get_num_groups(d) (tactus_global_size(d) / get_local_size(d))
-#define get_group_id(d) tactus_group_id(d)
-#define get_global_offset(d) ((size_t)0)
-#define get_global_linear_id() \
-  ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0))
-#ifdef __CUDACC__
-#define blockIdx dim3(get_group_id(0), get_group_id(1), get_group_id(2))
-#define gridDim dim3(get_num_groups(0), get_num_groups(1), get_num_groups(2))
-#endif
-)",
-                     whole.global[0], whole.global[1], whole.global[2]);
-}
-
 // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
 // contexts. So each device's text is its own.
-std::string slice_source(const LoopDescription& loop, const device::Range& whole,
-                         std::size_t device) {
-  return fmt::format("typedef int tactus_slice_{};{}{}", device, slice_prelude(whole), loop.source);
+device::KernelSource slice_source(const LoopDescription& loop, const device::Range& whole,
+                                  std::size_t device) {
+  const std::string definitions =
+      fmt::format(R"(
+typedef int tactus_slice_{};
+size_t tactus_get_global_size(uint d) {{ return d == 0 ? {}ul : d == 1 ? {}ul : d == 2 ? {}ul : 1; }}
+size_t tactus_get_num_groups(uint d) {{ return tactus_get_global_size(d) / get_local_size(d); }}
+size_t tactus_get_group_id(uint d) {{
+  return get_group_id(d) + get_global_offset(d) / get_local_size(d);
+}}
+size_t tactus_get_global_offset(uint d) {{ return 0 * d; }}
+size_t tactus_get_global_linear_id(void) {{
+  return (get_global_id(2) * tactus_get_global_size(1) + get_global_id(1)) *
+         tactus_get_global_size(0) + get_global_id(0);
+}})",
+                  device, whole.global[0], whole.global[1], whole.global[2]);
+  device::KernelSource source =
+      device::replace_id_functions({definitions}, loop.source, loop.build_options);
+  if (!source.obstacle.empty()) {
+    fail("the source cannot run in slices: {}", source.obstacle);
+  }
+  return source;
 }
 
 }  // namespace tactus::rtexec

@@ -46,9 +46,10 @@ class SplitExecutor final : public Executor {
             summaries.empty()
                 ? ""
                 : summaries[slice.device].assumptions(devices[slice.device]->info().extensions);
-        const std::string source = assumed + slice_source(loop, partition.whole, slice.device);
-        auto kernel =
-            devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
+        const device::KernelSource source = slice_source(loop, partition.whole, slice.device);
+        auto kernel = devices[slice.device]
+                          ->compile(assumed + source.text, source.options)
+                          ->kernel(description.name);
         workspace.bind(*kernel, description);
         workspace.bind(whole_kernel, description);
         check_slice({loop, description, partition, slice, workspace, whole_kernel, *kernel});

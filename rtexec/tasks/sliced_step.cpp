@@ -95,9 +95,8 @@ void SlicedStep::prepare_for_cutting() {
   std::vector<device::Range> ranges;
   for (const KernelDescription& description : loop_.kernels) {
     ranges.push_back(with_local_size(range_of(description)));
-    kernels.push_back(
-        device_.compile(slice_prelude(ranges.back()) + loop_.source, loop_.build_options)
-            ->kernel(description.name));
+    const device::KernelSource source = slice_source(loop_, ranges.back(), 0);
+    kernels.push_back(device_.compile(source.text, source.options)->kernel(description.name));
   }
   executor_.reset();
   executor_ = std::make_unique<LaunchExecutor>(device_, loop_, std::move(kernels), style_);

@@ -95,7 +95,7 @@ class ExampleOnCuda : public testing::TestWithParam<std::string> {
 TEST_P(ExampleOnCuda, CompilesWholeInSlicesAndResident) {
   const LoopDescription loop =
       load_loop(TACTUS_SOURCE_DIR "/examples/" + GetParam() + "/loop.json");
-  EXPECT_THAT(compile(slice_prelude({}) + loop.source), HasSubstr(loop.kernels.front().name));
+  EXPECT_THAT(compile(slice_source(loop, {}, 0).text), HasSubstr(loop.kernels.front().name));
   const std::vector<cuda::Signature> signatures = cuda::read_signatures(loop.source);
   std::vector<KernelFacts> facts;
   facts.reserve(loop.kernels.size());

@@ -138,7 +138,7 @@ void CallableSource::demote(const FunctionText& kernel, SourceEdits& edits) cons
     } else if (token.text == "__global__") {
       edits.replace(token, token, "__device__");
     } else if (is_qualifier(place, "kernel")) {
-      edits.replace(token, token, "static");
+      edits.replace(token, token, "TACTUS_INLINE");
     }
   }
 }

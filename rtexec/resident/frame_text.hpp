@@ -13,6 +13,9 @@ typedef uint tactus_uint;
 typedef ulong tactus_ulong;
 typedef struct { uint dimensions, group_id[3], item_id[3], groups[3], items[3]; } tactus_place;
 
+// For every function that is given a pointer to one of the kernel's local variables. If it stayed a
+// call, LLVM could put the variable's address into its body. PoCL 3.1 moves such variables to the
+// work-group's memory only within the kernel itself, so the two would use different variables.
 #define TACTUS_INLINE static inline __attribute__((always_inline))
 
 // A lone item waits for nobody, and PoCL's compiler aborts on some loops with barriers.
@@ -48,8 +51,9 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
 
 // Loads go out in batches, so that an item with several words pays the bus's latency once.
 #define TACTUS_DEFINE_RECEIVE(name, pointer)                                              \
-  static void name(volatile __global ulong* from, pointer to, uint keeps, uint count,     \
-                   uint tag, ulong polls, volatile __local uint* leave) {                 \
+  TACTUS_INLINE void name(volatile __global ulong* from, pointer to, uint keeps,          \
+                          uint count, uint tag, ulong polls,                              \
+                          volatile __local uint* leave) {                                 \
     const uint turns = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                         \
     const uint batch = turns < 8 ? turns : 8;                                             \
     for (uint first = 0; first < count; first += batch * TACTUS_ITEMS) {                  \

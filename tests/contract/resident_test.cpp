@@ -91,6 +91,20 @@ TEST_P(RealController, APointerThatIsPassedOnAndAnOutputThatIsSeldomWritten) {
   }
 }
 
+TEST_P(RealController, TwoInputs) {
+  PreparedLoop loop = prepare_here({.source = R"(
+        kernel void sum(global const float* a, global const float* b, global float* out) {
+          out[0] = a[0] + b[0];
+        })",
+                                    .buffers = {{"a", Role::input, 4, ElementType::float32, {2}},
+                                                {"b", Role::input, 4, ElementType::float32, {3}},
+                                                {"out", Role::output, 1}},
+                                    .kernels = {{"sum", {1}, {Use{"a"}, Use{"b"}, Use{"out"}}}}})
+                          .value();
+  ASSERT_TRUE(loop.start().step().ok());
+  EXPECT_EQ(loop.output<float>("out")[0], 5);
+}
+
 TEST_P(RealController, ABarrierAndACommonNameInTheBuildOptions) {
   PreparedLoop loop =
       prepare_here({.source = R"(

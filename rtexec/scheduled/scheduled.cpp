@@ -91,11 +91,11 @@ class Assembler {
   }
 
  private:
-  std::unique_ptr<device::Kernel> kernel_from(const std::string& source, std::size_t device,
-                                              const KernelDescription& kernel) {
-    std::unique_ptr<device::Program>& program = programs_[{device, source}];
+  std::unique_ptr<device::Kernel> kernel_from(const device::KernelSource& source,
+                                              std::size_t device, const KernelDescription& kernel) {
+    std::unique_ptr<device::Program>& program = programs_[{device, source.text}];
     if (!program) {
-      program = devices_[device]->compile(source, loop_.build_options);
+      program = devices_[device]->compile(source.text, source.options);
     }
     return program->kernel(kernel.name);
   }
@@ -103,8 +103,9 @@ class Assembler {
   void add_whole(const Placement& part, bool is_beside) {
     const KernelDescription& kernel = loop_.kernels[part.task];
     jobs_.push_back({part.processor, pipeline_.uses[part.task], is_beside});
-    launches_.push_back(
-        {&kernel, kernel_from(loop_.source, part.processor, kernel), range_of(kernel)});
+    launches_.push_back({&kernel,
+                         kernel_from({loop_.source, loop_.build_options}, part.processor, kernel),
+                         range_of(kernel)});
   }
 
   void add_slices(const Schedule& parts) {

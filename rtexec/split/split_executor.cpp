@@ -42,9 +42,9 @@ class SplitExecutor final : public Executor {
       for (const Slice& slice : partition.slices) {
         Workspace& workspace = workspaces_[slice.device];
         device::Kernel& whole_kernel = *whole_kernels[slice.device][index];
-        const std::string source = slice_source(loop, partition.whole, slice.device);
+        const device::KernelSource source = slice_source(loop, partition.whole, slice.device);
         auto kernel =
-            devices[slice.device]->compile(source, loop.build_options)->kernel(description.name);
+            devices[slice.device]->compile(source.text, source.options)->kernel(description.name);
         workspace.bind(*kernel, description);
         workspace.bind(whole_kernel, description);
         check_slice({loop, description, partition, slice, workspace, whole_kernel, *kernel});

@@ -2,7 +2,7 @@
 tactus_module(footprint
   SOURCES access/byte_ranges.cpp access/driver_macros.cpp access/evaluator.cpp access/footprint.cpp
           access/span.cpp
-  USES tactus_summary)
+  USES tactus_kernel_text tactus_summary)
 tactus_module(select SOURCES select/chooser.cpp select/cuts.cpp select/history.cpp)
 
 tactus_module(spread

@@ -3,39 +3,20 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/device/build_options.hpp"
+
 namespace tactus::access {
 namespace {
-
-/// Split at spaces outside quotes, which stay in the words.
-std::vector<std::string> words_of(const std::string& options) {
-  std::vector<std::string> words(1);
-  char open_quote = 0;
-  for (const char letter : options) {
-    if (letter == open_quote) {
-      open_quote = 0;
-    } else if (open_quote == 0 && (letter == '"' || letter == '\'')) {
-      open_quote = letter;
-    }
-    if (open_quote != 0 || static_cast<unsigned char>(letter) > ' ') {
-      words.back() += letter;
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  return words;
-}
 
 /// Without the user's own macros and files, so that one answer serves all of a library's builds.
 std::string compiler_options(const std::string& options) {
   std::string kept;
-  bool is_value = false;
-  for (const std::string& word : words_of(options)) {
-    const bool is_users = word.starts_with("-D") || word.starts_with("-U") ||
-                          word.starts_with("-I") || word == "-include";
-    if (!is_value && !is_users && !word.empty()) {
-      kept += word + ' ';
+  bool is_included_file = false;
+  for (const device::BuildOption& option : device::split_options(options)) {
+    if (option.flag.empty() && !is_included_file && option.value != "-include") {
+      kept.append(option.value).push_back(' ');
     }
-    is_value = !is_value && is_users && (word.size() == 2 || word == "-include");
+    is_included_file = option.value == "-include";
   }
   return kept;
 }

@@ -4,59 +4,55 @@
 #include <climits>
 
 #include "core/base/digest.hpp"
+#include "core/device/work_item_ids.hpp"
 #include "core/interpose/guest.hpp"
 #include "rtexec/spread/cache.hpp"
 
 namespace tactus::spread {
 namespace {
 
-// The source's own macros come later, and the options' do not use these names. OpenCL C 1.1
-// has no static functions.
+// They follow the functions that `slice_form` writes. OpenCL C 1.1 has no static functions.
 constexpr std::string_view queries = R"(
-size_t tactus_offset(uint tactus_d) {
-  return tactus_d == 0 ? TACTUS_OFFSET_0 : tactus_d == 1 ? TACTUS_OFFSET_1
-       : tactus_d == 2 ? TACTUS_OFFSET_2 : 0;
+uint tactus_get_work_dim(void) { return (uint)tactus_dimensions(); }
+size_t tactus_get_global_offset(uint d) {
+  return d == 0 ? tactus_offset0() : d == 1 ? tactus_offset1() : d == 2 ? tactus_offset2() : 0;
 }
-size_t tactus_groups(uint tactus_d) {
-  return tactus_d == TACTUS_AXIS ? TACTUS_GROUPS : get_num_groups(tactus_d);
+size_t tactus_get_num_groups(uint d) { return d == tactus_axis() ? tactus_groups() : get_num_groups(d); }
+size_t tactus_get_global_size(uint d) { return tactus_get_num_groups(d) * get_local_size(d); }
+size_t tactus_get_group_id(uint d) {
+  return get_group_id(d) + (d != tactus_axis() ? 0
+       : (get_global_offset(d) - tactus_get_global_offset(d)) / get_local_size(d));
 }
-size_t tactus_size(uint tactus_d) { return tactus_groups(tactus_d) * get_local_size(tactus_d); }
-size_t tactus_group(uint tactus_d) {
-  return get_group_id(tactus_d) + (tactus_d != TACTUS_AXIS ? 0
-       : (get_global_offset(tactus_d) - tactus_offset(tactus_d)) / get_local_size(tactus_d));
+size_t tactus_get_global_id(uint d) { return d < tactus_dimensions() ? get_global_id(d) : 0; }
+size_t tactus_place(uint d) { return tactus_get_global_id(d) - tactus_get_global_offset(d); }
+size_t tactus_get_global_linear_id(void) {
+  return (tactus_place(2) * tactus_get_global_size(1) + tactus_place(1)) * tactus_get_global_size(0)
+         + tactus_place(0);
 }
-size_t tactus_id(uint tactus_d) { return tactus_d < TACTUS_DIMENSIONS ? get_global_id(tactus_d) : 0; }
-size_t tactus_linear_id(void) {
-  return ((tactus_id(2) - tactus_offset(2)) * tactus_size(1) + tactus_id(1) - tactus_offset(1))
-         * tactus_size(0) + tactus_id(0) - tactus_offset(0);
-}
-#define get_work_dim() ((uint)TACTUS_DIMENSIONS)
-#define get_global_offset tactus_offset
-#define get_num_groups tactus_groups
-#define get_global_size tactus_size
-#define get_group_id tactus_group
-#define get_global_id tactus_id
-#define get_global_linear_id tactus_linear_id
 )";
 
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
 
-std::string define(const std::string& name, std::size_t value) {
-  return "#define TACTUS_" + name + ' ' + std::to_string(value) + "ul\n";
+std::string function_giving(const std::string& name, const std::string& value) {
+  return "size_t tactus_" + name + "(void) { return " + value + "; }\n";
+}
+
+std::string function_giving(const std::string& name, std::size_t value) {
+  return function_giving(name, std::to_string(value) + "ul");
 }
 
 }  // namespace
 
 SliceForm slice_form(const summary::Kernel& kernel, const access::Launch& launch, unsigned axis) {
-  SliceForm form{define("AXIS", axis) + define("DIMENSIONS", launch.dimensions),
+  SliceForm form{function_giving("axis", axis) + function_giving("dimensions", launch.dimensions),
                  kernel.knows_extent && launch.dimensions < 3 && launch.groups(axis) < INT_MAX};
   for (unsigned each = 0; each < 3; ++each) {
-    form.prelude += define("OFFSET_" + std::to_string(each), launch.offset.at(each));
+    form.prelude += function_giving("offset" + std::to_string(each), launch.offset.at(each));
   }
   form.prelude += form.carries_extent
-                      ? "#define TACTUS_GROUPS get_global_offset(2)\n"
-                      : define("GROUPS", kernel.knows_extent ? launch.groups(axis) : 0);
+                      ? function_giving("groups", "get_global_offset(2)")
+                      : function_giving("groups", kernel.knows_extent ? launch.groups(axis) : 0);
   form.prelude += queries;
   return form;
 }
@@ -170,19 +166,23 @@ void Program::check_includes() const {
 }
 
 Program::Build Program::build(std::size_t device, const std::string& prelude) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  const device::KernelSource sliced =
+      prelude.empty() ? device::KernelSource{text_.source, text_.options}
+                      : device::replace_id_functions({prelude}, text_.source, text_.options);
+  if (!sliced.obstacle.empty()) {
+    throw Refusal(sliced.obstacle);
+  }
   // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
   // contexts. So each device's text is its own.
-  const std::string source =
-      "typedef int tactus_device_" + std::to_string(device) + ";\n" + prelude + "#line 1\n" +
-      text_.source.substr(text_.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  const std::string source = device::after_prelude(
+      "typedef int tactus_device_" + std::to_string(device) + ';', sliced.text);
   const char* text = source.c_str();
   Build made;
   made.program = fleet_.calls.clCreateProgramWithSource(fleet_.lane(device, *home_).context(), 1,
                                                         &text, nullptr, &made.code);
   if (made.code == CL_SUCCESS) {
     // The program has had its warnings once.
-    const std::string options = text_.options + " -w";
+    const std::string options = sliced.options + " -w";
     made.code = fleet_.calls.clBuildProgram(made.program, 1, &fleet_.members()[device].device,
                                             options.c_str(), nullptr, nullptr);
   }

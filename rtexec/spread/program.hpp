@@ -12,7 +12,7 @@ namespace tactus::spread {
 
 /// How a slice is launched so that its ids and sizes answer for the whole range.
 struct SliceForm {
-  /// Goes before the source.
+  /// The id functions that take the place of the device's.
   std::string prelude;
   /// Whether the third dimension is spare, and its offset carries the number of groups along the
   /// cut. One build then serves every size.

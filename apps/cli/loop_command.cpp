@@ -128,7 +128,12 @@ ExitStatus run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
   if (is_wrong) {
     tell("the device's control output differs from the host's reference");
   }
-  return has_stopped || is_too_late || is_wrong ? check_failed : ExitStatus{};
+  const std::optional<std::uint64_t> lost_after = plant ? plant->lost_after() : std::nullopt;
+  if (lost_after) {
+    tell(fmt::format("the plant's state is NaN or infinite after {}",
+                     format_count(*lost_after, "step")));
+  }
+  return has_stopped || is_too_late || is_wrong || lost_after ? check_failed : ExitStatus{};
 }
 
 }  // namespace

@@ -43,6 +43,11 @@ void LinearPlant::apply(std::span<const float> control, Outputs outputs) noexcep
   }
   advance(state_, control_);
   advance(reference_state_, reference_control_);
+  ++steps_;
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (!lost_after_ && !std::ranges::all_of(state_, is_finite)) {
+    lost_after_ = steps_;
+  }
 }
 
 void LinearPlant::advance(std::vector<double>& state, const std::vector<double>& control) noexcept {

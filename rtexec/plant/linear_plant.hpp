@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,11 @@ class LinearPlant {
     return state_;
   }
 
+  /// After how many steps the state first held a NaN or an infinity.
+  std::optional<std::uint64_t> lost_after() const noexcept {
+    return lost_after_;
+  }
+
   /// The largest difference from the reference so far, in the unit of `tolerance`.
   double deviation() const noexcept;
 
@@ -53,6 +59,8 @@ class LinearPlant {
   std::vector<double> reference_state_;
   std::vector<double> reference_control_;
   std::vector<double> next_state_;
+  std::uint64_t steps_ = 0;
+  std::optional<std::uint64_t> lost_after_;
   double largest_difference_ = 0;
   double largest_control_ = 0;
 };

@@ -99,6 +99,17 @@ TEST_P(Contract, ARangeOfAnyLengthIsCoveredExactly) {
   EXPECT_THAT(std::span(many).last(2), testing::ElementsAre(7, 5));
 }
 
+TEST_P(Contract, FinishWaitsForWhatHasBeenFlushed) {
+  const auto kernel = adder(10);
+  check(queue->write(*buffer, 0, std::as_bytes(std::span(values))));
+  check(queue->launch(*kernel, {}));
+  std::array<int, 4> result{};
+  check(queue->read(*buffer, 0, std::as_writable_bytes(std::span(result)), Wait::no));
+  check(queue->flush());
+  check(queue->finish());
+  EXPECT_THAT(result, testing::ElementsAre(11, 2, 3, 4));
+}
+
 TEST_P(Contract, KernelsDescribeTheirParameters) {
   const auto kernel = device->compile(source, "")->kernel("add");
   ASSERT_EQ(kernel->parameters().size(), 2);

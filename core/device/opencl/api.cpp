@@ -29,6 +29,7 @@ cl_icd_dispatch open_loader() {
   require("clCreateSubDevices", table.clCreateSubDevices);
   require("clEnqueueMapBuffer", table.clEnqueueMapBuffer);
   require("clEnqueueMapImage", table.clEnqueueMapImage);
+  require("clEnqueueMarkerWithWaitList", table.clEnqueueMarkerWithWaitList);
   require("clEnqueueNDRangeKernel", table.clEnqueueNDRangeKernel);
   require("clEnqueueReadBuffer", table.clEnqueueReadBuffer);
   require("clEnqueueUnmapMemObject", table.clEnqueueUnmapMemObject);

@@ -100,6 +100,12 @@ FoundDevice select_cores(const FoundDevice& whole, unsigned first, unsigned last
   if (whole.info.type != DeviceType::cpu) {
     fail("{} is not a CPU device, so its cores cannot be chosen", whole.info.id);
   }
+  if (!can_partition(api(), whole.handle)) {
+    fail(
+        "the driver of {0} cannot partition it into sub-devices, so its cores cannot be chosen; "
+        "use {0} whole",
+        whole.info.id);
+  }
   if (first > last || last >= whole.info.compute_units) {
     fail("{} has cores 0 to {}, not {} to {}", whole.info.id, whole.info.compute_units - 1, first,
          last);

@@ -4,6 +4,8 @@
 
 #include <CL/cl.h>
 
+#include <algorithm>
+#include <array>
 #include <vector>
 
 namespace tactus::device::opencl {
@@ -31,9 +33,21 @@ std::vector<std::pair<cl_platform_id, cl_device_id>> list_all(const auto& calls)
   return all;
 }
 
+/// A driver that cannot may have no clCreateSubDevices at all, and the loader does not check.
+bool can_partition(const auto& calls, cl_device_id device) {
+  // Far more than the kinds of partition that there are.
+  std::array<cl_device_partition_property, 32> kinds{};
+  return calls.clGetDeviceInfo(device, CL_DEVICE_PARTITION_PROPERTIES, sizeof kinds, kinds.data(),
+                               nullptr) == CL_SUCCESS &&
+         std::ranges::count(kinds, CL_DEVICE_PARTITION_BY_COUNTS) > 0;
+}
+
 // A partition hands out cores in order, so a leading part pushes ours to start at `first`.
 cl_int make_sub_device(const auto& calls, cl_device_id whole, unsigned first, unsigned count,
                        cl_device_id& made) {
+  if (!can_partition(calls, whole)) {
+    return CL_DEVICE_PARTITION_FAILED;
+  }
   std::vector<cl_device_partition_property> request{CL_DEVICE_PARTITION_BY_COUNTS};
   if (first > 0) {
     request.push_back(first);

@@ -9,7 +9,8 @@
 
 namespace tactus::device::opencl {
 
-OpenclQueue::OpenclQueue(cl_context context, const FoundDevice& device) : device_(device) {
+OpenclQueue::OpenclQueue(cl_context context, const FoundDevice& device)
+    : device_(device), forgets_flushed_(device.info.platform == "rusticl") {
   cl_int code = CL_SUCCESS;
   handle_ = api().clCreateCommandQueue(context, device.handle, 0, &code);
   check("clCreateCommandQueue", code);
@@ -17,7 +18,7 @@ OpenclQueue::OpenclQueue(cl_context context, const FoundDevice& device) : device
 
 OpenclQueue::~OpenclQueue() {
   // Commands in flight may still point at host memory that is about to go.
-  api().clFinish(handle_);
+  static_cast<void>(finish());
   drop_event();
   api().clReleaseCommandQueue(handle_);
 }
@@ -52,6 +53,13 @@ Status OpenclQueue::flush() noexcept {
 }
 
 Status OpenclQueue::finish() noexcept {
+  // Rusticl 22.3 returns at once after a clFlush, unless there is a new command to wait for.
+  if (forgets_flushed_) {
+    const cl_int code = api().clEnqueueMarkerWithWaitList(handle_, 0, nullptr, nullptr);
+    if (code != CL_SUCCESS) {
+      return status_of("clEnqueueMarkerWithWaitList", code);
+    }
+  }
   return status_of("clFinish", api().clFinish(handle_));
 }
 

@@ -28,6 +28,8 @@ class OpenclQueue final : public Queue {
   void drop_event() noexcept;
 
   const FoundDevice& device_;
+  /// Whether the driver's clFinish waits only for commands that have not been flushed.
+  bool forgets_flushed_;
   cl_command_queue handle_ = nullptr;
   bool watches_next_ = false;
   cl_event watched_ = nullptr;

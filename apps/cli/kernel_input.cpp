@@ -7,6 +7,7 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
+#include "core/device/included_files.hpp"
 #include "rtexec/access/summaries.hpp"
 #include "rtexec/graph/graph_builder.hpp"
 #include "rtexec/loop/check_description.hpp"
@@ -79,7 +80,8 @@ BufferDescription buffer_for(const summary::Parameter& parameter,
 }
 
 LoopDescription loop_around_source(const KernelInput& input) {
-  LoopDescription loop{.source = read_source(input.file), .build_options = input.build_options};
+  LoopDescription loop{.source = device::with_includes_beside(read_source(input.file), input.file),
+                       .build_options = input.build_options};
   if (input.global.empty()) {
     fail("give the size of the launch with --global, or describe it in a loop's spec");
   }

@@ -124,18 +124,23 @@ IncludedFiles find_included_files(std::string_view source, std::string_view opti
   return IncludeSearch(options).search(source);
 }
 
-std::string with_source_folder(std::string options, std::string_view source,
-                               const std::string& source_file) {
+std::string with_includes_beside(std::string_view source, const std::string& file) {
   const Tokens tokens = tokenise(source);
+  SourceEdits edits(source);
   for (std::size_t place = 0; place < tokens.size(); ++place) {
-    if (starts_include(tokens, place)) {
-      const std::string folder = fs::absolute(source_file).parent_path();
-      // Not every driver takes quotes, so only a name that needs them gets them.
-      const std::string quote = folder.find(' ') != std::string::npos ? "\"" : "";
-      return options + (options.empty() ? "-I " : " -I ") + quote + folder + quote;
+    const std::string_view rest = source.substr(tokens[place].text.end() - source.begin());
+    const auto name = starts_include(tokens, place) ? file_name_at(rest) : std::nullopt;
+    if (!name) {
+      continue;
+    }
+    const std::string_view written = rest.substr(rest.find_first_of("\"<"), name->size() + 1);
+    const fs::path path = fs::absolute(file).parent_path() / *name;
+    std::error_code absent;
+    if (written.starts_with('"') && fs::is_regular_file(path, absent)) {
+      edits.replace({written}, {written}, '"' + path.string());
     }
   }
-  return options;
+  return edits.apply();
 }
 
 }  // namespace tactus::device

@@ -19,9 +19,8 @@ struct IncludedFiles {
 /// is taken and every folder is searched. A file that is in none of them is left to the compiler.
 IncludedFiles find_included_files(std::string_view source, std::string_view options);
 
-/// The options, and after them one that has the compiler look beside `source_file` too. They are
-/// unchanged if the source includes nothing.
-std::string with_source_folder(std::string options, std::string_view source,
-                               const std::string& source_file);
+/// The source of `file`, with the whole path in each #include "NAME" that is found beside it. A
+/// driver is given only the text, and would look in the working folder, even before those of -I.
+std::string with_includes_beside(std::string_view source, const std::string& file);
 
 }  // namespace tactus::device

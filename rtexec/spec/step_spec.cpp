@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text_input.hpp"
+#include "core/device/included_files.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "tactus/error.hpp"
 
@@ -94,7 +95,7 @@ KernelDescription read_kernel(const JsonField& field) {
 std::string source_named(const JsonField& field, const Path& spec) {
   const Path path = spec.parent_path() / field.text();
   try {
-    return read_source(path);
+    return device::with_includes_beside(read_source(path), path);
   } catch (const Error& error) {
     field.refuse(error.what());
   }

@@ -49,10 +49,12 @@ TEST(WorkItemIds, AnIncludedFileIsFollowedThroughAMacroOrRefused) {
               testing::HasSubstr("by way of 'TEXT'"));
 }
 
-TEST(IncludedFiles, TheSourcesFolderIsAddedOnlyForASourceThatIncludes) {
-  EXPECT_EQ(with_source_folder("-w", "// #include <a.h>", "/a/k.cl"), "-w");
-  EXPECT_EQ(with_source_folder("-w", "#include <a.h>", "/a/k.cl"), "-w -I /a");
-  EXPECT_EQ(with_source_folder("", "# include <a.h>", "/a b/k.cl"), "-I \"/a b\"");
+TEST(IncludedFiles, AQuotedNameIsFoundBesideTheSource) {
+  const TemporaryDirectory folder;
+  write_file(folder.path() / "a.h", "");
+  const std::string others = "\n// #include \"a.h\"\n#include <a.h>\n#include \"b.h\"";
+  EXPECT_EQ(with_includes_beside("# include \"a.h\"" + others, folder.path() / "k.cl"),
+            "# include \"" + (folder.path() / "a.h").string() + '"' + others);
 }
 
 }  // namespace

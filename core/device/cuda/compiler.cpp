@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <sstream>
 #include <vector>
 
 #include "core/base/fail.hpp"
+#include "core/device/build_options.hpp"
 #include "core/device/cuda/api.hpp"
 #include "core/device/symbols.hpp"
 
@@ -134,9 +134,10 @@ std::string compile_to_binary(const std::string& source, const std::string& opti
   // Helper functions need no __device__, as in OpenCL.
   std::vector<std::string> words{fmt::format("--gpu-architecture=sm_{}", capability),
                                  "--device-as-default-execution-space"};
-  std::istringstream given(options);
-  for (std::string word; given >> word;) {
-    words.push_back(word);
+  for (const BuildOption& option : split_options(options)) {
+    // A macro's value keeps its quotes, which make it a string.
+    words.push_back(std::string(option.flag) +
+                    (option.flag == "-I" ? option.unquoted() : std::string(option.value)));
   }
   std::vector<const char*> arguments;
   arguments.reserve(words.size());

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
-
+#include "core/device/build_options.hpp"
 #include "core/device/kernel_text.hpp"
 
 namespace tactus::device::cuda {
@@ -183,12 +182,12 @@ std::string to_cuda_source(std::string_view source) {
 
 std::string to_cuda_options(const std::string& options) {
   std::string translated;
-  std::istringstream words(options);
-  for (std::string word; words >> word;) {
+  for (const auto& [flag, value] : split_options(options)) {
+    const std::string word = fmt::format("{}{}", flag, value);
     if (word == "-cl-fast-relaxed-math") {
       translated += "--use_fast_math ";
     } else if (word != "-cl-mad-enable" && !word.starts_with("-cl-std=")) {
-      translated += word + (word == "-D" || word == "-I" ? "" : " ");
+      translated += word + " ";
     }
   }
   return translated;

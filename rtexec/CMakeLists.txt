@@ -42,7 +42,8 @@ set(rtexec_uses tactus_device tactus_graph tactus_schedule tactus_select Threads
 tactus_module(rtexec
   SOURCES api/c_api.cpp api/loop.cpp api/tasks.cpp
           classify/ceilings.cpp classify/classify.cpp classify/roofline.cpp classify/work.cpp
-          loop/check_description.cpp loop/choose_technique.cpp loop/comparison.cpp loop/engine.cpp
+          loop/check_description.cpp loop/check_kernels.cpp loop/choose_technique.cpp
+          loop/comparison.cpp loop/engine.cpp loop/parameter_types.cpp loop/watchdog.cpp
           loop/host_side.cpp loop/launch_executor.cpp loop/techniques.cpp loop/trial.cpp
           loop/kernel_uses.cpp loop/testbed.cpp loop/word_reach.cpp loop/workspace.cpp
           memory/coherence.cpp memory/elements.cpp

@@ -14,7 +14,7 @@ function(add_google_test name)
   target_link_libraries(${name} PRIVATE ${test_USES} GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name} PRIVATE TACTUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES LABELS ${test_LABEL} TIMEOUT 600
+  set_tests_properties(${name} PROPERTIES LABELS ${test_LABEL} TIMEOUT 1200
                                           ENVIRONMENT "${sanitizer_settings}")
 endfunction()
 
@@ -28,7 +28,7 @@ add_google_test(unit_tests LABEL unit
           unit/profile_test.cpp unit/recovery_test.cpp
           unit/kernel_text_test.cpp unit/select_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
           unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
-          unit/work_item_ids_test.cpp
+          unit/watchdog_test.cpp unit/work_item_ids_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet)
 
@@ -38,7 +38,8 @@ add_subdirectory(fuzz)
 add_google_test(contract_tests LABEL device
   SOURCES contract/counters.cpp contract/deadline_test.cpp contract/device_test.cpp
           contract/loop_test.cpp contract/resident_test.cpp contract/footprint_test.cpp
-          contract/macros_test.cpp
+          contract/arguments_test.cpp contract/coherence_test.cpp contract/macros_test.cpp
+          contract/random_loop.cpp contract/random_loop_test.cpp
   USES tactus_rtexec tactus_sim OpenCL::OpenCL)
 foreach(counted malloc calloc realloc aligned_alloc pthread_mutex_lock pthread_mutex_trylock
                 pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_once __cxa_guard_acquire)

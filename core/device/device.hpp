@@ -116,7 +116,8 @@ struct Range {
   }
 };
 
-enum class Space { global, constant, local, value };
+/// An `object` is an image, a sampler, a pipe or the like, which no call here can set.
+enum class Space { global, constant, local, value, object };
 
 struct Parameter {
   std::string name;

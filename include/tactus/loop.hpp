@@ -66,7 +66,8 @@ class PreparedLoop : public Ports {
 /// Reads a spec file. What only `tactus loop` uses, such as the plant, is left out.
 LoopDescription load_loop(const std::string& path);
 
-/// Opens the devices, compiles, allocates and warms up. Throws Error, naming the cause.
+/// Opens the devices, compiles, allocates and warms up. Throws Error, naming the cause, also when
+/// memory runs out or the device does not answer.
 PreparedLoop prepare(const LoopDescription& description);
 
 }  // namespace tactus

@@ -177,6 +177,9 @@ struct LoopDescription {
   /// How many samples can wait for `take_samples`. More are lost, and counted.
   std::size_t sample_capacity = 0;
   ScheduleDescription schedule = {};
+  /// How long a build or a step may take while preparing. A technique that is silent for longer is
+  /// dropped.
+  std::chrono::nanoseconds trial_timeout = std::chrono::seconds(60);
 };
 
 }  // namespace tactus

@@ -2,6 +2,8 @@
 
 #include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
+#include "rtexec/loop/shortage.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/spec/loop_spec.hpp"
 #include "rtexec/tasks/dispatcher.hpp"
 #include "rtexec/tasks/task_set.hpp"
@@ -59,9 +61,17 @@ TaskSetDescription load_tasks(const std::string& path) {
 }
 
 PreparedTasks prepare_tasks(const TaskSetDescription& description) {
-  rtexec::check_task_set(description);
-  return PreparedTasks(std::make_shared<rtexec::Dispatcher>(
-      description, device::open_device(description.device), std::make_shared<SystemClock>()));
+  return PreparedTasks(rtexec::naming_shortage([&] {
+    rtexec::check_task_set(description);
+    Nanoseconds timeout{0};
+    for (const TaskDescription& task : description.tasks) {
+      timeout = std::max(timeout, task.loop.trial_timeout);
+    }
+    return rtexec::run_watched(timeout, [set = description] {
+      return std::make_shared<rtexec::Dispatcher>(set, device::open_device(set.device),
+                                                  std::make_shared<SystemClock>());
+    });
+  }));
 }
 
 }  // namespace tactus

@@ -117,6 +117,9 @@ void check_timing(const LoopDescription& loop) {
   if (loop.period > longest || loop.deadline > longest) {
     fail("a period or a deadline cannot be longer than a year");
   }
+  if (loop.trial_timeout.count() <= 0 || loop.trial_timeout > longest) {
+    fail("'trial_timeout' must be above 0, and at most a year");
+  }
   if (loop.on_miss != MissPolicy::wait && deadline_of(loop).count() == 0) {
     fail("'on_miss' needs a deadline or a period");
   }

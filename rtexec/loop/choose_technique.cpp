@@ -8,6 +8,7 @@
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/scheduled/scheduled.hpp"
 #include "rtexec/split/choose_partition.hpp"
 #include "rtexec/split/split_executor.hpp"
@@ -31,6 +32,7 @@ Nanoseconds measure_tail(Executor& executor, const LoopDescription& loop) {
 
 // Results must not depend on which technique wins, so one that changes them cannot win.
 Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
+  const Trial plainest(name_of(Technique::copy));
   Choice best{techniques.make(Technique::copy)};
   const std::uint64_t outputs = digest_outputs(*best.executor, loop);
   const bool are_outputs_steady = digest_outputs(*best.executor, loop) == outputs;
@@ -38,22 +40,21 @@ Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
   std::string tails = "copy " + format_duration(best_tail);
   std::string left_out;
   for (const Technique technique : std::span(single_techniques).subspan(1)) {
-    std::unique_ptr<Executor> executor;
     try {
-      executor = techniques.make(technique);
+      const Trial trial(name_of(technique));
+      std::unique_ptr<Executor> executor = techniques.make(technique);
       if (digest_outputs(*executor, loop) != outputs && are_outputs_steady) {
         fail("its outputs differ from those of copy");
+      }
+      const Nanoseconds tail = measure_tail(*executor, loop);
+      tails += fmt::format(", {} {}", name_of(technique), format_duration(tail));
+      if (tail < best_tail) {
+        best = {std::move(executor), technique};
+        best_tail = tail;
       }
     } catch (const Error& error) {
       const std::string_view why = error.what();
       left_out += fmt::format("; not {}: {}", name_of(technique), why.substr(0, why.find(":\n")));
-      continue;
-    }
-    const Nanoseconds tail = measure_tail(*executor, loop);
-    tails += fmt::format(", {} {}", name_of(technique), format_duration(tail));
-    if (tail < best_tail) {
-      best = {std::move(executor), technique};
-      best_tail = tail;
     }
   }
   best.reason = fmt::format("the lowest p99 of {}{}", tails, left_out);
@@ -99,7 +100,9 @@ Devices open_devices(const LoopDescription& loop) {
 }
 
 Choice choose_technique(const LoopDescription& loop, const Devices& devices) {
+  const Trial asked(name_of(loop.technique));
   Choice choice = make_choice(loop, devices);
+  const Trial chosen(name_of(choice.technique));
   warm_up(*choice.executor, loop);
   return choice;
 }

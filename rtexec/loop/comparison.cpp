@@ -5,29 +5,40 @@
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/timing/floors.hpp"
 #include "rtexec/timing/real_time.hpp"
+#include "tactus/loop.hpp"
 
 namespace tactus::rtexec {
+namespace {
 
-TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_t steps,
-                                       Nanoseconds most_time) {
-  check_description(loop);
-  if (loop.devices.size() != 1) {
-    fail("techniques are compared on one device; name it with -d");
-  }
+TechniqueComparison time_techniques(const LoopDescription& loop, std::uint64_t steps,
+                                    Nanoseconds most_time) {
   const auto device = device::open_device(loop.devices.front());
   Techniques techniques(*device, loop);
-  const Coherence& coherence = techniques.coherence();
+  // Before the real-time settings, under which the host could keep a CPU device from running.
+  Coherence coherence;
+  try {
+    const Trial trial(name_of(Technique::resident));
+    coherence = techniques.coherence();
+  } catch (const Error& error) {
+    coherence.obstacle = error.what();
+  }
   const RealTimeScope real_time(loop.real_time, Nanoseconds::zero());
   TechniqueComparison comparison{.refusals = real_time.refusals()};
   std::uint64_t plain_outputs = 0;
   std::optional<Distribution> best;
   for (const Technique technique : single_techniques) {
     ComparedTechnique& row = comparison.techniques.emplace_back(ComparedTechnique{technique});
-    std::unique_ptr<Executor> executor;
     try {
-      executor = techniques.make(technique);
+      const Trial trial(name_of(technique));
+      const std::unique_ptr<Executor> executor = techniques.make(technique);
+      warm_up(*executor, loop);
+      const std::uint64_t outputs = digest_outputs(*executor, loop);
+      plain_outputs = technique == Technique::copy ? outputs : plain_outputs;
+      row.has_same_outputs = outputs == plain_outputs;
+      row.latency = time_steps(*executor, loop, steps, most_time);
     } catch (const Error& error) {
       if (technique == Technique::copy) {
         throw;
@@ -35,11 +46,6 @@ TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_
       row.obstacle = error.what();
       continue;
     }
-    warm_up(*executor, loop);
-    const std::uint64_t outputs = digest_outputs(*executor, loop);
-    plain_outputs = technique == Technique::copy ? outputs : plain_outputs;
-    row.has_same_outputs = outputs == plain_outputs;
-    row.latency = time_steps(*executor, loop, steps, most_time);
     if (!best || row.latency.p99 < best->p99) {
       best = row.latency;
       comparison.lowest_tail = technique;
@@ -50,6 +56,19 @@ TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_
   }
   comparison.host_noise = measure_host_noise(best.value_or(Distribution{}).p50, steps, most_time);
   return comparison;
+}
+
+}  // namespace
+
+TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_t steps,
+                                       Nanoseconds most_time) {
+  check_description(loop);
+  if (loop.devices.size() != 1) {
+    fail("techniques are compared on one device; name it with -d");
+  }
+  return *run_watched(loop.trial_timeout, [own = loop, steps, most_time] {
+    return std::make_shared<TechniqueComparison>(time_techniques(own, steps, most_time));
+  });
 }
 
 }  // namespace tactus::rtexec

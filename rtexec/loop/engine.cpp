@@ -2,6 +2,8 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/shortage.hpp"
+#include "rtexec/loop/watchdog.hpp"
 
 namespace tactus::rtexec {
 
@@ -95,8 +97,12 @@ device::Progress Engine::attempt(Nanoseconds give_up) noexcept {
 }
 
 std::shared_ptr<Engine> make_engine(const LoopDescription& loop) {
-  check_description(loop);
-  return std::make_shared<Engine>(loop, open_devices(loop), std::make_shared<SystemClock>());
+  return naming_shortage([&] {
+    check_description(loop);
+    return run_watched(loop.trial_timeout, [own = loop] {
+      return std::make_shared<Engine>(own, open_devices(own), std::make_shared<SystemClock>());
+    });
+  });
 }
 
 }  // namespace tactus::rtexec

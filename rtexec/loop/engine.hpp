@@ -54,7 +54,7 @@ class Engine {
   device::Status run_failure_;
 };
 
-/// Checks the description, opens its devices and prepares it.
+/// Checks the description, opens its devices and prepares it, under the watchdog.
 std::shared_ptr<Engine> make_engine(const LoopDescription& loop);
 
 }  // namespace tactus::rtexec

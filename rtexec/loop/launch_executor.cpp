@@ -108,6 +108,11 @@ device::Progress LaunchExecutor::await(Nanoseconds until) noexcept {
   return device::Progress::after(download(device::Wait::yes));
 }
 
+// Another thread has warmed the loop up, and a driver sets itself up for each at its first call.
+void LaunchExecutor::start() {
+  device::check(workspace_.queue().finish());
+}
+
 void LaunchExecutor::stop() noexcept {
   is_download_due_ = false;
   static_cast<void>(workspace_.queue().finish());

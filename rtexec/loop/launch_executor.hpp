@@ -24,6 +24,7 @@ class LaunchExecutor final : public Executor {
   void reset() override;
   device::Status submit() noexcept override;
   device::Progress await(Nanoseconds until) noexcept override;
+  void start() override;
   void stop() noexcept override;
 
   /// One for each kernel.

@@ -3,6 +3,7 @@
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/check_kernels.hpp"
 #include "rtexec/resident/resident_executor.hpp"
 
 namespace tactus::rtexec {
@@ -24,12 +25,10 @@ std::size_t exchanged_bytes(const LoopDescription& loop) {
 }  // namespace
 
 Techniques::Techniques(device::Device& device, const LoopDescription& loop)
-    : device_(device), loop_(loop), program_(device.compile(loop.source, loop.build_options)) {
-  kernels();
-}
+    : device_(device), loop_(loop), program_(compile_checked(device, loop)) {}
 
 Kernels Techniques::kernels() {
-  return checked_kernels(*program_, device_.info(), loop_);
+  return kernels_of(*program_, loop_);
 }
 
 const Coherence& Techniques::coherence() {
@@ -39,23 +38,26 @@ const Coherence& Techniques::coherence() {
   return *coherence_;
 }
 
-void Techniques::need_coherence() {
-  if (!coherence().obstacle.empty()) {
-    fail("no coherent shared memory: {}", coherence().obstacle);
+const std::string& Techniques::sharing_obstacle() {
+  if (!sharing_obstacle_) {
+    sharing_obstacle_ = obstacle_to_sharing(device_);
   }
+  return *sharing_obstacle_;
 }
 
 Technique Techniques::plain_choice() {
   const bool is_near =
       device_.info().type == device::DeviceType::cpu || exchanged_bytes(loop_) <= most_shared_bytes;
-  return is_near && coherence().obstacle.empty() ? Technique::zero_copy : Technique::pinned;
+  return is_near && sharing_obstacle().empty() ? Technique::zero_copy : Technique::pinned;
 }
 
 LaunchStyle Techniques::style_of(Technique technique) {
   LaunchStyle style{.is_recorded = technique == Technique::graph, .is_watched = is_enforced(loop_)};
   const Technique transfers = style.is_recorded ? plain_choice() : technique;
   if (transfers == Technique::zero_copy) {
-    need_coherence();
+    if (!sharing_obstacle().empty()) {
+      fail("no coherent shared memory: {}", sharing_obstacle());
+    }
     style.ports = MemoryKind::shared;
   } else if (transfers == Technique::pinned) {
     style.ports = MemoryKind::pinned;
@@ -66,7 +68,9 @@ LaunchStyle Techniques::style_of(Technique technique) {
 std::unique_ptr<Executor> Techniques::make(Technique technique) {
   if (technique == Technique::resident) {
     check_can_stay_resident(device_.info());
-    need_coherence();
+    if (!coherence().obstacle.empty()) {
+      fail("a kernel cannot poll shared memory: {}", coherence().obstacle);
+    }
     return make_resident_executor(device_, loop_, kernels(), coherence().polls_per_second);
   }
   return std::make_unique<LaunchExecutor>(device_, loop_, kernels(), style_of(technique));

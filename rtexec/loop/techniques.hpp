@@ -35,11 +35,12 @@ class Techniques {
   Kernels kernels();
 
  private:
-  void need_coherence();
+  const std::string& sharing_obstacle();
 
   device::Device& device_;
   const LoopDescription& loop_;
   std::unique_ptr<device::Program> program_;
+  std::optional<std::string> sharing_obstacle_;
   std::optional<Coherence> coherence_;
 };
 

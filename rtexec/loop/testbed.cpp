@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "rtexec/loop/check_kernels.hpp"
+#include "rtexec/loop/watchdog.hpp"
+
 namespace tactus::rtexec {
 
 double median_of(std::vector<double> values) {
@@ -18,6 +21,7 @@ double time_launches(device::Queue& queue, device::Kernel& kernel, const device:
   constexpr double most_launches = 200;
   constexpr std::size_t batches = 5;
   const auto time_batch = [&](int launches) {
+    note_progress();
     const Nanoseconds start = monotonic_now();
     for (int launch = 0; launch < launches; ++launch) {
       device::check(queue.launch(kernel, range));
@@ -36,8 +40,7 @@ double time_launches(device::Queue& queue, device::Kernel& kernel, const device:
 
 Testbed::Testbed(device::Device& device, const LoopDescription& loop)
     : loop_(loop),
-      kernels_(
-          checked_kernels(*device.compile(loop.source, loop.build_options), device.info(), loop)),
+      kernels_(kernels_of(*compile_checked(device, loop), loop)),
       workspace_(device, loop, device::MemoryKind::device) {
   for (std::size_t index = 0; index < kernels_.size(); ++index) {
     workspace_.bind(*kernels_[index], loop.kernels[index]);
@@ -55,6 +58,7 @@ std::vector<double> Testbed::time_step() {
     device::check(workspace_.queue().launch(*kernels_[index], range_of(loop_.kernels[index])));
     device::check(workspace_.queue().finish());
     times.push_back(seconds_since(start));
+    note_progress();
   }
   return times;
 }

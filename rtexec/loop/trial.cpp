@@ -3,6 +3,7 @@
 #include "core/base/arithmetic.hpp"
 #include "core/base/digest.hpp"
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/loop/workspace.hpp"
 #include "rtexec/timing/histogram.hpp"
 
@@ -12,13 +13,13 @@ namespace {
 /// It waits in the way that the loop will, since polling and blocking differ in cost.
 device::Status step_as_the_loop_does(Executor& executor, const LoopDescription& loop,
                                      Nanoseconds now) {
-  using namespace std::chrono_literals;
   if (!is_enforced(loop)) {
     return executor.step();
   }
   device::Progress progress{executor.submit()};
-  progress = progress.is_over() ? progress : executor.await(now + 30s);
-  return progress.is_over() ? progress.status : device::Status{"a step", "it took over 30 s"};
+  progress = progress.is_over() ? progress : executor.await(now + loop.trial_timeout);
+  return progress.is_over() ? progress.status
+                            : device::Status{"a step", "it took longer than the 'trial_timeout'"};
 }
 
 void run_steps(Executor& executor, const LoopDescription& loop, std::size_t steps) {
@@ -26,6 +27,7 @@ void run_steps(Executor& executor, const LoopDescription& loop, std::size_t step
   device::Status status;
   for (std::size_t step = 0; step < steps && status.ok(); ++step) {
     status = step_as_the_loop_does(executor, loop, monotonic_now());
+    note_progress();
   }
   executor.stop();
   device::check(status);
@@ -46,6 +48,7 @@ Distribution time_steps(Executor& executor, const LoopDescription& loop, std::ui
   executor.start();
   // Not timed, since it finds the caches cold.
   device::Status status = step_as_the_loop_does(executor, loop, monotonic_now());
+  note_progress();
   const Nanoseconds first = monotonic_now();
   for (std::uint64_t step = 0; step < steps && status.ok(); ++step) {
     const Nanoseconds start = monotonic_now();
@@ -54,6 +57,7 @@ Distribution time_steps(Executor& executor, const LoopDescription& loop, std::ui
     }
     status = step_as_the_loop_does(executor, loop, start);
     times.add(monotonic_now() - start);
+    note_progress();
   }
   executor.stop();
   device::check(status);

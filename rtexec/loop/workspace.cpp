@@ -3,87 +3,10 @@
 #include <algorithm>
 
 #include "core/base/fail.hpp"
-#include "core/base/units.hpp"
 #include "rtexec/loop/check_description.hpp"
 
 namespace tactus::rtexec {
 namespace {
-
-using device::Space;
-
-std::string_view wanted_by(Space space) {
-  if (space == Space::value) {
-    return "a number";
-  }
-  return space == Space::local ? "local memory" : "a buffer";
-}
-
-bool suits(const Argument& argument, Space space) {
-  if (space == Space::value) {
-    return std::holds_alternative<ValueArgument>(argument);
-  }
-  return space == Space::local ? std::holds_alternative<LocalArgument>(argument)
-                               : std::holds_alternative<BufferArgument>(argument);
-}
-
-void check_argument(const LoopDescription& loop, const Argument& argument,
-                    const device::Parameter& parameter) {
-  if (!suits(argument, parameter.space)) {
-    fail("parameter '{}' takes {}", parameter.name, wanted_by(parameter.space));
-  }
-  if (const auto* const value = std::get_if<ValueArgument>(&argument)) {
-    encode_value(*value, parameter);
-  }
-  if (const auto* const given = std::get_if<BufferArgument>(&argument)) {
-    const BufferDescription& buffer = loop.buffers[buffer_index(loop, given->name)];
-    // A vector such as float4 may lie over its element's type.
-    const std::string_view name = parameter.type_name;
-    const auto wanted = type_named(name.substr(0, name.find_last_not_of("0123456789") + 1));
-    if (wanted && *wanted != buffer.type) {
-      fail("parameter '{}' points to {}, but buffer '{}' holds {}", parameter.name, name,
-           buffer.name, kernel_name_of(buffer.type));
-    }
-  }
-}
-
-void check_arguments(const LoopDescription& loop, const KernelDescription& description,
-                     const device::Kernel& kernel) {
-  const std::vector<device::Parameter>& parameters = kernel.parameters();
-  if (parameters.size() != description.arguments.size()) {
-    fail("it takes {} but is given {}", format_count(parameters.size(), "argument"),
-         description.arguments.size());
-  }
-  for (std::size_t index = 0; index < parameters.size(); ++index) {
-    check_argument(loop, description.arguments[index], parameters[index]);
-  }
-}
-
-void check_work_group(const KernelDescription& description, const device::Kernel& kernel,
-                      const device::DeviceInfo& device) {
-  std::array<std::size_t, 3> given{1, 1, 1};
-  std::ranges::copy(description.local, given.begin());
-  const std::array<std::size_t, 3> required = kernel.required_group_size();
-  if (required[0] != 0 && (description.local.empty() || given != required)) {
-    fail("its source requires the local size {} x {} x {}", required[0], required[1], required[2]);
-  }
-  std::uint64_t room = device.local_memory_bytes;
-  for (const Argument& argument : description.arguments) {
-    const auto* const local = std::get_if<LocalArgument>(&argument);
-    if (local != nullptr && local->bytes > room) {
-      fail("it asks for more than the device's {} of local memory",
-           format_size(device.local_memory_bytes));
-    }
-    room -= local != nullptr ? local->bytes : 0;
-  }
-  std::size_t group_items = 1;
-  for (const std::size_t size : description.local) {
-    group_items *= size;
-  }
-  if (group_items > kernel.max_group_size()) {
-    fail("its work-group has {} items, and the device allows {}", group_items,
-         kernel.max_group_size());
-  }
-}
 
 void bind_argument(device::Kernel& kernel, unsigned index, const Argument& argument,
                    const device::Parameter& parameter, const BufferFinder& find) {
@@ -126,21 +49,6 @@ Bytes encode_value(const ValueArgument& argument, const device::Parameter& param
   Bytes bytes(size_of(*type));
   encode(argument.value, *type, bytes.data(), fmt::format("parameter '{}'", parameter.name));
   return bytes;
-}
-
-Kernels checked_kernels(device::Program& program, const device::DeviceInfo& device,
-                        const LoopDescription& loop) {
-  Kernels kernels;
-  for (const KernelDescription& description : loop.kernels) {
-    kernels.push_back(program.kernel(description.name));
-    try {
-      check_arguments(loop, description, *kernels.back());
-      check_work_group(description, *kernels.back(), device);
-    } catch (const Error& error) {
-      fail("kernel '{}': {}", description.name, error.what());
-    }
-  }
-  return kernels;
 }
 
 Workspace::Workspace(device::Device& device, const LoopDescription& loop, device::MemoryKind ports)

@@ -14,10 +14,6 @@ Bytes encode_value(const ValueArgument& argument, const device::Parameter& param
 
 using Kernels = std::vector<std::unique_ptr<device::Kernel>>;
 
-/// The loop's kernels from its compiled source, each checked against its description.
-Kernels checked_kernels(device::Program& program, const device::DeviceInfo& device,
-                        const LoopDescription& loop);
-
 using BufferFinder = std::function<device::Buffer&(const std::string& name)>;
 
 void bind_arguments(device::Kernel& kernel, const KernelDescription& description,

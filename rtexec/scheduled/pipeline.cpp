@@ -8,6 +8,7 @@
 #include "rtexec/classify/classify.hpp"
 #include "rtexec/graph/graph_builder.hpp"
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/split/partition.hpp"
 
 namespace tactus::rtexec {
@@ -96,11 +97,13 @@ std::vector<Timings> time_devices(const LoopDescription& loop, const Devices& de
   std::vector<std::future<void>> runs;
   runs.reserve(devices.size());
   for (std::size_t device = 0; device < devices.size(); ++device) {
-    runs.push_back(std::async(std::launch::async,
+    // The first is timed on this thread, whose progress is watched.
+    runs.push_back(std::async(device == 0 ? std::launch::deferred : std::launch::async,
                               [&, device] { time_kernels(*testbeds[device], timings[device]); }));
   }
   for (std::future<void>& run : runs) {
     run.get();
+    note_progress();
   }
   std::vector<Timings> shared;
   for (const auto& device : devices) {
@@ -231,6 +234,7 @@ Pipeline measure_pipeline(const LoopDescription& loop, const Devices& devices) {
   std::vector<access::ByteRanges> sent(loop.buffers.size());
   for (std::size_t index = 0; index < loop.kernels.size(); ++index) {
     const KernelDescription& kernel = loop.kernels[index];
+    note_progress();
     pipeline.uses.push_back(uses_anywhere(loop, kernel, pipeline.summaries));
     TaskGraph::Task& task = builder.add_task(kernel.name);
     task.most_parts = most_parts(loop, kernel, pipeline.summaries);

@@ -5,6 +5,7 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/loop/workspace.hpp"
 #include "rtexec/schedule/gantt.hpp"
 #include "rtexec/schedule/pair_model.hpp"
@@ -100,6 +101,7 @@ class Assembler {
       program =
           devices_[device]->compile(device::after_prelude(assumed, source.text), source.options);
     }
+    note_progress();
     return program->kernel(kernel.name);
   }
 
@@ -170,6 +172,7 @@ class Assembler {
     std::vector runs(steps, parts);
     for (Schedule& run : runs) {
       const auto times = executor.time_jobs();
+      note_progress();
       for (std::size_t job = 0; job < run.size(); ++job) {
         run[job].start = microseconds(times[job].first);
         run[job].end = microseconds(times[job].second);

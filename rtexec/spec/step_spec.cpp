@@ -105,9 +105,9 @@ std::string source_named(const JsonField& field, const Path& spec) {
 
 LoopDescription read_step(const JsonField& field, const Path& spec,
                           std::vector<std::string_view> other_keys) {
-  other_keys.insert(other_keys.end(),
-                    {"source", "build_options", "buffers", "kernels", "period", "deadline",
-                     "on_miss", "reserve", "technique", "warm_up_steps", "sample_capacity"});
+  other_keys.insert(other_keys.end(), {"source", "build_options", "buffers", "kernels", "period",
+                                       "deadline", "on_miss", "reserve", "technique",
+                                       "warm_up_steps", "sample_capacity", "trial_timeout"});
   field.allow_keys(other_keys);
   LoopDescription loop{.source = source_named(field.at("source"), spec),
                        .buffers = read_list(field.find("buffers"), read_buffer),
@@ -135,6 +135,9 @@ LoopDescription read_step(const JsonField& field, const Path& spec,
   }
   if (const auto capacity = field.find("sample_capacity")) {
     loop.sample_capacity = capacity->count();
+  }
+  if (const auto timeout = field.find("trial_timeout")) {
+    loop.trial_timeout = timeout->duration();
   }
   return loop;
 }

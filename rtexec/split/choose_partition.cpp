@@ -9,6 +9,7 @@
 #include "core/base/units.hpp"
 #include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/split/split_executor.hpp"
 
 namespace tactus::rtexec {
@@ -54,6 +55,7 @@ Choice choose_partition(const LoopDescription& loop, const Devices& devices,
       continue;
     }
     try {
+      const Trial trial("split");
       candidates.push_back(measure(fmt::format("{}", fmt::join(names, " + ")),
                                    {make_split_executor(loop, devices, shares), Technique::split},
                                    names.size(), loop));

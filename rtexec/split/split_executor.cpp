@@ -1,7 +1,9 @@
 #include "rtexec/split/split_executor.hpp"
 
 #include "rtexec/loop/check_description.hpp"
+#include "rtexec/loop/check_kernels.hpp"
 #include "rtexec/loop/kernel_uses.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/split/slice_check.hpp"
 
 namespace tactus::rtexec {
@@ -30,8 +32,7 @@ class SplitExecutor final : public Executor {
     std::vector<Kernels> whole_kernels;
     workspaces_.reserve(devices.size());
     for (const auto& device : devices) {
-      whole_kernels.push_back(
-          checked_kernels(*device->compile(loop.source, loop.build_options), device->info(), loop));
+      whole_kernels.push_back(kernels_of(*compile_checked(*device, loop), loop));
       workspaces_.emplace_back(*device, loop, device::MemoryKind::device);
     }
     const std::vector<summary::Program> summaries = summaries_for(loop, devices);
@@ -54,6 +55,7 @@ class SplitExecutor final : public Executor {
         workspace.bind(whole_kernel, description);
         check_slice({loop, description, partition, slice, workspace, whole_kernel, *kernel});
         launches.push_back({slice, std::move(kernel)});
+        note_progress();
       }
     }
   }

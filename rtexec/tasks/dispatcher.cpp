@@ -7,6 +7,7 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/tasks/task_set.hpp"
 
 namespace tactus::rtexec {
@@ -30,6 +31,7 @@ Dispatcher::Dispatcher(TaskSetDescription set, std::unique_ptr<device::Device> d
 
 void Dispatcher::prepare_task(std::size_t index) {
   const TaskDescription& description = set_.tasks[index];
+  const Trial trial(description.name);
   auto step = std::make_unique<SlicedStep>(*device_, description.loop, *clock_);
   if (const Nanoseconds length = slice_length(set_, index); length.count() > 0) {
     step->cut(length);

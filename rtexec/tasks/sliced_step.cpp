@@ -6,6 +6,7 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/select/cuts.hpp"
 #include "rtexec/split/partition.hpp"
 
@@ -71,12 +72,13 @@ std::vector<Nanoseconds> SlicedStep::run_once() {
   for (std::size_t slice = 0; slice < slices_.size(); ++slice) {
     const Nanoseconds start = clock_.now();
     device::check(submit(slice));
-    const device::Progress progress = executor_->await(start + 60s);
+    const device::Progress progress = executor_->await(start + loop_.trial_timeout);
     device::check(progress.status);
     if (!progress.is_done) {
-      fail("a step took over 60 s");
+      fail("a step took longer than the 'trial_timeout'");
     }
     times.push_back(clock_.now() - start);
+    note_progress();
   }
   return times;
 }
@@ -97,6 +99,7 @@ void SlicedStep::prepare_for_cutting() {
     ranges.push_back(with_local_size(range_of(description)));
     const device::KernelSource source = slice_source(loop_, ranges.back(), 0);
     kernels.push_back(device_.compile(source.text, source.options)->kernel(description.name));
+    note_progress();
   }
   executor_.reset();
   executor_ = std::make_unique<LaunchExecutor>(device_, loop_, std::move(kernels), style_);

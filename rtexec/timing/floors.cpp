@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/base/fail.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/memory/placement.hpp"
 #include "rtexec/timing/histogram.hpp"
 
@@ -60,6 +61,7 @@ Distribution time_trips(const MailboxMemory& memory, device::Kernel& kernel, dev
     call.store(trip + 2, std::memory_order_relaxed);
     answers = await_answer(answer, trip + 2, start);
     times.add(monotonic_now() - start);
+    note_progress();
   }
   call.store(last_call);
   device::check(queue.finish());
@@ -94,6 +96,7 @@ Distribution measure_host_noise(Nanoseconds length, std::uint64_t spins, Nanosec
       now = monotonic_now();
     }
     times.add(now - start);
+    note_progress();
   }
   return times.distribution();
 }

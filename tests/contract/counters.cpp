@@ -40,12 +40,16 @@ COUNT(locks, int, __cxa_guard_acquire, (void* guard), (guard))
 
 // Not inlined, or the compiler would see free() given what came from new.
 __attribute__((noinline)) void* operator new(std::size_t bytes) {
-  return std::malloc(bytes);
+  void* const memory = std::malloc(bytes);
+  if (memory == nullptr) {
+    throw std::bad_alloc();
+  }
+  return memory;
 }
 
 __attribute__((noinline)) void* operator new(std::size_t bytes,
                                              const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(bytes);
+  return std::malloc(bytes);
 }
 
 __attribute__((noinline)) void operator delete(void* memory) noexcept {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <thread>
 
+#include "core/base/files.hpp"
 #include "tests/contract/counters.hpp"
 #include "tests/contract/test_device.hpp"
 #include "tests/unit/errors.hpp"
@@ -121,6 +122,18 @@ TEST(Counters, SeeMemoryAndLocks) {
   EXPECT_THAT([] { prepare({}); }, fails_with("no kernel"));
   EXPECT_GT(takings().allocations, before.allocations);
   EXPECT_GT(takings().locks, before.locks);
+}
+
+TEST(Preparing, ThrowsAnErrorWhenMemoryRunsOut) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer ends the process where an allocation is too large";
+#endif
+  if (read_file("/proc/sys/vm/overcommit_memory").starts_with('1')) {
+    GTEST_SKIP() << "this system grants any allocation";
+  }
+  LoopDescription loop = integrator(Technique::copy);
+  loop.sample_capacity = std::size_t{1} << 40;
+  EXPECT_THAT([&] { prepare(loop); }, fails_with("out of memory"));
 }
 
 class Residence : public OnDevice {};

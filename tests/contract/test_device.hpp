@@ -22,12 +22,20 @@ inline bool tests_cuda() {
   return has_card && std::getenv("TACTUS_TEST_SKIP_CUDA") == nullptr;
 }
 
+/// Mesa's llvmpipe ends any loop of a kernel after 65,535 turns.
+inline bool cuts_loops_short(const std::string& id) {
+  return id.starts_with("cl:") && device::describe_opencl_device(id).name.starts_with("llvmpipe");
+}
+
 /// A test on the OpenCL device or on CUDA's, by one technique.
 class OnDevice : public testing::TestWithParam<std::tuple<std::string, Technique>> {
  protected:
   void SetUp() override {
     if (std::get<0>(GetParam()) == "cuda" && !tests_cuda()) {
       GTEST_SKIP() << "CUDA is absent, or TACTUS_TEST_SKIP_CUDA is set; see scripts/gpu-check";
+    }
+    if (technique() == Technique::resident && cuts_loops_short(device_id())) {
+      GTEST_SKIP() << "no kernel can stay resident on a driver that cuts its loops short";
     }
   }
 
@@ -46,6 +54,12 @@ class OnDevice : public testing::TestWithParam<std::tuple<std::string, Technique
     if (technique() == Technique::split) {
       // On a machine with a GPU this pairs it with the CPU.
       loop.devices.emplace_back("cl:0");
+    }
+    if (technique() == Technique::scheduled && device_id() != "cl:0") {
+      loop.devices.emplace_back("cl:0");
+    } else if (technique() == Technique::scheduled &&
+               device::describe_opencl_device("cl:0").platform.starts_with("Portable")) {
+      loop.devices.emplace_back("cl:0@0");
     }
     return prepare(loop);
   } catch (const Error& error) {

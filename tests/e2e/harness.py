@@ -85,9 +85,22 @@ class Case(unittest.TestCase):
         if not list(Path("/usr/lib").glob("llvm-16/lib/clang/*/include/stddef.h")):
             self.skipTest("reading C and C++ takes Clang's own headers")
 
+    def is_on_llvmpipe(self):
+        """Rusticl's CPU device has no sub-devices, and ends any loop after 65,535 turns."""
+        return self.device()["name"].startswith("llvmpipe")
+
+    def need_long_loops(self):
+        if self.is_on_llvmpipe():
+            self.skipTest("llvmpipe cuts a kernel's loops short")
+
+    def need_sub_devices(self):
+        if self.is_on_llvmpipe():
+            self.skipTest("llvmpipe has no sub-devices")
+
     def two_devices(self):
         if DEVICE != "cl:0":
             return [DEVICE, "cl:0"]
+        self.need_sub_devices()
         if self.device()["type"] != "cpu" or self.device()["compute_units"] < 2:
             self.skipTest("it takes two devices, or a CPU device of two cores")
         return ["cl:0@0", "cl:0@1"]

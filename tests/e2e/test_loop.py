@@ -18,8 +18,12 @@ class Loop(Case):
             path.write_text(json.dumps(spec))
         return path
 
+    def techniques(self):
+        """Those that must work here. Whether `graph` does depends on the driver's version."""
+        return ["copy", "pinned", "zero-copy"] + ([] if self.is_on_llvmpipe() else ["resident"])
+
     def test_balances_the_pendulum_by_every_technique(self):
-        for technique in ("copy", "pinned", "zero-copy", "resident"):
+        for technique in self.techniques():
             with self.subTest(technique):
                 result = self.tactus("loop", self.example("pendulum"), "--period", "0", "-d",
                                      DEVICE, "--technique", technique).json
@@ -51,11 +55,12 @@ class Loop(Case):
     def test_compare_has_every_technique_and_both_floors(self):
         result = self.tactus("loop", self.example("echo"), *RELAXED, "--compare").json
         rows = {row["technique"]: row for row in result["techniques"] if not row["obstacle"]}
-        self.assertLessEqual({"copy", "pinned", "zero-copy", "resident"}, set(rows))
+        self.assertLessEqual(set(self.techniques()), set(rows))
         self.assertTrue(all(row["same_outputs"] and row["steps"] == 300 for row in rows.values()))
         self.assertEqual(result["latency_us"]["p99"],
                          min(row["latency_us"]["p99"] for row in rows.values()))
-        self.assertGreater(result["bus_floor_us"]["p50"], 0)
+        if "resident" in self.techniques():
+            self.assertGreater(result["bus_floor_us"]["p50"], 0)
         self.assertGreater(result["host_noise_us"]["p50"], 0)
 
     def test_two_runs_give_the_same_bytes(self):
@@ -79,8 +84,8 @@ class Loop(Case):
                                      SOURCE / "examples" / name / "loop.json", device,
                                      steps).stdout.splitlines()
                 self.assertIn("matches the CPU", lines[-1])
-                self.assertRegex(lines[-2], "^resident")
-                self.assertLess(float(lines[-2].split()[-1]), largest_error)
+                row = next(line for line in lines if line.startswith(self.techniques()[-1]))
+                self.assertLess(float(row.split()[-1]), largest_error)
 
     def test_the_three_controllers_reach_their_goals_and_match_the_cpu(self):
         self.close_the_controllers(DEVICE)
@@ -97,6 +102,7 @@ class Loop(Case):
         self.assertIn("cannot read", self.execute(program, "absent.json", status=2).stderr)
 
     def test_a_split_gives_the_bytes_of_one_device(self):
+        self.need_sub_devices()
         if self.tactus("devices").json["devices"][0]["compute_units"] < 2:
             self.skipTest("the example splits over two cores")
         split = self.tactus("loop", self.example("blur"), "--steps", "5").json
@@ -131,6 +137,39 @@ class Loop(Case):
         self.assertRefused("of local memory", *self.write_loop("kernel void k(local int* t) {}",
                                                                arguments=[{"local": "1GiB"}]))
 
+    def test_a_file_is_included_from_beside_the_source(self):
+        (self.folder / "gain.h").write_text("#define G 13\n")
+        for name in ("plain", "with space"):
+            with self.subTest(name):
+                self.write_loop('#include "gain.h"\nkernel void k(global ulong* out) { *out = G; }',
+                                arguments=["out"])
+                (self.folder / name).mkdir()
+                (self.folder / name / "gain.h").write_text("#define G 42\n")
+                for file in ("k.cl", "k.json"):
+                    (self.folder / file).rename(self.folder / name / file)
+                result = self.tactus("loop", f"{name}/k.json", *RELAXED, "--technique", "copy")
+                self.assertEqual(result.json["outputs"]["out"]["values"], [42])
+
+    def test_a_plant_whose_state_is_not_a_number_fails_the_run(self):
+        (self.folder / "k.cl").write_text(
+            "kernel void law(global const float* x, global float* u) { *u = sqrt(-*x); }")
+        (self.folder / "k.json").write_text(json.dumps({
+            "source": "k.cl", "technique": "copy",
+            "plant": {"measurement": "x", "control": "u", "A": [[1]], "B": [[0.1]],
+                      "initial_state": [1]},
+            "buffers": [{"name": "x", "role": "input", "count": 1},
+                        {"name": "u", "role": "output", "count": 1}],
+            "kernels": [{"name": "law", "global": 1, "arguments": ["x", "u"]}]}))
+        self.assertIn("the plant's state is NaN or infinite after 1 step",
+                      self.tactus("loop", "k.json", *RELAXED, status=1).stderr)
+
+    def test_cores_of_a_device_without_sub_devices_are_refused(self):
+        if not self.is_on_llvmpipe():
+            self.skipTest("it takes a CPU device without sub-devices, such as Rusticl's")
+        cause = "cannot partition it into sub-devices"
+        self.assertRefused(cause, "loop", self.example("echo"), "-d", DEVICE + "@0")
+        self.assertRefused(cause, "run", "--devices", DEVICE + "@0", "--", "true")
+
     def test_mistakes_in_a_spec_are_named(self):
         def kernel(**changes):
             return lambda spec: spec["kernels"][0].update(changes)
@@ -149,7 +188,64 @@ class Loop(Case):
             "parameter 'x' takes a buffer": kernel(arguments=[1, "gain", "u", 4]),
             "uint cannot hold -4": kernel(arguments=["x", "gain", "u", -4]),
             "does not divide": kernel(local=3),
+            "'trial_timeout' must be above 0": lambda spec: spec.update(trial_timeout="0s"),
         }
         for cause, edit in mistakes.items():
             with self.subTest(cause):
                 self.assertRefused(cause, "loop", self.example("pendulum", edit), *RELAXED)
+
+
+class Silence(Case):
+    """A kernel that never ends, and so takes a worker of a CPU device for good."""
+
+    # TACTUS_ITEMS is defined only in the resident kernel's source.
+    SOURCE = """kernel void k(global const int* stuck, global int* out) {
+        #ifdef TACTUS_ITEMS
+          volatile int spins = stuck[0] > 0;
+        #else
+          volatile int spins = stuck[0] > 1;
+        #endif
+          while (spins) {}
+          *out = 5;
+        }"""
+    NEVER, WHEN_RESIDENT, ALWAYS = range(3)
+
+    def setUp(self):
+        super().setUp()
+        self.need_long_loops()
+        if self.device()["type"] != "cpu" or self.device()["compute_units"] < 2:
+            self.skipTest("it takes a CPU of two cores; a GPU is never given a kernel without end")
+        (self.folder / "k.cl").write_text(self.SOURCE)
+        # The builds are kept, so the short time-out below need not cover them.
+        self.tactus(*self.loop(self.NEVER, "60s"))
+
+    def loop(self, stuck, timeout="5s"):
+        (self.folder / "k.json").write_text(json.dumps({
+            "source": "k.cl", "trial_timeout": timeout,
+            "buffers": [{"name": "stuck", "role": "input", "count": 1, "type": "int",
+                         "initial": stuck},
+                        {"name": "out", "role": "output", "count": 1, "type": "int"}],
+            "kernels": [{"name": "k", "global": 1, "arguments": ["stuck", "out"]}]}))
+        return ["loop", "k.json", *RELAXED]
+
+    def test_auto_drops_the_technique_and_the_process_ends(self):
+        result = self.tactus(*self.loop(self.WHEN_RESIDENT)).json
+        self.assertIn("not resident: the trial of 'resident' gave no answer",
+                      result["technique_reason"])
+        self.assertEqual(result["outputs"]["out"]["values"], [5])
+
+    def test_a_comparison_goes_on_without_it(self):
+        rows = self.tactus(*self.loop(self.WHEN_RESIDENT), "--compare").json["techniques"]
+        obstacles = {row["technique"]: row["obstacle"] for row in rows}
+        self.assertIn("gave no answer", obstacles["resident"])
+        self.assertFalse(obstacles["copy"])
+
+    def test_a_loop_that_no_technique_ends_is_an_error(self):
+        self.assertRefused("the trial of 'copy' gave no answer", *self.loop(self.ALWAYS))
+
+    def test_a_task_is_named(self):
+        self.loop(self.ALWAYS)
+        task = {**json.loads((self.folder / "k.json").read_text()), "name": "t", "period": "1s"}
+        (self.folder / "k.json").write_text(json.dumps({"tasks": [task]}))
+        self.assertRefused("task 't': the trial of 't' gave no answer", "loop", "k.json", "-d",
+                           DEVICE)

@@ -111,6 +111,19 @@ TEST_P(ExampleOnCuda, CompilesWholeInSlicesAndResident) {
   EXPECT_EQ(cuda::read_signatures(text).size(), 1);
 }
 
+TEST_F(ExampleOnCuda, CudasOwnIdsAreReplacedUnlessTheSourceHasMacrosOfThem) {
+  LoopDescription loop{.source = R"(
+    #ifndef get_group_id
+    #define get_group_id(d) blockIdx.x
+    #endif
+    extern "C" __global__ void k(int* out) { out[get_group_id(0)] = gridDim.x; })"};
+  EXPECT_THAT(slice_source(loop, {}, 0).text, HasSubstr("#define gridDim tactus_gridDim()"));
+  EXPECT_THAT(compile(slice_source(loop, {}, 0).text), HasSubstr("ELF"));
+  loop.source += "\n#undef gridDim";
+  EXPECT_THAT([&] { compile(slice_source(loop, {}, 0).text); },
+              fails_with("defines or tests the macro gridDim"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, ExampleOnCuda,
                          testing::Values("echo", "pendulum", "blur", "motors", "kalman", "mpc"));
 

@@ -41,6 +41,10 @@ Parameter read_parameter(std::span<const Token> tokens, bool is_cuda) {
     parameter.type_name += parameter.type_name.empty() ? "" : " ";
     parameter.type_name += word;
   }
+  if (parameter.space == Space::value && (parameter.type_name == "cudaTextureObject_t" ||
+                                          parameter.type_name == "cudaSurfaceObject_t")) {
+    parameter.space = Space::object;
+  }
   return parameter;
 }
 

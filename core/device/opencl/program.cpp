@@ -29,7 +29,13 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index) {
         get(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof qualifier, &qualifier, nullptr));
   std::string type_name = query_text(get, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
   type_name.erase(type_name.find_last_not_of("* ") + 1);
-  return {query_text(get, kernel, index, CL_KERNEL_ARG_NAME), type_name, space_of(qualifier)};
+  // Only images and pipes have such a qualifier, which shows them even behind a typedef.
+  const auto access =
+      query<cl_kernel_arg_access_qualifier>(get, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  const bool is_object = (access != 0 && access != CL_KERNEL_ARG_ACCESS_NONE) ||
+                         type_name == "sampler_t" || type_name == "queue_t";
+  return {query_text(get, kernel, index, CL_KERNEL_ARG_NAME), type_name,
+          is_object ? Space::object : space_of(qualifier)};
 }
 
 /// Drivers call the source by a temporary file's name, or "<kernel>", and ignore #line.

@@ -5,6 +5,7 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/loop/trial.hpp"
+#include "rtexec/loop/watchdog.hpp"
 #include "rtexec/loop/workspace.hpp"
 #include "rtexec/schedule/gantt.hpp"
 #include "rtexec/schedule/pair_model.hpp"
@@ -97,6 +98,7 @@ class Assembler {
     if (!program) {
       program = devices_[device]->compile(source.text, source.options);
     }
+    note_progress();
     return program->kernel(kernel.name);
   }
 
@@ -167,6 +169,7 @@ class Assembler {
     std::vector runs(steps, parts);
     for (Schedule& run : runs) {
       const auto times = executor.time_jobs();
+      note_progress();
       for (std::size_t job = 0; job < run.size(); ++job) {
         run[job].start = microseconds(times[job].first);
         run[job].end = microseconds(times[job].second);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text_input.hpp"
+#include "core/device/included_files.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "tactus/error.hpp"
 
@@ -94,7 +95,7 @@ KernelDescription read_kernel(const JsonField& field) {
 std::string source_named(const JsonField& field, const Path& spec) {
   const Path path = spec.parent_path() / field.text();
   try {
-    return read_source(path);
+    return device::with_includes_beside(read_source(path), path);
   } catch (const Error& error) {
     field.refuse(error.what());
   }
@@ -104,9 +105,9 @@ std::string source_named(const JsonField& field, const Path& spec) {
 
 LoopDescription read_step(const JsonField& field, const Path& spec,
                           std::vector<std::string_view> other_keys) {
-  other_keys.insert(other_keys.end(),
-                    {"source", "build_options", "buffers", "kernels", "period", "deadline",
-                     "on_miss", "reserve", "technique", "warm_up_steps", "sample_capacity"});
+  other_keys.insert(other_keys.end(), {"source", "build_options", "buffers", "kernels", "period",
+                                       "deadline", "on_miss", "reserve", "technique",
+                                       "warm_up_steps", "sample_capacity", "trial_timeout"});
   field.allow_keys(other_keys);
   LoopDescription loop{.source = source_named(field.at("source"), spec),
                        .buffers = read_list(field.find("buffers"), read_buffer),
@@ -134,6 +135,9 @@ LoopDescription read_step(const JsonField& field, const Path& spec,
   }
   if (const auto capacity = field.find("sample_capacity")) {
     loop.sample_capacity = capacity->count();
+  }
+  if (const auto timeout = field.find("trial_timeout")) {
+    loop.trial_timeout = timeout->duration();
   }
   return loop;
 }

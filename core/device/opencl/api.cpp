@@ -35,6 +35,7 @@ cl_icd_dispatch open_loader() {
   require("clEnqueueFillBuffer", table.clEnqueueFillBuffer);
   require("clEnqueueMapBuffer", table.clEnqueueMapBuffer);
   require("clEnqueueMapImage", table.clEnqueueMapImage);
+  require("clEnqueueMarkerWithWaitList", table.clEnqueueMarkerWithWaitList);
   require("clEnqueueNDRangeKernel", table.clEnqueueNDRangeKernel);
   require("clEnqueueReadBuffer", table.clEnqueueReadBuffer);
   require("clEnqueueReadBufferRect", table.clEnqueueReadBufferRect);

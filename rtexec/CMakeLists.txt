@@ -60,9 +60,9 @@ tactus_module(rtexec
   USES ${rtexec_uses})
 
 tactus_module(wcet
-  SOURCES wcet/analysis.cpp wcet/checks.cpp wcet/page.cpp wcet/quantities.cpp wcet/report.cpp
-          wcet/samples.cpp wcet/table_start.cpp wcet/tail_model.cpp wcet/threshold.cpp
-          wcet/totals_watch.cpp
+  SOURCES wcet/analysis.cpp wcet/censoring.cpp wcet/checks.cpp wcet/clock_steps.cpp wcet/page.cpp
+          wcet/quantities.cpp wcet/report.cpp wcet/samples.cpp wcet/table_start.cpp
+          wcet/tail_model.cpp wcet/threshold.cpp wcet/totals_watch.cpp
   USES tactus_formats)
 target_include_directories(tactus_wcet SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 

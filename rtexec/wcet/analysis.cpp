@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rtexec/wcet/censoring.hpp"
+#include "rtexec/wcet/clock_steps.hpp"
 #include "rtexec/wcet/threshold.hpp"
 #include "rtexec/wcet/uniform.hpp"
 
@@ -35,41 +37,6 @@ std::size_t automatic_block(std::size_t samples) {
   constexpr std::size_t most_maxima = 1000;
   const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(samples)));
   return std::max({std::size_t{1}, std::min(root, samples / wanted_maxima), samples / most_maxima});
-}
-
-/// The gaps between the clock's readings. Where a tick is no whole number of the unit, as at the
-/// 19.2 and 24 MHz of ARM's timers, one count of ticks reads as two close values, which count once.
-std::vector<double> reading_gaps(Values sorted) {
-  std::vector<double> gaps;
-  for (std::size_t index = 1; index < sorted.size(); ++index) {
-    if (sorted[index] != sorted[index - 1]) {
-      gaps.push_back(sorted[index] - sorted[index - 1]);
-    }
-  }
-  if (gaps.empty()) {
-    return gaps;
-  }
-  const double least = std::ranges::min(gaps);
-  std::vector<double> ticks;
-  bool follows_pair = false;
-  for (const double gap : gaps) {
-    const bool is_pair = gap < 1.5 * least;
-    if (is_pair ? follows_pair : gap < 8 * least) {
-      return gaps;
-    }
-    if (!is_pair) {
-      ticks.push_back(gap + least);
-    }
-    follows_pair = is_pair;
-  }
-  return ticks.empty() ? gaps : ticks;
-}
-
-/// The clock's step, if it shows as ties among the sorted values; otherwise 0.
-double clock_step(Values sorted) {
-  const std::vector<double> gaps = reading_gaps(sorted);
-  const bool has_ties = std::ranges::adjacent_find(sorted) != sorted.end();
-  return has_ties && !gaps.empty() ? std::ranges::min(gaps) : 0;
 }
 
 /// A test of fit would reject any continuous distribution for the ties alone. A time that the clock
@@ -105,12 +72,13 @@ class Analyser {
 
   Analysis run() {
     values_ = block_maxima(samples_, result_.block);
+    const bool is_censored = refuse_censoring();
     if (!has_enough_values()) {
       return result_;
     }
     add_checks(check_series(request_.block ? values_ : samples_));
     std::ranges::sort(values_);
-    if (has_enough_steps()) {
+    if (!is_censored && has_enough_steps()) {
       fits_maxima_ ? fit_maxima() : fit_peaks();
     }
     if (!std::ranges::all_of(result_.bounds,
@@ -128,6 +96,21 @@ class Analyser {
  private:
   void refuse(std::string cause, std::string advice) {
     result_.problems.push_back({std::move(cause), std::move(advice)});
+  }
+
+  /// A fit would take the cap for the distribution's end, and pass every test.
+  bool refuse_censoring() {
+    const std::optional<PileUp> pile = find_censoring(sorted_samples_);
+    if (pile) {
+      const double share = static_cast<double>(pile->count) / static_cast<double>(samples_.size());
+      refuse(fmt::format("the samples are censored: {}{} of them ({:.3g}%) pile up at {:.6g}, as "
+                         "if clamped at a cap or ended by a time-out, so their real times are not "
+                         "known",
+                         pile->is_exact ? "" : "about ", pile->count, 100 * share, pile->value),
+             "measure again without the cap or the time-out; leaving those samples out would "
+             "hide the tail just as well");
+    }
+    return pile.has_value();
   }
 
   bool has_enough_values() {
@@ -150,8 +133,8 @@ class Analyser {
     if (steps < fewest_steps) {
       refuse(
           fmt::format("the high samples have only {} different values, which show no tail", steps),
-          "use a finer clock, such as cyclictest's --nsecs; if the time is really fixed, the "
-          "largest sample is its bound");
+          "use a finer clock, such as cyclictest's --nsecs; if the time is really fixed, and not "
+          "clamped at a cap, the largest sample is its bound");
     }
     return steps >= fewest_steps;
   }

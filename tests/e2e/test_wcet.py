@@ -77,6 +77,12 @@ class Wcet(Case):
         self.assertIn("--skip", result.stdout)
         self.assertIn("NO BOUND", (self.folder / "page.html").read_text())
 
+    def test_censored_samples_meet_no_deadline(self):
+        result = self.wcet("t_us\n" + "\n".join(str(min(time, 112.5)) for time in times()),
+                           "--deadline", "1ms", status=1)
+        self.assertEqual((result.json["valid"], result.json["bounds"]), (False, []))
+        self.assertIn("the samples are censored", result.stdout)
+
     def test_the_deadline_is_a_gate_and_the_page_has_it_with_the_noise(self):
         text = "<b>_us\n" + "\n".join(map(str, times()))
         (self.folder / "noise.csv").write_text("100000ns\n120000ns\n")

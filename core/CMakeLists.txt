@@ -9,6 +9,9 @@ tactus_module(base
   SOURCES base/chart.cpp base/clang_helper.cpp base/clock.cpp base/files.cpp base/page.cpp
           base/text_input.cpp base/text_table.cpp base/units.cpp base/words.cpp
   USES fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(tactus_base PRIVATE nlohmann_json::nlohmann_json)
+# Apart from its batch, so that only what makes pages is linked with the JSON library.
+set_source_files_properties(base/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(base/clang_helper.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_LIBRARIES_FROM_PROGRAMS="${libraries_from_programs}")
 

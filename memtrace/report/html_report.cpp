@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/base/html.hpp"
+#include "core/base/page.hpp"
 #include "memtrace/report/page_parts.hpp"
 #include "memtrace/report/report.hpp"
 
@@ -143,7 +144,7 @@ std::string render_html(const Report& report) {
       "<meta name=\"generator\" content=\"tactus-report-page 1\">\n"
       "<title>{}</title>\n<style>{}</style>\n{}"
       "<script type=\"application/json\" id=\"data\">{}</script>\n<script>{}</script>\n</html>\n",
-      escape_html(clipped(report.trace.command)), page::style, page::body,
+      escape_html(as_utf8(clipped(report.trace.command))), page::style, page::body,
       as_script_text(page_data(report)), page::script);
 }
 

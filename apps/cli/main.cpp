@@ -223,12 +223,12 @@ int main(int argc, char** argv) {
     const ExitStatus status = CommandLine().execute(argc, argv);
     return finish(status);
   } catch (const tactus::DeadlineError& error) {
-    std::fprintf(stderr, "tactus: %s\n", error.what());
+    std::fprintf(stderr, "tactus: %s\n", tactus::abridged(error.what()).c_str());
     return check_failed.code;
   } catch (const std::bad_alloc&) {
     std::fputs("tactus: error: out of memory\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tactus: error: %s\n", error.what());
+    std::fprintf(stderr, "tactus: error: %s\n", tactus::abridged(error.what()).c_str());
   }
   return bad_input.code;
 }

@@ -17,6 +17,15 @@ char to_lower(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
+/// The place, or the last before it, at which a cut leaves UTF-8 whole.
+std::size_t character_start(std::string_view text, std::size_t place) {
+  const auto continues = [](char byte) { return (static_cast<unsigned char>(byte) >> 6) == 2; };
+  while (place > 0 && place < text.size() && continues(text[place])) {
+    --place;
+  }
+  return place;
+}
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -51,8 +60,39 @@ bool same_in_any_case(std::string_view one, std::string_view other) {
 }
 
 std::string excerpt(std::string_view text) {
-  return std::string(text.substr(0, longest_excerpt)) +
-         (text.size() > longest_excerpt ? "..." : "");
+  const std::size_t end =
+      character_start(text, std::min({text.size(), text.find_first_of("\r\n"), longest_excerpt}));
+  return std::string(text.substr(0, end)) + (end < text.size() ? "..." : "");
+}
+
+std::string list_excerpts(const std::vector<std::string_view>& names) {
+  constexpr std::size_t longest_list = 300;
+  std::string list;
+  for (const std::string_view& name : names) {
+    list += &name == names.data() ? "" : ", ";
+    if (list.size() > longest_list) {
+      return list + "...";
+    }
+    list += excerpt(name);
+  }
+  return list;
+}
+
+std::string abridged(std::string_view message) {
+  constexpr std::size_t kept_at_each_end = 400;
+  std::string shortened;
+  while (!message.empty()) {
+    const std::size_t length = std::min(message.find('\n'), message.size() - 1) + 1;
+    std::string_view line = message.substr(0, length);
+    message.remove_prefix(length);
+    if (length > 2 * kept_at_each_end) {
+      shortened += line.substr(0, character_start(line, kept_at_each_end));
+      shortened += " ... ";
+      line.remove_prefix(character_start(line, length - kept_at_each_end));
+    }
+    shortened += line;
+  }
+  return shortened;
 }
 
 std::optional<std::string> suggest_nearest(std::string_view word,
@@ -72,16 +112,13 @@ std::optional<std::string> suggest_nearest(std::string_view word,
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string_view>& known) {
-  constexpr std::ptrdiff_t most_listed = 30;
   if (known.empty()) {
     return "there is none";
   }
   if (const auto nearest = suggest_nearest(word, known)) {
     return *nearest;
   }
-  const auto end = known.begin() + std::min(std::ssize(known), most_listed);
-  return fmt::format("use one of: {}{}", fmt::join(known.begin(), end, ", "),
-                     end == known.end() ? "" : ", ...");
+  return "use one of: " + list_excerpts(known);
 }
 
 }  // namespace tactus

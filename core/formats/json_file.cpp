@@ -80,7 +80,7 @@ void refuse_kind(const Path& path, std::string_view content, std::string_view wa
   const std::string_view kind =
       content.starts_with(trace::file_magic) ? "trace" : stated_kind(content);
   if (!kind.empty() && kind != wanted) {
-    fail("{} is a {}, not a {}", path.string(), kind, wanted);
+    fail("{} is a {}, not a {}", path.string(), excerpt(kind), wanted);
   }
   fail("{} is not a Tactus {}", path.string(), wanted);
 }

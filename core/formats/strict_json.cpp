@@ -12,6 +12,22 @@
 namespace tactus {
 namespace {
 
+/// The library's token is all that it has read since the last string or number, which may be most
+/// of the file. It spells out the ends of lines.
+std::string_view last_line_of(std::string_view token) {
+  constexpr std::string_view line_feed = "<U+000A>";
+  constexpr std::string_view carriage_return = "<U+000D>";
+  while (token.ends_with(line_feed) || token.ends_with(carriage_return)) {
+    token.remove_suffix(line_feed.size());
+  }
+  for (const std::string_view line_end : {line_feed, carriage_return}) {
+    if (const std::size_t place = token.rfind(line_end); place != std::string_view::npos) {
+      token.remove_prefix(place + line_end.size());
+    }
+  }
+  return trimmed(token);
+}
+
 /// The library would keep the last of two equal keys, recurse without bound on deep values, and
 /// take quadratic time over an object's keys.
 class Inspector final : public nlohmann::json_sax<Json> {
@@ -82,13 +98,14 @@ class Inspector final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  bool parse_error(std::size_t /*place*/, const std::string& /*token*/,
+  bool parse_error(std::size_t /*place*/, const std::string& token,
                    const Json::exception& error) override {
-    // The message ends with all that was read of a token, which may be most of the file.
-    constexpr std::size_t longest = 300;
-    const std::string_view detail = error.what();
-    fail("{} is not a {}: JSON {}", path_.string(), kind_,
-         detail.substr(detail.find("] ") + 2, longest));
+    std::string detail = error.what();
+    detail.erase(0, detail.find("] ") + 2);
+    if (const std::size_t quote = detail.rfind('\'' + token + '\''); quote != std::string::npos) {
+      detail.replace(quote + 1, token.size(), excerpt(last_line_of(token)));
+    }
+    fail("{} is not a {}: JSON {}", path_.string(), kind_, detail);
   }
 
  private:

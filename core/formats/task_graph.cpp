@@ -29,7 +29,7 @@ class IdTable {
   std::string add(const JsonField& field) {
     std::string id = id_in(field);
     if (!add(id)) {
-      field.refuse(fmt::format("two {}s are named '{}'", noun_, id));
+      field.refuse(fmt::format("two {}s are named '{}'", noun_, excerpt(id)));
     }
     return id;
   }
@@ -106,18 +106,18 @@ std::vector<double> read_costs(const JsonField& task, const std::string& id,
                                const std::vector<TaskGraph::Processor>& processors) {
   if (const auto cost = find_amount(task, "cost")) {
     if (task.find("costs")) {
-      task.refuse(fmt::format("task '{}' has both 'cost' and 'costs'", id));
+      task.refuse(fmt::format("task '{}' has both 'cost' and 'costs'", excerpt(id)));
     }
     return std::vector<double>(processors.size(), *cost);
   }
   const std::vector<JsonField> items = task.items_or_none("costs");
   if (items.size() > processors.size()) {
-    task.refuse(fmt::format("task '{}' has more costs than there are processors", id));
+    task.refuse(fmt::format("task '{}' has more costs than there are processors", excerpt(id)));
   }
   std::vector<double> costs;
   for (const TaskGraph::Processor& processor : processors) {
     if (costs.size() == items.size() || items[costs.size()].is_null()) {
-      task.refuse(fmt::format("task '{}' has no cost for processor '{}'", id, processor.id));
+      task.refuse(fmt::format("task '{}' has no cost for processor '{}'", excerpt(id), excerpt(processor.id)));
     }
     costs.push_back(read_amount(items[costs.size()]));
   }
@@ -176,7 +176,7 @@ void replace_processors(TaskGraph& graph, std::size_t count, const JsonField& ro
     const double cost = task.costs.front();
     if (std::ranges::count(task.costs, cost) != std::ssize(task.costs)) {
       root.refuse(fmt::format(
-          "--processors is for like processors, and the costs of task '{}' differ", task.id));
+          "--processors is for like processors, and the costs of task '{}' differ", excerpt(task.id)));
     }
     task.costs.assign(count, cost);
   }

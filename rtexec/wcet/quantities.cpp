@@ -58,7 +58,7 @@ void MarkWatch::see(std::string_view field) {
   }
   Mark& mark = number[place] == '.' ? point_ : comma_;
   if (mark.example.empty()) {
-    mark.example = number;
+    mark.example = excerpt(number);
   }
   const bool is_like_thousands =
       place >= 1 && place <= group && number.front() != '0' && number.size() == place + 1 + group;

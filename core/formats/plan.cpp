@@ -35,13 +35,16 @@ PoolPlan read_pool(const JsonField& field) {
   if (const auto memory = field.find("memory")) {
     pool.memory = static_cast<PoolMemory>(memory->choice(memory_names));
   }
+  // The offsets run on over the unused end of each block.
+  std::uint64_t extent = pool.pool_bytes;
   if (const auto block = field.find("block_bytes")) {
     pool.block_bytes = block->count(std::max<std::uint64_t>(1, pool.pool_bytes / most_blocks),
                                     largest_block_bytes);
+    extent = std::max(extent, std::min(pool.block_bytes * most_blocks, largest_block_bytes));
   }
   for (const JsonField& slot : field.at("slots").items()) {
     const std::uint64_t size = slot.at("size_bytes").count(1, pool.pool_bytes);
-    pool.slots.push_back({size, slot.at("offset_bytes").count(0, pool.pool_bytes - size)});
+    pool.slots.push_back({size, slot.at("offset_bytes").count(0, extent - size)});
   }
   for (const JsonField& size : field.items_or_none("unpooled_sizes")) {
     pool.unpooled_sizes.push_back(size.count());

@@ -15,6 +15,7 @@ struct PoolPlan {
   /// The context's place among those of its process that made such buffers, from 0.
   std::uint32_t context = 0;
   PoolMemory memory = PoolMemory::opencl;
+  /// Of several blocks, each counts up to the end of its highest slot.
   std::uint64_t pool_bytes = 0;
   /// No slot crosses a multiple of this, the device's largest buffer. Zero if one block holds all.
   std::uint64_t block_bytes = 0;

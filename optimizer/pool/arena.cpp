@@ -14,11 +14,27 @@ bool is_small(std::uint64_t size_bytes) {
 
 }  // namespace
 
+std::vector<std::uint64_t> Arena::block_sizes(const PlannedPool& plan) const {
+  std::vector<std::uint64_t> sizes;
+  for (const Slot& slot : plan.slots) {
+    const std::size_t block = slot.offset_bytes / plan.block_bytes;
+    const std::uint64_t end =
+        slot.offset_bytes % plan.block_bytes + spacing_.footprint(slot.size_bytes);
+    sizes.resize(std::max(sizes.size(), block + 1));
+    if (end <= std::min(plan.block_bytes, plan.bytes)) {
+      sizes[block] = std::max(sizes[block], end);
+    }
+  }
+  return sizes;
+}
+
 std::uint64_t Arena::add_plan(const PlannedPool& plan) {
   const std::uint64_t first = blocks_numbered_;
-  for (std::uint64_t start = 0; start < plan.bytes; start += plan.block_bytes) {
-    planned_room_.give(make_address(blocks_numbered_++, 0),
-                       std::min(plan.block_bytes, plan.bytes - start));
+  for (const std::uint64_t bytes : block_sizes(plan)) {
+    if (bytes > 0) {
+      planned_room_.give(make_address(blocks_numbered_, 0), bytes);
+    }
+    ++blocks_numbered_;
   }
   planned_blocks_ = blocks_numbered_;
   for (const Slot& slot : plan.slots) {

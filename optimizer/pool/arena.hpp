@@ -37,6 +37,8 @@ class Arena {
  public:
   explicit Arena(Spacing spacing) : spacing_(spacing) {}
 
+  /// The size of each of the plan's blocks. It is 0 for one in which no slot fits on this device.
+  std::vector<std::uint64_t> block_sizes(const PlannedPool& plan) const;
   /// The plan's blocks get the next numbers. Gives the first.
   std::uint64_t add_plan(const PlannedPool& plan);
 

@@ -8,7 +8,7 @@ namespace tactus::optimizer {
 
 struct PlannedPool {
   std::uint64_t bytes = 0;
-  /// Where it is cut into blocks. The last may be smaller.
+  /// Where its offsets are cut into blocks. Each block ends with its highest slot.
   std::uint64_t block_bytes = 0;
   std::span<const Slot> slots;
   std::span<const std::uint64_t> unpooled_sizes;

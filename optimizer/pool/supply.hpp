@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <mutex>
+#include <numeric>
 
 #include "core/interpose/guest.hpp"
 #include "optimizer/pool/arena.hpp"
@@ -123,11 +124,13 @@ class Supply {
   void take_plan(std::uint64_t first_size_bytes) {
     const PlannedPool plan = ledger_.claim_plan(memory_, first_size_bytes, largest_bytes_);
     unpooled_sizes_ = plan.unpooled_sizes;
+    const std::vector<std::uint64_t> sizes = arena_.block_sizes(plan);
+    const std::uint64_t total = std::max(plan.bytes, std::reduce(sizes.begin(), sizes.end()));
     std::vector<Held> taken;
-    for (std::uint64_t start = 0; start < plan.bytes && !plan.slots.empty();
-         start += plan.block_bytes) {
-      const std::uint64_t bytes = std::min(plan.block_bytes, plan.bytes - start);
-      if (plan.bytes > memory_bytes_ || ledger_.reserve(bytes, bytes) == 0 ||
+    for (const std::uint64_t bytes : sizes) {
+      if (bytes == 0) {
+        taken.emplace_back();
+      } else if (total > memory_bytes_ || ledger_.reserve(bytes, bytes) == 0 ||
           !taken.emplace_back(take_reserved(bytes, true))) {
         warn_once(
             "the device, or the limit, cannot give the planned pool; going on without the plan");

@@ -87,6 +87,12 @@ TEST(Arena, APlanCutIntoSmallerBlocksLosesOnlyTheSlotsThatCrossThem) {
   EXPECT_EQ(place_or_grow(arena, 512).address, make_address(1, 1024));
 }
 
+TEST(Arena, EachPlannedBlockEndsWithItsHighestSlot) {
+  const std::array slots{Slot{1024, 0}, Slot{500, 1024}, Slot{1024, 2048}, Slot{2048, 5120}};
+  EXPECT_EQ(Arena({512, false}).block_sizes({4608, 2048, slots}),
+            (std::vector<std::uint64_t>{1536, 1024, 0}));
+}
+
 TEST(FreeWaits, AWaitSettlesNothingThatAnotherThreadAddedMeanwhile) {
   const int context = 0;
   const Lane lane{&context};

@@ -1,6 +1,7 @@
 tactus_module(plan
-  SOURCES plan/csv.cpp plan/greedy.cpp plan/lifetimes.cpp plan/packer.cpp plan/parts.cpp
-          plan/planner.cpp plan/search.cpp plan/uses.cpp plan/validator.cpp
+  SOURCES plan/blocks.cpp plan/csv.cpp plan/gaps.cpp plan/greedy.cpp plan/lifetimes.cpp
+          plan/packer.cpp plan/parts.cpp plan/planner.cpp plan/search.cpp plan/uses.cpp
+          plan/validator.cpp
   USES tactus_formats)
 
 tactus_module(pool

@@ -69,6 +69,8 @@ struct PlanningOptions {
   bool zero_copy = false;
 };
 
+inline constexpr const char* capacity_time_limit = "60s";
+
 struct PlanOptions {
   /// Or one CSV file.
   std::vector<std::string> traces{default_trace};

@@ -18,6 +18,14 @@ std::string describe_gap(std::uint64_t bytes, std::uint64_t lower_bound) {
       "{:.3g}%", 100 * static_cast<double>(bytes - lower_bound) / static_cast<double>(lower_bound));
 }
 
+std::string_view advice_on(const optimizer::PackOptions& search, const optimizer::Packing& result) {
+  if (result.ran_out_of_time) {
+    return ": raise --time-limit, or try another --seed";
+  }
+  return search.effort == optimizer::no_limit ? ", but the search has nothing more to try"
+                                              : ": raise --effort";
+}
+
 /// Says why not, if the result does not fit.
 bool fits(const optimizer::PackOptions& search, const optimizer::Packing& result) {
   if (result.ran_out_of_time) {
@@ -31,8 +39,8 @@ bool fits(const optimizer::PackOptions& search, const optimizer::Packing& result
                          "of {} was found",
                          *search.capacity, result.lower_bound, result.height)
            : fmt::format("nothing is saved: the best layout found takes {} bytes, and the capacity "
-                         "is {}. One that fits may exist: raise --time-limit or --effort",
-                         result.height, *search.capacity));
+                         "is {}. One that fits may exist{}",
+                         result.height, *search.capacity, advice_on(search, result)));
   return false;
 }
 
@@ -94,7 +102,12 @@ std::string table_of(const Plan& plan) {
 }  // namespace
 
 ExitStatus plan_command(const PlanOptions& options, const Output& output) {
-  optimizer::PlannerOptions settings = planner_options(options.planning, options.profile);
+  PlanningOptions planning = options.planning;
+  // A capacity is a need, and worth a longer search than a wish for the smallest layout.
+  if (!options.capacity.empty() && planning.time_limit.empty() && !planning.effort) {
+    planning.time_limit = capacity_time_limit;
+  }
+  optimizer::PlannerOptions settings = planner_options(planning, options.profile);
   if (!options.capacity.empty()) {
     settings.search.capacity = parse_size(options.capacity);
   }

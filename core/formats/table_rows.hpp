@@ -2,6 +2,7 @@
 
 // The rows and fields of a table, as spreadsheets and other programs write them.
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,7 +10,7 @@
 
 namespace tactus {
 
-using Fields = std::vector<std::string_view>;
+using Fields = std::vector<std::string>;
 
 /// A header is looked for among this many rows.
 constexpr int most_title_rows = 100;
@@ -41,16 +42,22 @@ class TableRows {
   std::size_t line_ = 0;
 };
 
-/// Without the spaces and the quotes around it.
-std::string_view unquoted(std::string_view field);
+/// A field's text: without the spaces and the quotes around it, with doubled quotes made single,
+/// and without the apostrophe that `as_cell` adds.
+std::string unquoted(std::string_view field);
+
+/// The text as a field of a comma table. Where a spreadsheet would take it for a formula, it
+/// follows an apostrophe.
+std::string as_cell(std::string_view text);
 
 /// Such as "Total" or "mean:", with which a spreadsheet starts a row under its table.
 bool is_summary_label(std::string_view field);
 
-/// A tab, a semicolon or a comma if the row has one outside quotes; otherwise a space.
-char separator_of(std::string_view row);
+/// Those of a tab, a semicolon and a comma that the row has outside quotes, in that order. If it has
+/// none, a space. Only what the table should hold can tell which of several is its separator.
+std::string separators_in(std::string_view row);
 
-/// Without the quotes around them. Spaces as separators may repeat. False if a quote is not closed.
+/// Gives each field `unquoted`. Spaces as separators may repeat. False if a quote is not closed.
 bool split_row(std::string_view row, char separator, Fields& fields);
 
 }  // namespace tactus

@@ -13,6 +13,7 @@
 #include "core/base/words.hpp"
 #include "core/formats/table_rows.hpp"
 #include "core/formats/trace_records.hpp"
+#include "optimizer/plan/gaps.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -48,19 +49,27 @@ class LifetimesReader {
       problem.items.push_back(read_item());
       problem.rows.push_back(row_without_offset());
     }
+    check_fixed_offsets();
     return problem;
   }
 
  private:
-  /// Of the present row, if it were the header.
+  /// Of the present row, if it were the header. If none is missing, its separator is now known.
   std::vector<std::string_view> missing_columns() {
-    separator_ = separator_of(rows_.row());
-    split_row(rows_.row(), separator_, fields_);
-    std::vector<std::string_view> missing = needed_columns;
-    for (const std::string_view field : fields_) {
-      std::erase(missing, lower_case(field));
+    std::vector<std::string_view> fewest = needed_columns;
+    for (const char separator : separators_in(rows_.row())) {
+      separator_ = separator;
+      split_row(rows_.row(), separator_, fields_);
+      std::vector<std::string_view> missing = needed_columns;
+      for (const std::string_view field : fields_) {
+        std::erase(missing, lower_case(field));
+      }
+      if (missing.empty()) {
+        return {};
+      }
+      fewest = missing.size() < fewest.size() ? missing : fewest;
     }
-    return missing;
+    return fewest;
   }
 
   /// Rows above it are titles.
@@ -86,12 +95,12 @@ class LifetimesReader {
 
   std::string_view field(const char* column) const {
     const auto found = columns_.find(column);
-    return found == columns_.end() ? "" : fields_[found->second];
+    return found == columns_.end() ? std::string_view() : fields_[found->second];
   }
 
   /// Leaves the field in its plain form, which is what other readers of the output take.
   std::int64_t number(const char* column) {
-    std::string_view& written = fields_[columns_.find(column)->second];
+    std::string& written = fields_[columns_.find(column)->second];
     std::string_view text = without_zero_fraction(trimmed(written));
     text.remove_prefix(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
     std::int64_t value = 0;
@@ -101,7 +110,7 @@ class LifetimesReader {
           fmt::format("{} is {:?}; write a whole number of 64 bits, with no separator of thousands",
                       column, excerpt(written)));
     }
-    written = text;
+    written = std::string(text);
     return value;
   }
 
@@ -110,12 +119,7 @@ class LifetimesReader {
       rows_.refuse(fmt::format("it has {} fields, and the header has {}", fields_.size(), width_));
     }
     if (const auto [earlier, is_new] = lines_by_id_.emplace(field("id"), rows_.line()); !is_new) {
-      rows_.refuse(fmt::format("the id {:?} is that of line {} too", field("id"), earlier->second));
-    }
-    // Leaving a buffer's gaps unused only costs room, but its alignment cannot be passed over.
-    if (!field("alignment").empty() && number("alignment") != 1) {
-      rows_.refuse(
-          "alignments are not supported; round every size up to the largest, and drop the column");
+      rows_.refuse(fmt::format("the id {:?} is that of line {} too", excerpt(field("id")), earlier->second));
     }
     const std::int64_t size = number("size");
     const bool may_be_summary = field("id").empty() || is_summary_label(field("id"));
@@ -130,14 +134,65 @@ class LifetimesReader {
     if (upper < lower) {
       rows_.refuse(fmt::format("upper ({}) is below lower ({})", upper, lower));
     }
-    if (__builtin_add_overflow(total_bytes_, size, &total_bytes_)) {
-      rows_.refuse("the sizes so far add up to more than 63 bits hold");
+    reach_further(size);
+    total_bytes_ += size;
+    Item item{.size = static_cast<std::uint64_t>(size)};
+    const Interval life{unsigned_time(lower), unsigned_time(upper)};
+    item.live = without_gaps(life, item.size, field("gaps"), rows_);
+    read_alignment(item);
+    read_offset(item);
+    return item;
+  }
+
+  void reach_further(std::int64_t bytes) {
+    if (__builtin_add_overflow(reach_, bytes, &reach_)) {
+      rows_.refuse("the sizes so far, with any offsets and alignments, are more than 63 bits hold");
     }
-    // Flipping the sign's bit keeps the order of times that may be negative.
-    const auto time = [](std::int64_t value) {
-      return static_cast<std::uint64_t>(value) ^ std::uint64_t{1} << 63;
-    };
-    return {static_cast<std::uint64_t>(size), {{time(lower), time(upper)}}};
+  }
+
+  void read_alignment(Item& item) {
+    const std::int64_t alignment = field("alignment").empty() ? 1 : number("alignment");
+    if (alignment < 1) {
+      rows_.refuse(fmt::format("the alignment is {}; write 1, or nothing, for none", alignment));
+    }
+    reach_further(alignment - 1);
+    item.alignment = static_cast<std::uint64_t>(alignment);
+  }
+
+  void read_offset(Item& item) {
+    if (field("offset").empty()) {
+      return;
+    }
+    const std::int64_t offset = number("offset");
+    if (offset < 0) {
+      rows_.refuse("the offset is negative; leave it empty if the planner is to choose it");
+    }
+    item.fixed_offset = static_cast<std::uint64_t>(offset);
+    if (*item.fixed_offset % item.alignment != 0) {
+      rows_.refuse(
+          fmt::format("the offset {} is no multiple of the alignment {}", offset, item.alignment));
+    }
+    if (offset > highest_fixed_offset_) {
+      reach_further(offset - highest_fixed_offset_);
+      highest_fixed_offset_ = offset;
+    }
+    fixed_items_.push_back(item);
+    fixed_rows_.push_back(rows_);
+  }
+
+  void check_fixed_offsets() const {
+    std::vector<std::uint64_t> offsets;
+    offsets.reserve(fixed_items_.size());
+    for (const Item& item : fixed_items_) {
+      offsets.push_back(item.fixed_offset.value_or(0));
+    }
+    if (const auto collision = find_collision(fixed_items_, offsets)) {
+      const auto [earlier, later] = std::minmax(collision->one, collision->other);
+      fixed_rows_[later].refuse(
+          fmt::format("at its fixed offset the buffer overlaps that of line {} at time {}; leave an "
+                      "offset empty if the planner is to choose it",
+                      fixed_rows_[earlier].line(), signed_time(collision->time)));
+    }
   }
 
   /// With commas, whatever the separator was.
@@ -146,8 +201,7 @@ class LifetimesReader {
     std::string row;
     for (std::size_t place = 0; place < fields_.size(); ++place) {
       if (offset == columns_.end() || place != offset->second) {
-        const bool needs_quotes = fields_[place].find_first_of(",\"") != std::string_view::npos;
-        row += fmt::format("{0}{1}{0},", needs_quotes ? "\"" : "", fields_[place]);
+        row += as_cell(fields_[place]) + ',';
       }
     }
     row.pop_back();
@@ -160,8 +214,13 @@ class LifetimesReader {
   std::size_t width_ = 0;
   Fields fields_;
   std::map<std::string, std::size_t, std::less<>> columns_;
-  std::unordered_map<std::string_view, std::size_t> lines_by_id_;
+  std::unordered_map<std::string, std::size_t> lines_by_id_;
   std::int64_t total_bytes_ = 0;
+  /// No layout needs to be higher, so no sum in the planner overflows while this does not.
+  std::int64_t reach_ = 0;
+  std::int64_t highest_fixed_offset_ = 0;
+  std::vector<Item> fixed_items_;
+  std::vector<TableRows> fixed_rows_;
 };
 
 }  // namespace

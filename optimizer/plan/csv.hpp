@@ -5,7 +5,8 @@
 
 namespace tactus::optimizer {
 
-/// A packing problem in MiniMalloc's CSV: `id`, `lower`, `upper` and `size`, in any order.
+/// A packing problem in MiniMalloc's CSV: `id`, `lower`, `upper` and `size`, and perhaps
+/// `alignment`, `gaps` and `offset`, in any order.
 struct CsvProblem {
   std::vector<Item> items;
   /// The header and then each item's row, with commas and without any `offset`.

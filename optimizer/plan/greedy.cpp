@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "core/suballoc/segregated_fit.hpp"
+#include "optimizer/plan/blocks.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -47,7 +48,7 @@ class Occupancy {
     std::uint64_t offset = 0;
     for (bool has_moved = true; has_moved;) {
       const std::uint64_t before = offset;
-      offset = within_a_block(offset, item.size, block_bytes);
+      offset = next_legal_offset(item, offset, block_bytes);
       for (auto taken = unread_.begin(); taken != unread_.end(); ++taken) {
         for (; !taken->empty() && taken->front().start < offset + item.size;
              *taken = taken->subspan(1)) {
@@ -78,8 +79,8 @@ class Occupancy {
   };
 
   void visit(const Item& item, const auto& visitor) {
-    for (const Interval& interval : item.live) {
-      descend(0, {0, sections_}, interval, visitor);
+    for (const LiveRange& range : item.live) {
+      descend(0, {0, sections_}, {range.start, range.end}, visitor);
     }
   }
 
@@ -102,12 +103,10 @@ class Occupancy {
   std::vector<std::span<const Interval>> unread_;
 };
 
-}  // namespace
-
 double priority_of(const Item& item, Priority priority) {
   double sections = 0;
-  for (const Interval& interval : item.live) {
-    sections += static_cast<double>(interval.end - interval.start);
+  for (const LiveRange& range : item.live) {
+    sections += static_cast<double>(range.end - range.start);
   }
   const auto size = static_cast<double>(item.size);
   if (priority == Priority::size) {
@@ -116,52 +115,73 @@ double priority_of(const Item& item, Priority priority) {
   return priority == Priority::area ? size * sections : sections;
 }
 
-Packing pack_in_time_order(const Part& part, std::uint64_t block_bytes) {
+}  // namespace
+
+std::vector<double> priorities_of(const Part& part, Priority priority) {
+  std::vector<double> priorities;
+  priorities.reserve(part.items.size());
+  for (const Item& item : part.items) {
+    priorities.push_back(priority_of(item, priority));
+  }
+  return priorities;
+}
+
+Layout pack_in_time_order(const Part& part, std::uint64_t block_bytes) {
+  std::uint64_t base = 0;
+  for (const Item& item : part.items) {
+    base = item.fixed_offset ? std::max(base, *item.fixed_offset + item.size) : base;
+  }
   using Held = std::pair<std::uint64_t, SegregatedFit::Piece>;
   std::priority_queue<Held, std::vector<Held>, std::greater<>> held;
   SegregatedFit room;
   std::uint64_t blocks = 0;
-  Packing packing;
+  std::vector<std::uint64_t> offsets;
   for (const Item& item : part.items) {
+    if (item.fixed_offset) {
+      offsets.push_back(*item.fixed_offset);
+      continue;
+    }
     for (; !held.empty() && held.top().first <= item.live.front().start; held.pop()) {
       room.give(held.top().second);
     }
-    std::optional<SegregatedFit::Piece> piece = room.take(item.size);
+    const std::uint64_t padded = item.size + item.alignment - 1;
+    std::optional<SegregatedFit::Piece> piece = room.take(padded);
     if (!piece) {
       const std::uint64_t start = blocks++ * block_bytes;
-      piece = room.take_from(room.add_block(start, block_bytes), start, item.size);
+      piece = room.take_from(room.add_block(start, block_bytes), start, padded);
     }
     held.emplace(item.live.back().end, *piece);
-    packing.offsets.push_back(room.start_of(*piece));
-    packing.height = std::max(packing.height, packing.offsets.back() + item.size);
+    offsets.push_back(round_up(base + room.start_of(*piece), item.alignment));
   }
-  return packing;
+  return {part, std::move(offsets)};
 }
 
-std::optional<Packing> pack_greedily(const Part& part, Priority priority, std::uint64_t block_bytes,
-                                     Budget& budget) {
+std::optional<Layout> pack_greedily(const Part& part, std::span<const double> priorities,
+                                    std::uint64_t block_bytes, Budget& budget) {
+  Occupancy occupancy(part.sections);
+  std::vector<std::uint64_t> offsets(part.items.size());
   std::vector<std::pair<double, std::size_t>> order;
   order.reserve(part.items.size());
   for (std::size_t index = 0; index < part.items.size(); ++index) {
-    order.emplace_back(-priority_of(part.items[index], priority), index);
+    if (const Item& item = part.items[index]; item.fixed_offset) {
+      offsets[index] = *item.fixed_offset;
+      occupancy.occupy(item, offsets[index]);
+    } else {
+      order.emplace_back(-priorities[index], index);
+    }
   }
   std::ranges::sort(order);
   // Whatever the effort, it may have this much.
   constexpr std::uint64_t least_steps = 1'000'000'000;
   const std::uint64_t last_step = std::max(budget.allowed(), least_steps);
-  Occupancy occupancy(part.sections);
-  Packing packing{std::vector<std::uint64_t>(part.items.size()), 0};
   for (const auto& [ignored, index] : order) {
     if (budget.is_late() || budget.spent() > last_step) {
       return std::nullopt;
     }
-    const Item& item = part.items[index];
-    const std::uint64_t offset = occupancy.lowest_fit(item, block_bytes, budget);
-    occupancy.occupy(item, offset);
-    packing.offsets[index] = offset;
-    packing.height = std::max(packing.height, offset + item.size);
+    offsets[index] = occupancy.lowest_fit(part.items[index], block_bytes, budget);
+    occupancy.occupy(part.items[index], offsets[index]);
   }
-  return packing;
+  return Layout(part, std::move(offsets));
 }
 
 }  // namespace tactus::optimizer

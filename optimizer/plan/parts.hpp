@@ -15,6 +15,15 @@ struct Part {
   std::size_t sections = 0;
 };
 
+/// A place for each item of a part.
+struct Layout {
+  Layout(const Part& part, std::vector<std::uint64_t> places);
+
+  std::vector<std::uint64_t> offsets;
+  /// The end of the highest item.
+  std::uint64_t top = 0;
+};
+
 /// Items that take no room or are never live are in no part.
 std::vector<Part> fold_into_parts(std::span<const Item> items);
 

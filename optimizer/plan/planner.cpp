@@ -59,7 +59,7 @@ class SlotTable {
       if (unpooled_sizes_.contains(size)) {
         continue;
       }
-      for (std::vector<Interval>& live : slots.live) {
+      for (std::vector<LiveRange>& live : slots.live) {
         pool.buffers += live.size();
         items.push_back({spacing_.footprint(size), std::move(live)});
         pool.slots.push_back({.size_bytes = size});
@@ -76,7 +76,7 @@ class SlotTable {
 
  private:
   struct SizeClass {
-    std::vector<std::vector<Interval>> live;
+    std::vector<std::vector<LiveRange>> live;
     std::set<std::size_t> unused;
 
     std::size_t take() {
@@ -131,6 +131,61 @@ std::map<PoolKey, SlotTable> deal_slots(std::span<const PlanInput> inputs, const
   return tables;
 }
 
+struct PoolProblem {
+  /// One for each slot.
+  std::vector<Item> items;
+  std::uint64_t block_bytes = no_limit;
+};
+
+void adopt(PoolPlan& pool, const Packing& packing, std::uint64_t block_bytes) {
+  if (packing.height > largest_block_bytes) {
+    fail("the trace needs a pool of {} bytes, which is more than one can hold", packing.height);
+  }
+  pool.pool_bytes = packing.height;
+  pool.block_bytes = 0;
+  for (std::size_t slot = 0; slot < pool.slots.size(); ++slot) {
+    pool.slots[slot].offset_bytes = packing.offsets[slot];
+    pool.block_bytes = packing.offsets[slot] >= block_bytes ? block_bytes : pool.block_bytes;
+  }
+}
+
+/// A pool that has a smaller layout already keeps it.
+void lay_out(Plan& plan, std::span<const PoolProblem> problems, const PackOptions& options) {
+  for (std::size_t index = 0; index < problems.size(); ++index) {
+    PackOptions search = options;
+    search.block_bytes = problems[index].block_bytes;
+    if (const auto now = std::chrono::steady_clock::now(); search.deadline) {
+      search.deadline = now + (*search.deadline - now) / static_cast<int>(problems.size() - index);
+    }
+    const Packing packing = pack_and_check(problems[index].items, search);
+    PoolPlan& pool = plan.pools[index];
+    if (pool.pool_bytes == 0 || packing.height < pool.pool_bytes) {
+      adopt(pool, packing, search.block_bytes);
+    }
+    pool.lower_bound_bytes = std::max(pool.lower_bound_bytes, packing.lower_bound);
+    plan.ran_out_of_time = plan.ran_out_of_time || packing.ran_out_of_time;
+  }
+}
+
+/// Pools that share a capacity have none of their own. So each is made as small as it can be, with
+/// more and more effort, until together they fit or are known not to.
+void lay_out_within_capacity(Plan& plan, std::span<const PoolProblem> problems,
+                             const PackOptions& options) {
+  PackOptions round = options;
+  round.capacity.reset();
+  round.effort = std::min(options.effort, default_effort);
+  for (;;) {
+    lay_out(plan, problems, round);
+    const bool is_settled = plan.largest_total(&PoolPlan::pool_bytes) <= *options.capacity ||
+                            plan.largest_total(&PoolPlan::lower_bound_bytes) > *options.capacity;
+    const bool is_late = options.deadline && std::chrono::steady_clock::now() >= *options.deadline;
+    if (is_settled || is_late || round.effort == options.effort) {
+      return;
+    }
+    round.effort += std::min(round.effort, options.effort - round.effort);
+  }
+}
+
 }  // namespace
 
 Packing pack_and_check(std::span<const Item> items, const PackOptions& options) {
@@ -148,31 +203,16 @@ Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options)
   if (options.short_lifetimes) {
     plan.final_histories = find_final_histories(inputs);
   }
-  std::map<PoolKey, SlotTable> tables = deal_slots(inputs, plan, options);
-  for (auto& [key, table] : tables) {
+  std::vector<PoolProblem> problems;
+  for (auto& [key, table] : deal_slots(inputs, plan, options)) {
     const auto& [program, memory, context] = key;
-    PackOptions search = options.search;
-    search.block_bytes = table.block_bytes();
-    // Where pools share a capacity, each is made as small as it can be.
-    if (tables.size() > 1) {
-      search.capacity.reset();
-    }
-    if (const auto now = std::chrono::steady_clock::now(); search.deadline) {
-      search.deadline =
-          now + (*search.deadline - now) / static_cast<int>(tables.size() - plan.pools.size());
-    }
     PoolPlan& pool = plan.pools.emplace_back(PoolPlan{program, context, memory});
-    const Packing packing = pack_and_check(table.list_slots(pool), search);
-    if (packing.height > largest_block_bytes) {
-      fail("the trace needs a pool of {} bytes, which is more than one can hold", packing.height);
-    }
-    for (std::size_t slot = 0; slot < pool.slots.size(); ++slot) {
-      pool.slots[slot].offset_bytes = packing.offsets[slot];
-    }
-    pool.pool_bytes = packing.height;
-    pool.block_bytes = packing.height > search.block_bytes ? search.block_bytes : 0;
-    pool.lower_bound_bytes = packing.lower_bound;
-    plan.ran_out_of_time = plan.ran_out_of_time || packing.ran_out_of_time;
+    problems.push_back({table.list_slots(pool), table.block_bytes()});
+  }
+  if (problems.size() > 1 && options.search.capacity) {
+    lay_out_within_capacity(plan, problems, options.search);
+  } else {
+    lay_out(plan, problems, options.search);
   }
   return plan;
 }

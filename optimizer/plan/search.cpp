@@ -3,25 +3,53 @@
 #include <algorithm>
 #include <numeric>
 
+#include "optimizer/plan/blocks.hpp"
 #include "optimizer/plan/greedy.hpp"
 
 namespace tactus::optimizer {
 namespace {
 
-bool meet(const Item& one, const Item& other) {
+/// Visits the pairs of ranges that overlap in time, until one gives true.
+bool any_meeting(const Item& one, const Item& other, const auto& visit) {
   auto mine = one.live.begin();
   auto theirs = other.live.begin();
   while (mine != one.live.end() && theirs != other.live.end()) {
-    if (mine->start < theirs->end && theirs->start < mine->end) {
+    if (mine->start < theirs->end && theirs->start < mine->end && visit(*mine, *theirs)) {
       return true;
     }
-    ++(mine->end <= theirs->start ? mine : theirs);
+    ++(mine->end <= theirs->end ? mine : theirs);
   }
   return false;
 }
 
+bool meet(const Item& one, const Item& other) {
+  return any_meeting(one, other, [](const LiveRange&, const LiveRange&) { return true; });
+}
+
+/// How far their windows let the upper of two neighbours sink into the lower.
+std::uint64_t sinking(const Item& upper, const Item& lower) {
+  std::uint64_t least = no_limit;
+  any_meeting(upper, lower, [&](const LiveRange& above, const LiveRange& below) {
+    least = std::min(least, above.free_below + below.free_above);
+    return least == 0;
+  });
+  return least;
+}
+
+bool has_window(const Item& item) {
+  return std::ranges::any_of(item.live, [](const auto& range) { return range.free_bytes() > 0; });
+}
+
+std::uint64_t common_grain(const Part& part) {
+  std::uint64_t grain = 0;
+  for (const Item& item : part.items) {
+    grain = std::gcd(grain, item.fixed_offset.value_or(item.alignment));
+  }
+  return std::max<std::uint64_t>(grain, 1);
+}
+
 bool is_live_in(const Item& item, std::uint64_t section) {
-  const auto after = std::ranges::upper_bound(item.live, section, {}, &Interval::end);
+  const auto after = std::ranges::upper_bound(item.live, section, {}, &LiveRange::end);
   return after != item.live.end() && after->start <= section;
 }
 
@@ -43,6 +71,9 @@ Search::Search(const Part& part, const PackOptions& options, Budget& budget)
       budget_(budget),
       random_(options.seed),
       neighbours_(part.items.size()),
+      obstacles_(part.items.size()),
+      has_windows_(std::ranges::any_of(part.items, has_window)),
+      grain_(has_windows_ ? 1 : common_grain(part)),
       states_(part.items.size()),
       sections_(part.sections) {
   for (std::uint32_t one = 0; one < part.items.size(); ++one) {
@@ -50,21 +81,32 @@ Search::Search(const Part& part, const PackOptions& options, Budget& budget)
       if (meet(part.items[one], part.items[other])) {
         neighbours_[one].push_back(other);
         neighbours_[other].push_back(one);
+        is_exact_ = is_exact_ && offset_upon(one, other, 0) > 0 && offset_upon(other, one, 0) > 0;
       }
     }
     budget_.spend(one);
+    states_[one].rest = part.items[one].fixed_offset.value_or(0);
+    states_[one].room = round_up(part.items[one].size, grain_);
+  }
+  const auto is_obstacle = [&](auto other) { return !is_exact_ || part.items[other].fixed_offset; };
+  for (std::uint32_t item = 0; item < part.items.size(); ++item) {
+    if (!part.items[item].fixed_offset) {
+      std::ranges::copy_if(neighbours_[item], std::back_inserter(obstacles_[item]), is_obstacle);
+      states_[item].rest = first_clear_offset(item, 0);
+    }
   }
 }
 
 Search::Outcome Search::attempt(std::uint64_t height, std::uint64_t most_dead_ends) {
   undo_to(0);
   height_ = height;
+  ceiling_ = round_up(height, grain_);
   dead_ends_left_ = most_dead_ends;
-  const Priority priority = all_priorities[random_() % all_priorities.size()];
+  const std::vector<double> priorities =
+      priorities_of(part_, all_priorities[random_() % all_priorities.size()]);
   const double noise = fraction(random_);
   for (std::size_t item = 0; item < states_.size(); ++item) {
-    states_[item].priority =
-        priority_of(part_.items[item], priority) * (1 + noise * fraction(random_));
+    states_[item].priority = priorities[item] * (1 + noise * fraction(random_));
   }
   for (Section& section : sections_) {
     section.weight = 1 + (section.weight - 1) / 2;
@@ -74,13 +116,10 @@ Search::Outcome Search::attempt(std::uint64_t height, std::uint64_t most_dead_en
   return solve_apart(all);
 }
 
-Packing Search::packing() const {
-  Packing packing;
-  for (std::size_t item = 0; item < states_.size(); ++item) {
-    packing.offsets.push_back(states_[item].rest);
-    packing.height = std::max(packing.height, states_[item].rest + part_.items[item].size);
-  }
-  return packing;
+Layout Search::layout() const {
+  std::vector<std::uint64_t> offsets(states_.size());
+  std::ranges::transform(states_, offsets.begin(), &State::rest);
+  return {part_, std::move(offsets)};
 }
 
 // Once the items that join two stretches of time are placed, a dead end in one is no reason to
@@ -130,6 +169,9 @@ Search::Outcome Search::solve(Group items) {
       return outcome;
     }
     undo_to(changes);
+    if (part_.items[chosen].fixed_offset) {
+      return Outcome::impossible;
+    }
     change(states_[chosen].barred_rest, states_[chosen].rest);
   }
   return Outcome::gave_up;
@@ -153,7 +195,7 @@ bool Search::bound_items(Group items) {
       if (lowest != no_limit && states_[other].is_placed == 0) {
         const std::uint64_t start = std::max(states_[other].least, lowest);
         lowest_start = std::min(lowest_start, start);
-        state.least = std::min(state.least, start + part_.items[other].size);
+        state.least = std::min(state.least, offset_upon(item, other, start));
       }
     }
     budget_.spend(neighbours_[item].size());
@@ -170,7 +212,10 @@ bool Search::bound_sections(Group items, Interval reach) {
   constexpr std::uint64_t steps_to_sort = 16;
   by_least_.clear();
   for (const std::uint32_t item : items) {
-    by_least_.emplace_back(states_[item].least, item);
+    // Only an exact search knows how high a barred item has to lie.
+    if (is_exact_ || !states_[item].is_barred()) {
+      by_least_.emplace_back(states_[item].least, item);
+    }
   }
   std::ranges::sort(by_least_, std::greater{});
   for (std::uint64_t index = reach.start; index < reach.end; ++index) {
@@ -180,14 +225,15 @@ bool Search::bound_sections(Group items, Interval reach) {
   bool fits = true;
   for (auto entry = by_least_.begin(); fits && entry != by_least_.end(); ++entry) {
     const auto [least, item] = *entry;
-    const std::uint64_t size = part_.items[item].size;
-    for (const Interval& interval : part_.items[item].live) {
-      steps += interval.end - interval.start;
-      for (std::uint64_t index = interval.start; index < interval.end; ++index) {
+    const bool sticks_out = least + part_.items[item].size > height_;
+    for (const LiveRange& range : part_.items[item].live) {
+      const std::uint64_t room = states_[item].room - range.free_bytes();
+      steps += range.end - range.start;
+      for (std::uint64_t index = range.start; index < range.end; ++index) {
         Section& section = sections_[index];
-        section.load += size;
+        section.load += room;
         section.floor = least;
-        if (least + section.load > height_) {
+        if (sticks_out || least + section.load > ceiling_) {
           section.weight += 1;
           fits = false;
         }
@@ -208,16 +254,16 @@ std::uint32_t Search::choose(Group items, Interval reach) {
     }
     bool is_on_a_floor = false;
     bool is_ready = true;
-    for (const Interval& interval : part_.items[item].live) {
-      for (std::uint64_t index = interval.start; index < interval.end; ++index) {
+    for (const LiveRange& range : part_.items[item].live) {
+      for (std::uint64_t index = range.start; index < range.end; ++index) {
         const bool is_on_floor = sections_[index].floor == state.rest;
         sections_[index].candidates += is_on_floor ? 1 : 0;
         is_on_a_floor = is_on_a_floor || is_on_floor;
         is_ready = is_ready && is_on_floor;
       }
     }
-    for (const Interval& interval : part_.items[item].live) {
-      for (std::uint64_t index = interval.start; is_on_a_floor && !is_ready && index < interval.end;
+    for (const LiveRange& range : part_.items[item].live) {
+      for (std::uint64_t index = range.start; is_on_a_floor && !is_ready && index < range.end;
            ++index) {
         sections_[index].must_wait |= sections_[index].floor == state.rest;
       }
@@ -230,7 +276,7 @@ std::uint32_t Search::choose(Group items, Interval reach) {
     if (section.candidates == 0 || section.must_wait) {
       continue;
     }
-    const bool may_stay_empty = section.floor + section.load < height_;
+    const bool may_stay_empty = section.floor + section.load < ceiling_;
     const double freedom = (section.candidates + (may_stay_empty ? 1 : 0)) / section.weight;
     if (freedom < least_freedom) {
       least_freedom = freedom;
@@ -252,12 +298,44 @@ std::uint32_t Search::choose(Group items, Interval reach) {
 
 void Search::place(std::uint32_t item) {
   change(states_[item].is_placed, 1);
-  const std::uint64_t top = states_[item].rest + part_.items[item].size;
   for (const std::uint32_t other : neighbours_[item]) {
-    if (State& state = states_[other]; state.is_placed == 0 && state.rest < top) {
-      change(state.rest, within_a_block(top, part_.items[other].size, block_bytes_));
+    State& state = states_[other];
+    if (state.is_placed != 0 || part_.items[other].fixed_offset) {
+      continue;
+    }
+    const std::uint64_t upon = offset_upon(other, item, states_[item].rest);
+    if (is_exact_ ? state.rest < upon : collides(other, state.rest, item)) {
+      change(state.rest, first_clear_offset(other, upon));
     }
   }
+}
+
+std::uint64_t Search::first_clear_offset(std::uint32_t item, std::uint64_t offset) {
+  const auto is_in_the_way = [&](std::uint32_t other) {
+    const bool is_there = states_[other].is_placed != 0 || part_.items[other].fixed_offset;
+    return is_there && collides(item, offset, other);
+  };
+  for (;;) {
+    offset = next_legal_offset(part_.items[item], offset, block_bytes_);
+    const auto obstacle = std::ranges::find_if(obstacles_[item], is_in_the_way);
+    if (obstacle == obstacles_[item].end()) {
+      return offset;
+    }
+    budget_.spend(obstacles_[item].size());
+    offset = offset_upon(item, *obstacle, states_[*obstacle].rest);
+  }
+}
+
+// As in MiniMalloc, one of two neighbours is the upper one at all times, whatever their windows.
+bool Search::collides(std::uint32_t item, std::uint64_t offset, std::uint32_t obstacle) const {
+  const std::uint64_t there = states_[obstacle].rest;
+  return offset < offset_upon(item, obstacle, there) && there < offset_upon(obstacle, item, offset);
+}
+
+std::uint64_t Search::offset_upon(std::uint32_t upper, std::uint32_t lower,
+                                  std::uint64_t lower_offset) const {
+  const std::uint64_t top = lower_offset + part_.items[lower].size;
+  return has_windows_ ? top - std::min(top, sinking(part_.items[upper], part_.items[lower])) : top;
 }
 
 void Search::change(std::uint64_t& value, std::uint64_t to) {

@@ -7,7 +7,7 @@
 
 namespace tactus::optimizer {
 
-/// An exact search for a packing of one part within a height. docs/architecture.md has the method.
+/// A search for a layout of one part within a height. docs/architecture.md has the method.
 class Search {
  public:
   enum class Outcome { found, impossible, gave_up };
@@ -21,7 +21,13 @@ class Search {
   Outcome attempt(std::uint64_t height, std::uint64_t most_dead_ends);
 
   /// After `found`.
-  Packing packing() const;
+  Layout layout() const;
+
+  /// Whether `impossible` is a proof. It is not where a window lets an item lie on another that
+  /// starts no lower, because the search builds from the floor up.
+  bool is_exact() const {
+    return is_exact_;
+  }
 
  private:
   using Group = std::span<const std::uint32_t>;
@@ -34,6 +40,8 @@ class Search {
     std::uint64_t is_placed = 0;
     /// The least offset that it can still get.
     std::uint64_t least = 0;
+    /// Its size, rounded up to the grain.
+    std::uint64_t room = 0;
     double priority = 0;
 
     bool is_barred() const {
@@ -58,6 +66,10 @@ class Search {
   bool bound_sections(Group items, Interval reach);
   std::uint32_t choose(Group items, Interval reach);
   void place(std::uint32_t item);
+  std::uint64_t first_clear_offset(std::uint32_t item, std::uint64_t offset);
+  bool collides(std::uint32_t item, std::uint64_t offset, std::uint32_t obstacle) const;
+  std::uint64_t offset_upon(std::uint32_t upper, std::uint32_t lower,
+                            std::uint64_t lower_offset) const;
   void change(std::uint64_t& value, std::uint64_t to);
   void undo_to(std::size_t changes);
 
@@ -66,11 +78,19 @@ class Search {
   Budget& budget_;
   std::mt19937_64 random_;
   std::vector<std::vector<std::uint32_t>> neighbours_;
+  /// The neighbours that an item may have to go round: the fixed ones, or all unless it is exact.
+  std::vector<std::vector<std::uint32_t>> obstacles_;
+  bool has_windows_ = false;
+  bool is_exact_ = true;
+  /// Every offset is a multiple of this, so the bytes up to the next one are lost to other items.
+  std::uint64_t grain_ = 1;
   std::vector<State> states_;
   std::vector<Section> sections_;
   std::vector<std::pair<std::uint64_t*, std::uint64_t>> trail_;
   std::vector<std::pair<std::uint64_t, std::uint32_t>> by_least_;
   std::uint64_t height_ = 0;
+  /// The height, rounded up to the grain.
+  std::uint64_t ceiling_ = 0;
   std::uint64_t dead_ends_left_ = 0;
 };
 

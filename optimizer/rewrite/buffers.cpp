@@ -69,15 +69,15 @@ void place_copies(Step& step, Run& run, bool is_integrated, std::uint64_t& pinne
 }
 
 /// In statements at the top of the step. A loop or a branch counts as one.
-std::map<std::string, optimizer::Interval> find_lives(Step& step) {
-  std::map<std::string, optimizer::Interval> lives;
+std::map<std::string, optimizer::LiveRange> find_lives(Step& step) {
+  std::map<std::string, optimizer::LiveRange> lives;
   for (std::size_t place = 0; place < step.body.size(); ++place) {
     Block one{step.body[place]};
     for_each_live(one, [&](const Statement& statement) {
       for (const auto& [key, writes] : buffers_of(statement)) {
         const bool may_hide = statement.kernel != nullptr && statement.kernel->stores_pointers;
-        optimizer::Interval& life =
-            lives.try_emplace(key, optimizer::Interval{place, 0}).first->second;
+        optimizer::LiveRange& life =
+            lives.try_emplace(key, optimizer::LiveRange{place, 0}).first->second;
         life.end = std::max<std::uint64_t>(life.end, may_hide ? step.body.size() : place + 1);
       }
     });
@@ -158,7 +158,7 @@ void plan_arena(Step& step, const Request& request, std::array<std::uint64_t, 3>
             buffer.space == Space::device && !buffer.is_exclusive && lives.contains(key);
         buffers.push_back(&buffer);
         items.push_back({round_up(buffer.bytes, alignment),
-                         {shares ? lives.at(key) : optimizer::Interval{0, step.body.size()}}});
+                         {shares ? lives.at(key) : optimizer::LiveRange{0, step.body.size()}}});
       }
     }
     const optimizer::Packing packing = optimizer::pack(items, {.effort = 20});

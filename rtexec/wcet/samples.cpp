@@ -163,7 +163,7 @@ class Reader {
     }
     if (choice_.thread ? !threads.contains(*choice_.thread) : threads.size() > 1) {
       fail("{} has the threads {}; choose one with --thread", path_.string(),
-           fmt::join(threads, ", "));
+           excerpt(fmt::to_string(fmt::join(threads, ", "))));
     }
   }
 
@@ -188,7 +188,7 @@ class Reader {
     }
     if (!place) {
       fail("{} has the columns {}; choose {}one with --column{}", path_.string(),
-           fmt::join(names, ", "), wanted.empty() ? "" : "exactly ", advice_on(names));
+           list_excerpts({names.begin(), names.end()}), wanted.empty() ? "" : "exactly ", advice_on(names));
     }
     return *place;
   }
@@ -205,7 +205,8 @@ class Reader {
     return is_number(names.front()) ? "" : ", or start that row with # if it is a title";
   }
 
-  void skip_titles() {
+  /// Gives the first row of values below the present one, or nothing.
+  std::string_view skip_titles() {
     std::vector<TableRows> first{rows_};
     for (Reader ahead = *this; first.size() <= most_title_rows && ahead.next_row();) {
       first.push_back(ahead.rows_);
@@ -215,6 +216,8 @@ class Reader {
     if (start.has_units) {
       units_row_ = first[start.row + 1];
     }
+    const std::size_t values = start.row + (start.has_units ? 2 : 1);
+    return values < first.size() ? first[values].row() : std::string_view();
   }
 
   /// Leaves the first row of values as the present one, if there is any.
@@ -226,10 +229,8 @@ class Reader {
     if (has_hint && !next_row()) {
       return false;
     }
-    if (!is_loops_) {
-      skip_titles();
-    }
-    separator_ = has_hint ? hinted : separator_of(rows_.row());
+    const std::string_view values = is_loops_ ? std::string_view() : skip_titles();
+    separator_ = has_hint ? hinted : separator_of(rows_.row(), values);
     const std::string_view first = rows_.row();
     split_row(first, separator_, fields_);
     const bool has_header = !is_number(first) && std::ranges::none_of(fields_, is_number);
@@ -257,7 +258,7 @@ class Reader {
     const std::string named = unit_in_name(name);
     const auto marked = column < marks.size() ? unit_marked(marks[column]) : std::nullopt;
     if (units_row_ && marked && !named.empty() && *marked != named) {
-      units_row_->refuse(fmt::format("it gives {} as the unit of the column {}", *marked, name));
+      units_row_->refuse(fmt::format("it gives {} as the unit of the column {}", *marked, excerpt(name)));
     }
     return marked.value_or(named);
   }
@@ -274,7 +275,7 @@ class Reader {
     samples_.column = names[column];
     samples_.unit = unit_of(names[column], column);
     if (!samples_.unit.empty() && !choice_.unit.empty() && samples_.unit != choice_.unit) {
-      fail("the column {} is in {}, but --unit says {}", names[column], samples_.unit,
+      fail("the column {} is in {}, but --unit says {}", excerpt(names[column]), samples_.unit,
            choice_.unit);
     }
     samples_.unit = samples_.unit.empty() ? choice_.unit : samples_.unit;
@@ -300,7 +301,7 @@ class Reader {
       return;
     }
     if (const auto doubt = marks_.doubt(separator_, samples_.unit)) {
-      fail("{}, column {}: {}", path_.string(), samples_.column, *doubt);
+      fail("{}, column {}: {}", path_.string(), excerpt(samples_.column), *doubt);
     }
     totals.check_end();
   }
@@ -321,7 +322,7 @@ class Reader {
       return quantity->number;
     }
     if (nanoseconds_in(quantity->unit) == 0 || nanoseconds_in(samples_.unit) == 0) {
-      rows_.refuse(fmt::format("the unit of {:?} does not go with that of the others", field));
+      rows_.refuse(fmt::format("the unit of {:?} does not go with that of the others", excerpt(field)));
     }
     return quantity->number * (nanoseconds_in(quantity->unit) / nanoseconds_in(samples_.unit));
   }

@@ -39,7 +39,7 @@ struct TableShape {
 
 /// The table's shape, if the first row can be the header of the second.
 std::optional<TableShape> shape_under(std::string_view header, std::string_view values) {
-  const char separator = separator_of(header);
+  const char separator = separator_of(header, values);
   TableShape shape{separator == ' ' && is_number(unquoted(values)) ? '\n' : separator};
   Fields names;
   split_row(header, shape.separator, names);
@@ -68,7 +68,7 @@ std::optional<TableStart> header_naming(std::span<const TableRows> rows, std::st
   std::optional<TableStart> without_values;
   for (std::size_t place = 0; place + 1 < rows.size(); ++place) {
     const std::string_view row = rows[place].row();
-    split_row(row, separator_of(row), names);
+    split_row(row, separator_of(row, rows[place + 1].row()), names);
     const bool names_it = std::ranges::any_of(names, is_wanted) || is_wanted(unquoted(row));
     if (!names_it || std::ranges::any_of(names, is_number)) {
       continue;
@@ -82,6 +82,26 @@ std::optional<TableStart> header_naming(std::span<const TableRows> rows, std::st
 }
 
 }  // namespace
+
+char separator_of(std::string_view first, std::string_view values) {
+  const std::string candidates = separators_in(first);
+  Fields names;
+  for (const char separator : candidates) {
+    split_row(first, separator, names);
+    if (TableShape{separator, names.size()}.fits_values(values)) {
+      return separator;
+    }
+  }
+  split_row(first, candidates.front(), names);
+  const bool is_text = candidates.front() == ';' && !values.empty() &&
+                       separators_in(values).find(';') == std::string::npos &&
+                       std::ranges::none_of(names, is_number);
+  if (is_text && candidates.ends_with(',')) {
+    return ',';
+  }
+  // Under "a;b", "1,2" may be one number or two, so it is left to be refused.
+  return is_text && separators_in(values) == " " ? ' ' : candidates.front();
+}
 
 TableStart table_start(std::span<const TableRows> rows, std::string_view column) {
   if (const auto named = column.empty() ? std::nullopt : header_naming(rows, column)) {

@@ -15,6 +15,10 @@ struct TableStart {
   bool has_units = false;
 };
 
+/// The separator of a table that starts with the first row. `values` is a later row of values, or
+/// empty if there is none.
+char separator_of(std::string_view first, std::string_view values);
+
 /// Which of a file's first rows starts the table. `column` is the one asked for, and may be empty.
 TableStart table_start(std::span<const TableRows> rows, std::string_view column);
 

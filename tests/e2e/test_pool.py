@@ -101,9 +101,12 @@ class Pool(Case):
             self.skipTest("this PoCL lets one buffer take all of the device's memory")
         command = host("order_host", "above_the_largest_buffer")
         self.tactus("trace", "--", *command)
-        self.assertEqual(self.tactus("plan").json["pools"][0]["block_bytes"], 256 * MIB)
-        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command)
+        [pool] = self.tactus("plan", "--capacity", "301MiB").json["pools"]
+        self.assertEqual((pool["block_bytes"], pool["pool_bytes"] // MIB), (256 * MIB, 300))
+        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--limit", "301MiB", "--",
+                          *command)
         self.assertEqual((run.stdout, run.json["blocks"]), ("16\n32\n48\n", 2))
+        self.assertEqual(run.json["pool_bytes"], pool["pool_bytes"])
 
     def test_a_plan_for_a_smaller_alignment_costs_misses_and_nothing_else(self):
         command = host("order_host", "same_queue")

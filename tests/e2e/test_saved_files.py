@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 import json
+import os
 
 from harness import SOURCE, Case, sample
 
@@ -58,6 +59,47 @@ class AsPeopleSaveThem(Case):
                      "run;time (\xb5s)\n1;2,5\n2;7,25\n"):
             with self.subTest(text):
                 self.assertEqual(self.summary(text, "--column", "time"), (2, 7.25, "us"))
+
+    def test_doubled_quotes_and_a_semicolon_in_a_name(self):
+        cases = [('run,"the ""hot"" path_us"\n1,2.5\n2,7.25\n', 'the "hot" path_us'),
+                 ("run;id,time_us\n1,2.5\n2,7.25\n", "time_us"),
+                 ("run,copy;launch_us\n1,2.5\n2,7.25\n", "copy;launch_us"),
+                 ("run, of 3;time_us\n1;2,5\n2;7,25\n", "time_us"),
+                 ("run,'=time_us\n1,2.5\n2,7.25\n", "=time_us")]
+        for text, column in cases:
+            with self.subTest(text):
+                self.assertEqual(self.summary(text, "--column", column), (2, 7.25, "us"))
+
+    def test_an_error_quotes_little_of_one_line(self):
+        long = "x" * 5000
+        twins = [{"id": "one\nsecond" + long, "cost": 1}] * 2
+        cases = [("schedule", "[true,\nnull,\nnull,\nfalse,\nwrong]", "null"),
+                 ("schedule", json.dumps({"processors": 1, "tasks": twins}), "second"),
+                 ("schedule", json.dumps({"one\nsecond" + long: 1}), "second"),
+                 ("loop", json.dumps({"source": long}), long[:1000]),
+                 ("wcet", f"a,{long}\n1,2\n", long[:200]),
+                 ("wcet", ",".join(f"c{place}" for place in range(999)) + "\n", "c998"),
+                 ("plan", "id,lower,upper,size\n" + f"{long},0,1,1\n" * 2, long[:200])]
+        for command, text, too_much in cases:
+            with self.subTest(text[:40]):
+                (self.folder / "input").write_text(text)
+                options = ["-o", "out.csv"] if command == "plan" else []
+                error = self.tactus(command, "input", *options, status=2).stderr
+                self.assertEqual(error.count("\n"), 1)
+                self.assertNotIn(too_much, error)
+
+    def test_pages_are_utf_8_whatever_a_name_holds(self):
+        def page(*arguments):
+            self.tactus(*arguments, "--html", "page.html", status=None)
+            return (self.folder / "page.html").read_bytes().decode("utf-8")
+
+        latin = os.fsdecode(b"caf\xe9")
+        (self.folder / latin).write_bytes(b"dur\xe9e_us\n1\n2\n")
+        self.assertIn("pWCET of caf\ufffd", page("wcet", latin))
+        # One of the two is cut in the middle of a character.
+        for name in (latin, "\u00e9" * 3000, "x" + "\u00e9" * 3000):
+            self.tactus("trace", "--", "true", name, status=None)
+            self.assertIn("<title>true ", page("report"))
 
     def test_a_row_of_units_under_the_header(self):
         cases = [("run,time\n,us\n1,2.5\n2,7.25\n", "time"),

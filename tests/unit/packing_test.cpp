@@ -26,8 +26,8 @@ std::vector<Item> random_items(std::mt19937& random, std::size_t count, unsigned
 }
 
 bool meet(const Item& one, const Item& other) {
-  return std::ranges::any_of(one.live, [&](Interval mine) {
-    return std::ranges::any_of(other.live, [&](Interval theirs) {
+  return std::ranges::any_of(one.live, [&](LiveRange mine) {
+    return std::ranges::any_of(other.live, [&](LiveRange theirs) {
       return mine.start < theirs.end && theirs.start < mine.end;
     });
   });
@@ -64,6 +64,14 @@ TEST(Packing, TheValidatorFindsOverlapsAndAllowsTouching) {
   EXPECT_EQ(lower_bound(items), 14);
 }
 
+TEST(Packing, TheValidatorChecksAlignmentsFixedOffsetsAndWindows) {
+  const std::vector<Item> items{{10, {{0, 4}, {4, 6, 2, 5}}, 4}, {2, {{4, 6}}, 1, 4}};
+  EXPECT_EQ(find_fault(items, {{4, 4}, 14}), "");
+  EXPECT_EQ(find_fault(items, {{0, 4}, 10}), "items 0 and 1 overlap at time 4");
+  EXPECT_EQ(find_fault(items, {{6, 4}, 16}), "item 0 is not aligned");
+  EXPECT_EQ(find_fault(items, {{4, 0}, 14}), "item 1 has left its fixed offset");
+}
+
 TEST(Packing, RandomProblemsArePackedValidlyAndTightly) {
   std::mt19937 random(1);
   for (int problem = 0; problem < 50; ++problem) {
@@ -88,8 +96,12 @@ TEST(Packing, SmallProblemsAreSolvedAndProvedAsByBruteForce) {
     const std::uint64_t block_bytes = problem % 3 == 0 ? 11 : no_limit;
     const Packing packing = pack(items, {.block_bytes = block_bytes});
     ASSERT_EQ(find_fault(items, packing, block_bytes), "");
-    ASSERT_EQ(packing.height, lowest_by_brute_force(items, block_bytes)) << problem;
-    ASSERT_EQ(packing.lower_bound, packing.height);
+    const std::uint64_t lowest = lowest_by_brute_force(items, block_bytes);
+    ASSERT_LE(packing.height, lowest) << problem;
+    // Blocks that are put end to end make a layout without blocks.
+    const std::uint64_t least = lowest_by_brute_force(items, no_limit);
+    ASSERT_GE(packing.height, least) << problem;
+    ASSERT_EQ(packing.lower_bound, lowest <= block_bytes ? least : std::max(lower_bound(items), block_bytes));
     above_the_load += packing.height > lower_bound(items) ? 1 : 0;
   }
   EXPECT_GT(above_the_load, 20);
@@ -105,6 +117,28 @@ TEST(Packing, TheSameSeedAndEffortGiveTheSamePackingAndNoTimeStillGivesOne) {
   EXPECT_EQ(find_fault(items, hurried), "");
   EXPECT_TRUE(hurried.ran_out_of_time && !packing.ran_out_of_time);
   EXPECT_LT(packing.height, hurried.height);
+}
+
+TEST(Packing, TheUnusedEndOfABlockIsNotCounted) {
+  // Two phases, in which the buffers come in opposite orders.
+  const std::vector<Item> items{{140, {{0, 5}}}, {150, {{1, 5}}}, {200, {{2, 5}}},
+                                {200, {{5, 9}}}, {150, {{6, 9}}}, {140, {{7, 9}}}};
+  const Packing packing = pack(items, {.block_bytes = 256});
+  EXPECT_EQ(find_fault(items, packing, 256), "");
+  EXPECT_EQ(packing.height, 490);
+  EXPECT_EQ(packing.lower_bound, 490);
+}
+
+TEST(Packing, ACapacityKeepsAPartThatIsTooLargeToSearchImproving) {
+  std::mt19937 random(1);
+  std::vector<Item> items;
+  for (std::uint64_t start = 0; start < 5000; ++start) {
+    items.push_back({1 + random() % 1000, {{start, start + 2 + random() % 100}}});
+  }
+  const std::uint64_t capacity = pack(items).height * 99 / 100;
+  const Packing packing = pack(items, {.capacity = capacity});
+  EXPECT_EQ(find_fault(items, packing), "");
+  EXPECT_LE(packing.height, capacity);
 }
 
 TEST(Packing, ALoopFoldsToTheSectionsOfOneIteration) {

@@ -82,8 +82,24 @@ TEST(Planner, RespectsTheLargestBufferAndTheProbedGranularity) {
   const PlannerOptions options{.granularity_bytes = [](const trace::Context&) { return 512; }};
   const PoolPlan pool = make_plan(std::vector{program.trace()}, options).pools.at(0);
   EXPECT_EQ(pool.block_bytes, 4096);
-  EXPECT_EQ(pool.pool_bytes, 2 * 4096 + 3072);
+  EXPECT_EQ(pool.pool_bytes, 3 * 3072 + 512);
   EXPECT_EQ(pool.slots.at(0).offset_bytes % 512, 0);
+}
+
+TEST(Planner, PoolsThatShareACapacityStopOnceItIsSettled) {
+  TraceBuilder program;
+  program.make(1024);
+  PlanInput input = program.trace();
+  trace::Process& process = input.trace.processes[0];
+  process.allocations.push_back(process.allocations[0]);
+  process.allocations[1].made.kind = trace::MemoryKind::device;
+  for (const std::uint64_t capacity : {2047, 2048}) {
+    const Plan plan =
+        make_plan(std::vector{input}, {.search = {.capacity = capacity, .effort = no_limit}});
+    EXPECT_EQ(plan.pools.size(), 2);
+    EXPECT_EQ(plan.largest_total(&PoolPlan::pool_bytes), 2048);
+    EXPECT_EQ(plan.largest_total(&PoolPlan::lower_bound_bytes), 2048);
+  }
 }
 
 TEST(Planner, SetsLargeBuffersAskewOnACpu) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "rtexec/wcet/clock_steps.hpp"
 
@@ -35,8 +36,9 @@ class Beneath {
     return step_;
   }
 
-  /// The distance between neighbours among the highest `count`. It is a median, so the gap between
-  /// two modes does not count. Ties share a step of the clock.
+  /// The distance between neighbours among the highest `count`. It comes from a median, so the gap
+  /// between two modes does not count; the median of random gaps is ln 2 of their mean. Ties share
+  /// a step of the clock.
   double spacing(std::size_t count) const {
     constexpr std::size_t most_looks = 256;
     const std::size_t stride = 1 + count / most_looks;
@@ -44,7 +46,7 @@ class Beneath {
     for (std::size_t place = sorted_.size() - count; place < sorted_.size(); place += stride) {
       const std::size_t ties = std::ranges::equal_range(sorted_, sorted_[place]).size();
       spacings.push_back(ties > 1 ? step_ / static_cast<double>(ties)
-                                  : sorted_[place] - sorted_[place - 1]);
+                                  : (sorted_[place] - sorted_[place - 1]) / std::numbers::ln2);
     }
     std::ranges::sort(spacings);
     return spacings[spacings.size() / 2];
@@ -70,6 +72,8 @@ struct Candidate {
   bool has_many_late = false;
   /// Whether there is a gap between them and the rest.
   bool stands_apart = false;
+  /// Whether the rest thin out towards them.
+  bool follows_a_tail = false;
 
   double jitter() const {
     return punctual.back() - punctual.front();
@@ -80,25 +84,26 @@ struct Candidate {
   }
 
   /// A cap cuts a tail off, so the samples run right up to its pile. What stands apart may be a
-  /// slower path of the program, what holds most samples its usual path, and late ones that path's
-  /// tail. So these have to be sharper, and denser.
-  bool may_be_a_mode() const {
-    return stands_apart || share > 0.5 || has_many_late;
+  /// slower path of the program, and late samples may be that path's tail.
+  bool may_be_a_path() const {
+    return stands_apart || has_many_late;
   }
 
   bool is_sharp() const {
+    // Beyond this it is taken for the program's usual path, and the rest for early exits.
     constexpr double largest_share = 0.8;
-    const double most_jitter = (may_be_a_mode() ? 0.005 : 0.05) * std::abs(punctual.front());
+    const double most_jitter = (may_be_a_path() ? 0.005 : 0.05) * std::abs(punctual.front());
     return is_exact() || (share <= largest_share && jitter() < most_jitter);
   }
 
   /// How much denser than the samples beneath it it must be, beside what chance may add. A tail
-  /// thins out upwards, and at the most stays level.
+  /// thins out upwards, but a body, or a bounded distribution, may grow denser up to its end.
   double least_density_ratio() const {
+    const bool may_grow_denser = !follows_a_tail || share > 0.5;
     if (is_exact()) {
-      return share > 0.5 ? 3 : 1.5;
+      return may_grow_denser ? 3 : 1.5;
     }
-    return may_be_a_mode() ? 10 : 2.5;
+    return may_grow_denser || may_be_a_path() ? 10 : 2;
   }
 };
 
@@ -107,7 +112,8 @@ double evidence_of_pile(std::span<const double> sorted, std::size_t count, bool 
   constexpr std::size_t fewest_beneath = 20;
   constexpr std::size_t fewest_compared = 32;
   constexpr std::size_t fewest_readings = 5;
-  constexpr double spacings_in_a_gap = 30;
+  constexpr double spacings_in_a_gap = 20;
+  constexpr double telling_thinning = 0.85;
   constexpr double chance = 30;
   const auto rest = sorted.first(sorted.size() - count);
   if (rest.size() < fewest_beneath) {
@@ -121,10 +127,12 @@ double evidence_of_pile(std::span<const double> sorted, std::size_t count, bool 
   if (is_in_the_body || !pile.is_sharp() || beneath.readings() < fewest_readings) {
     return 0;
   }
-  const std::size_t compared = std::min(std::max(count, fewest_compared), rest.size() / 2);
+  const std::size_t compared = std::min(std::max(count / 2, fewest_compared), rest.size() / 4);
   const double spacing = beneath.spacing(compared);
   pile.stands_apart = has_gap_above(spacings_in_a_gap * spacing + 1.5 * beneath.step(),
                                     sorted.last(count + compared).first(compared + count / 2));
+  pile.follows_a_tail =
+      beneath.spacing(std::min(8 * compared, rest.size() * 3 / 4)) < telling_thinning * spacing;
   const auto members = static_cast<double>(pile.punctual.size());
   const double ratio = spacing * members / (pile.jitter() + beneath.step());
   const bool is_dense = ratio > pile.least_density_ratio() * (1 + chance / members);

@@ -104,7 +104,9 @@ inline void add_plan_options(CLI::App& command, PlanOptions& options) {
   add_file(command, "-o,--output", options.plan, "The plan, or the CSV file, to write");
   add_file(command, "--profile", options.profile, "Use this profile, not the cached one");
   command
-      .add_option("--capacity", options.capacity, std::string("Search until it fits this, by default for ") + capacity_time_limit + " at most; if not, exit status 1")
+      .add_option("--capacity", options.capacity,
+                  std::string("Search until it fits this, by default for ") + capacity_time_limit +
+                      " at most; if not, exit status 1")
       ->check(not_empty)
       ->type_name("SIZE");
   add_planning(command, options.planning);

@@ -44,12 +44,12 @@ std::string html_table(const std::vector<std::vector<std::string>>& rows,
 
 std::string html_page(std::string_view format, std::string_view title, std::string_view own_style,
                       std::string_view body) {
-  return as_utf8(fmt::format(
-      "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width\">\n"
-      "<meta name=\"generator\" content=\"{0}\">\n"
-      "<title>{1}</title>\n<style>{2}{3}</style>\n<h1>{1}</h1>\n{4}</html>\n",
-      format, escape_html(title), style, own_style, body));
+  return as_utf8(
+      fmt::format("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width\">\n"
+                  "<meta name=\"generator\" content=\"{0}\">\n"
+                  "<title>{1}</title>\n<style>{2}{3}</style>\n<h1>{1}</h1>\n{4}</html>\n",
+                  format, escape_html(title), style, own_style, body));
 }
 
 }  // namespace tactus

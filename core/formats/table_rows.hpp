@@ -53,8 +53,8 @@ std::string as_cell(std::string_view text);
 /// Such as "Total" or "mean:", with which a spreadsheet starts a row under its table.
 bool is_summary_label(std::string_view field);
 
-/// Those of a tab, a semicolon and a comma that the row has outside quotes, in that order. If it has
-/// none, a space. Only what the table should hold can tell which of several is its separator.
+/// Those of a tab, a semicolon and a comma that the row has outside quotes, in that order. If it
+/// has none, a space. Only what the table should hold can tell which of several is its separator.
 std::string separators_in(std::string_view row);
 
 /// Gives each field `unquoted`. Spaces as separators may repeat. False if a quote is not closed.

@@ -117,7 +117,8 @@ std::vector<double> read_costs(const JsonField& task, const std::string& id,
   std::vector<double> costs;
   for (const TaskGraph::Processor& processor : processors) {
     if (costs.size() == items.size() || items[costs.size()].is_null()) {
-      task.refuse(fmt::format("task '{}' has no cost for processor '{}'", excerpt(id), excerpt(processor.id)));
+      task.refuse(fmt::format("task '{}' has no cost for processor '{}'", excerpt(id),
+                              excerpt(processor.id)));
     }
     costs.push_back(read_amount(items[costs.size()]));
   }
@@ -175,8 +176,9 @@ void replace_processors(TaskGraph& graph, std::size_t count, const JsonField& ro
   for (TaskGraph::Task& task : graph.tasks) {
     const double cost = task.costs.front();
     if (std::ranges::count(task.costs, cost) != std::ssize(task.costs)) {
-      root.refuse(fmt::format(
-          "--processors is for like processors, and the costs of task '{}' differ", excerpt(task.id)));
+      root.refuse(
+          fmt::format("--processors is for like processors, and the costs of task '{}' differ",
+                      excerpt(task.id)));
     }
     task.costs.assign(count, cost);
   }

@@ -119,7 +119,8 @@ class LifetimesReader {
       rows_.refuse(fmt::format("it has {} fields, and the header has {}", fields_.size(), width_));
     }
     if (const auto [earlier, is_new] = lines_by_id_.emplace(field("id"), rows_.line()); !is_new) {
-      rows_.refuse(fmt::format("the id {:?} is that of line {} too", excerpt(field("id")), earlier->second));
+      rows_.refuse(
+          fmt::format("the id {:?} is that of line {} too", excerpt(field("id")), earlier->second));
     }
     const std::int64_t size = number("size");
     const bool may_be_summary = field("id").empty() || is_summary_label(field("id"));
@@ -188,10 +189,10 @@ class LifetimesReader {
     }
     if (const auto collision = find_collision(fixed_items_, offsets)) {
       const auto [earlier, later] = std::minmax(collision->one, collision->other);
-      fixed_rows_[later].refuse(
-          fmt::format("at its fixed offset the buffer overlaps that of line {} at time {}; leave an "
-                      "offset empty if the planner is to choose it",
-                      fixed_rows_[earlier].line(), signed_time(collision->time)));
+      fixed_rows_[later].refuse(fmt::format(
+          "at its fixed offset the buffer overlaps that of line {} at time {}; leave an "
+          "offset empty if the planner is to choose it",
+          fixed_rows_[earlier].line(), signed_time(collision->time)));
     }
   }
 

@@ -35,8 +35,9 @@ Gap read_gap(std::string_view text, Interval life, std::uint64_t size, const Tab
   const auto times = pair_in(text.substr(0, at), '-');
   const auto bytes = pair_in(at == std::string_view::npos ? "0:0" : text.substr(at + 1), ':');
   if (!times || !bytes) {
-    refuse("is not like 3-7 or 3-7@0:64. Put spaces between gaps, and keep the column as text in a "
-           "spreadsheet, which may take 3-7 for a date");
+    refuse(
+        "is not like 3-7 or 3-7@0:64. Put spaces between gaps, and keep the column as text in a "
+        "spreadsheet, which may take 3-7 for a date");
   }
   const Interval time{unsigned_time(times->first), unsigned_time(times->second)};
   if (time.end < time.start) {

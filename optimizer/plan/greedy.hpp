@@ -14,7 +14,8 @@ inline constexpr std::array<Priority, 3> all_priorities{Priority::size, Priority
 /// One for each item.
 std::vector<double> priorities_of(const Part& part, Priority priority);
 
-/// As an allocator would, in the order of time, above all fixed items. It is quick, and seldom good.
+/// As an allocator would, in the order of time, above all fixed items. It is quick, and seldom
+/// good.
 Layout pack_in_time_order(const Part& part, std::uint64_t block_bytes);
 
 /// Puts each item, from the highest priority on, at the lowest offset that has room. A window

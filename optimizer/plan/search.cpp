@@ -226,14 +226,14 @@ bool Search::bound_sections(Group items, Interval reach) {
   for (auto entry = by_least_.begin(); fits && entry != by_least_.end(); ++entry) {
     const auto [least, item] = *entry;
     const bool sticks_out = least + part_.items[item].size > height_;
+    const std::uint64_t most_load = sticks_out ? 0 : ceiling_ - least;
     for (const LiveRange& range : part_.items[item].live) {
       const std::uint64_t room = states_[item].room - range.free_bytes();
       steps += range.end - range.start;
-      for (std::uint64_t index = range.start; index < range.end; ++index) {
-        Section& section = sections_[index];
+      for (Section& section : std::span(sections_).subspan(range.start, range.end - range.start)) {
         section.load += room;
         section.floor = least;
-        if (sticks_out || least + section.load > ceiling_) {
+        if (section.load > most_load) {
           section.weight += 1;
           fits = false;
         }

@@ -131,7 +131,7 @@ class Supply {
       if (bytes == 0) {
         taken.emplace_back();
       } else if (total > memory_bytes_ || ledger_.reserve(bytes, bytes) == 0 ||
-          !taken.emplace_back(take_reserved(bytes, true))) {
+                 !taken.emplace_back(take_reserved(bytes, true))) {
         warn_once(
             "the device, or the limit, cannot give the planned pool; going on without the plan");
         return;

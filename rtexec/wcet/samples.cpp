@@ -188,7 +188,8 @@ class Reader {
     }
     if (!place) {
       fail("{} has the columns {}; choose {}one with --column{}", path_.string(),
-           list_excerpts({names.begin(), names.end()}), wanted.empty() ? "" : "exactly ", advice_on(names));
+           list_excerpts({names.begin(), names.end()}), wanted.empty() ? "" : "exactly ",
+           advice_on(names));
     }
     return *place;
   }
@@ -258,7 +259,8 @@ class Reader {
     const std::string named = unit_in_name(name);
     const auto marked = column < marks.size() ? unit_marked(marks[column]) : std::nullopt;
     if (units_row_ && marked && !named.empty() && *marked != named) {
-      units_row_->refuse(fmt::format("it gives {} as the unit of the column {}", *marked, excerpt(name)));
+      units_row_->refuse(
+          fmt::format("it gives {} as the unit of the column {}", *marked, excerpt(name)));
     }
     return marked.value_or(named);
   }
@@ -322,7 +324,8 @@ class Reader {
       return quantity->number;
     }
     if (nanoseconds_in(quantity->unit) == 0 || nanoseconds_in(samples_.unit) == 0) {
-      rows_.refuse(fmt::format("the unit of {:?} does not go with that of the others", excerpt(field)));
+      rows_.refuse(
+          fmt::format("the unit of {:?} does not go with that of the others", excerpt(field)));
     }
     return quantity->number * (nanoseconds_in(quantity->unit) / nanoseconds_in(samples_.unit));
   }

@@ -88,7 +88,8 @@ TEST(Censoring, HonestSamplesAreLeftAloneOnAnyClock) {
     for (const std::size_t count : {120, 1000, 20000}) {
       const std::vector<double> values = tail.sample(count, ++seed);
       for (const double clock_step : {0.0, 0.001, 0.052, 1.0, 3.0}) {
-        EXPECT_FALSE(pile_in(values, clock_step)) << tail.name << ", " << count << ", " << clock_step;
+        EXPECT_FALSE(pile_in(values, clock_step))
+            << tail.name << ", " << count << ", " << clock_step;
       }
     }
   }

@@ -101,7 +101,8 @@ TEST(Packing, SmallProblemsAreSolvedAndProvedAsByBruteForce) {
     // Blocks that are put end to end make a layout without blocks.
     const std::uint64_t least = lowest_by_brute_force(items, no_limit);
     ASSERT_GE(packing.height, least) << problem;
-    ASSERT_EQ(packing.lower_bound, lowest <= block_bytes ? least : std::max(lower_bound(items), block_bytes));
+    ASSERT_EQ(packing.lower_bound,
+              lowest <= block_bytes ? least : std::max(lower_bound(items), block_bytes));
     above_the_load += packing.height > lower_bound(items) ? 1 : 0;
   }
   EXPECT_GT(above_the_load, 20);

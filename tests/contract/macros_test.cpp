@@ -1,5 +1,6 @@
 // A source must mean the same with our id functions as it does with the device's own.
 
+#include "core/base/clang_helper.hpp"
 #include "core/base/files.hpp"
 #include "tactus/tasks.hpp"
 #include "tests/contract/test_device.hpp"
@@ -89,6 +90,34 @@ TEST_P(UsersMacros, AnIncludedFileMayUseAnIdButNotRedefineIt) {
     EXPECT_THAT([&] { prepare_here(loop); },
                 fails_with("inner.h defines or tests the macro get_group_id"));
   }
+}
+
+// PoCL defines `max` as a macro and Clang does not, so a guess would move the wrong bytes.
+TEST_P(UsersMacros, TheDriverSaysWhichItDefines) {
+  if (device_id() != "cl:0") {
+    GTEST_SKIP() << "two drivers may define other macros, and so mean other things";
+  }
+  try {
+    need_helper();
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  LoopDescription loop{.source = R"(
+#if defined(max) && __OPENCL_C_VERSION__ >= 110
+#define STRIDE 2
+#else
+#define STRIDE 1
+#endif
+kernel void k(global int* out) { out[get_global_id(0) * STRIDE] = 1 + get_global_id(0); })",
+                       .buffers = {{"out", Role::output, 2 * macro_items, ElementType::int32}},
+                       .kernels = {{"k", {macro_items}, {BufferArgument{"out"}}, {8}}},
+                       .devices = {device_id()},
+                       .technique = Technique::copy};
+  PreparedLoop whole = prepare(loop);
+  ASSERT_TRUE(whole.start().step().ok());
+  PreparedLoop prepared = prepare_here(loop).value();
+  ASSERT_TRUE(prepared.start().step().ok());
+  EXPECT_THAT(prepared.output<int>("out"), testing::ElementsAreArray(whole.output<int>("out")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Loop, UsersMacros,

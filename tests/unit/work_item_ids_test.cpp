@@ -25,12 +25,11 @@ TEST(BuildOptions, AreSplitOutsideQuotes) {
 TEST(WorkItemIds, OnlyTheReplacedNamesChangeAndOnlyInCode) {
   const KernelSource source = replace_id_functions(
       {own_group_id}, "\xef\xbb\xbf#include <get_group_id.h>\nget_group_id(get_local_id(0))",
-      R"(-I get_group_id -Uget_group_id -D "G=1 + get_group_id(0)") ");
-      EXPECT_THAT(source.text, testing::EndsWith("\n#line 1\n#include <get_group_id.h>\n"
-                                                 "tactus_get_group_id(get_local_id(0))"));
+      R"x(-I get_group_id -Uget_group_id -D "G=1 + get_group_id(0)")x");
+  EXPECT_THAT(source.text, testing::EndsWith("\n#line 1\n#include <get_group_id.h>\n"
+                                             "tactus_get_group_id(get_local_id(0))"));
   EXPECT_EQ(source.options,
-            R"(-I get_group_id -Utactus_get_group_id -D "G=1 + tactus_get_group_id(0)")
-  ");
+            R"x(-I get_group_id -Utactus_get_group_id -D "G=1 + tactus_get_group_id(0)")x");
 }
 
 TEST(WorkItemIds, AnIncludedFileIsFollowedThroughAMacroOrRefused) {

@@ -18,12 +18,25 @@ typedef struct { uint dimensions, group_id[3], item_id[3], groups[3], items[3]; 
 // work-group's memory only within the kernel itself, so the two would use different variables.
 #define TACTUS_INLINE static inline __attribute__((always_inline))
 
+#if TACTUS_ONE_WARP
+// A warp meets and votes in its registers, which spares each step several trips to local memory.
+typedef uint* tactus_flag;
+TACTUS_INLINE void tactus_barrier(void) {
+  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+}
+TACTUS_INLINE void tactus_share(tactus_flag flag) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, 0xffffffff;"
+               " selp.u32 %0, 1, 0, p; }" : "+r"(*flag));
+}
+#else
+typedef volatile __local uint* tactus_flag;
 // A lone item waits for nobody, and PoCL's compiler aborts on some loops with barriers.
 TACTUS_INLINE void tactus_barrier(void) {
 #if TACTUS_ITEMS > 1 || TACTUS_GROUPS > 1
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #endif
 }
+#endif
 #define TACTUS_BARRIER tactus_barrier()
 #define TACTUS_IDLE 1u
 #define TACTUS_STALLED 2u
@@ -52,8 +65,7 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
 // Loads go out in batches, so that an item with several words pays the bus's latency once.
 #define TACTUS_DEFINE_RECEIVE(name, pointer)                                              \
   TACTUS_INLINE void name(volatile __global ulong* from, pointer to, uint keeps,          \
-                          uint count, uint tag, ulong polls,                              \
-                          volatile __local uint* leave) {                                 \
+                          uint count, uint tag, ulong polls, tactus_flag leave) {         \
     const uint turns = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                         \
     const uint batch = turns < 8 ? turns : 8;                                             \
     for (uint first = 0; first < count; first += batch * TACTUS_ITEMS) {                  \
@@ -100,7 +112,7 @@ TACTUS_DEFINE_RECEIVE(tactus_receive_local, __local tactus_word*)
 // All groups wait for each other. Each adds 4 to a counter, whose low bits say why to leave. The
 // fence is NVIDIA's own, because OpenCL's does not reach the caches of other compute units.
 static void tactus_meet(volatile __global uint* counter, uint target, ulong polls,
-                        volatile __local uint* leave) {
+                        tactus_flag leave) {
   TACTUS_BARRIER;
   if (tactus_item() == 0) {
     asm volatile("membar.gl;" ::: "memory");
@@ -154,7 +166,7 @@ constexpr std::string_view kernel = R"(
 __kernel void {name}(volatile __global tactus_ulong* tactus_mailbox, tactus_uint tactus_tag,
                      tactus_ulong tactus_polls, volatile __global tactus_uint* tactus_counter,
                      tactus_uint tactus_offset{parameters}) {{
-  volatile __local tactus_uint tactus_leave;
+  {flag_space}tactus_uint tactus_leave;
 {declarations}
   tactus_mailbox += tactus_offset;
   tactus_leave = 0;

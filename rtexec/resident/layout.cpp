@@ -10,6 +10,8 @@
 namespace tactus::rtexec {
 namespace {
 
+constexpr std::size_t warp = 32;
+
 std::size_t items_in_group(const device::Range& range) {
   return range.local[0] * range.local[1] * range.local[2];
 }
@@ -37,7 +39,6 @@ Stage make_stage(const KernelDescription& description, const CallableSource& sou
 
 std::size_t choose_group_items(const LoopDescription& loop, const ResidentLayout& layout,
                                ResidentLimits limits) {
-  constexpr std::size_t warp = 32;
   std::optional<std::size_t> fixed;
   std::size_t wanted = 1;
   for (std::size_t index = 0; index < layout.stages.size(); ++index) {
@@ -125,6 +126,7 @@ ResidentLayout lay_out_resident(const LoopDescription& loop, const CallableSourc
     stage.is_wide = groups > 1;
     layout.groups = std::max(layout.groups, groups);
   }
+  layout.is_one_warp = limits.takes_ptx && layout.groups == 1 && layout.group_items == warp;
   layout.is_local = choose_local_buffers(loop, source, layout.groups == 1 ? limits.local_bytes : 0);
   return layout;
 }

@@ -20,6 +20,8 @@ struct ResidentLimits {
   std::size_t items = 1;
   /// For keeping buffers in.
   std::size_t local_bytes = 0;
+  /// Whether the compiler takes NVIDIA's assembly.
+  bool takes_ptx = false;
 };
 
 struct Stage {
@@ -34,6 +36,8 @@ struct Stage {
 struct ResidentLayout {
   std::size_t groups = 1;
   std::size_t group_items = 1;
+  /// Whether the whole kernel is one of NVIDIA's warps.
+  bool is_one_warp = false;
   /// One for each kernel.
   std::vector<Stage> stages;
   /// By the buffer's place: whether it stays in local memory while the kernel runs, which spares a

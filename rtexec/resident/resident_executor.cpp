@@ -30,7 +30,17 @@ ResidentLimits limits_of(const device::DeviceInfo& device) {
   // A CPU runs a group's items in turn, and each further group would spin on a core of its own.
   return {.groups = is_nvidia ? device.compute_units : 1,
           .items = device.type == device::DeviceType::cpu ? 1U : 256U,
-          .local_bytes = std::min<std::size_t>(most_local_bytes, device.local_memory_bytes / 2)};
+          .local_bytes = std::min<std::size_t>(most_local_bytes, device.local_memory_bytes / 2),
+          .takes_ptx = is_nvidia};
+}
+
+// The next words come at about the same time as the first; fetching them now overlaps their misses.
+void prefetch_after_first(std::span<const std::uint64_t> words) noexcept {
+  constexpr std::size_t words_per_line = 8;
+  const std::size_t end = std::min(words.size(), 8 * words_per_line);
+  for (std::size_t index = words_per_line; index < end; index += words_per_line) {
+    __builtin_prefetch(&words[index]);
+  }
 }
 
 class ResidentExecutor final : public Executor {
@@ -201,8 +211,7 @@ class ResidentExecutor final : public Executor {
           collected_words_ = index;
           return false;
         } else {
-          // The last words come at about the same time; fetching them now overlaps their misses.
-          __builtin_prefetch(&words[port.words - 1]);
+          prefetch_after_first({words + index, port.words - index});
         }
       }
       collected_words_ = 0;
@@ -270,7 +279,8 @@ std::unique_ptr<Executor> make_resident_executor(device::Device& device,
     return std::make_unique<ResidentExecutor>(device, loop, facts, limits, polls_per_second);
   } catch (const Error&) {
     // The kernels may need the local memory, or the registers, for themselves.
-    const ResidentLimits modest{limits.groups, std::min<std::size_t>(limits.items, 64), 0};
+    const ResidentLimits modest{limits.groups, std::min<std::size_t>(limits.items, 64), 0,
+                                limits.takes_ptx};
     return std::make_unique<ResidentExecutor>(device, loop, facts, modest, polls_per_second);
   }
 }

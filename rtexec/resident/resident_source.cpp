@@ -35,8 +35,9 @@ class Writer {
       stages += fmt::format("    {};\n", meeting(layout_.stages[kernel].is_wide || is_next_wide));
     }
     const std::string definitions = fmt::format(
-        "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_STOP_TAG {}u\n{}",
-        layout_.groups, layout_.group_items, stop_tag, frame_text::helpers);
+        "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_ONE_WARP {:d}\n"
+        "#define TACTUS_STOP_TAG {}u\n{}",
+        layout_.groups, layout_.group_items, layout_.is_one_warp, stop_tag, frame_text::helpers);
     auto [text, options, obstacle] = device::replace_id_functions(
         {definitions, "tactus_at"}, source_.write(moved_), loop_.build_options);
     if (!obstacle.empty()) {
@@ -45,6 +46,7 @@ class Writer {
     text += fmt::format(
         frame_text::kernel, fmt::arg("name", ResidentSource::name),
         fmt::arg("parameters", parameters_), fmt::arg("declarations", declarations_),
+        fmt::arg("flag_space", layout_.is_one_warp ? "" : "volatile __local "),
         fmt::arg("loads", loads_), fmt::arg("receives", receives()),
         fmt::arg("first_meeting", meeting(layout_.groups > 1)), fmt::arg("stages", stages),
         fmt::arg("sends", sends()), fmt::arg("last_tag", last_tag), fmt::arg("stores", stores_),
@@ -89,16 +91,15 @@ class Writer {
           port.buffer && layout_.is_local[*port.buffer] ? "local" : "global", port.first_word,
           port.buffer ? words_of(*port.buffer) : "0", port.buffer.has_value(), port.words);
     }
-    return lines;
+    return layout_.is_one_warp ? lines + "      tactus_share(&tactus_leave);\n" : lines;
   }
 
   std::string sends() const {
     std::string lines;
     for (const Port& port : layout_.mailbox.outputs) {
       lines += fmt::format(
-          "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_i] = (tactus_ulong)tactus_tag << "
-          "32"
-          " | {};\n",
+          "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_i] ="
+          " (tactus_ulong)tactus_tag << 32 | {};\n",
           port.words, port.first_word, port.buffer ? words_of(*port.buffer) + "[tactus_i]" : "0");
     }
     return lines;

@@ -104,7 +104,8 @@ TEST_P(ExampleOnCuda, CompilesWholeInSlicesAndResident) {
         {std::ranges::find(signatures, kernel.name, &cuda::Signature::name)->parameters, 1024});
   }
   const CallableSource source(loop.source);
-  const ResidentLayout layout = lay_out_resident(loop, source, facts, {132, 256, 16384});
+  const ResidentLayout layout = lay_out_resident(loop, source, facts, {132, 256, 16384, true});
+  EXPECT_EQ(layout.is_one_warp, GetParam() == "echo" || GetParam() == "pendulum");
   EXPECT_EQ(layout.groups > 1, GetParam() == "mpc" || GetParam() == "blur");
   const std::string text = write_resident_source(loop, source, facts, layout).text;
   EXPECT_THAT(compile(text), HasSubstr(ResidentSource::name));

@@ -21,19 +21,20 @@ std::string compiler_options(const std::string& options) {
   return kept;
 }
 
-/// It writes a line for each name, which is empty, or a plus sign and the macro's text.
+/// It writes a line for each name, which is empty, or a plus sign and the macro's text. The
+/// text stands outside the kernel, because Rusticl 22 crashes on a private array of characters.
 std::string probe_source(const std::vector<std::string>& names) {
   std::string source = R"(
 #define tactus_quote(x) #x
 #define tactus_text(x) tactus_quote(x)
-__kernel void tactus_macros(__global char* tactus_out) {
-  const char tactus_lines[] = ""
+__constant char tactus_lines[] = ""
 )";
   for (const std::string& name : names) {
     source.append("#ifdef ").append(name).append("\n\"+\" tactus_text(").append(name);
     source += ")\n#endif\n\"\\n\"\n";
   }
-  source += ";\n  for (uint i = 0; i < sizeof(tactus_lines) && i < ";
+  source += ";\n__kernel void tactus_macros(__global char* tactus_out) {\n";
+  source += "  for (uint i = 0; i < sizeof(tactus_lines) && i < ";
   source +=
       std::to_string(MacroProbe::buffer_bytes) + "u; ++i) tactus_out[i] = tactus_lines[i];\n}\n";
   return source;

@@ -40,6 +40,9 @@ LoopDescription answering() {
 class Stall : public OnDevice {};
 
 TEST_P(Stall, AStepReturnsWithoutItsResultWhichNeverShowsLater) {
+  if (cuts_loops_short(device_id())) {
+    GTEST_SKIP() << "no kernel can stall on a driver that cuts its loops short";
+  }
   // Some tenths of a second on any device.
   constexpr unsigned stalling_rounds = 80'000'000;
   constexpr unsigned stalled_step = 3;
@@ -88,7 +91,7 @@ TEST_P(Slices, CoverTheRangeOnceWhileAnotherTaskRunsAndTakeNoMemoryOrLock) {
       .kernels = {{"count",
                    {256, height},
                    {Use{"visits"}, Use{"out"}, ValueArgument{is_cpu ? 2e3 : 5e4}},
-                   {16, 4}}},
+                   {8, 4}}},
       .technique = technique()};
   PreparedTasks tasks = prepare_tasks({.tasks = {{"urgent", answering()}, {"background", counting}},
                                        .device = device_id(),
@@ -106,7 +109,7 @@ TEST_P(Slices, CoverTheRangeOnceWhileAnotherTaskRunsAndTakeNoMemoryOrLock) {
   tasks.set_callbacks("background", {}, [&](const StepResult& /*result*/) {
     ++steps;
     for (std::size_t index = 0; index < items; ++index) {
-      wrong += out[index] == steps + 1000 * (index % 256 / 16 + index / 256 / 4 * 16) ? 0 : 1;
+      wrong += out[index] == steps + 1000 * (index % 256 / 8 + index / 256 / 4 * 32) ? 0 : 1;
     }
   });
   tasks.set_callbacks(

@@ -57,7 +57,8 @@ std::size_t product_of(const std::vector<std::size_t>& sizes) {
 /// Each draw is a statement of its own, since compilers differ in the order of arguments.
 class LoopGenerator {
  public:
-  LoopGenerator(std::uint32_t seed, bool has_doubles) : random_(seed), has_doubles_(has_doubles) {}
+  LoopGenerator(std::uint32_t seed, bool has_doubles, std::size_t most_group_items)
+      : random_(seed), has_doubles_(has_doubles), most_group_items_(most_group_items) {}
 
   LoopDescription generate() {
     loop_.source = random_helpers;
@@ -144,6 +145,9 @@ class LoopGenerator {
     if (!cooperates || one_in(12)) {
       group.resize(1 + below(3));
       std::ranges::generate(group, [&] { return 1 + below(5); });
+    }
+    while (product_of(group) > most_group_items_) {
+      --*std::ranges::max_element(group);
     }
     const auto most_groups = pick<std::size_t>({1, 3, 3, group.size() == 1 ? 90UL : 6UL});
     for (const std::size_t items : group) {
@@ -248,6 +252,7 @@ class LoopGenerator {
 
   std::mt19937 random_;
   bool has_doubles_;
+  std::size_t most_group_items_;
   LoopDescription loop_;
   /// Whether arguments have declared ranges, so that a split does not depend on the analysis.
   bool declares_ = false;
@@ -258,8 +263,8 @@ class LoopGenerator {
 
 }  // namespace
 
-LoopDescription random_loop(std::uint32_t seed, bool has_doubles) {
-  return LoopGenerator(seed, has_doubles).generate();
+LoopDescription random_loop(std::uint32_t seed, bool has_doubles, std::size_t most_group_items) {
+  return LoopGenerator(seed, has_doubles, most_group_items).generate();
 }
 
 }  // namespace tactus

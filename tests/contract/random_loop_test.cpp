@@ -71,7 +71,7 @@ TEST_P(RandomLoop, GivesTheBytesOfCopy) {
   const std::uint32_t loops = number_from("TACTUS_TEST_COUNT", 4);
   std::uint32_t compared = 0;
   for (std::uint32_t seed = first; seed < first + loops; ++seed) {
-    LoopDescription loop = random_loop(seed, has_doubles);
+    LoopDescription loop = random_loop(seed, has_doubles, most_group_items(device_id()));
     SCOPED_TRACE("TACTUS_TEST_SEED=" + std::to_string(seed) + loop.source);
     loop.devices = {device_id()};
     loop.technique = Technique::copy;

@@ -111,15 +111,15 @@ TEST_P(RealController, ABarrierAndACommonNameInTheBuildOptions) {
         __kernel void turn(__global int* scratch, __global int* out) {
           scratch[get_global_id(0)] = get_global_id(0) * count;
           MEET;
-          out[get_global_id(0)] = scratch[get_global_id(0) ^ 63];
+          out[get_global_id(0)] = scratch[get_global_id(0) ^ 31];
         })",
                     .buffers = {{"scratch", Role::state, 128, ElementType::int32},
                                 {"out", Role::output, 128, ElementType::int32}},
-                    .kernels = {{"turn", {128}, {Use{"scratch"}, Use{"out"}}, {64}}},
+                    .kernels = {{"turn", {128}, {Use{"scratch"}, Use{"out"}}, {32}}},
                     .build_options = "-DMEET=barrier(CLK_GLOBAL_MEM_FENCE) -D count=3"})
           .value();
   ASSERT_TRUE(loop.start().step().ok());
-  EXPECT_EQ(loop.output<int>("out")[64], 3 * 127);
+  EXPECT_EQ(loop.output<int>("out")[96], 3 * 127);
 }
 
 TEST_P(RealController, CudaSourceRunsOnCudaOnly) {
@@ -148,6 +148,9 @@ INSTANTIATE_TEST_SUITE_P(Loop, RealController, on_both_apis(Technique::copy, Tec
                          name_of_case);
 
 TEST(Resident, RefusesWithAReasonThatAutoPassesOn) {
+  if (cuts_loops_short(test_device())) {
+    GTEST_SKIP() << "a driver that cuts loops short is refused before any kernel is";
+  }
   LoopDescription loop{.source = R"(
         #define DEFINE(name) __kernel void name(__global int* out) { *out = 1; }
         DEFINE(one))",

@@ -27,6 +27,11 @@ inline bool cuts_loops_short(const std::string& id) {
   return id.starts_with("cl:") && device::describe_opencl_device(id).name.starts_with("llvmpipe");
 }
 
+/// The largest work-group that the tests may ask of a device, whatever the kernel.
+inline std::size_t most_group_items(const std::string& id) {
+  return cuts_loops_short(id) ? 32 : 256;
+}
+
 /// A test on the OpenCL device or on CUDA's, by one technique.
 class OnDevice : public testing::TestWithParam<std::tuple<std::string, Technique>> {
  protected:

@@ -86,12 +86,17 @@ class Case(unittest.TestCase):
             self.skipTest("reading C and C++ takes Clang's own headers")
 
     def is_on_llvmpipe(self):
-        """Rusticl's CPU device has no sub-devices, and ends any loop after 65,535 turns."""
+        """Rusticl's CPU device has no sub-devices, shared virtual memory or out-of-order queues,
+        takes groups of 32 items at most, and ends any loop after 65,535 turns."""
         return self.device()["name"].startswith("llvmpipe")
 
     def need_long_loops(self):
         if self.is_on_llvmpipe():
             self.skipTest("llvmpipe cuts a kernel's loops short")
+
+    def need_large_groups(self):
+        if self.is_on_llvmpipe():
+            self.skipTest("llvmpipe takes groups of 32 items at most")
 
     def need_sub_devices(self):
         if self.is_on_llvmpipe():

@@ -64,6 +64,7 @@ class Loop(Case):
         self.assertGreater(result["host_noise_us"]["p50"], 0)
 
     def test_two_runs_give_the_same_bytes(self):
+        self.need_large_groups()
         arguments = ["loop", SOURCE / "examples/mpc/loop.json", "--period", "0", "--on-miss",
                      "wait", "--steps", "5", "-d", DEVICE]
         first, second = (self.tactus(*arguments).json["outputs"] for _ in range(2))
@@ -80,6 +81,8 @@ class Loop(Case):
         for name, steps, largest_error in (("motors", 3000, 0.01), ("kalman", 2000, 0.05),
                                            ("mpc", 80, 0.1)):
             with self.subTest(name):
+                if name != "motors":
+                    self.need_large_groups()
                 lines = self.execute(BUILD / "examples" / name,
                                      SOURCE / "examples" / name / "loop.json", device,
                                      steps).stdout.splitlines()

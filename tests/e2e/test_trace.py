@@ -12,9 +12,10 @@ EVERY_KIND = host("trace_host", "every_kind")
 class Trace(Case):
     def test_counts_every_kind_of_allocation(self):
         report = self.report_of(EVERY_KIND)
+        svm = {} if self.is_on_llvmpipe() else {"svm": 1}
         self.assertEqual({kind: count for kind, count in report["allocations_by_kind"].items()
-                          if count}, {"buffer": 2, "sub_buffer": 1, "image": 1, "svm": 1})
-        self.assertEqual(report["peak_requested_bytes"], 4096 + 8192 + 2048 + 1024)
+                          if count}, {"buffer": 2, "sub_buffer": 1, "image": 1, **svm})
+        self.assertEqual(report["peak_requested_bytes"], 4096 + 8192 + 2048 + 1024 * len(svm))
         self.assertEqual((report["leaked_bytes"], report["lost_events"]), (4096, 0))
         self.assertIsNone(report["peak_real_bytes"])
         self.assertIn("tactus probe", report["notes"][0])
@@ -37,7 +38,7 @@ class Trace(Case):
         ways = {"auto": "layer" if probe["intercepted"] else "preload", "preload": "preload"}
         if probe["intercepted"]:
             ways["layer"] = "layer"
-        programs = [(EVERY_KIND, 5),
+        programs = [(EVERY_KIND, 4 if self.is_on_llvmpipe() else 5),
                     (host("dlopen_host", "loader", "libOpenCL.so.1"), 1),
                     (host("dlopen_host", "loader", "libOpenCL.so"), 1),
                     (host("dlopen_host", "plugin", BUILD / "tests/libhost_plugin.so"), 1)]

@@ -20,8 +20,10 @@ void every_kind() {
   cl_mem picture = image(session.context, {CL_MEM_OBJECT_IMAGE2D, 32, 16});
   void* const shared = clSVMAlloc(session.context, CL_MEM_READ_WRITE, 1024, 0);  // site: svm
   const cl_uint zero = 0;
-  check(clEnqueueSVMMemFill(session.queue, static_cast<char*>(shared) + 512, &zero, sizeof zero, 64,
-                            0, nullptr, nullptr));
+  if (shared != nullptr) {
+    check(clEnqueueSVMMemFill(session.queue, static_cast<char*>(shared) + 512, &zero, sizeof zero,
+                              64, 0, nullptr, nullptr));
+  }
   fill(session.queue, kept, 16, 1);
   fill(session.queue, part, 16, 2);
   session.add_late(session.queue, kept, part, 16, 0);

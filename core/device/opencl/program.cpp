@@ -38,9 +38,10 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index) {
           is_object ? Space::object : space_of(qualifier)};
 }
 
-/// Drivers call the source by a temporary file's name, or "<kernel>", and ignore #line.
+/// Drivers call the source by a temporary file's name, "<kernel>" or "input.cl", and ignore #line.
 std::string name_the_source(const std::string& log) {
-  static const std::regex driver_name(R"((<kernel>|[^ \n=]{0,200}tempfile_\w{1,20}\.cl):)");
+  static const std::regex driver_name(
+      R"((<kernel>|\binput\.cl|[^ \n=]{0,200}tempfile_\w{1,20}\.cl):)");
   return std::regex_replace(log, driver_name, "source:");
 }
 

@@ -95,7 +95,8 @@ bool Block::allocate() {
   if (backing_ != Backing::host) {
     // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
     const cl_uchar zero = 0;
-    memory_ = next.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes_, nullptr, nullptr);
+    const cl_mem_flags flags = backing_ == Backing::sub_buffers ? 0 : CL_MEM_READ_WRITE;
+    memory_ = next.clCreateBuffer(context_, flags, bytes_, nullptr, nullptr);
     return memory_ != nullptr &&
            next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero, 0,
                                      nullptr, nullptr) == CL_SUCCESS &&

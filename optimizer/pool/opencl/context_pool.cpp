@@ -83,8 +83,10 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
   }
   // Filled first, so that one kept view can serve for both.
   if (contents == nullptr || fill(lease, contents)) {
-    lease.view =
-        lease.block->make_view({view_access(flags), offset_of(lease.placement.address), size});
+    // Drivers differ in what they report for no flags. A sub-buffer inherits its block's answer.
+    const bool inherits = flags == 0 && backing_ == Backing::sub_buffers;
+    lease.view = lease.block->make_view(
+        {inherits ? 0 : view_access(flags), offset_of(lease.placement.address), size});
   }
   if (lease.view.memory == nullptr) {
     take_back(std::move(lease.placement), {});

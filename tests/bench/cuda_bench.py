@@ -68,7 +68,7 @@ def tactus(command, *arguments, **settings):
 
 
 def pool():
-    for batch in ("32", "1"):
+    for batch, target in (("32", 1.05), ("1", 1.10)):
         tactus("trace", "--", *RESNET, batch, "3", **NO_POOL)
         live_bytes = tactus("report")["peak_requested_bytes"]
         tactus("plan")
@@ -76,7 +76,7 @@ def pool():
         seconds = step_seconds({"its pool": (bare, {}), "no pool": (bare, NO_POOL),
                                 "Tactus": (lambda _copy: pooled, NO_POOL)}, batch)
         judge("a step under Tactus, over one with its pool",
-              seconds["Tactus"] / seconds["its pool"], 1.10, "")
+              seconds["Tactus"] / seconds["its pool"], target, "")
         result = tactus("run", "--plan", "tactus.plan", "--trace", "below", "--", *RESNET, batch,
                         "100", **NO_POOL)
         print("  " + ", ".join(f"{key} {result[key]}" for key in (

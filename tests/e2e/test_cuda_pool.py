@@ -19,7 +19,8 @@ class FakeDriver(Case):
                     "host_function": kept, "graph": kept, "capture": "free |",
                     "pinned_in_another_context": "wait wait |",
                     "pinned_in_a_tensor_map": kept, "stream_of_another_context": kept,
-                    "then_priority": put_off, "then_no_overlap": put_off, "then_overlap": due,
+                    "then_priority": put_off, "then_no_overlap": put_off,
+                    "then_overlap": put_off, "then_overlap_twice": "mark | overlap",
                     "then_unknown_attribute": due, "then_newer_function": due,
                     "pool_on_device": put_off, "newer_function_unused": put_off,
                     "pinned_in_a_texture": kept}

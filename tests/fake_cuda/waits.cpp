@@ -1,7 +1,9 @@
 // The part of the fake driver that only a pool needs.
 
 #include <cstdio>
+#include <span>
 
+#include "core/interpose/cuda/call.hpp"
 #include "tests/fake_cuda/driver.hpp"
 
 namespace {
@@ -94,7 +96,14 @@ int cuStreamGetCtx(void* stream, void** context) {
 int cuStreamQuery(void*) {
   return 0;
 }
-int cuLaunchKernelEx(const void*, const fake_cuda::Kernel*, void**, void**) {
+int cuLaunchKernelEx(const void* given, const fake_cuda::Kernel*, void**, void**) {
+  constexpr int programmatic_serialisation = 6;
+  const auto& settings = *static_cast<const tactus::cuda::LaunchSettings*>(given);
+  for (const auto& attribute : std::span(settings.attributes, settings.attribute_count)) {
+    if (attribute.id == programmatic_serialisation && attribute.value[0] != 0) {
+      fake_cuda::note("overlap");
+    }
+  }
   return 0;
 }
 int cuMemPoolCreate(void**, const void*) {

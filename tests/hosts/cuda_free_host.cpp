@@ -228,6 +228,12 @@ const std::map<std::string, void (*)()> scenarios{
     {"then_priority", [] { launch_with_attribute<priority, 1>(free_after(no_more)); }},
     {"then_overlap",
      [] { launch_with_attribute<programmatic_serialisation, 1>(free_after(no_more)); }},
+    {"then_overlap_twice",
+     [] {
+       const Pointer kept = free_after(no_more);
+       launch_with_attribute<programmatic_serialisation, 1>(kept);
+       launch_with_attribute<programmatic_serialisation, 1>(kept);
+     }},
     {"then_no_overlap",
      [] { launch_with_attribute<programmatic_serialisation, 0>(free_after(no_more)); }},
     {"then_unknown_attribute",

@@ -18,6 +18,7 @@ FreeWaits::Need FreeWaits::need_of_free(Handle context, Handle thread) const {
 void FreeWaits::note_mark(Handle context, Ticket before) {
   marked_work_ = before.work;
   owed_ = context;
+  has_kernel_after_mark_ = false;
   ++now_.debts;
 }
 

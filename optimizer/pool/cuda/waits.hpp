@@ -53,6 +53,16 @@ class FreeWaits {
     return has_several_lanes_ || lane != lane_ ? owed_ : nullptr;
   }
 
+  /// Whether a kernel that starts early could overlap work that a free should have waited for.
+  bool is_mark_last() const {
+    return owed_ != nullptr && !has_kernel_after_mark_;
+  }
+
+  /// It starts only when all before it on the lane is complete, and later kernels start after it.
+  void note_kernel() {
+    has_kernel_after_mark_ = true;
+  }
+
   const std::vector<Handle>& busy_contexts() const {
     return busy_contexts_;
   }
@@ -68,6 +78,7 @@ class FreeWaits {
   Ticket now_;
   std::uint64_t marked_work_ = 0;
   Handle owed_ = nullptr;
+  bool has_kernel_after_mark_ = false;
   // Of the work since each context was last known to be idle.
   std::vector<Handle> busy_contexts_;
   Lane lane_;

@@ -71,25 +71,47 @@ Lane WorkOrder::lane_of(Handle stream, std::unique_lock<std::mutex>& lock) {
 }
 
 Result WorkOrder::submit(const Call& call) {
-  if (call.entry.meaning == Meaning::launch_with_settings && call.words[0] != 0) {
-    check_launch(*call.argument<const cuda::LaunchSettings*>(0));
-  }
+  const bool may_overlap = call.entry.meaning == Meaning::launch_with_settings &&
+                           call.words[0] != 0 &&
+                           check_launch(*call.argument<const cuda::LaunchSettings*>(0));
   std::unique_lock<std::mutex> lock(services_.mutex);
   const Lane lane = lane_of(call.stream(), lock);
   if (is_stray(call)) {
     return cuda::error_invalid_value;
   }
   const Handle owed = waits_.owed_before(lane);
+  const bool must_not_overlap = may_overlap && waits_.is_mark_last();
   const FreeWaits::Ticket before = waits_.ticket();
   lock.unlock();
   if (owed != nullptr) {
     settle();
   }
-  const Result result = call.forward();
+  const Result result = must_not_overlap ? launch_without_overlap(call) : call.forward();
   if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
     keep_all_waits(out_of_bookkeeping_memory);
   }
   return result;
+}
+
+// Overlap is only ever a permission, and the free would have left nothing to overlap with. To wait
+// on the host instead would let the device run dry.
+Result WorkOrder::launch_without_overlap(const Call& call) {
+  cuda::LaunchSettings settings = *call.argument<const cuda::LaunchSettings*>(0);
+  std::array<cuda::LaunchAttribute, 16> attributes;
+  if (settings.attribute_count > attributes.size()) {
+    settle();
+    return call.forward();
+  }
+  for (unsigned index = 0; index < settings.attribute_count; ++index) {
+    attributes[index] = settings.attributes[index];
+    if (attributes[index].id == programmatic_serialisation) {
+      attributes[index].value[0] = 0;
+    }
+  }
+  settings.attributes = attributes.data();
+  cuda::Words words = call.words;
+  words[0] = reinterpret_cast<cuda::Word>(&settings);
+  return Call{call.entry, call.real, call.has_per_thread_default, words, call.below}.forward();
 }
 
 void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket before) {
@@ -110,6 +132,9 @@ void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket bef
   // A graph may hold copies to the host, and host functions.
   const bool is_visible = can_host_see(command) || meaning == Meaning::launch_graph;
   const bool is_alone = waits_.ticket().work == before.work;
+  if (cuda::is_launch(meaning) && is_alone && waits_.ticket().debts == before.debts) {
+    waits_.note_kernel();
+  }
   waits_.note_work(lane, is_visible);
   if (command.blocking && command.kind == CommandKind::download && is_alone) {
     waits_.note_stream_idle(lane, waits_.ticket());
@@ -296,16 +321,17 @@ void WorkOrder::check_attribute(int id) {
   }
 }
 
-void WorkOrder::check_launch(const cuda::LaunchSettings& settings) {
+bool WorkOrder::check_launch(const cuda::LaunchSettings& settings) {
   const std::size_t count = settings.attributes == nullptr ? 0 : settings.attribute_count;
+  bool may_overlap = false;
   for (const cuda::LaunchAttribute& attribute : std::span(settings.attributes, count)) {
-    if (attribute.id != programmatic_serialisation) {
+    if (attribute.id == programmatic_serialisation) {
+      may_overlap = may_overlap || attribute.value[0] != 0;
+    } else {
       check_attribute(attribute.id);
-    } else if (attribute.value[0] != 0 && settle()) {
-      services_.ledger.counters().reasons_to_wait.add(
-          "a programmatic dependent launch may overlap the kernel before it");
     }
   }
+  return may_overlap;
 }
 
 void WorkOrder::leave_waits_to_driver() {

@@ -42,7 +42,9 @@ class WorkOrder {
  private:
   cuda::Result wait_for(Handle context);
   bool mark(Handle context);
-  void check_launch(const cuda::LaunchSettings& settings);
+  /// Checks each attribute, and says whether the kernel may start before the last one has ended.
+  bool check_launch(const cuda::LaunchSettings& settings);
+  cuda::Result launch_without_overlap(const cuda::Call& call);
   void note_accepted(const cuda::Call& call, Lane lane, FreeWaits::Ticket before);
   /// Call these three with the mutex. The first may let go of it for a while.
   Lane lane_of(Handle stream, std::unique_lock<std::mutex>& lock);

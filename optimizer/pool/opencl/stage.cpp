@@ -142,7 +142,7 @@ std::optional<PassReason> reason_to_pass(const ContextPool* pool, cl_mem_flags f
 
 template <typename Made>
 Made count_passed(Made made, PassReason reason) {
-  if (made != nullptr) {
+  if (made != nullptr && !OwnAllocations::are_being_made()) {
     state->services.ledger.count_passed(reason);
   }
   return made;

@@ -129,6 +129,8 @@ class Trace(Case):
         def limit_file_size():
             resource.setrlimit(resource.RLIMIT_FSIZE, (MIB + 4096, MIB + 4096))
 
+        # Mesa's cache of compiled kernels would run into the limit too.
+        self.environment["MESA_SHADER_CACHE_DISABLE"] = "true"
         result = self.tactus("trace", "--", *host("trace_host", "many"), preexec_fn=limit_file_size)
         self.assertEqual(result.stdout, "done\n")
         self.assertGreater(self.tactus("report").json["lost_events"], 0)

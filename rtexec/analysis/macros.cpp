@@ -3,7 +3,9 @@
 #include <clang/Lex/Preprocessor.h>
 
 #include <algorithm>
+#include <optional>
 #include <sstream>
+#include <utility>
 
 #include "core/base/digest.hpp"
 #include "core/device/kernel_text.hpp"
@@ -52,6 +54,9 @@ class Watcher final : public clang::PPCallbacks {
   // A compiler's macro in ordinary code can change an index as well.
   void MacroExpands(const clang::Token& name, const clang::MacroDefinition& macro,
                     clang::SourceRange /*range*/, const clang::MacroArgs* /*arguments*/) override {
+    if (preprocessor_.isParsingIfOrElifDirective() && !first_expansion_of_test_) {
+      first_expansion_of_test_ = sources_.local_sloc_entry_size();
+    }
     if (is_users(sources_.getSpellingLoc(name.getLocation())) &&
         sources_.isWrittenInBuiltinFile(macro.getMacroInfo()->getDefinitionLoc())) {
       seen_.tested.insert(name.getIdentifierInfo()->getName().str());
@@ -96,17 +101,37 @@ class Watcher final : public clang::PPCallbacks {
     return !sources_.isInSystemHeader(place) && !sources_.isWrittenInBuiltinFile(place);
   }
 
-  /// Takes the words from there to the end of the directive.
+  /// Takes the words from there to the end of the directive, and those that its macros paste.
   void note_test(clang::SourceLocation place) {
+    const unsigned entries = sources_.local_sloc_entry_size();
+    const unsigned first_entry = std::exchange(first_expansion_of_test_, {}).value_or(entries);
     if (!is_users(place)) {
       return;
+    }
+    for (unsigned index = first_entry; index < entries; ++index) {
+      note_if_pasted(sources_.getLocalSLocEntry(index));
     }
     const std::string_view rest = sources_.getCharacterData(place);
     std::size_t end = rest.find('\n');
     while (end != std::string_view::npos && rest[rest.find_last_not_of('\r', end - 1)] == '\\') {
       end = rest.find('\n', end + 1);
     }
-    for (const device::Token& token : device::tokenise(rest.substr(0, end))) {
+    note_words(rest.substr(0, end));
+  }
+
+  // Clang spells each pasted token in its scratch space, with a null after it.
+  void note_if_pasted(const clang::SrcMgr::SLocEntry& entry) {
+    if (entry.isExpansion()) {
+      const clang::SourceLocation spelling =
+          sources_.getSpellingLoc(entry.getExpansion().getSpellingLoc());
+      if (spelling.isValid() && sources_.isWrittenInScratchSpace(spelling)) {
+        note_words(sources_.getCharacterData(spelling));
+      }
+    }
+  }
+
+  void note_words(std::string_view text) {
+    for (const device::Token& token : device::tokenise(text)) {
       if (token.is_word() && std::isdigit(static_cast<unsigned char>(token.text[0])) == 0 &&
           !token.is_one_of({"if", "elif", "ifdef", "ifndef", "defined"})) {
         seen_.tested.emplace(token.text);
@@ -117,6 +142,8 @@ class Watcher final : public clang::PPCallbacks {
   const clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
   Sightings& seen_;
+  /// Where the source manager's entries for the test that is being read begin.
+  std::optional<unsigned> first_expansion_of_test_;
 };
 
 /// The words that the source's tests come to, other than those that mean the same to any driver.

@@ -103,7 +103,8 @@ TEST_P(UsersMacros, TheDriverSaysWhichItDefines) {
     GTEST_SKIP() << error.what();
   }
   LoopDescription loop{.source = R"(
-#if defined(max) && __OPENCL_C_VERSION__ >= 110
+#define PASTED(name) __##name##__
+#if defined(max) && __OPENCL_C_VERSION__ >= 110 && (PASTED(SSE2) || PASTED(aarch64))
 #define STRIDE 2
 #else
 #define STRIDE 1

@@ -71,6 +71,40 @@ Words macro_names_in(std::string_view text) {
   return names;
 }
 
+/// Those words, and every macro whose text leads to one. A `#` that quotes a parameter is a word.
+Words with_macros_that_reach(Words words, const Tokens& tokens) {
+  for (std::size_t known = 0; known != words.size();) {
+    known = words.size();
+    const Token* macro = nullptr;
+    for (std::size_t place = 2; place + 1 < tokens.size(); ++place) {
+      const Token& token = tokens[place];
+      const bool pastes =
+          token.text == "#" && (tokens[place - 1].text == "#" || tokens[place + 1].text == "#");
+      if (tokens[place - 1].text == "define" && is_macro_name(tokens, place)) {
+        macro = &token;
+      } else if (macro != nullptr && macro->directive == token.directive && !pastes &&
+                 words.contains(token.text)) {
+        words.emplace(macro->text);
+      }
+    }
+  }
+  return words;
+}
+
+/// Whether a macro may turn that name into a string, in which our name for it would show.
+bool may_be_quoted(std::string_view name, const Tokens& tokens) {
+  const Words quoting = with_macros_that_reach({"#"}, tokens);
+  const Words naming = with_macros_that_reach({std::string(name)}, tokens);
+  for (std::size_t place = 0; place + 1 < tokens.size(); ++place) {
+    if (quoting.contains(tokens[place].text) && tokens[place + 1].text == "(" &&
+        std::any_of(&tokens[place + 1], &tokens[closer_of(tokens, place + 1)],
+                    [&](const Token& token) { return naming.contains(token.text); })) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// The directives that -D and -U stand for, for those macros that are wanted.
 std::string as_directives(std::string_view options, auto is_wanted) {
   std::string lines;
@@ -113,8 +147,9 @@ class IdReplacer {
 
   KernelSource replace(std::string_view source, std::string_view options) const {
     const IncludedFiles included = find_included_files(source, options);
-    Words macros = macro_names_in(source);
-    macros.merge(macro_names_in(as_directives(options, [](const auto&) { return true; })));
+    std::string all_text =
+        joined({as_directives(options, [](const auto&) { return true; }), source});
+    Words macros = macro_names_in(all_text);
     for (const auto& [path, text] : included.texts) {
       Words own = macro_names_in(text);
       for (const IdBuiltin& builtin : replaced_) {
@@ -124,10 +159,14 @@ class IdReplacer {
         }
       }
       macros.merge(own);
+      all_text += '\n' + text;
     }
     if (!included.unfollowed_macro.empty()) {
       return {.obstacle = joined({"it includes a file by way of '", included.unfollowed_macro,
                                   "', which cannot be followed; write the file's name out"})};
+    }
+    if (std::string obstacle = obstacle_in_strings(all_text, macros); !obstacle.empty()) {
+      return {.obstacle = std::move(obstacle)};
     }
     KernelSource result{.options = renamed_options(options)};
     std::string prelude = shielded(
@@ -142,6 +181,21 @@ class IdReplacer {
   }
 
  private:
+  /// Renaming does not reach into a pragma's string, and must not reach into a macro's.
+  std::string obstacle_in_strings(std::string_view text, const Words& users_macros) const {
+    const Tokens tokens = tokenise(text);
+    const bool saves_macros = text.find("push_macro") != std::string_view::npos;
+    for (const IdBuiltin& builtin : replaced_) {
+      if (saves_macros && users_macros.contains(builtin.name)) {
+        return joined({"it uses push_macro, and defines or tests the macro ", builtin.name});
+      }
+      if (may_be_quoted(builtin.name, tokens)) {
+        return joined({"a macro of its own may turn ", builtin.name, " into a string"});
+      }
+    }
+    return "";
+  }
+
   /// The arguments of one of our functions.
   std::string arguments(std::string_view axis) const {
     const bool has_both = !functions_.context.empty() && !axis.empty();

@@ -48,6 +48,21 @@ TEST(WorkItemIds, AnIncludedFileIsFollowedThroughAMacroOrRefused) {
               testing::HasSubstr("by way of 'TEXT'"));
 }
 
+TEST(WorkItemIds, ANameThatPassesThroughAStringIsRefused) {
+  const auto obstacle = [](const std::string& source) {
+    const std::string macros =
+        "#define TEXT(a) #a\n#define CHECK(a) puts(TEXT(a))\n#define JOIN(a, b) a##b\n";
+    return replace_id_functions({own_group_id}, macros + source, "-DG=get_group_id(0)").obstacle;
+  };
+  const auto is_quoted = testing::HasSubstr("turn get_group_id into a string");
+  EXPECT_EQ(obstacle("CHECK(get_local_id(0)); JOIN(G, ); f(G);"), "");
+  EXPECT_THAT(obstacle("sizeof(TEXT(get_group_id(0)));"), is_quoted);
+  EXPECT_THAT(obstacle("CHECK(1 + (G));"), is_quoted);
+  EXPECT_EQ(obstacle("#pragma push_macro(\"G\")\n#undef G"), "");
+  EXPECT_THAT(obstacle("#pragma push_macro(\"get_group_id\")\n#define get_group_id(d) 7"),
+              testing::HasSubstr("push_macro"));
+}
+
 TEST(IncludedFiles, AQuotedNameIsFoundBesideTheSource) {
   const TemporaryDirectory folder;
   write_file(folder.path() / "a.h", "");

@@ -248,7 +248,10 @@ void keep_parents_alive(std::vector<Allocation>& allocations) {
     const Allocation& child = allocations[index];
     if (child.made.parent != 0) {
       Allocation& parent = allocations[child.made.parent - 1];
-      parent.released = std::max(parent.released, child.released);
+      // Only a pool's block ends under a buffer that is never released: at the program's exit.
+      if (child.released != never || parent.destroyed == never) {
+        parent.released = std::max(parent.released, child.released);
+      }
     }
   }
 }

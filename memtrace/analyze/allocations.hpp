@@ -51,6 +51,14 @@ inline std::uint64_t own_bytes(const trace::Allocation& allocation) {
   return allocation.made.storage == trace::Storage::parent ? 0 : allocation.made.size_bytes;
 }
 
+/// For one that is never released. A pooled buffer counts in place of the pool's block.
+inline std::uint64_t leaked_bytes(const trace::Process& process,
+                                  const trace::Allocation& allocation) {
+  const std::uint64_t parent = allocation.made.parent;
+  const bool is_pooled = parent != 0 && process.allocations[parent - 1].released != trace::never;
+  return is_pooled ? allocation.made.size_bytes : own_bytes(allocation);
+}
+
 inline bool takes_driver_memory(const trace::Process& process,
                                 const trace::Allocation& allocation) {
   const trace::AllocationRecord& made = allocation.made;

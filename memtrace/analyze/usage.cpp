@@ -199,7 +199,7 @@ void add_counts(const Process& process, Usage& usage) {
     usage.driver_allocations += takes_driver_memory(process, allocation) ? 1 : 0;
     if (allocation.released == never) {
       ++usage.leaked_allocations;
-      usage.leaked_bytes += own_bytes(allocation);
+      usage.leaked_bytes += leaked_bytes(process, allocation);
     }
   }
 }

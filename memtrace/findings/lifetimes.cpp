@@ -34,7 +34,8 @@ void detect_forgotten(const Subject& subject, Ledger& ledger) {
   for (std::uint64_t id = 1; id <= process.allocations.size(); ++id) {
     const Allocation& allocation = process.allocations[id - 1];
     if (allocation.released == never) {
-      ledger.add(FindingKind::leak, subject.site_of(allocation), {1, own_bytes(allocation)});
+      ledger.add(FindingKind::leak, subject.site_of(allocation),
+                 {1, leaked_bytes(process, allocation)});
     }
     // A process that was cut short might yet have used it.
     const bool had_its_chance = allocation.released != never || process.header.exit_time != 0;

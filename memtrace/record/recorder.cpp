@@ -290,7 +290,7 @@ void Recorder::process_exits() noexcept {
   // program's.
   attempt([&] {
     for (const std::uint64_t id : image_->live.remove_own()) {
-      image_->file.append(trace::ReleaseRecord{image_->next_time(), id});
+      image_->file.append(trace::FreeRecord{image_->next_time(), id});
     }
   });
   image_->file.note_exit(image_->next_time());

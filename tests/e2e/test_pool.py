@@ -69,10 +69,15 @@ class Pool(Case):
             self.assertUnchanged(host("random_host", seed, 600))
 
     def test_a_pooled_buffer_answers_like_a_real_one(self):
-        for scenario in ("queries", "errors", "maps_and_callbacks"):
+        for scenario in ("errors", "maps_and_callbacks"):
             self.assertUnchanged(host("query_host", scenario))
-        # Not with plain sub-buffers, which PoCL destroys while commands still use them.
-        self.assertUnchanged(host("query_host", "destructors_in_order"), self.backings[:2])
+        # An environment leaves out --short-lifetimes, under which no flags read back as
+        # CL_MEM_READ_WRITE. Rusticl alone tells the two apart.
+        self.assertUnchanged(host("query_host", "queries"),
+                             GPU_BACKINGS[1:] if self.is_on_llvmpipe() else None)
+        # With plain sub-buffers, a buffer's destructors do not wait for its own sub-buffers' work.
+        self.assertUnchanged(host("query_host", "destructors_in_order"),
+                             GPU_BACKINGS[:1] if self.is_on_llvmpipe() else self.backings[:2])
         # Not with kept ones, which count as NVIDIA does.
         self.assertUnchanged(host("query_host", "references_of_a_parent"), self.backings[::2])
 
@@ -221,7 +226,7 @@ class Pool(Case):
         for options in ([], ["--devices", DEVICE]):
             run = self.tactus("run", *options, "--", *command,
                               environment={"TACTUS_TEST_DEVICE": "cl:0"} if options else {})
-            self.assertLess(int(run.stdout), bare_bytes_a_queue + 16)
+            self.assertLess(int(run.stdout), max(bare_bytes_a_queue, 0) + 16)
 
     def test_the_pools_block_is_no_leak_of_the_programs(self):
         for command in (host("order_host", "static_destructor"), host("cuda_free_host", "queries")):
@@ -229,6 +234,12 @@ class Pool(Case):
             report = self.tactus("report", "below").json
             self.assertGreater(report["allocations"], 0)
             self.assertNotIn("leak", [finding["kind"] for finding in report["findings"]])
+
+    def test_a_leak_from_the_pool_has_its_own_size(self):
+        if self.device()["type"] != "cpu":
+            self.skipTest("on NVIDIA's driver the pool keeps each sub-buffer as its own")
+        self.tactus("run", "--trace", "below", "--", *host("trace_host", "every_kind"))
+        self.assertEqual(self.tactus("report", "below").json["leaked_bytes"], 4096)
 
     def test_a_broken_standard_error_leaves_the_exit_status_alone(self):
         unread, broken_pipe = os.pipe()

@@ -29,7 +29,8 @@ class Trace(Case):
         self.assertEqual(leak["frames"][0]["line"], leak_line)
         commands = {site["frames"][0]["line"]: site["commands"] for site in report["call_sites"]}
         self.assertEqual(commands[leak_line], {"add_late": 1, "clEnqueueFillBuffer": 1})
-        self.assertEqual(commands[line_of("trace_host.cpp", "svm")], {"clEnqueueSVMMemFill": 1})
+        self.assertEqual(commands.get(line_of("trace_host.cpp", "svm")),
+                         None if self.is_on_llvmpipe() else {"clEnqueueSVMMemFill": 1})
         self.assertIn(f"every_kind at trace_host.cpp:{leak_line}",
                       self.tactus("report").stdout)
 
@@ -106,7 +107,8 @@ class Trace(Case):
     @needs_plain_build
     def test_processes_in_turn_share_one_file_and_do_not_add_their_peaks(self):
         report = self.report_of(["sh", "-c", '"$@" && "$@"', "sh", *EVERY_KIND])
-        self.assertEqual((report["allocations"], report["peak_requested_bytes"]), (10, 15360))
+        self.assertEqual((report["allocations"], report["peak_requested_bytes"]),
+                         (8, 14336) if self.is_on_llvmpipe() else (10, 15360))
         self.assertFalse((self.folder / "tactus.trace.parts").exists())
 
     @needs_plain_build

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 
@@ -352,18 +353,23 @@ void unknown_extension() {
 
 // Prints by how many bytes the heap has grown for each queue of the second half.
 void many_queues() {
-  constexpr long half = 2000;
+  constexpr long queues = 800;
   const Session session;
   cl_mem lasting = session.buffer(words);
-  long before = 0;
-  for (long made = 0; made < 2 * half; ++made) {
-    before = made == half ? static_cast<long>(mallinfo2().uordblks) : before;
-    cl_command_queue queue = session.new_queue();
-    fill(queue, lasting, words, 1);
-    check(clFinish(queue));
-    check(clReleaseCommandQueue(queue));
+  // The median, since Rusticl's own heap jumps by megabytes now and then.
+  std::array<long, 5> growths{};
+  for (long& growth : growths) {
+    const auto before = static_cast<long>(mallinfo2().uordblks);
+    for (long made = 0; made < queues; ++made) {
+      cl_command_queue queue = session.new_queue();
+      fill(queue, lasting, words, 1);
+      check(clFinish(queue));
+      check(clReleaseCommandQueue(queue));
+    }
+    growth = (static_cast<long>(mallinfo2().uordblks) - before) / queues;
   }
-  std::printf("%ld\n", (static_cast<long>(mallinfo2().uordblks) - before) / half);
+  std::ranges::sort(growths);
+  std::printf("%ld\n", growths[growths.size() / 2]);
   release({lasting});
 }
 

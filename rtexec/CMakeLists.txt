@@ -1,64 +1,64 @@
 # The next two go into the injected library too.
 tactus_module(footprint
-  SOURCES access/byte_ranges.cpp access/driver_macros.cpp access/evaluator.cpp access/footprint.cpp
-          access/span.cpp
+  SOURCES kernels/access/byte_ranges.cpp kernels/access/driver_macros.cpp kernels/access/evaluator.cpp kernels/access/footprint.cpp
+          kernels/access/span.cpp
   USES tactus_kernel_text tactus_summary)
-tactus_module(select SOURCES select/chooser.cpp select/cuts.cpp select/history.cpp)
+tactus_module(select SOURCES choice/chooser.cpp kernels/slicing/cuts.cpp choice/history.cpp)
 
 tactus_module(spread
-  SOURCES spread/cache.cpp spread/device_hooks.cpp spread/event_hooks.cpp spread/fleet.cpp
-          spread/job.cpp spread/launch_hooks.cpp spread/launcher.cpp spread/memory_hooks.cpp
-          spread/merge.cpp spread/order.cpp spread/planner.cpp spread/program.cpp
-          spread/program_hooks.cpp spread/replicas.cpp spread/stage.cpp spread/verification.cpp
+  SOURCES multidevice/cache.cpp multidevice/device_hooks.cpp multidevice/event_hooks.cpp multidevice/fleet.cpp
+          multidevice/job.cpp multidevice/launch_hooks.cpp multidevice/launcher.cpp multidevice/memory_hooks.cpp
+          multidevice/merge.cpp multidevice/order.cpp multidevice/planner.cpp multidevice/program.cpp
+          multidevice/program_hooks.cpp multidevice/replicas.cpp multidevice/stage.cpp multidevice/verification.cpp
   USES tactus_footprint tactus_select tactus_interpose)
 
-tactus_module(access SOURCES access/summaries.cpp access/summary_text.cpp
+tactus_module(access SOURCES kernels/access/summaries.cpp kernels/access/summary_text.cpp
               USES tactus_footprint tactus_base)
 
-tactus_module(sensors SOURCES select/load.cpp select/power.cpp USES tactus_device)
+tactus_module(sensors SOURCES choice/load.cpp choice/power.cpp USES tactus_device)
 
 if(TARGET tactus_clang_libraries)
   tactus_module(analysis
-    SOURCES analysis/compile.cpp analysis/expressions.cpp analysis/instruction_mix.cpp
-            analysis/macros.cpp analysis/summarise.cpp
+    SOURCES kernels/analysis/compile.cpp kernels/analysis/expressions.cpp kernels/analysis/instruction_mix.cpp
+            kernels/analysis/macros.cpp kernels/analysis/summarise.cpp
     USES tactus_clang_libraries tactus_summary tactus_device)
   tactus_module(host
-    SOURCES host/calls.cpp host/expressions.cpp host/interpreter.cpp host/library.cpp host/memory.cpp
-            host/objects.cpp host/opencl_model.cpp host/read_program.cpp host/statements.cpp
+    SOURCES graphs/host_program/calls.cpp graphs/host_program/expressions.cpp graphs/host_program/interpreter.cpp graphs/host_program/library.cpp graphs/host_program/memory.cpp
+            graphs/host_program/objects.cpp graphs/host_program/opencl_model.cpp graphs/host_program/read_program.cpp graphs/host_program/statements.cpp
     USES tactus_syntax tactus_summary tactus_opencl_headers)
 endif()
 
 tactus_module(schedule
-  SOURCES schedule/annealing.cpp schedule/board.cpp schedule/gantt.cpp schedule/list_schedulers.cpp
-          schedule/pair_model.cpp schedule/pairing.cpp schedule/scheduler.cpp schedule/topology.cpp
-          schedule/validator.cpp
+  SOURCES graphs/schedulers/annealing.cpp graphs/schedulers/board.cpp graphs/schedulers/gantt.cpp graphs/schedulers/list_schedulers.cpp
+          graphs/schedulers/pair_model.cpp graphs/schedulers/pairing.cpp graphs/schedulers/scheduler.cpp graphs/schedulers/topology.cpp
+          graphs/schedulers/validator.cpp
   USES tactus_formats)
 
 tactus_module(graph
-  SOURCES graph/dot.cpp graph/from_commands.cpp graph/from_trace.cpp graph/graph_builder.cpp
-          graph/hazards.cpp graph/kernel_effects.cpp
+  SOURCES graphs/extraction/dot.cpp graphs/extraction/from_commands.cpp graphs/extraction/from_trace.cpp graphs/extraction/graph_builder.cpp
+          graphs/extraction/hazards.cpp graphs/extraction/kernel_effects.cpp
   USES tactus_access tactus_formats)
 
 set(rtexec_uses tactus_device tactus_graph tactus_schedule tactus_select Threads::Threads)
 tactus_module(rtexec
-  SOURCES api/c_api.cpp api/loop.cpp api/tasks.cpp
-          classify/ceilings.cpp classify/classify.cpp classify/roofline.cpp classify/work.cpp
-          loop/check_description.cpp loop/check_kernels.cpp loop/choose_technique.cpp
-          loop/comparison.cpp loop/engine.cpp loop/parameter_types.cpp loop/watchdog.cpp
-          loop/host_side.cpp loop/launch_executor.cpp loop/techniques.cpp loop/trial.cpp
-          loop/kernel_uses.cpp loop/testbed.cpp loop/word_reach.cpp loop/workspace.cpp
-          memory/coherence.cpp memory/elements.cpp
-          plant/linear_plant.cpp
-          resident/callable_source.cpp resident/layout.cpp resident/mailbox.cpp
-          resident/resident_executor.cpp resident/resident_source.cpp
-          scale/scaling.cpp
-          scheduled/lane_executor.cpp scheduled/pipeline.cpp scheduled/scheduled.cpp
-          scheduled/step_plan.cpp
-          spec/loop_spec.cpp spec/step_spec.cpp
-          split/choose_partition.cpp split/partition.cpp split/slice_check.cpp split/split_executor.cpp
-          tasks/admission.cpp tasks/dispatcher.cpp tasks/sliced_step.cpp tasks/task.cpp
-          tasks/task_set.cpp
-          timing/floors.cpp timing/histogram.cpp timing/real_time.cpp timing/step_log.cpp
+  SOURCES loop/api/c_api.cpp loop/api/loop.cpp loop/api/tasks.cpp
+          bottlenecks/classify/ceilings.cpp bottlenecks/classify/classify.cpp bottlenecks/classify/roofline.cpp bottlenecks/classify/work.cpp
+          step/work/check_description.cpp step/work/check_kernels.cpp loop/choose_technique.cpp
+          loop/comparison.cpp loop/engine.cpp step/work/parameter_types.cpp step/watchdog.cpp
+          loop/host_side.cpp techniques/launch/launch_executor.cpp loop/techniques.cpp step/work/trial.cpp
+          step/work/kernel_uses.cpp step/work/testbed.cpp step/work/word_reach.cpp step/work/workspace.cpp
+          step/memory/coherence.cpp step/memory/elements.cpp
+          loop/plant/linear_plant.cpp
+          techniques/resident/callable_source.cpp techniques/resident/layout.cpp techniques/resident/mailbox.cpp
+          techniques/resident/resident_executor.cpp techniques/resident/resident_source.cpp
+          bottlenecks/scale/scaling.cpp
+          techniques/scheduled/lane_executor.cpp techniques/scheduled/pipeline.cpp techniques/scheduled/scheduled.cpp
+          techniques/scheduled/step_plan.cpp
+          loop/spec/loop_spec.cpp loop/spec/step_spec.cpp
+          loop/choose_partition.cpp step/work/partition.cpp techniques/split/slice_check.cpp techniques/split/split_executor.cpp
+          loop/tasks/admission.cpp loop/tasks/dispatcher.cpp loop/tasks/sliced_step.cpp loop/tasks/task.cpp
+          loop/tasks/task_set.cpp
+          step/timing/floors.cpp step/timing/histogram.cpp step/timing/real_time.cpp step/timing/step_log.cpp
   USES ${rtexec_uses})
 
 tactus_module(wcet

@@ -10,8 +10,8 @@
 
 #include "core/base/arithmetic.hpp"
 #include "optimizer/rewrite/rewrite.hpp"
-#include "rtexec/analysis/summarise.hpp"
-#include "rtexec/host/read_program.hpp"
+#include "rtexec/graphs/host_program/read_program.hpp"
+#include "rtexec/kernels/analysis/summarise.hpp"
 
 namespace {
 

@@ -10,9 +10,9 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
 #include "core/base/text_table.hpp"
-#include "rtexec/access/footprint.hpp"
-#include "rtexec/access/summaries.hpp"
-#include "rtexec/access/summary_text.hpp"
+#include "rtexec/kernels/access/footprint.hpp"
+#include "rtexec/kernels/access/summaries.hpp"
+#include "rtexec/kernels/access/summary_text.hpp"
 
 namespace tactus::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include "core/device/catalog.hpp"
 #include "core/formats/json_optional.hpp"
 #include "core/formats/task_graph.hpp"
-#include "rtexec/classify/roofline.hpp"
-#include "rtexec/loop/kernel_uses.hpp"
-#include "rtexec/schedule/pair_model.hpp"
+#include "rtexec/bottlenecks/classify/roofline.hpp"
+#include "rtexec/graphs/schedulers/pair_model.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
 
 namespace tactus::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "apps/cli/graph_commands.hpp"
 #include "apps/cli/option_checks.hpp"
-#include "rtexec/schedule/scheduler.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
 
 namespace tactus::cli {
 

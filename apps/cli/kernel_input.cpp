@@ -8,12 +8,12 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
 #include "core/device/included_files.hpp"
-#include "rtexec/access/summaries.hpp"
-#include "rtexec/graph/graph_builder.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/loop/kernel_uses.hpp"
-#include "rtexec/memory/elements.hpp"
-#include "rtexec/spec/loop_spec.hpp"
+#include "rtexec/graphs/extraction/graph_builder.hpp"
+#include "rtexec/kernels/access/summaries.hpp"
+#include "rtexec/loop/spec/loop_spec.hpp"
+#include "rtexec/step/memory/elements.hpp"
+#include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
 
 namespace tactus::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "apps/cli/stop_signal.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
 #include "rtexec/loop/engine.hpp"
 #include "rtexec/loop/techniques.hpp"
-#include "rtexec/schedule/scheduler.hpp"
 
 namespace tactus::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "apps/cli/commands.hpp"
-#include "rtexec/spec/loop_spec.hpp"
+#include "rtexec/loop/spec/loop_spec.hpp"
 
 namespace tactus::cli {
 

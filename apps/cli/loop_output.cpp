@@ -11,8 +11,8 @@
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "core/formats/json_optional.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/memory/elements.hpp"
+#include "rtexec/step/memory/elements.hpp"
+#include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/formats/json_file.hpp"
-#include "rtexec/scheduled/scheduled.hpp"
-#include "rtexec/spec/loop_spec.hpp"
+#include "rtexec/loop/spec/loop_spec.hpp"
+#include "rtexec/techniques/scheduled/scheduled.hpp"
 #include "tactus/loop.hpp"
 
 namespace tactus::cli {

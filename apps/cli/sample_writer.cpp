@@ -5,8 +5,8 @@
 #include <condition_variable>
 
 #include "apps/cli/times_output.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/timing/floors.hpp"
+#include "rtexec/step/timing/floors.hpp"
+#include "rtexec/step/work/check_description.hpp"
 #include "rtexec/wcet/samples_format.hpp"
 
 namespace tactus::cli {

@@ -9,8 +9,8 @@
 #include "core/base/units.hpp"
 #include "core/device/catalog.hpp"
 #include "core/formats/json_optional.hpp"
-#include "rtexec/loop/kernel_uses.hpp"
-#include "rtexec/scale/scaling.hpp"
+#include "rtexec/bottlenecks/scale/scaling.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
 
 namespace tactus::cli {
 namespace {

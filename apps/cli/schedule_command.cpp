@@ -8,9 +8,9 @@
 #include "core/base/units.hpp"
 #include "core/base/words.hpp"
 #include "core/formats/json_optional.hpp"
-#include "rtexec/schedule/gantt.hpp"
-#include "rtexec/schedule/scheduler.hpp"
-#include "rtexec/schedule/validator.hpp"
+#include "rtexec/graphs/schedulers/gantt.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
+#include "rtexec/graphs/schedulers/validator.hpp"
 
 namespace tactus::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "apps/cli/times_output.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
-#include "rtexec/schedule/gantt.hpp"
+#include "rtexec/graphs/schedulers/gantt.hpp"
 
 namespace tactus::cli {
 namespace {

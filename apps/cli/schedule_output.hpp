@@ -2,7 +2,7 @@
 
 // What `tactus loop` says of a scheduled loop.
 
-#include "rtexec/scheduled/scheduled.hpp"
+#include "rtexec/techniques/scheduled/scheduled.hpp"
 #include "tactus/loop_statistics.hpp"
 
 namespace tactus::cli {

@@ -15,7 +15,7 @@ namespace tactus::cli {
 namespace {
 
 Json report_device(const SpreadChannel& channel, std::size_t place, const std::string& id,
-                   const select::PowerWatch* power) {
+                   const choice::PowerWatch* power) {
   const SpreadDevice& device = channel.devices.at(place);
   const Nanoseconds busy(device.busy_nanoseconds);
   Json entry{{"id", id},
@@ -117,7 +117,7 @@ Json report_kernels(const SpreadChannel& channel) {
 }  // namespace
 
 void report_spread(const SpreadChannel& channel, const std::vector<device::DeviceInfo>& devices,
-                   const select::PowerWatch* power, Json& document) {
+                   const choice::PowerWatch* power, Json& document) {
   if (devices.size() < 2 || channel.process_count == 0) {
     return;
   }

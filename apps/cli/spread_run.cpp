@@ -13,7 +13,7 @@
 #include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
 #include "core/interpose/environment.hpp"
-#include "rtexec/access/summaries.hpp"
+#include "rtexec/kernels/access/summaries.hpp"
 
 namespace tactus::cli {
 namespace {
@@ -155,10 +155,10 @@ void SpreadRun::watch_devices(const std::vector<std::string>& power) {
     given[found - devices_.begin()] = pair.substr(sign + 1);
   }
   if (!power.empty() || channel_->policy == Policy::energy || channel_->policy == Policy::edp) {
-    std::vector<select::PowerSource> sources;
+    std::vector<choice::PowerSource> sources;
     sources.reserve(devices_.size());
     for (std::size_t device = 0; device < devices_.size(); ++device) {
-      sources.push_back(select::find_power_source(devices_[device], given[device]));
+      sources.push_back(choice::find_power_source(devices_[device], given[device]));
     }
     power_.emplace(std::move(sources), *channel_);
   }

@@ -4,8 +4,8 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/request_server.hpp"
-#include "rtexec/select/load.hpp"
-#include "rtexec/select/power.hpp"
+#include "rtexec/choice/load.hpp"
+#include "rtexec/choice/power.hpp"
 
 namespace tactus::cli {
 
@@ -28,8 +28,8 @@ class SpreadRun {
 
   std::vector<device::DeviceInfo> devices_;
   std::shared_ptr<SpreadChannel> channel_;
-  std::optional<select::PowerWatch> power_;
-  std::optional<select::LoadWatch> load_;
+  std::optional<choice::PowerWatch> power_;
+  std::optional<choice::LoadWatch> load_;
   std::optional<RequestServer> server_;
 };
 

@@ -9,8 +9,8 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/tasks/task_set.hpp"
+#include "rtexec/loop/tasks/task_set.hpp"
+#include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::cli {
 namespace {

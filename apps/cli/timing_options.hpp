@@ -4,9 +4,9 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/option_checks.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
+#include "rtexec/loop/spec/step_spec.hpp"
 #include "rtexec/loop/techniques.hpp"
-#include "rtexec/schedule/scheduler.hpp"
-#include "rtexec/spec/step_spec.hpp"
 #include "rtexec/wcet/analysis.hpp"
 
 namespace tactus::cli {

@@ -1,4 +1,4 @@
-#include "rtexec/timing/real_time.hpp"
+#include "rtexec/step/timing/real_time.hpp"
 
 #include <fmt/core.h>
 #include <sys/mman.h>

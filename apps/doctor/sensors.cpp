@@ -2,7 +2,7 @@
 #include "apps/doctor/system_files.hpp"
 #include "core/base/fail.hpp"
 #include "core/device/nvml.hpp"
-#include "rtexec/select/power.hpp"
+#include "rtexec/choice/power.hpp"
 
 namespace tactus::doctor {
 namespace {
@@ -29,7 +29,7 @@ std::string suggest_power(const std::string& device, const Path& system) {
 Check check_energy(const device::DeviceInfo& info, const Path& system) {
   const std::string name = "energy of " + info.id;
   try {
-    return {name, Verdict::ok, select::find_power_source(info, "").name};
+    return {name, Verdict::ok, choice::find_power_source(info, "").name};
   } catch (const Error&) {
     return {name, Verdict::advice, "no sensor", suggest_power(info.id, system)};
   }

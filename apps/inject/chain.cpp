@@ -18,7 +18,7 @@
 #include "optimizer/binding/opencl_stage.hpp"
 #include "optimizer/pool/cuda/stage.hpp"
 #include "optimizer/pool/opencl/stage.hpp"
-#include "rtexec/spread/stage.hpp"
+#include "rtexec/multidevice/stage.hpp"
 
 namespace tactus::inject {
 namespace {
@@ -162,7 +162,7 @@ void add_spread(Chain& chain) {
   }
   if (void* const channel = map_shared_file(path, sizeof(SpreadChannel))) {
     chain.listeners.push_back(
-        spread::add_stage(chain.table, *static_cast<SpreadChannel*>(channel)));
+        multidevice::add_stage(chain.table, *static_cast<SpreadChannel*>(channel)));
   } else {
     warn_once("cannot reach `tactus run`; this process uses the device that it chooses");
   }

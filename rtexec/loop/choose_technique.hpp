@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtexec/loop/executor.hpp"
+#include "rtexec/step/work/executor.hpp"
 #include "tactus/loop_description.hpp"
 
 namespace tactus::rtexec {

@@ -2,12 +2,12 @@
 
 #include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
-#include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/techniques.hpp"
-#include "rtexec/loop/trial.hpp"
-#include "rtexec/loop/watchdog.hpp"
-#include "rtexec/timing/floors.hpp"
-#include "rtexec/timing/real_time.hpp"
+#include "rtexec/step/timing/floors.hpp"
+#include "rtexec/step/timing/real_time.hpp"
+#include "rtexec/step/watchdog.hpp"
+#include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/trial.hpp"
 #include "tactus/loop.hpp"
 
 namespace tactus::rtexec {

@@ -1,9 +1,9 @@
 #include "rtexec/loop/engine.hpp"
 
 #include "core/base/fail.hpp"
-#include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/shortage.hpp"
-#include "rtexec/loop/watchdog.hpp"
+#include "rtexec/step/watchdog.hpp"
+#include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::rtexec {
 

@@ -2,7 +2,7 @@
 
 #include "rtexec/loop/choose_technique.hpp"
 #include "rtexec/loop/host_side.hpp"
-#include "rtexec/timing/real_time.hpp"
+#include "rtexec/step/timing/real_time.hpp"
 
 namespace tactus::rtexec {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/fail.hpp"
-#include "rtexec/loop/check_description.hpp"
+#include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::rtexec {
 

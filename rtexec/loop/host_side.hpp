@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtexec/loop/executor.hpp"
-#include "rtexec/memory/elements.hpp"
-#include "rtexec/timing/step_log.hpp"
+#include "rtexec/step/memory/elements.hpp"
+#include "rtexec/step/timing/step_log.hpp"
+#include "rtexec/step/work/executor.hpp"
 #include "tactus/ports.hpp"
 
 namespace tactus::rtexec {

@@ -2,9 +2,9 @@
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/loop/check_kernels.hpp"
-#include "rtexec/resident/resident_executor.hpp"
+#include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/check_kernels.hpp"
+#include "rtexec/techniques/resident/resident_executor.hpp"
 
 namespace tactus::rtexec {
 namespace {

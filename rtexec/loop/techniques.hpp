@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "rtexec/loop/launch_executor.hpp"
-#include "rtexec/memory/coherence.hpp"
+#include "rtexec/step/memory/coherence.hpp"
+#include "rtexec/techniques/launch/launch_executor.hpp"
 
 namespace tactus::rtexec {
 

@@ -7,9 +7,9 @@
 #include <tactus/loop.hpp>
 
 #include "core/device/catalog.hpp"
-#include "rtexec/memory/coherence.hpp"
-#include "rtexec/timing/floors.hpp"
-#include "rtexec/timing/histogram.hpp"
+#include "rtexec/step/memory/coherence.hpp"
+#include "rtexec/step/timing/floors.hpp"
+#include "rtexec/step/timing/histogram.hpp"
 #include "tests/bench/plain_steps.hpp"
 
 namespace {

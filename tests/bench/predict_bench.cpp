@@ -7,9 +7,9 @@
 
 #include "core/base/clang_helper.hpp"
 #include "core/device/opencl/query.hpp"
-#include "rtexec/access/footprint.hpp"
-#include "rtexec/access/summaries.hpp"
-#include "rtexec/select/history.hpp"
+#include "rtexec/choice/history.hpp"
+#include "rtexec/kernels/access/footprint.hpp"
+#include "rtexec/kernels/access/summaries.hpp"
 #include "tests/hosts/split_kernels.hpp"
 
 namespace {
@@ -33,7 +33,7 @@ double median_seconds(const std::function<void()>& work) {
     times.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
-  return select::median(times);
+  return choice::median(times);
 }
 
 struct Measurement {
@@ -46,7 +46,7 @@ struct Measurement {
 void compare(const std::string& name, const std::function<Measurement(std::size_t)>& measure,
              Errors& all) {
   std::vector<Measurement> measurements;
-  select::History history;
+  choice::History history;
   for (std::size_t index = 0; index < sides.size(); ++index) {
     const Measurement& one = measurements.emplace_back(measure(sides.at(index)));
     if (index % 2 == 0) {
@@ -61,14 +61,14 @@ void compare(const std::string& name, const std::function<Measurement(std::size_
       const std::array predicted{one.counted, one.sampled, *history.predict(one.size)};
       errors.push_back(std::abs(predicted.at(way) / one.seconds - 1));
     }
-    std::printf(" %8.1f%%", 100 * select::median(errors));
+    std::printf(" %8.1f%%", 100 * choice::median(errors));
     all.at(way).insert(all.at(way).end(), errors.begin(), errors.end());
   }
   std::puts("");
 }
 
 Measurement measure_kernel(const KernelSession& session, const summary::Kernel& kernel,
-                           const select::Nameplate& plate, std::size_t side) {
+                           const choice::Nameplate& plate, std::size_t side) {
   const std::vector<KernelCase> cases = kernel_cases(side);
   KernelCase shape = *std::ranges::find(cases, kernel.name, &KernelCase::name);
   const std::size_t n = kernel.name == "spin" ? side / 16 : side;
@@ -94,7 +94,7 @@ Measurement measure_kernel(const KernelSession& session, const summary::Kernel& 
   return {operations, plate.kernel_seconds(operations), sample, seconds};
 }
 
-Measurement measure_copy(const KernelSession& session, const select::Nameplate& plate,
+Measurement measure_copy(const KernelSession& session, const choice::Nameplate& plate,
                          std::size_t side) {
   Words words(4 * side * side);
   cl_mem memory = session.buffer_of(words.size(), 1);
@@ -119,7 +119,7 @@ int main() try {
   need_helper();
   const summary::Program program = access::summary_of({kernel_source()});
   const KernelSession session;
-  const select::Nameplate plate{
+  const choice::Nameplate plate{
       query<cl_device_type>(clGetDeviceInfo, session.device, CL_DEVICE_TYPE) != CL_DEVICE_TYPE_CPU,
       query<cl_uint>(clGetDeviceInfo, session.device, CL_DEVICE_MAX_COMPUTE_UNITS),
       query<cl_uint>(clGetDeviceInfo, session.device, CL_DEVICE_MAX_CLOCK_FREQUENCY)};
@@ -132,9 +132,9 @@ int main() try {
         [&](std::size_t side) { return measure_kernel(session, *program.find(name), plate, side); },
         kernels);
   }
-  const double history = select::median(kernels[2]);
+  const double history = choice::median(kernels[2]);
   std::printf("%-12s %8.1f%% %8.1f%% %8.1f%% (under 10%%)%s\n", "all kernels",
-              100 * select::median(kernels[0]), 100 * select::median(kernels[1]), 100 * history,
+              100 * choice::median(kernels[0]), 100 * choice::median(kernels[1]), 100 * history,
               history < 0.1 ? "" : "  MISSED");
   Errors copies;
   compare(

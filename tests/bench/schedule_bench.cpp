@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "rtexec/schedule/scheduler.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
 #include "tests/unit/graph_families.hpp"
 
 namespace {

@@ -12,11 +12,11 @@
 
 #include "core/base/files.hpp"
 #include "core/device/catalog.hpp"
-#include "rtexec/loop/check_description.hpp"
 #include "rtexec/loop/engine.hpp"
-#include "rtexec/loop/kernel_uses.hpp"
-#include "rtexec/loop/testbed.hpp"
-#include "rtexec/scheduled/scheduled.hpp"
+#include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
+#include "rtexec/step/work/testbed.hpp"
+#include "rtexec/techniques/scheduled/scheduled.hpp"
 #include "tactus/loop.hpp"
 
 namespace {

@@ -1,6 +1,6 @@
 // The tests of shared memory, on a real device behind a slow host or a driver that keeps a copy.
 
-#include "rtexec/memory/coherence.hpp"
+#include "rtexec/step/memory/coherence.hpp"
 
 #include <gmock/gmock.h>
 

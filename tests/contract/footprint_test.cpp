@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "core/base/clang_helper.hpp"
-#include "rtexec/access/footprint.hpp"
-#include "rtexec/access/summaries.hpp"
+#include "rtexec/kernels/access/footprint.hpp"
+#include "rtexec/kernels/access/summaries.hpp"
 #include "tactus/error.hpp"
 #include "tests/hosts/split_kernels.hpp"
 

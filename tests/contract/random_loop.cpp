@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "rtexec/memory/elements.hpp"
+#include "rtexec/step/memory/elements.hpp"
 
 namespace tactus {
 namespace {

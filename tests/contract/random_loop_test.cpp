@@ -7,7 +7,7 @@
 
 #include <random>
 
-#include "rtexec/memory/elements.hpp"
+#include "rtexec/step/memory/elements.hpp"
 #include "tests/contract/test_device.hpp"
 
 namespace tactus {

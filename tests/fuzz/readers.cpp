@@ -18,15 +18,15 @@
 #include "memtrace/report/report.hpp"
 #include "optimizer/plan/csv.hpp"
 #include "optimizer/plan/planner.hpp"
-#include "rtexec/graph/from_commands.hpp"
-#include "rtexec/graph/from_trace.hpp"
-#include "rtexec/loop/check_description.hpp"
-#include "rtexec/resident/callable_source.hpp"
-#include "rtexec/schedule/gantt.hpp"
-#include "rtexec/schedule/scheduler.hpp"
-#include "rtexec/schedule/validator.hpp"
-#include "rtexec/select/history.hpp"
-#include "rtexec/spec/loop_spec.hpp"
+#include "rtexec/choice/history.hpp"
+#include "rtexec/graphs/extraction/from_commands.hpp"
+#include "rtexec/graphs/extraction/from_trace.hpp"
+#include "rtexec/graphs/schedulers/gantt.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
+#include "rtexec/graphs/schedulers/validator.hpp"
+#include "rtexec/loop/spec/loop_spec.hpp"
+#include "rtexec/step/work/check_description.hpp"
+#include "rtexec/techniques/resident/callable_source.hpp"
 #include "rtexec/wcet/report.hpp"
 
 namespace tactus::fuzz {
@@ -164,7 +164,7 @@ void use_words(const Path& file) {
   const std::string text = read_file(file);
   is_done([&] { format_size(parse_size(text)); });
   is_done([&] { format_duration(parse_time_limit(text)); });
-  select::History::from_text(text).predict(1000);
+  choice::History::from_text(text).predict(1000);
   find_build_id(text);
 }
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "rtexec/graph/from_commands.hpp"
+#include "rtexec/graphs/extraction/from_commands.hpp"
 
 namespace tactus::graph {
 namespace {

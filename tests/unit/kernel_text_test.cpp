@@ -3,8 +3,8 @@
 #include "core/device/cuda/compiler.hpp"
 #include "core/device/cuda/dialect.hpp"
 #include "core/device/cuda/signature.hpp"
-#include "rtexec/resident/resident_source.hpp"
-#include "rtexec/split/partition.hpp"
+#include "rtexec/step/work/partition.hpp"
+#include "rtexec/techniques/resident/resident_source.hpp"
 #include "tactus/loop.hpp"
 #include "tests/unit/errors.hpp"
 

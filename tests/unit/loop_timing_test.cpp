@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "rtexec/loop/engine.hpp"
-#include "rtexec/resident/resident_executor.hpp"
+#include "rtexec/techniques/resident/resident_executor.hpp"
 #include "tactus/loop.hpp"
 #include "tests/unit/errors.hpp"
 #include "tests/unit/virtual_device.hpp"

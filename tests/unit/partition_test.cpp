@@ -1,4 +1,4 @@
-#include "rtexec/split/partition.hpp"
+#include "rtexec/step/work/partition.hpp"
 
 #include "tests/unit/errors.hpp"
 

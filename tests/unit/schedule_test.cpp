@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "rtexec/schedule/pair_model.hpp"
-#include "rtexec/schedule/scheduler.hpp"
-#include "rtexec/schedule/validator.hpp"
+#include "rtexec/graphs/schedulers/pair_model.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
+#include "rtexec/graphs/schedulers/validator.hpp"
 #include "tactus/error.hpp"
 #include "tests/unit/graph_families.hpp"
 

@@ -2,13 +2,13 @@
 
 #include <random>
 
-#include "rtexec/access/byte_ranges.hpp"
-#include "rtexec/access/span.hpp"
-#include "rtexec/select/chooser.hpp"
-#include "rtexec/select/cuts.hpp"
-#include "rtexec/select/history.hpp"
+#include "rtexec/choice/chooser.hpp"
+#include "rtexec/choice/history.hpp"
+#include "rtexec/kernels/access/byte_ranges.hpp"
+#include "rtexec/kernels/access/span.hpp"
+#include "rtexec/kernels/slicing/cuts.hpp"
 
-namespace tactus::select {
+namespace tactus::choice {
 namespace {
 
 using access::Span;
@@ -155,4 +155,4 @@ TEST_F(Choosing, LoadMovesWorkBeforeItHasSlowedDown) {
 }
 
 }  // namespace
-}  // namespace tactus::select
+}  // namespace tactus::choice

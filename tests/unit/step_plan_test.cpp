@@ -1,4 +1,4 @@
-#include "rtexec/scheduled/step_plan.hpp"
+#include "rtexec/techniques/scheduled/step_plan.hpp"
 
 #include <gmock/gmock.h>
 

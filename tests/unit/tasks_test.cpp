@@ -1,7 +1,7 @@
 #include <random>
 
-#include "rtexec/tasks/dispatcher.hpp"
-#include "rtexec/tasks/task_set.hpp"
+#include "rtexec/loop/tasks/dispatcher.hpp"
+#include "rtexec/loop/tasks/task_set.hpp"
 #include "tests/unit/errors.hpp"
 #include "tests/unit/virtual_device.hpp"
 

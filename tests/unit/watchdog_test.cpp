@@ -1,4 +1,4 @@
-#include "rtexec/loop/watchdog.hpp"
+#include "rtexec/step/watchdog.hpp"
 
 #include <future>
 #include <thread>

@@ -1,0 +1,77 @@
+#include "tactus/tasks.hpp"
+
+#include "core/base/fail.hpp"
+#include "core/device/catalog.hpp"
+#include "rtexec/loop/shortage.hpp"
+#include "rtexec/loop/spec/loop_spec.hpp"
+#include "rtexec/loop/tasks/dispatcher.hpp"
+#include "rtexec/loop/tasks/task_set.hpp"
+#include "rtexec/step/watchdog.hpp"
+
+namespace tactus {
+
+RunningTasks::RunningTasks(std::shared_ptr<rtexec::Dispatcher> dispatcher)
+    : dispatcher_(std::move(dispatcher)) {}
+
+RunningTasks::~RunningTasks() {
+  if (dispatcher_) {
+    dispatcher_->stop();
+  }
+}
+
+StepResult RunningTasks::run_for(std::chrono::nanoseconds duration) noexcept {
+  const device::Status status = dispatcher_->run_for(duration);
+  return {status.failed_call, status.reason};
+}
+
+const std::vector<std::string>& RunningTasks::refusals() const noexcept {
+  return dispatcher_->refusals();
+}
+
+PreparedTasks::PreparedTasks(std::shared_ptr<rtexec::Dispatcher> dispatcher)
+    : dispatcher_(std::move(dispatcher)) {}
+
+Ports PreparedTasks::ports(std::string_view task) const {
+  return Ports({dispatcher_, &dispatcher_->task(task).host()});
+}
+
+void PreparedTasks::set_callbacks(std::string_view task, std::function<void()> release,
+                                  std::function<void(const StepResult&)> result) {
+  if (dispatcher_->is_running()) {
+    fail("callbacks cannot be set while the tasks run");
+  }
+  dispatcher_->task(task).set_callbacks(std::move(release), std::move(result));
+}
+
+const std::vector<TaskAnalysis>& PreparedTasks::analysis() const noexcept {
+  return dispatcher_->analysis();
+}
+
+bool PreparedTasks::is_admitted() const noexcept {
+  return dispatcher_->is_admitted();
+}
+
+RunningTasks PreparedTasks::start() {
+  dispatcher_->start();
+  return RunningTasks(dispatcher_);
+}
+
+TaskSetDescription load_tasks(const std::string& path) {
+  return rtexec::read_tasks_spec(rtexec::open_spec(path), path).set;
+}
+
+PreparedTasks prepare_tasks(const TaskSetDescription& description) {
+  return PreparedTasks(rtexec::naming_shortage([&] {
+    rtexec::check_task_set(description);
+    Nanoseconds timeout{0};
+    for (const TaskDescription& task : description.tasks) {
+      timeout = std::max(timeout, task.loop.trial_timeout);
+    }
+    return rtexec::run_watched(timeout, [set = description] {
+      return std::make_shared<rtexec::Dispatcher>(set, device::open_device(set.device),
+                                                  std::make_shared<SystemClock>());
+    });
+  }));
+}
+
+}  // namespace tactus

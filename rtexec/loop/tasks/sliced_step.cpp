@@ -1,0 +1,179 @@
+#include "rtexec/loop/tasks/sliced_step.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/base/fail.hpp"
+#include "rtexec/kernels/slicing/cuts.hpp"
+#include "rtexec/loop/techniques.hpp"
+#include "rtexec/step/watchdog.hpp"
+#include "rtexec/step/work/partition.hpp"
+
+namespace tactus::rtexec {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Every slice must have the same groups, so the choice cannot be left to the driver. They are
+/// small, to leave many places to cut.
+device::Range with_local_size(device::Range range) {
+  constexpr std::size_t usual_items = 64;
+  const bool is_given = range.local[0] != 0;
+  std::size_t room = usual_items;
+  for (std::size_t axis = 0; axis < range.local.size(); ++axis) {
+    std::size_t& size = range.local.at(axis);
+    size = choice::largest_divisor(range.global.at(axis), is_given ? size : room);
+    room = std::max<std::size_t>(room / size, 1);
+  }
+  return range;
+}
+
+Nanoseconds sum_of(const std::vector<Nanoseconds>& times) {
+  return std::accumulate(times.begin(), times.end(), Nanoseconds::zero());
+}
+
+}  // namespace
+
+std::vector<device::Range> cut_range(const device::Range& range, std::size_t parts) {
+  const auto groups_along = [&](std::size_t axis) {
+    return range.global.at(axis) / range.local.at(axis);
+  };
+  std::size_t axis = 0;
+  for (std::size_t other = 1; other < range.dimensions; ++other) {
+    axis = groups_along(other) >= groups_along(axis) ? other : axis;
+  }
+  const std::size_t groups = groups_along(axis);
+  parts = std::clamp<std::size_t>(parts, 1, groups);
+  std::vector<device::Range> ranges(parts, range);
+  for (std::size_t part = 0; part < parts; ++part) {
+    const std::size_t first = groups * part / parts;
+    ranges[part].offset.at(axis) += first * range.local.at(axis);
+    ranges[part].global.at(axis) = (groups * (part + 1) / parts - first) * range.local.at(axis);
+  }
+  return ranges;
+}
+
+SlicedStep::SlicedStep(device::Device& device, const LoopDescription& loop, Clock& clock)
+    : device_(device), loop_(loop), clock_(clock), technique_(loop.technique) {
+  Techniques techniques(device, loop);
+  technique_ = technique_ == Technique::automatic ? techniques.plain_choice() : technique_;
+  style_ = techniques.style_of(technique_);
+  style_.is_watched = true;
+  executor_ = std::make_unique<LaunchExecutor>(device, loop, techniques.kernels(), style_);
+  slices_.emplace_back(executor_->launches().begin(), executor_->launches().end());
+  executor_->reset();
+  // A driver may compile at the first launch.
+  run_once();
+}
+
+std::vector<Nanoseconds> SlicedStep::run_once() {
+  std::vector<Nanoseconds> times;
+  for (std::size_t slice = 0; slice < slices_.size(); ++slice) {
+    const Nanoseconds start = clock_.now();
+    device::check(submit(slice));
+    const device::Progress progress = executor_->await(start + loop_.trial_timeout);
+    device::check(progress.status);
+    if (!progress.is_done) {
+      fail("a step took longer than the 'trial_timeout'");
+    }
+    times.push_back(clock_.now() - start);
+    note_progress();
+  }
+  return times;
+}
+
+// The shortest, so that the host's noise cuts nothing.
+std::vector<Nanoseconds> SlicedStep::shortest_times() {
+  std::vector<Nanoseconds> times = run_once();
+  for (int run = 0; run < 2; ++run) {
+    std::ranges::transform(times, run_once(), times.begin(), std::ranges::min);
+  }
+  return times;
+}
+
+void SlicedStep::prepare_for_cutting() {
+  Kernels kernels;
+  std::vector<device::Range> ranges;
+  for (const KernelDescription& description : loop_.kernels) {
+    ranges.push_back(with_local_size(range_of(description)));
+    const device::KernelSource source = slice_source(loop_, ranges.back(), 0);
+    kernels.push_back(device_.compile(source.text, source.options)->kernel(description.name));
+    note_progress();
+  }
+  executor_.reset();
+  executor_ = std::make_unique<LaunchExecutor>(device_, loop_, std::move(kernels), style_);
+  executor_->reset();
+  slices_.clear();
+  for (std::size_t index = 0; index < ranges.size(); ++index) {
+    slices_.push_back({{executor_->launches()[index].kernel, ranges[index]}});
+  }
+}
+
+// A slice is left whole if its parts are hardly shorter: it then fits the device at once, or is all
+// overhead.
+bool SlicedStep::cut_further(Nanoseconds length, std::vector<bool>& is_final) {
+  // More than this at once could go far past the point where cutting stops helping.
+  constexpr std::int64_t most_parts = 16;
+  const std::vector<Nanoseconds> times = shortest_times();
+  const Slices wholes = std::exchange(slices_, {});
+  std::vector<std::size_t> ends;
+  for (std::size_t index = 0; index < wholes.size(); ++index) {
+    const device::Launch& launch = wholes[index].front();
+    const std::int64_t parts = std::min(times[index] / length + 1, most_parts);
+    for (const device::Range& range : cut_range(launch.range, is_final[index] ? 1 : parts)) {
+      slices_.push_back({{launch.kernel, range}});
+    }
+    ends.push_back(slices_.size());
+  }
+  if (slices_.size() == wholes.size()) {
+    return false;
+  }
+  const std::vector<Nanoseconds> part_times = shortest_times();
+  const Slices parts = std::exchange(slices_, {});
+  is_final.clear();
+  for (std::size_t index = 0; index < wholes.size(); ++index) {
+    const std::size_t first = index == 0 ? 0 : ends[index - 1];
+    const auto own_times = std::span(part_times).subspan(first, ends[index] - first);
+    const bool helps = own_times.size() > 1 && std::ranges::min(own_times) < times[index] * 4 / 5;
+    for (const auto& slice : helps ? std::span(parts).subspan(first, own_times.size())
+                                   : std::span(wholes).subspan(index, 1)) {
+      slices_.push_back(slice);
+      is_final.push_back(!helps);
+    }
+  }
+  return true;
+}
+
+void SlicedStep::cut(Nanoseconds length) {
+  constexpr int most_rounds = 6;
+  if (sum_of(shortest_times()) <= length) {
+    return;
+  }
+  prepare_for_cutting();
+  std::vector<bool> is_final(slices_.size());
+  for (int round = 0; round < most_rounds && cut_further(length, is_final); ++round) {
+  }
+}
+
+SlicedStep::Times SlicedStep::measure() {
+  constexpr int fewest_steps = 3;
+  constexpr int most_timed_steps = 200;
+  std::vector<Nanoseconds> steps;
+  Nanoseconds longest_slice{0};
+  const Nanoseconds start = clock_.now();
+  for (std::size_t step = 0; step < loop_.warm_up_steps && clock_.now() - start < 100ms; ++step) {
+    run_once();
+  }
+  for (int step = 0;
+       step < most_timed_steps && (step < fewest_steps || clock_.now() - start < 500ms); ++step) {
+    const std::vector<Nanoseconds> times = run_once();
+    steps.push_back(sum_of(times));
+    longest_slice = std::max(longest_slice, std::ranges::max(times));
+  }
+  executor_->reset();
+  std::ranges::sort(steps);
+  return {steps.back(), longest_slice, steps[steps.size() / 2]};
+}
+
+}  // namespace tactus::rtexec

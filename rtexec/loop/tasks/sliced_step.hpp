@@ -1,0 +1,64 @@
+#pragma once
+
+#include "rtexec/techniques/launch/launch_executor.hpp"
+
+namespace tactus::rtexec {
+
+/// A task's step as a series of slices, between which the device can be given to another task.
+/// A kernel is cut between work-groups, which is safe because those run in no set order anyway.
+class SlicedStep {
+ public:
+  /// All three must outlive it. At first the step is one slice.
+  SlicedStep(device::Device& device, const LoopDescription& loop, Clock& clock);
+
+  /// Cuts the step until slices take about this long, or cannot be made shorter.
+  void cut(Nanoseconds length);
+
+  struct Times {
+    Nanoseconds step{0};
+    Nanoseconds slice{0};
+    Nanoseconds median_step{0};
+  };
+
+  /// The longest, and the median, in a number of steps. It leaves the buffers reset.
+  Times measure();
+
+  std::size_t slices() const noexcept {
+    return slices_.size();
+  }
+
+  device::Status submit(std::size_t slice) noexcept {
+    return executor_->submit_part(slices_[slice], slice == 0, slice + 1 == slices_.size());
+  }
+
+  Executor& executor() const noexcept {
+    return *executor_;
+  }
+
+  Technique technique() const noexcept {
+    return technique_;
+  }
+
+ private:
+  using Slices = std::vector<std::vector<device::Launch>>;
+
+  /// The time of each slice in one step.
+  std::vector<Nanoseconds> run_once();
+  std::vector<Nanoseconds> shortest_times();
+  /// Compiles the kernels again, so that a slice of each sees its whole range.
+  void prepare_for_cutting();
+  bool cut_further(Nanoseconds length, std::vector<bool>& is_final);
+
+  device::Device& device_;
+  const LoopDescription& loop_;
+  Clock& clock_;
+  Technique technique_;
+  LaunchStyle style_;
+  std::unique_ptr<LaunchExecutor> executor_;
+  Slices slices_;
+};
+
+/// Up to `parts` ranges that cover `range` once, cut between work-groups along its longest axis.
+std::vector<device::Range> cut_range(const device::Range& range, std::size_t parts);
+
+}  // namespace tactus::rtexec

@@ -1,0 +1,214 @@
+#include "rtexec/multidevice/program.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "core/base/digest.hpp"
+#include "core/device/work_item_ids.hpp"
+#include "core/interpose/guest.hpp"
+#include "rtexec/multidevice/cache.hpp"
+
+namespace tactus::multidevice {
+namespace {
+
+// They follow the functions that `slice_form` writes. OpenCL C 1.1 has no static functions.
+constexpr std::string_view queries = R"(
+uint tactus_get_work_dim(void) { return (uint)tactus_dimensions(); }
+size_t tactus_get_global_offset(uint d) {
+  return d == 0 ? tactus_offset0() : d == 1 ? tactus_offset1() : d == 2 ? tactus_offset2() : 0;
+}
+size_t tactus_get_num_groups(uint d) { return d == tactus_axis() ? tactus_groups() : get_num_groups(d); }
+size_t tactus_get_global_size(uint d) { return tactus_get_num_groups(d) * get_local_size(d); }
+size_t tactus_get_group_id(uint d) {
+  return get_group_id(d) + (d != tactus_axis() ? 0
+       : (get_global_offset(d) - tactus_get_global_offset(d)) / get_local_size(d));
+}
+size_t tactus_get_global_id(uint d) { return d < tactus_dimensions() ? get_global_id(d) : 0; }
+size_t tactus_place(uint d) { return tactus_get_global_id(d) - tactus_get_global_offset(d); }
+size_t tactus_get_global_linear_id(void) {
+  return (tactus_place(2) * tactus_get_global_size(1) + tactus_place(1)) * tactus_get_global_size(0)
+         + tactus_place(0);
+}
+)";
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
+
+std::string function_giving(const std::string& name, const std::string& value) {
+  return "size_t tactus_" + name + "(void) { return " + value + "; }\n";
+}
+
+std::string function_giving(const std::string& name, std::size_t value) {
+  return function_giving(name, std::to_string(value) + "ul");
+}
+
+}  // namespace
+
+SliceForm slice_form(const summary::Kernel& kernel, const access::Launch& launch, unsigned axis) {
+  SliceForm form{function_giving("axis", axis) + function_giving("dimensions", launch.dimensions),
+                 kernel.knows_extent && launch.dimensions < 3 && launch.groups(axis) < INT_MAX};
+  for (unsigned each = 0; each < 3; ++each) {
+    form.prelude += function_giving("offset" + std::to_string(each), launch.offset.at(each));
+  }
+  form.prelude += form.carries_extent
+                      ? function_giving("groups", "get_global_offset(2)")
+                      : function_giving("groups", kernel.knows_extent ? launch.groups(axis) : 0);
+  form.prelude += queries;
+  return form;
+}
+
+Program::Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text,
+                 bool is_from_binary)
+    : fleet_(fleet),
+      home_(std::move(home)),
+      text_(std::move(text)),
+      is_from_binary_(is_from_binary) {}
+
+Program::~Program() {
+  for (const auto& [key, build] : builds_) {
+    for (const auto& [name, kernel] : build.kernels) {
+      fleet_.calls.clReleaseKernel(kernel);
+    }
+    if (build.program != nullptr) {
+      fleet_.calls.clReleaseProgram(build.program);
+    }
+  }
+}
+
+std::string Program::run_probe(std::size_t device, const access::MacroProbe& probe) const {
+  const OwnAllocations own;
+  const opencl::Dispatch& calls = fleet_.calls;
+  Lane& lane = fleet_.lane(device, *home_);
+  const char* source = probe.source.c_str();
+  cl_int code = CL_SUCCESS;
+  const Owned<cl_program> program(
+      calls.clCreateProgramWithSource(lane.context(), 1, &source, nullptr, &code),
+      calls.clReleaseProgram);
+  check("clCreateProgramWithSource", code);
+  check("clBuildProgram", calls.clBuildProgram(program.get(), 1, &fleet_.members()[device].device,
+                                               probe.options.c_str(), nullptr, nullptr));
+  const Owned<cl_kernel> kernel(
+      calls.clCreateKernel(program.get(), access::MacroProbe::kernel, &code),
+      calls.clReleaseKernel);
+  check("clCreateKernel", code);
+  std::string text(access::MacroProbe::buffer_bytes, '\0');
+  // Over our own memory, which a pool neither serves nor counts as a miss of its plan.
+  cl_mem memory =
+      calls.clCreateBuffer(lane.context(), CL_MEM_USE_HOST_PTR, text.size(), text.data(), &code);
+  check("clCreateBuffer", code);
+  const Owned<cl_mem> buffer(memory, calls.clReleaseMemObject);
+  check("clSetKernelArg", calls.clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory));
+  const std::size_t one = 1;
+  check("clEnqueueNDRangeKernel",
+        calls.clEnqueueNDRangeKernel(lane.queue(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr,
+                                     nullptr));
+  std::string answer(text.size(), '\0');
+  check("clEnqueueReadBuffer",
+        calls.clEnqueueReadBuffer(lane.queue(), memory, CL_TRUE, 0, answer.size(), answer.data(), 0,
+                                  nullptr, nullptr));
+  return answer;
+}
+
+summary::Program Program::analyse() const {
+  const auto summarise = [&](const summary::Request& request) {
+    return summary::decode_program(ask_for_summary(fleet_.channel, request));
+  };
+  summary::Program program;
+  for (std::size_t device = 0; device < fleet_.members().size(); ++device) {
+    const Member& member = fleet_.members()[device];
+    summary::Request request = text_;
+    request.extensions = member.extensions;
+    request.opencl_version = member.opencl_version;
+    summary::Program found = fleet_.macros[member.identity].summary_of(
+        request, summarise,
+        [&](const access::MacroProbe& probe) { return run_probe(device, probe); });
+    if (!found.failure.empty()) {
+      return found;
+    }
+    if (device > 0 && summary::encode(found) != summary::encode(program)) {
+      return {.failure = "its source means different things on these devices"};
+    }
+    program = std::move(found);
+  }
+  if (!program.includes.empty() && is_from_binary_) {
+    return {.failure = "it came as a binary, and the files that it includes may have changed"};
+  }
+  return program;
+}
+
+bool Program::may_include_files() const {
+  return !is_from_binary_ && (text_.source + text_.options).find("include") != std::string::npos;
+}
+
+void Program::analyse_once() {
+  if (!summary_) {
+    summary_ = analyse();
+  }
+}
+
+const summary::Kernel& Program::summary_of(const std::string& kernel) {
+  analyse_once();
+  const summary::Kernel* const found = summary_->find(kernel);
+  if (found == nullptr) {
+    throw Refusal(summary_->failure.empty() ? "the analysis does not find it in its source"
+                                            : summary_->failure);
+  }
+  return *found;
+}
+
+void Program::check_includes() const {
+  for (const summary::IncludedFile& file : summary_->includes) {
+    const auto bytes = read_whole(file.path);
+    if (!bytes || digest(*bytes) != file.digest || working_folder() != text_.folder) {
+      throw Refusal(file.path + " or the working folder has changed since it was built");
+    }
+  }
+}
+
+Program::Build Program::build(std::size_t device, const std::string& prelude) {
+  const device::KernelSource sliced =
+      prelude.empty() ? device::KernelSource{text_.source, text_.options}
+                      : device::replace_id_functions({prelude}, text_.source, text_.options);
+  if (!sliced.obstacle.empty()) {
+    throw Refusal(sliced.obstacle);
+  }
+  // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
+  // contexts. So each device's text is its own.
+  const std::string source = device::after_prelude(
+      "typedef int tactus_device_" + std::to_string(device) + ';', sliced.text);
+  const char* text = source.c_str();
+  Build made;
+  made.program = fleet_.calls.clCreateProgramWithSource(fleet_.lane(device, *home_).context(), 1,
+                                                        &text, nullptr, &made.code);
+  if (made.code == CL_SUCCESS) {
+    // The program has had its warnings once.
+    const std::string options = sliced.options + " -w";
+    made.code = fleet_.calls.clBuildProgram(made.program, 1, &fleet_.members()[device].device,
+                                            options.c_str(), nullptr, nullptr);
+  }
+  return made;
+}
+
+cl_kernel Program::kernel_on(std::size_t device, const std::string& prelude,
+                             const std::string& name) {
+  constexpr std::size_t most_builds = 64;
+  auto found = builds_.find({device, prelude});
+  if (found == builds_.end()) {
+    if (builds_.size() == most_builds) {
+      throw Refusal("each of its many ranges would need a build of its own");
+    }
+    check_includes();
+    found = builds_.emplace(std::pair(device, prelude), build(device, prelude)).first;
+  }
+  Build& built = found->second;
+  check("building it", built.code);
+  if (!built.kernels.contains(name)) {
+    cl_int code = CL_SUCCESS;
+    cl_kernel kernel = fleet_.calls.clCreateKernel(built.program, name.c_str(), &code);
+    check("clCreateKernel", code);
+    built.kernels[name] = kernel;
+  }
+  return built.kernels[name];
+}
+
+}  // namespace tactus::multidevice

@@ -1,0 +1,67 @@
+#pragma once
+
+// A program's source, and what is built from it for other devices and for slices.
+
+#include <map>
+#include <optional>
+
+#include "rtexec/kernels/access/footprint.hpp"
+#include "rtexec/multidevice/fleet.hpp"
+
+namespace tactus::multidevice {
+
+/// How a slice is launched so that its ids and sizes answer for the whole range.
+struct SliceForm {
+  /// The id functions that take the place of the device's.
+  std::string prelude;
+  /// Whether the third dimension is spare, and its offset carries the number of groups along the
+  /// cut. One build then serves every size.
+  bool carries_extent = false;
+};
+
+SliceForm slice_form(const summary::Kernel& kernel, const access::Launch& launch, unsigned axis);
+
+/// Use it under the turn.
+class Program {
+ public:
+  Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text, bool is_from_binary);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  const summary::Request& text() const {
+    return text_;
+  }
+
+  Lane& home() const {
+    return *home_;
+  }
+
+  bool may_include_files() const;
+  void analyse_once();
+  /// Throws a Refusal if there is none that holds for all devices.
+  const summary::Kernel& summary_of(const std::string& kernel);
+  /// Builds it the first time. Throws a Refusal if that fails.
+  cl_kernel kernel_on(std::size_t device, const std::string& prelude, const std::string& name);
+
+ private:
+  struct Build {
+    cl_program program = nullptr;
+    cl_int code = CL_SUCCESS;
+    std::map<std::string, cl_kernel> kernels;
+  };
+
+  summary::Program analyse() const;
+  std::string run_probe(std::size_t device, const access::MacroProbe& probe) const;
+  void check_includes() const;
+  Build build(std::size_t device, const std::string& prelude);
+
+  Fleet& fleet_;
+  std::shared_ptr<Lane> home_;
+  summary::Request text_;
+  bool is_from_binary_;
+  std::optional<summary::Program> summary_;
+  std::map<std::pair<std::size_t, std::string>, Build> builds_;
+};
+
+}  // namespace tactus::multidevice

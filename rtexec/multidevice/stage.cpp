@@ -1,0 +1,81 @@
+#include "rtexec/multidevice/stage.hpp"
+
+#include "rtexec/multidevice/state.hpp"
+
+namespace tactus::multidevice {
+namespace {
+
+State* the_state = nullptr;
+
+constexpr const char* lost_data = "a device has failed, and some of the program's data is lost";
+
+}  // namespace
+
+State& state() {
+  return *the_state;
+}
+
+std::shared_ptr<Lane> State::home_in(cl_context context) {
+  cl_device_id device = fleet.members().at(0).device;
+  const std::lock_guard lock(homes_mutex_);
+  std::shared_ptr<Lane> lane = homes_[context].lock();
+  if (lane == nullptr) {
+    std::erase_if(homes_, [](const auto& entry) { return entry.second.expired(); });
+    lane = std::make_shared<Lane>(fleet.calls, context, device);
+    homes_[context] = lane;
+  }
+  return lane;
+}
+
+void stop_spreading(const char* reason) {
+  if (state().stopped.exchange(reason) != nullptr) {
+    return;
+  }
+  try {
+    const auto turn = state().order.take_turn();
+    for (const std::shared_ptr<View>& view : state().views.all()) {
+      view->bring_home(view->whole());
+    }
+  } catch (const std::exception&) {
+    warn_once(lost_data);
+  }
+}
+
+void keep_books(const std::function<void()>& work) {
+  if (state().stopped == nullptr && !state().fleet.members().empty() && !attempt(work)) {
+    stop_spreading("Tactus ran out of memory");
+  }
+}
+
+cl_int submit_at_home(cl_command_queue queue, const std::vector<Touch>& touches,
+                      const std::function<bool()>& enqueue) {
+  Order& order = state().order;
+  try {
+    if (const double seconds = order.begin_command(touches); seconds > 0) {
+      const auto turn = order.take_turn();
+      state().last_away->chooser.charge(seconds);
+    }
+  } catch (const std::exception&) {
+    warn_once(lost_data);
+    return CL_OUT_OF_RESOURCES;
+  }
+  const bool is_accepted = enqueue();
+  attempt([&] { order.end_command(queue, touches, is_accepted); });
+  return CL_SUCCESS;
+}
+
+opencl::NoteUnknownFunction add_stage(opencl::Dispatch& table, SpreadChannel& channel) {
+  the_state = new State(table, channel);
+  install_device_hooks(table);
+  if (channel.device_count > 1) {
+    install_memory_hooks(table);
+    install_program_hooks(table);
+    install_launch_hooks(table);
+    install_event_hooks(table);
+  }
+  return [](const char* /*name*/) {
+    stop_spreading("the program uses commands that Tactus cannot follow");
+  };
+}
+
+}  // namespace tactus::multidevice

@@ -1,0 +1,103 @@
+#pragma once
+
+// All that the stage knows of a process.
+
+#include <functional>
+
+#include "rtexec/multidevice/handle_table.hpp"
+#include "rtexec/multidevice/order.hpp"
+#include "rtexec/multidevice/planner.hpp"
+
+namespace tactus::multidevice {
+
+/// A program that has been built, with what is learnt of its kernels. Many programs make a kernel
+/// anew for each launch.
+struct BuiltProgram {
+  Program program;
+  std::map<std::string, Planner> planners;
+};
+
+struct ProgramRecord {
+  cl_context context = nullptr;
+  /// Empty for a binary whose source has not been seen.
+  std::optional<summary::Request> text;
+  bool is_from_binary = false;
+  std::shared_ptr<BuiltProgram> built;
+};
+
+/// A launch at home that may be made again as it was, with no new look at it.
+struct Repeat {
+  cl_command_queue queue = nullptr;
+  cl_uint dimensions = 0;
+  /// The offset, and the global and local sizes.
+  std::array<std::size_t, 9> range{};
+  std::uint64_t epoch = 0;
+  std::size_t allowed = 0;
+  std::size_t made = 0;
+  SpreadTally* tally = nullptr;
+  std::shared_ptr<Planner::Band> band;
+};
+
+struct KernelRecord {
+  std::string name;
+  /// Null if it must stay at home, for the reason below.
+  std::shared_ptr<BuiltProgram> built;
+  const char* obstacle = "";
+  std::vector<Argument> arguments;
+  /// Two threads may launch one kernel at once. Only the one that sets this uses `repeat`.
+  std::shared_ptr<std::atomic_flag> is_launching = std::make_shared<std::atomic_flag>();
+  Repeat repeat;
+};
+
+/// The event of a launch that ran on our queues is a marker after it. This is one before it.
+struct StandIn {
+  cl_event start = nullptr;
+};
+
+struct State {
+  State(const opencl::Dispatch& next, SpreadChannel& channel) : fleet(next, channel) {}
+
+  /// Our queue in one of the program's contexts. It goes with the last buffer or program there.
+  std::shared_ptr<Lane> home_in(cl_context context);
+
+  Fleet fleet;
+  Order order{fleet.calls};
+  HandleTable<cl_mem, View> views;
+  HandleTable<cl_program, ProgramRecord> programs;
+  HandleTable<cl_kernel, KernelRecord> kernels;
+  HandleTable<cl_event, StandIn> stand_ins;
+  /// Why no launch leaves home any more, or null.
+  std::atomic<const char*> stopped{nullptr};
+  /// Of the last launch that left home, to which fetching results is charged. Under the turn.
+  std::shared_ptr<Planner::Band> last_away;
+
+ private:
+  GuestMutex homes_mutex_;
+  std::map<cl_context, std::weak_ptr<Lane>> homes_;
+};
+
+/// Never destroyed: programs release their objects from static destructors.
+State& state();
+
+inline const opencl::Dispatch& next() {
+  return state().fleet.calls;
+}
+
+/// Runs our bookkeeping. If that fails, all data goes home and stays there.
+void keep_books(const std::function<void()>& work);
+void stop_spreading(const char* reason);
+
+/// Enqueues one of the program's own commands, on data that is at home.
+cl_int submit_at_home(cl_command_queue queue, const std::vector<Touch>& touches,
+                      const std::function<bool()>& enqueue);
+
+/// Mends the answer to a query for devices, where PoCL gives the whole device for our part of it.
+cl_int show_home(cl_int code, void* devices);
+
+void install_device_hooks(opencl::Dispatch& table);
+void install_memory_hooks(opencl::Dispatch& table);
+void install_program_hooks(opencl::Dispatch& table);
+void install_launch_hooks(opencl::Dispatch& table);
+void install_event_hooks(opencl::Dispatch& table);
+
+}  // namespace tactus::multidevice

@@ -1,7 +1,8 @@
 """A split gives the program's own results, or says that it may not."""
 from harness import Case, host
 
-KERNEL = "kernel void k(global int* out, global int* in, int n) {{ int i = get_global_id(0); {} }}\n"
+KERNEL = ("kernel void k(global int* out, global int* in, int n)"
+          " {{ int i = get_global_id(0); {} }}\n")
 SPREAD_BY_STEP = KERNEL.format("out[i * STEP] = in[i];")
 # Each work-item takes the value that the one half the range before it has written.
 CHAIN = KERNEL.format("out[i + n / 2] = in[i] + 1000;")
@@ -64,7 +65,8 @@ class SplitSafety(Case):
         self.assertSplitsRight(by_group)
         self.assertSplitsRight("#undef get_group_id\n" + by_group)
         self.assertSplitsRight("#define get_num_groups(d) (get_num_groups(d) + 1)\n" + by_group)
-        self.assertSplitsRight("#ifndef get_group_id\n#define get_group_id(d) 7\n#endif\n" + by_group)
+        self.assertSplitsRight(
+            "#ifndef get_group_id\n#define get_group_id(d) 7\n#endif\n" + by_group)
         self.assertSplitsRight(step_if("defined(get_global_id) || defined(TACTUS_AXIS)"))
         self.assertSplitsRight(by_group, build="-Dget_num_groups=get_global_size")
 
@@ -97,7 +99,8 @@ class SplitSafety(Case):
     def test_verifying_passes_sound_splits_and_runs_each_launch_once(self):
         for scenario in ("every_kernel", "iterated_stencil", "events"):
             command = ["--", *host("split_host", scenario)]
-            run = self.tactus("run", "--devices", ",".join(self.devices), "--verify-split", *command)
+            run = self.tactus("run", "--devices", ",".join(self.devices), "--verify-split",
+                              *command)
             self.assertEqual(run.stdout,
                              self.tactus("run", "--devices", self.devices[0], *command).stdout)
             self.assertGreater(run.json["launches_split"], 0)

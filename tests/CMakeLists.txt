@@ -28,7 +28,7 @@ add_google_test(unit_tests LABEL unit
           unit/profile_test.cpp unit/recovery_test.cpp
           unit/kernel_text_test.cpp unit/select_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
           unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
-          unit/watchdog_test.cpp unit/work_item_ids_test.cpp
+          unit/slicing_test.cpp unit/watchdog_test.cpp unit/work_item_ids_test.cpp
           unit/censoring_test.cpp unit/packing_constraints_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet)
@@ -112,7 +112,7 @@ endif()
 
 add_opencl_program(loop_bench bench/loop_bench.cpp tactus_rtexec)
 add_opencl_program(launch_bench bench/launch_bench.cpp)
-add_opencl_program(predict_bench bench/predict_bench.cpp tactus_access tactus_select)
+add_opencl_program(predict_bench bench/predict_bench.cpp tactus_access tactus_choice)
 add_executable(wcet_bench bench/wcet_bench.cpp)
 target_link_libraries(wcet_bench PRIVATE tactus_wcet)
 add_executable(schedule_bench bench/schedule_bench.cpp)

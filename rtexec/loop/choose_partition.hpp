@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "rtexec/loop/choose_technique.hpp"
+#include "rtexec/techniques/choice.hpp"
 
 namespace tactus::rtexec {
 

@@ -1,21 +1,9 @@
 #pragma once
 
-#include "rtexec/step/work/executor.hpp"
+#include "rtexec/techniques/choice.hpp"
 #include "tactus/loop_description.hpp"
 
 namespace tactus::rtexec {
-
-using Devices = std::vector<std::unique_ptr<device::Device>>;
-
-struct ScheduleReport;
-
-struct Choice {
-  std::unique_ptr<Executor> executor;
-  Technique technique = Technique::copy;
-  std::string reason;
-  /// Only for Technique::scheduled.
-  std::shared_ptr<const ScheduleReport> schedule = {};
-};
 
 Devices open_devices(const LoopDescription& loop);
 

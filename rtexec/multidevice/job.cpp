@@ -55,8 +55,10 @@ class Job {
         devices_(devices),
         pieces_(pieces),
         is_whole_(pieces.size() == 1),
-        form_(is_whole_ ? SliceForm{}
-                        : slice_form(call.kernel, call.launch, pieces.front().slice.axis)) {}
+        form_(is_whole_ ? slicing::SliceForm()
+                        : slicing::SliceForm(slicing::range_of(call.launch),
+                                             pieces.front().slice.axis, call.kernel.knows_extent)) {
+  }
 
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -99,7 +101,7 @@ class Job {
  private:
   void prepare(std::size_t device) {
     queues_.at(device) = fleet_.lane(device, call_.program.home()).queue();
-    cl_kernel kernel = call_.program.kernel_on(device, form_.prelude, call_.kernel.name);
+    cl_kernel kernel = call_.program.kernel_on(device, form_, call_.kernel.name);
     kernels_.at(device) = kernel;
     for (cl_uint place = 0; place < call_.arguments.size(); ++place) {
       const Argument& given = call_.arguments[place];
@@ -138,14 +140,7 @@ class Job {
     for (const Touch& touch : piece.touches) {
       touch.view->send(device, touch.view->store().lacking(device, touch.needs));
     }
-    access::Launch part = call_.launch;
-    const unsigned axis = piece.slice.axis;
-    part.offset.at(axis) += piece.slice.first * part.local.at(axis);
-    part.global.at(axis) = (piece.slice.end - piece.slice.first) * part.local.at(axis);
-    if (form_.carries_extent) {
-      part.dimensions = 3;
-      part.offset[2] = call_.launch.groups(axis);
-    }
+    const device::Range part = form_.launch_range(slicing::range_of(call_.launch), piece.slice);
     const cl_int code = calls_.clEnqueueNDRangeKernel(
         queues_[device], kernels_[device], part.dimensions, part.offset.data(), part.global.data(),
         is_whole_ && !call_.has_local_size ? nullptr : part.local.data(), 0, nullptr,
@@ -226,7 +221,7 @@ class Job {
   const std::vector<std::size_t>& devices_;
   std::vector<Piece>& pieces_;
   bool is_whole_;
-  SliceForm form_;
+  slicing::SliceForm form_;
   std::array<cl_command_queue, most_devices> queues_{};
   std::array<cl_kernel, most_devices> kernels_{};
   /// In the order of the pieces.

@@ -6,7 +6,7 @@
 
 #include "core/base/clock.hpp"
 #include "core/device/opencl/query.hpp"
-#include "rtexec/kernels/slicing/cuts.hpp"
+#include "rtexec/kernels/slicing/ranges.hpp"
 #include "rtexec/multidevice/backlog.hpp"
 #include "rtexec/multidevice/verification.hpp"
 
@@ -14,12 +14,6 @@ namespace tactus::multidevice {
 namespace {
 
 using device::opencl::query;
-
-/// Left to the drivers, each slice would get another size, and PoCL compiles anew for each.
-std::size_t group_size_for(std::size_t items, bool is_only_axis) {
-  constexpr std::size_t usual_items = 128;
-  return choice::largest_divisor(items, std::min(is_only_axis ? items / 2 : items, usual_items));
-}
 
 access::Launch range_of(const Enqueue& given) {
   if (given.dimensions < 1 || given.dimensions > 3 || given.global == nullptr) {
@@ -36,7 +30,8 @@ access::Launch range_of(const Enqueue& given) {
     }
   }
   if (given.local == nullptr) {
-    launch.local[0] = group_size_for(launch.global[0], launch.global[1] * launch.global[2] == 1);
+    constexpr slicing::GroupLimits limits{.most_items = 128, .fewest_groups = 2};
+    launch.local = slicing::with_group_size({launch.dimensions, launch.global}, limits).local;
   }
   return launch;
 }

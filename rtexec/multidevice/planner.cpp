@@ -290,22 +290,22 @@ Planner::Cut Planner::cut(const Call& call, const Plan& plan) {
     plan.band->shares = shares;
   }
   std::vector<std::size_t> cuts =
-      is_dealt ? choice::cut_into_chunks(groups, shares) : choice::cut_by_shares(groups, shares);
+      is_dealt ? slicing::cut_into_chunks(groups, shares) : slicing::cut_by_shares(groups, shares);
   // A split has two pieces at least.
   if (std::ranges::all_of(cuts, [&](std::size_t cut) { return cut == 0 || cut == groups; })) {
     cuts[1] = cuts[1] == 0 ? 1 : groups - 1;
     std::ranges::sort(cuts);
   }
-  std::vector<choice::Part> parts = choice::parts_between(cuts, !is_dealt);
+  std::vector<slicing::Part> parts = slicing::parts_between(cuts, !is_dealt);
   Cut made;
   for (std::size_t index = 0; index < std::min(parts.size(), device_count_); ++index) {
     made.devices.push_back(parts[index].device.value_or(index));
   }
   if (!is_dealt && partitioning == Partitioning::adaptive && repays_shared_edges(call, plan)) {
-    parts = choice::with_shared_edges(parts);
+    parts = slicing::with_shared_edges(parts);
   }
   std::vector<std::vector<access::Footprint>> slices;
-  for (const choice::Part& part : parts) {
+  for (const slicing::Part& part : parts) {
     const access::Slice slice{*shape.axis, part.first, part.end};
     slices.push_back(footprints(call, shape, slice));
     made.pieces.push_back({slice, call.touches(slices.back()), part.device});

@@ -1,61 +1,18 @@
 #include "rtexec/multidevice/program.hpp"
 
 #include <algorithm>
-#include <climits>
 
 #include "core/base/digest.hpp"
-#include "core/device/work_item_ids.hpp"
 #include "core/interpose/guest.hpp"
 #include "rtexec/multidevice/cache.hpp"
 
 namespace tactus::multidevice {
 namespace {
 
-// They follow the functions that `slice_form` writes. OpenCL C 1.1 has no static functions.
-constexpr std::string_view queries = R"(
-uint tactus_get_work_dim(void) { return (uint)tactus_dimensions(); }
-size_t tactus_get_global_offset(uint d) {
-  return d == 0 ? tactus_offset0() : d == 1 ? tactus_offset1() : d == 2 ? tactus_offset2() : 0;
-}
-size_t tactus_get_num_groups(uint d) { return d == tactus_axis() ? tactus_groups() : get_num_groups(d); }
-size_t tactus_get_global_size(uint d) { return tactus_get_num_groups(d) * get_local_size(d); }
-size_t tactus_get_group_id(uint d) {
-  return get_group_id(d) + (d != tactus_axis() ? 0
-       : (get_global_offset(d) - tactus_get_global_offset(d)) / get_local_size(d));
-}
-size_t tactus_get_global_id(uint d) { return d < tactus_dimensions() ? get_global_id(d) : 0; }
-size_t tactus_place(uint d) { return tactus_get_global_id(d) - tactus_get_global_offset(d); }
-size_t tactus_get_global_linear_id(void) {
-  return (tactus_place(2) * tactus_get_global_size(1) + tactus_place(1)) * tactus_get_global_size(0)
-         + tactus_place(0);
-}
-)";
-
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
 
-std::string function_giving(const std::string& name, const std::string& value) {
-  return "size_t tactus_" + name + "(void) { return " + value + "; }\n";
-}
-
-std::string function_giving(const std::string& name, std::size_t value) {
-  return function_giving(name, std::to_string(value) + "ul");
-}
-
 }  // namespace
-
-SliceForm slice_form(const summary::Kernel& kernel, const access::Launch& launch, unsigned axis) {
-  SliceForm form{function_giving("axis", axis) + function_giving("dimensions", launch.dimensions),
-                 kernel.knows_extent && launch.dimensions < 3 && launch.groups(axis) < INT_MAX};
-  for (unsigned each = 0; each < 3; ++each) {
-    form.prelude += function_giving("offset" + std::to_string(each), launch.offset.at(each));
-  }
-  form.prelude += form.carries_extent
-                      ? function_giving("groups", "get_global_offset(2)")
-                      : function_giving("groups", kernel.knows_extent ? launch.groups(axis) : 0);
-  form.prelude += queries;
-  return form;
-}
 
 Program::Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text,
                  bool is_from_binary)
@@ -165,18 +122,12 @@ void Program::check_includes() const {
   }
 }
 
-Program::Build Program::build(std::size_t device, const std::string& prelude) {
-  const device::KernelSource sliced =
-      prelude.empty() ? device::KernelSource{text_.source, text_.options}
-                      : device::replace_id_functions({prelude}, text_.source, text_.options);
+Program::Build Program::build(std::size_t device, const slicing::SliceForm& form) {
+  const device::KernelSource sliced = form.source(text_.source, text_.options, device);
   if (!sliced.obstacle.empty()) {
     throw Refusal(sliced.obstacle);
   }
-  // PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
-  // contexts. So each device's text is its own.
-  const std::string source = device::after_prelude(
-      "typedef int tactus_device_" + std::to_string(device) + ';', sliced.text);
-  const char* text = source.c_str();
+  const char* text = sliced.text.c_str();
   Build made;
   made.program = fleet_.calls.clCreateProgramWithSource(fleet_.lane(device, *home_).context(), 1,
                                                         &text, nullptr, &made.code);
@@ -189,16 +140,16 @@ Program::Build Program::build(std::size_t device, const std::string& prelude) {
   return made;
 }
 
-cl_kernel Program::kernel_on(std::size_t device, const std::string& prelude,
+cl_kernel Program::kernel_on(std::size_t device, const slicing::SliceForm& form,
                              const std::string& name) {
   constexpr std::size_t most_builds = 64;
-  auto found = builds_.find({device, prelude});
+  auto found = builds_.find({device, form.id_functions()});
   if (found == builds_.end()) {
     if (builds_.size() == most_builds) {
       throw Refusal("each of its many ranges would need a build of its own");
     }
     check_includes();
-    found = builds_.emplace(std::pair(device, prelude), build(device, prelude)).first;
+    found = builds_.emplace(std::pair(device, form.id_functions()), build(device, form)).first;
   }
   Build& built = found->second;
   check("building it", built.code);

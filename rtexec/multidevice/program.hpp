@@ -5,21 +5,10 @@
 #include <map>
 #include <optional>
 
-#include "rtexec/kernels/access/footprint.hpp"
+#include "rtexec/kernels/slicing/slice_form.hpp"
 #include "rtexec/multidevice/fleet.hpp"
 
 namespace tactus::multidevice {
-
-/// How a slice is launched so that its ids and sizes answer for the whole range.
-struct SliceForm {
-  /// The id functions that take the place of the device's.
-  std::string prelude;
-  /// Whether the third dimension is spare, and its offset carries the number of groups along the
-  /// cut. One build then serves every size.
-  bool carries_extent = false;
-};
-
-SliceForm slice_form(const summary::Kernel& kernel, const access::Launch& launch, unsigned axis);
 
 /// Use it under the turn.
 class Program {
@@ -42,7 +31,7 @@ class Program {
   /// Throws a Refusal if there is none that holds for all devices.
   const summary::Kernel& summary_of(const std::string& kernel);
   /// Builds it the first time. Throws a Refusal if that fails.
-  cl_kernel kernel_on(std::size_t device, const std::string& prelude, const std::string& name);
+  cl_kernel kernel_on(std::size_t device, const slicing::SliceForm& form, const std::string& name);
 
  private:
   struct Build {
@@ -54,7 +43,7 @@ class Program {
   summary::Program analyse() const;
   std::string run_probe(std::size_t device, const access::MacroProbe& probe) const;
   void check_includes() const;
-  Build build(std::size_t device, const std::string& prelude);
+  Build build(std::size_t device, const slicing::SliceForm& form);
 
   Fleet& fleet_;
   std::shared_ptr<Lane> home_;

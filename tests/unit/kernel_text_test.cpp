@@ -3,7 +3,7 @@
 #include "core/device/cuda/compiler.hpp"
 #include "core/device/cuda/dialect.hpp"
 #include "core/device/cuda/signature.hpp"
-#include "rtexec/step/work/partition.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
 #include "rtexec/techniques/resident/resident_source.hpp"
 #include "tactus/loop.hpp"
 #include "tests/unit/errors.hpp"

@@ -12,6 +12,11 @@ namespace tactus::choice {
 namespace {
 
 using access::Span;
+using slicing::cut_by_shares;
+using slicing::cut_into_chunks;
+using slicing::Part;
+using slicing::parts_between;
+using slicing::with_shared_edges;
 using summary::Op;
 
 /// As a device does it, on 8 bits. Nothing where that is undefined.

@@ -141,17 +141,5 @@ TEST_F(VirtualTasks, AStallMakesEachTaskGiveUpOnTimeAndAFailureReachesAll) {
   EXPECT_EQ(longest(tasks, "a"), 95us);
 }
 
-TEST(CutRange, CoversTheLongestAxisOnce) {
-  const auto ranges = cut_range({2, {40, 6, 1}, {4, 2, 1}, {8, 0, 0}}, 3);
-  std::size_t next = 8;
-  for (const device::Range& range : ranges) {
-    EXPECT_EQ(range.offset[0], next);
-    EXPECT_EQ(range.global[0] % 4, 0);
-    next += range.global[0];
-  }
-  EXPECT_EQ(next, 48);
-  EXPECT_EQ(ranges.size(), 3);
-}
-
 }  // namespace
 }  // namespace tactus::rtexec

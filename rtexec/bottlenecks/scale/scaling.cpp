@@ -8,8 +8,8 @@
 
 #include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
+#include "rtexec/kernels/slicing/ranges.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
-#include "rtexec/step/work/partition.hpp"
 #include "rtexec/step/work/testbed.hpp"
 
 namespace tactus::scale {
@@ -30,10 +30,8 @@ class Core {
   }
 
   void run(std::size_t first_row, std::size_t end_row) {
-    const unsigned axis = whole_.dimensions - 1;
-    device::Range slice = whole_;
-    slice.offset[axis] = first_row * whole_.local[axis];
-    slice.global[axis] = (end_row - first_row) * whole_.local[axis];
+    const device::Range slice =
+        slicing::range_of(whole_, {whole_.dimensions - 1, first_row, end_row});
     device::check(testbed_.workspace().queue().launch(*kernel_, slice));
     device::check(testbed_.workspace().queue().finish());
   }

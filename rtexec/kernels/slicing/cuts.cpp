@@ -4,15 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace tactus::choice {
-
-std::size_t largest_divisor(std::size_t number, std::size_t at_most) {
-  std::size_t divisor = std::max<std::size_t>(1, std::min(number, at_most));
-  while (number % divisor != 0) {
-    --divisor;
-  }
-  return divisor;
-}
+namespace tactus::slicing {
 
 std::vector<std::size_t> cut_by_shares(std::size_t groups, std::span<const double> shares) {
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
@@ -77,4 +69,4 @@ std::vector<Part> with_shared_edges(std::span<const Part> parts) {
   return shared;
 }
 
-}  // namespace tactus::choice
+}  // namespace tactus::slicing

@@ -6,10 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace tactus::choice {
-
-/// For choosing a size of work-group. It is 1 at least.
-std::size_t largest_divisor(std::size_t number, std::size_t at_most);
+namespace tactus::slicing {
 
 /// One part for each share. A part may be empty.
 std::vector<std::size_t> cut_by_shares(std::size_t groups, std::span<const double> shares);
@@ -32,4 +29,4 @@ std::vector<Part> parts_between(std::span<const std::size_t> cuts, bool owned);
 /// can go on into its neighbour's share.
 std::vector<Part> with_shared_edges(std::span<const Part> parts);
 
-}  // namespace tactus::choice
+}  // namespace tactus::slicing

@@ -5,54 +5,24 @@
 #include <utility>
 
 #include "core/base/fail.hpp"
-#include "rtexec/kernels/slicing/cuts.hpp"
+#include "rtexec/kernels/slicing/ranges.hpp"
 #include "rtexec/loop/techniques.hpp"
 #include "rtexec/step/watchdog.hpp"
-#include "rtexec/step/work/partition.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
 
 namespace tactus::rtexec {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Every slice must have the same groups, so the choice cannot be left to the driver. They are
-/// small, to leave many places to cut.
-device::Range with_local_size(device::Range range) {
-  constexpr std::size_t usual_items = 64;
-  const bool is_given = range.local[0] != 0;
-  std::size_t room = usual_items;
-  for (std::size_t axis = 0; axis < range.local.size(); ++axis) {
-    std::size_t& size = range.local.at(axis);
-    size = choice::largest_divisor(range.global.at(axis), is_given ? size : room);
-    room = std::max<std::size_t>(room / size, 1);
-  }
-  return range;
-}
+// Small groups leave many places to cut.
+constexpr slicing::GroupLimits small_groups{.fills_other_axes = true};
 
 Nanoseconds sum_of(const std::vector<Nanoseconds>& times) {
   return std::accumulate(times.begin(), times.end(), Nanoseconds::zero());
 }
 
 }  // namespace
-
-std::vector<device::Range> cut_range(const device::Range& range, std::size_t parts) {
-  const auto groups_along = [&](std::size_t axis) {
-    return range.global.at(axis) / range.local.at(axis);
-  };
-  std::size_t axis = 0;
-  for (std::size_t other = 1; other < range.dimensions; ++other) {
-    axis = groups_along(other) >= groups_along(axis) ? other : axis;
-  }
-  const std::size_t groups = groups_along(axis);
-  parts = std::clamp<std::size_t>(parts, 1, groups);
-  std::vector<device::Range> ranges(parts, range);
-  for (std::size_t part = 0; part < parts; ++part) {
-    const std::size_t first = groups * part / parts;
-    ranges[part].offset.at(axis) += first * range.local.at(axis);
-    ranges[part].global.at(axis) = (groups * (part + 1) / parts - first) * range.local.at(axis);
-  }
-  return ranges;
-}
 
 SlicedStep::SlicedStep(device::Device& device, const LoopDescription& loop, Clock& clock)
     : device_(device), loop_(loop), clock_(clock), technique_(loop.technique) {
@@ -96,7 +66,7 @@ void SlicedStep::prepare_for_cutting() {
   Kernels kernels;
   std::vector<device::Range> ranges;
   for (const KernelDescription& description : loop_.kernels) {
-    ranges.push_back(with_local_size(range_of(description)));
+    ranges.push_back(slicing::with_group_size(range_of(description), small_groups));
     const device::KernelSource source = slice_source(loop_, ranges.back(), 0);
     kernels.push_back(device_.compile(source.text, source.options)->kernel(description.name));
     note_progress();
@@ -121,7 +91,8 @@ bool SlicedStep::cut_further(Nanoseconds length, std::vector<bool>& is_final) {
   for (std::size_t index = 0; index < wholes.size(); ++index) {
     const device::Launch& launch = wholes[index].front();
     const std::int64_t parts = std::min(times[index] / length + 1, most_parts);
-    for (const device::Range& range : cut_range(launch.range, is_final[index] ? 1 : parts)) {
+    for (const device::Range& range :
+         slicing::cut_range(launch.range, is_final[index] ? 1 : parts)) {
       slices_.push_back({{launch.kernel, range}});
     }
     ends.push_back(slices_.size());

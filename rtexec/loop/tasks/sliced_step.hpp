@@ -58,7 +58,4 @@ class SlicedStep {
   Slices slices_;
 };
 
-/// Up to `parts` ranges that cover `range` once, cut between work-groups along its longest axis.
-std::vector<device::Range> cut_range(const device::Range& range, std::size_t parts);
-
 }  // namespace tactus::rtexec

@@ -5,7 +5,7 @@
 #include "core/base/fail.hpp"
 #include "rtexec/kernels/access/driver_macros.hpp"
 #include "rtexec/kernels/access/summaries.hpp"
-#include "rtexec/kernels/slicing/cuts.hpp"
+#include "rtexec/kernels/slicing/slice_form.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/workspace.hpp"
 
@@ -58,16 +58,18 @@ summary::Program summary_for(const LoopDescription& loop, device::Device& device
       [&](const access::MacroProbe& probe) { return run_macro_probe(device, probe); });
 }
 
-// Left to the drivers, each slice could get another work-group size, and group ids would not fit.
 device::Range with_group_size(const KernelDescription& kernel, std::size_t devices) {
-  constexpr std::size_t usual_group_items = 64;
-  device::Range range = range_of(kernel);
-  if (kernel.local.empty()) {
-    const std::size_t room = range.dimensions == 1 ? range.global[0] / devices : range.global[0];
-    range.local = {choice::largest_divisor(range.global[0], std::min(room, usual_group_items)), 1,
-                   1};
+  return slicing::with_group_size(range_of(kernel), {.fewest_groups = devices});
+}
+
+device::KernelSource slice_source(const LoopDescription& loop, const device::Range& whole,
+                                  std::size_t device) {
+  device::KernelSource source =
+      slicing::SliceForm(whole).source(loop.source, loop.build_options, device);
+  if (!source.obstacle.empty()) {
+    fail("the source cannot run in slices: {}", source.obstacle);
   }
-  return range;
+  return source;
 }
 
 access::Launch launch_of(const KernelDescription& kernel, const device::Range& range) {

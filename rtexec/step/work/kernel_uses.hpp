@@ -3,6 +3,7 @@
 // What a loop's kernels do with its buffers, from the analysis where there is one.
 
 #include "core/device/device.hpp"
+#include "core/device/work_item_ids.hpp"
 #include "rtexec/kernels/access/footprint.hpp"
 #include "tactus/loop_description.hpp"
 
@@ -16,6 +17,11 @@ inline bool is_read_only(const BufferDescription& buffer) {
 
 /// The kernel's range, with a size of work-group that gives each of `devices` one at least.
 device::Range with_group_size(const KernelDescription& kernel, std::size_t devices);
+
+/// The loop's source for any slice of `whole`. `device` tells apart those that run at once. Throws
+/// if the source does not allow it.
+device::KernelSource slice_source(const LoopDescription& loop, const device::Range& whole,
+                                  std::size_t device);
 
 /// `range` has a size of work-group.
 access::Launch launch_of(const KernelDescription& kernel, const device::Range& range);

@@ -5,6 +5,7 @@
 #include "core/base/fail.hpp"
 #include "rtexec/kernels/access/footprint.hpp"
 #include "rtexec/kernels/slicing/cuts.hpp"
+#include "rtexec/kernels/slicing/ranges.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
 #include "rtexec/step/work/workspace.hpp"
@@ -140,13 +141,11 @@ Partition partition_kernel(const LoopDescription& loop, const KernelDescription&
   Partition partition{with_group_size(kernel, shares.size()), {}};
   const unsigned axis = partition.whole.dimensions - 1;
   const std::size_t group_items = partition.whole.local[axis];
-  const auto cuts = choice::cut_by_shares(partition.whole.global[axis] / group_items, shares);
+  const auto cuts = slicing::cut_by_shares(partition.whole.global[axis] / group_items, shares);
   for (std::size_t device = 0; device < shares.size(); ++device) {
     const access::Slice groups{axis, cuts[device], cuts[device + 1]};
     if (groups.end > groups.first) {
-      Slice slice{.device = device, .range = partition.whole};
-      slice.range.offset[axis] = groups.first * group_items;
-      slice.range.global[axis] = (groups.end - groups.first) * group_items;
+      Slice slice{.device = device, .range = slicing::range_of(partition.whole, groups)};
       add_regions(loop, kernel,
                   summaries.empty() ? Finding{}
                                     : analyse(summaries[device], kernel, partition.whole, groups),
@@ -177,32 +176,6 @@ std::string find_fault(const LoopDescription& loop, const Partition& partition) 
     }
   }
   return covered == partition.whole.global[axis] ? "" : "its slices do not cover its range";
-}
-
-// PoCL 5 aborts if one program runs with an offset and without at the same time, even in two
-// contexts. So each device's text is its own.
-device::KernelSource slice_source(const LoopDescription& loop, const device::Range& whole,
-                                  std::size_t device) {
-  const std::string definitions =
-      fmt::format(R"(
-typedef int tactus_slice_{};
-size_t tactus_get_global_size(uint d) {{ return d == 0 ? {}ul : d == 1 ? {}ul : d == 2 ? {}ul : 1; }}
-size_t tactus_get_num_groups(uint d) {{ return tactus_get_global_size(d) / get_local_size(d); }}
-size_t tactus_get_group_id(uint d) {{
-  return get_group_id(d) + get_global_offset(d) / get_local_size(d);
-}}
-size_t tactus_get_global_offset(uint d) {{ return 0 * d; }}
-size_t tactus_get_global_linear_id(void) {{
-  return (get_global_id(2) * tactus_get_global_size(1) + get_global_id(1)) *
-         tactus_get_global_size(0) + get_global_id(0);
-}})",
-                  device, whole.global[0], whole.global[1], whole.global[2]);
-  device::KernelSource source =
-      device::replace_id_functions({definitions}, loop.source, loop.build_options);
-  if (!source.obstacle.empty()) {
-    fail("the source cannot run in slices: {}", source.obstacle);
-  }
-  return source;
 }
 
 }  // namespace tactus::rtexec

@@ -3,7 +3,6 @@
 // Cutting a kernel into slices. Pure: no device is involved.
 
 #include "core/device/device.hpp"
-#include "core/device/work_item_ids.hpp"
 #include "core/formats/kernel_summary.hpp"
 #include "tactus/loop_description.hpp"
 
@@ -46,11 +45,5 @@ Partition partition_kernel(const LoopDescription& loop, const KernelDescription&
 
 /// Says how a partition fails to cover the range once or to keep writes apart, or nothing.
 std::string find_fault(const LoopDescription& loop, const Partition& partition);
-
-/// The loop's source, changed so that in a launch of any slice its id and size queries answer for
-/// the whole range. A launch with an offset gets only get_global_id right by itself. `device` tells
-/// apart those that run at once. Throws if the source does not allow it.
-device::KernelSource slice_source(const LoopDescription& loop, const device::Range& whole,
-                                  std::size_t device);
 
 }  // namespace tactus::rtexec

@@ -3,9 +3,9 @@
 #include <deque>
 #include <thread>
 
-#include "rtexec/loop/choose_technique.hpp"
 #include "rtexec/step/memory/elements.hpp"
 #include "rtexec/step/timing/counter.hpp"
+#include "rtexec/techniques/choice.hpp"
 #include "rtexec/techniques/scheduled/step_plan.hpp"
 
 namespace tactus::rtexec {

@@ -3,8 +3,8 @@
 // A loop's kernels as a task graph, with costs that are measured on its devices.
 
 #include "core/formats/task_graph.hpp"
-#include "rtexec/loop/choose_technique.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
+#include "rtexec/techniques/choice.hpp"
 
 namespace tactus::rtexec {
 

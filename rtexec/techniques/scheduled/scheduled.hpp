@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/task_graph.hpp"
-#include "rtexec/loop/choose_technique.hpp"
+#include "rtexec/techniques/choice.hpp"
 
 namespace tactus::rtexec {
 

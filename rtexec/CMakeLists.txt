@@ -17,7 +17,7 @@ tactus_module(choice
   SOURCES choice/chooser.cpp choice/history.cpp)
 tactus_module(multidevice
   SOURCES multidevice/cache.cpp multidevice/device_hooks.cpp multidevice/event_hooks.cpp
-          multidevice/fleet.cpp multidevice/job.cpp multidevice/launch_hooks.cpp
+          multidevice/device_set.cpp multidevice/job.cpp multidevice/launch_hooks.cpp
           multidevice/launcher.cpp multidevice/memory_hooks.cpp multidevice/merge.cpp
           multidevice/order.cpp multidevice/planner.cpp multidevice/program.cpp
           multidevice/program_hooks.cpp multidevice/replicas.cpp multidevice/stage.cpp
@@ -47,7 +47,7 @@ if(TARGET tactus_clang_libraries)
 endif()
 
 tactus_module(schedule
-  SOURCES graphs/schedulers/annealing.cpp graphs/schedulers/board.cpp graphs/schedulers/gantt.cpp
+  SOURCES graphs/schedulers/annealing.cpp graphs/schedulers/partial_schedule.cpp graphs/schedulers/gantt.cpp
           graphs/schedulers/list_schedulers.cpp graphs/schedulers/pair_model.cpp
           graphs/schedulers/pairing.cpp graphs/schedulers/scheduler.cpp
           graphs/schedulers/topology.cpp graphs/schedulers/validator.cpp

@@ -52,8 +52,8 @@ enum class Op {
   truncate,
   /// One of its arms.
   choice,
-  /// A loop's variable: its first arm on entry, and its second after each turn. `value` numbers the
-  /// loop, outer and earlier ones first.
+  /// A loop's variable: its first arm on entry, and its second after each iteration. `value`
+  /// numbers the loop, outer and earlier ones first.
   loop,
 };
 

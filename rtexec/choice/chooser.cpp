@@ -117,9 +117,9 @@ bool Chooser::wants_time() const {
          spent_seconds_ + last_seconds_ - last_timed_ >= seconds_between_timings;
 }
 
-std::size_t Chooser::launches_to_coast() const {
+std::size_t Chooser::launches_until_decision() const {
   const double seconds_left = last_timed_ + seconds_between_timings - spent_seconds_;
-  return coasts() ? static_cast<std::size_t>(seconds_left / last_seconds_) : 0;
+  return keeps_last_way() ? static_cast<std::size_t>(seconds_left / last_seconds_) : 0;
 }
 
 double Chooser::pass(std::size_t launches) {

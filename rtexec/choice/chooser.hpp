@@ -52,13 +52,13 @@ class Chooser {
   /// For launches that were not timed. Gives the seconds that they are taken to last.
   double pass(std::size_t launches = 1);
   /// How many launches can pass before it wants the next time.
-  std::size_t launches_to_coast() const;
+  std::size_t launches_until_decision() const;
   void record(std::size_t way, double operations, Outcome outcome);
   /// Adds time that turned up later, in fetching the results of the last launch.
   void charge(double seconds);
 
   /// Whether the next launch can stay on the program's own device without another look.
-  bool coasts() const {
+  bool keeps_last_way() const {
     return current_ == 0 && !wants_time();
   }
 

@@ -1,4 +1,4 @@
-// Shows the program one platform with one device: its home.
+// Shows the program one platform with one device: the primary one.
 
 #include <cstring>
 
@@ -9,19 +9,19 @@ namespace tactus::multidevice {
 namespace {
 
 /// Null if the devices cannot be found.
-const Member* home() {
-  const std::vector<Member>& members = state().fleet.members();
+const Member* primary() {
+  const std::vector<Member>& members = state().device_set.members();
   return members.empty() ? nullptr : &members.front();
 }
 
-bool is_home(cl_device_id device) {
-  return home() != nullptr && device == home()->device;
+bool is_primary(cl_device_id device) {
+  return primary() != nullptr && device == primary()->device;
 }
 
 bool home_has(cl_device_type wanted) {
-  const auto type =
-      device::opencl::query<cl_device_type>(next().clGetDeviceInfo, home()->device, CL_DEVICE_TYPE);
-  const cl_device_type also = state().fleet.channel.as_gpu ? CL_DEVICE_TYPE_GPU : 0;
+  const auto type = device::opencl::query<cl_device_type>(next().clGetDeviceInfo, primary()->device,
+                                                          CL_DEVICE_TYPE);
+  const cl_device_type also = state().device_set.channel.as_gpu ? CL_DEVICE_TYPE_GPU : 0;
   return (wanted & (type | also | CL_DEVICE_TYPE_DEFAULT)) != 0;
 }
 
@@ -45,9 +45,9 @@ cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room,
   cl_uint found = 0;
   const cl_int code = next().clGetDeviceIDs(
       platform, type, room, devices, count != nullptr || devices != nullptr ? &found : nullptr);
-  const bool is_ours = home() != nullptr && (code == CL_SUCCESS || code == CL_DEVICE_NOT_FOUND);
+  const bool is_ours = primary() != nullptr && (code == CL_SUCCESS || code == CL_DEVICE_NOT_FOUND);
   if (is_ours && home_has(type)) {
-    return list_one(home()->device, room, devices, count);
+    return list_one(primary()->device, room, devices, count);
   }
   if (count != nullptr) {
     *count = is_ours ? 0 : found;
@@ -58,10 +58,10 @@ cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room,
 cl_int get_device_info(cl_device_id device, cl_device_info key, std::size_t room, void* value,
                        std::size_t* size) {
   const cl_int code = next().clGetDeviceInfo(device, key, room, value, size);
-  if (code != CL_SUCCESS || value == nullptr || !is_home(device)) {
+  if (code != CL_SUCCESS || value == nullptr || !is_primary(device)) {
     return code;
   }
-  if (key == CL_DEVICE_TYPE && state().fleet.channel.as_gpu) {
+  if (key == CL_DEVICE_TYPE && state().device_set.channel.as_gpu) {
     const cl_device_type type = CL_DEVICE_TYPE_GPU;
     std::memcpy(value, &type, sizeof type);
   } else if (key == CL_DEVICE_PARENT_DEVICE) {
@@ -73,13 +73,13 @@ cl_int get_device_info(cl_device_id device, cl_device_info key, std::size_t room
 cl_context create_context(const cl_context_properties* properties, cl_device_type type,
                           void (*notify)(const char*, const void*, std::size_t, void*), void* data,
                           cl_int* code) {
-  if (home() == nullptr) {
+  if (primary() == nullptr) {
     return next().clCreateContextFromType(properties, type, notify, data, code);
   }
   cl_uint count = 0;
-  const cl_int found = get_devices(home()->platform, type, 0, nullptr, &count);
+  const cl_int found = get_devices(primary()->platform, type, 0, nullptr, &count);
   if (found == CL_SUCCESS) {
-    return next().clCreateContext(properties, 1, &home()->device, notify, data, code);
+    return next().clCreateContext(properties, 1, &primary()->device, notify, data, code);
   }
   if (code != nullptr) {
     *code = found;
@@ -89,10 +89,10 @@ cl_context create_context(const cl_context_properties* properties, cl_device_typ
 
 }  // namespace
 
-cl_int show_home(cl_int code, void* devices) {
-  if (code == CL_SUCCESS && devices != nullptr && home() != nullptr &&
-      std::memcmp(devices, &home()->whole_device, sizeof(cl_device_id)) == 0) {
-    std::memcpy(devices, &home()->device, sizeof(cl_device_id));
+cl_int show_primary(cl_int code, void* devices) {
+  if (code == CL_SUCCESS && devices != nullptr && primary() != nullptr &&
+      std::memcmp(devices, &primary()->whole_device, sizeof(cl_device_id)) == 0) {
+    std::memcpy(devices, &primary()->device, sizeof(cl_device_id));
   }
   return code;
 }
@@ -100,27 +100,27 @@ cl_int show_home(cl_int code, void* devices) {
 void install_device_hooks(opencl::Dispatch& table) {
   table.clGetContextInfo = [](cl_context context, cl_context_info key, std::size_t room,
                               void* value, std::size_t* size) {
-    return show_home(next().clGetContextInfo(context, key, room, value, size),
-                     key == CL_CONTEXT_DEVICES ? value : nullptr);
+    return show_primary(next().clGetContextInfo(context, key, room, value, size),
+                        key == CL_CONTEXT_DEVICES ? value : nullptr);
   };
   table.clGetProgramInfo = [](cl_program program, cl_program_info key, std::size_t room,
                               void* value, std::size_t* size) {
-    return show_home(next().clGetProgramInfo(program, key, room, value, size),
-                     key == CL_PROGRAM_DEVICES ? value : nullptr);
+    return show_primary(next().clGetProgramInfo(program, key, room, value, size),
+                        key == CL_PROGRAM_DEVICES ? value : nullptr);
   };
   table.clGetPlatformIDs = [](cl_uint room, cl_platform_id* platforms, cl_uint* count) {
-    return home() == nullptr ? next().clGetPlatformIDs(room, platforms, count)
-                             : list_one(home()->platform, room, platforms, count);
+    return primary() == nullptr ? next().clGetPlatformIDs(room, platforms, count)
+                                : list_one(primary()->platform, room, platforms, count);
   };
   table.clGetDeviceIDs = get_devices;
   table.clGetDeviceInfo = get_device_info;
   table.clCreateContextFromType = create_context;
   // The program takes a sub-device of ours for a whole device, whose references are not counted.
   table.clRetainDevice = [](cl_device_id device) {
-    return is_home(device) ? CL_SUCCESS : next().clRetainDevice(device);
+    return is_primary(device) ? CL_SUCCESS : next().clRetainDevice(device);
   };
   table.clReleaseDevice = [](cl_device_id device) {
-    return is_home(device) ? CL_SUCCESS : next().clReleaseDevice(device);
+    return is_primary(device) ? CL_SUCCESS : next().clReleaseDevice(device);
   };
 }
 

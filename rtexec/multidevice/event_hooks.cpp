@@ -45,7 +45,7 @@ void install_event_hooks(opencl::Dispatch& table) {
   table.clCreateUserEvent = [](cl_context context, cl_int* code) {
     cl_event made = next().clCreateUserEvent(context, code);
     if (made != nullptr) {
-      keep_books([&] { state().order.add_user_event(made); });
+      run_bookkeeping([&] { state().order.add_user_event(made); });
     }
     return made;
   };
@@ -57,7 +57,7 @@ void install_event_hooks(opencl::Dispatch& table) {
     return code;
   };
   table.clReleaseCommandQueue = [](cl_command_queue queue) {
-    keep_books([&] { state().order.release_queue(queue); });
+    run_bookkeeping([&] { state().order.release_queue(queue); });
     return next().clReleaseCommandQueue(queue);
   };
 }

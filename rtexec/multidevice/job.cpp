@@ -47,10 +47,10 @@ void ring(cl_event /*event*/, cl_int /*status*/, void* data) {
 
 class Job {
  public:
-  Job(Fleet& fleet, const Call& call, const std::vector<std::size_t>& devices,
+  Job(DeviceSet& device_set, const Call& call, const std::vector<std::size_t>& devices,
       std::vector<Piece>& pieces)
-      : fleet_(fleet),
-        calls_(fleet.calls),
+      : device_set_(device_set),
+        calls_(device_set.calls),
         call_(call),
         devices_(devices),
         pieces_(pieces),
@@ -100,7 +100,7 @@ class Job {
 
  private:
   void prepare(std::size_t device) {
-    queues_.at(device) = fleet_.lane(device, call_.program.home()).queue();
+    queues_.at(device) = device_set_.queue_on(device, call_.program.primary()).queue();
     cl_kernel kernel = call_.program.kernel_on(device, form_, call_.kernel.name);
     kernels_.at(device) = kernel;
     for (cl_uint place = 0; place < call_.arguments.size(); ++place) {
@@ -110,7 +110,7 @@ class Job {
       check("clSetKernelArg",
             calls_.clSetKernelArg(kernel, place, given.size, memory != nullptr ? &memory : plain));
     }
-    const Member& member = fleet_.members()[device];
+    const Member& member = device_set_.members()[device];
     const auto ask = calls_.clGetKernelWorkGroupInfo;
     const auto& local = call_.launch.local;
     if (local[0] * local[1] * local[2] >
@@ -176,9 +176,9 @@ class Job {
     while (!unowned.empty()) {
       const std::size_t device = bell->wait_for_device();
       // Next to its own piece, it has probably had the data before.
-      const std::size_t home = owned.at(device).value_or(0);
+      const std::size_t primary = owned.at(device).value_or(0);
       const auto nearest = std::ranges::min_element(unowned, {}, [&](std::size_t index) {
-        return std::max(index, home) - std::min(index, home);
+        return std::max(index, primary) - std::min(index, primary);
       });
       pieces_[*nearest].device = device;
       start(*nearest);
@@ -209,13 +209,13 @@ class Job {
   void return_exposed() {
     for (const std::shared_ptr<View>& view : call_.views) {
       if (view && view->store().is_exposed()) {
-        view->bring_home(view->whole());
+        view->bring_to_primary(view->whole());
         view->store().written_on(0, view->whole());
       }
     }
   }
 
-  Fleet& fleet_;
+  DeviceSet& device_set_;
   const opencl::Dispatch& calls_;
   const Call& call_;
   const std::vector<std::size_t>& devices_;
@@ -269,9 +269,9 @@ std::optional<unsigned> Call::find_race(
   return std::nullopt;
 }
 
-void run_job(Fleet& fleet, const Call& call, const std::vector<std::size_t>& devices,
+void run_job(DeviceSet& device_set, const Call& call, const std::vector<std::size_t>& devices,
              std::vector<Piece>& pieces) {
-  Job(fleet, call, devices, pieces).run();
+  Job(device_set, call, devices, pieces).run();
 }
 
 }  // namespace tactus::multidevice

@@ -51,7 +51,7 @@ class WrongLaunch : public Refusal {
 struct HalfDone {};
 
 /// `devices` are those that may take part. A Refusal means that nothing has run.
-void run_job(Fleet& fleet, const Call& call, const std::vector<std::size_t>& devices,
+void run_job(DeviceSet& device_set, const Call& call, const std::vector<std::size_t>& devices,
              std::vector<Piece>& pieces);
 
 }  // namespace tactus::multidevice

@@ -14,7 +14,7 @@ std::optional<cl_int> try_repeat(const Enqueue& given, Repeat& repeat, auto forw
     return std::nullopt;
   }
   if (code == CL_SUCCESS) {
-    SpreadChannel& channel = state().fleet.channel;
+    SpreadChannel& channel = state().device_set.channel;
     ++repeat.made;
     ++repeat.tally->launches;
     ++channel.launches;
@@ -26,8 +26,8 @@ std::optional<cl_int> try_repeat(const Enqueue& given, Repeat& repeat, auto forw
 cl_int launch_anew(const Enqueue& given, const std::shared_ptr<KernelRecord>& kernel,
                    auto forward) {
   if (const Repeat& repeat = kernel->repeat; repeat.made > 0) {
-    const auto turn = state().order.take_turn();
-    state().fleet.add_untimed(repeat.band->chooser.pass(repeat.made));
+    const auto order_lock = state().order.lock_launch_order();
+    state().device_set.add_untimed(repeat.size_class->chooser.pass(repeat.made));
   }
   return decide_and_launch(given, kernel, forward, kernel->repeat);
 }
@@ -45,7 +45,7 @@ cl_int launch(const Enqueue& given, auto forward) {
   }
   const cl_int code = forward();
   if (const char* const reason = state().stopped; reason != nullptr && code == CL_SUCCESS) {
-    state().fleet.tally("(any)", reason);
+    state().device_set.tally("(any)", reason);
   }
   return code;
 }

@@ -48,17 +48,17 @@ std::shared_ptr<View> view_in(const Argument& argument) {
 class Launcher {
  public:
   Launcher(const Enqueue& given, std::shared_ptr<KernelRecord> kernel)
-      : given_(given), kernel_(std::move(kernel)), fleet_(state().fleet) {}
+      : given_(given), kernel_(std::move(kernel)), device_set_(state().device_set) {}
 
   /// `forward` makes the program's own call.
   cl_int launch(const std::function<cl_int()>& forward) {
-    keep_books([&] { decide(); });
+    run_bookkeeping([&] { decide(); });
     if (plan_.way != 0) {
-      if (const auto code = run_away()) {
+      if (const auto code = run_elsewhere()) {
         return *code;
       }
     }
-    return run_at_home(forward);
+    return run_on_primary(forward);
   }
 
   const Repeat& repeat() const {
@@ -67,7 +67,7 @@ class Launcher {
 
  private:
   void decide() {
-    const auto turn = state().order.take_turn();
+    const auto order_lock = state().order.lock_launch_order();
     try {
       if (kernel_->built == nullptr) {
         throw Refusal(kernel_->obstacle);
@@ -77,7 +77,7 @@ class Launcher {
       if (summary.is_tied) {
         throw Refusal(summary.obstacle);
       }
-      planner_ = &kernel_->built->planners.try_emplace(kernel_->name, fleet_, program, summary)
+      planner_ = &kernel_->built->planners.try_emplace(kernel_->name, device_set_, program, summary)
                       .first->second;
       Call call{program,
                 summary,
@@ -119,9 +119,9 @@ class Launcher {
   /// Whether the queue is one that our own in the kernel's context can stand for.
   bool is_plain_queue() const {
     const auto get = next().clGetCommandQueueInfo;
-    cl_context context = call_->program.home().context();
+    cl_context context = call_->program.primary().context();
     return query<cl_device_id>(get, given_.queue, CL_QUEUE_DEVICE) ==
-               fleet_.members().front().device &&
+               device_set_.members().front().device &&
            query<cl_context>(get, given_.queue, CL_QUEUE_CONTEXT) == context;
   }
 
@@ -133,10 +133,10 @@ class Launcher {
     return marker;
   }
 
-  /// Nothing if it has to run at home after all.
-  std::optional<cl_int> run_away() {
+  /// Nothing if it has to run on the primary device after all.
+  std::optional<cl_int> run_elsewhere() {
     cl_event start = nullptr;
-    const auto code = try_away(start);
+    const auto code = try_elsewhere(start);
     if (code == CL_SUCCESS && given_.event != nullptr) {
       const bool is_made = attempt([&] {
         *given_.event = mark();
@@ -150,13 +150,13 @@ class Launcher {
     return code;
   }
 
-  std::optional<cl_int> try_away(cl_event& start) {
-    std::unique_lock<std::mutex> turn;
+  std::optional<cl_int> try_elsewhere(cl_event& start) {
+    std::unique_lock<std::mutex> order_lock;
     try {
       if (is_plain_queue()) {
-        turn = state().order.settle(given_.queue, given_.wait_count, given_.waits);
+        order_lock = state().order.settle(given_.queue, given_.wait_count, given_.waits);
       }
-      if (!turn || state().stopped != nullptr) {
+      if (!order_lock || state().stopped != nullptr) {
         reason_ = "a user event, another thread or a failed command was in its way";
         return std::nullopt;
       }
@@ -172,8 +172,8 @@ class Launcher {
     } catch (const std::exception& error) {
       attempt([&] {
         reason_ = error.what();
-        if (turn) {
-          plan_.band->failures.try_emplace(plan_.way, reason_);
+        if (order_lock) {
+          plan_.size_class->failures.try_emplace(plan_.way, reason_);
         }
       });
       return std::nullopt;
@@ -185,24 +185,24 @@ class Launcher {
     auto [pieces, devices, race] = planner_->cut(*call_, plan_);
     const bool is_split = pieces.size() > 1;
     std::optional<Verification> verification;
-    if (is_split && fleet_.channel.verifies_split) {
+    if (is_split && device_set_.channel.verifies_split) {
       verification.emplace(*call_, [&](cl_command_queue queue) {
         return next().clEnqueueNDRangeKernel(queue, given_.kernel, given_.dimensions, given_.offset,
                                              given_.global, given_.local, 0, nullptr, nullptr);
       });
       start = monotonic_now();
     }
-    state().last_away = plan_.band;
+    state().last_moved = plan_.size_class;
     {
-      const Backlog backlog(fleet_.channel, devices, plan_.seconds);
-      run_job(fleet_, *call_, devices, pieces);
+      const Backlog backlog(device_set_.channel, devices, plan_.seconds);
+      run_job(device_set_, *call_, devices, pieces);
     }
     attempt([this, &done = pieces, start] { learn(done, start); });
     const std::string difference = verification ? verification->compare() : "";
-    fleet_.channel.launches_verified += verification ? 1 : 0;
-    fleet_.channel.launches_moved += is_split ? 0 : 1;
-    fleet_.channel.launches_differing += difference.empty() ? 0 : 1;
-    SpreadTally* const tally = fleet_.tally(kernel_->name, is_split ? "" : plan_.reason);
+    device_set_.channel.launches_verified += verification ? 1 : 0;
+    device_set_.channel.launches_moved += is_split ? 0 : 1;
+    device_set_.channel.launches_differing += difference.empty() ? 0 : 1;
+    SpreadTally* const tally = device_set_.tally(kernel_->name, is_split ? "" : plan_.reason);
     if (tally != nullptr && !race.empty()) {
       tally->race.add(race);
     }
@@ -215,14 +215,14 @@ class Launcher {
     const std::chrono::duration<double> spent = monotonic_now() - start;
     std::array<bool, most_devices> took_part{};
     for (const Piece& piece : pieces) {
-      SpreadDevice& device = fleet_.channel.devices.at(*piece.device);
+      SpreadDevice& device = device_set_.channel.devices.at(*piece.device);
       device.busy_nanoseconds += static_cast<std::uint64_t>(piece.seconds * 1e9);
       device.launches += std::exchange(took_part.at(*piece.device), true) ? 0 : 1;
     }
     planner_->learn(*call_, plan_, pieces, spent.count());
   }
 
-  std::vector<Touch> touches_at_home() const {
+  std::vector<Touch> touches_on_primary() const {
     if (call_) {
       return call_->touches(plan_.shape->whole);
     }
@@ -235,18 +235,18 @@ class Launcher {
     return touches;
   }
 
-  cl_int run_at_home(const std::function<cl_int()>& forward) {
+  cl_int run_on_primary(const std::function<cl_int()>& forward) {
     const std::uint64_t epoch = state().order.epoch();
     std::vector<Touch> touches;
     bool is_timed = false;
-    keep_books([&] {
-      touches = touches_at_home();
+    run_bookkeeping([&] {
+      touches = touches_on_primary();
       is_timed = plan_.way == 0 && plan_.is_timed && is_plain_queue() &&
                  state().order.settle(given_.queue, given_.wait_count, given_.waits).owns_lock();
     });
     cl_int code = CL_SUCCESS;
     Nanoseconds start{0};
-    const cl_int refusal = submit_at_home(given_.queue, touches, [&] {
+    const cl_int refusal = submit_on_primary(given_.queue, touches, [&] {
       start = monotonic_now();
       code = forward();
       return code == CL_SUCCESS;
@@ -254,10 +254,10 @@ class Launcher {
     if (refusal != CL_SUCCESS || code != CL_SUCCESS) {
       return refusal != CL_SUCCESS ? refusal : code;
     }
-    keep_books([&] { is_timed ? time_at_home(start) : pass_at_home(); });
+    run_bookkeeping([&] { is_timed ? time_on_primary(start) : pass_on_primary(); });
     const char* const stopped = state().stopped;
     SpreadTally* const tally =
-        fleet_.tally(kernel_->name, stopped != nullptr ? stopped : std::string_view(reason_));
+        device_set_.tally(kernel_->name, stopped != nullptr ? stopped : std::string_view(reason_));
     repeat_ = {given_.queue,
                given_.dimensions,
                plain_range(given_),
@@ -265,32 +265,32 @@ class Launcher {
                tally != nullptr ? repeat_.allowed : 0,
                0,
                tally,
-               plan_.band};
+               plan_.size_class};
     return code;
   }
 
-  void time_at_home(Nanoseconds start) {
+  void time_on_primary(Nanoseconds start) {
     {
-      const Backlog backlog(fleet_.channel, {0}, plan_.seconds);
+      const Backlog backlog(device_set_.channel, {0}, plan_.seconds);
       next().clFinish(given_.queue);
     }
     const std::chrono::duration<double> spent = monotonic_now() - start;
-    const auto turn = state().order.take_turn();
+    const auto order_lock = state().order.lock_launch_order();
     learn({{{0, 0, call_->launch.groups(0)}, {}, 0, spent.count()}}, start);
   }
 
-  void pass_at_home() {
-    ++fleet_.channel.devices[0].launches;
+  void pass_on_primary() {
+    ++device_set_.channel.devices[0].launches;
     if (call_ && plan_.way == 0) {
-      const auto turn = state().order.take_turn();
-      fleet_.add_untimed(plan_.band->chooser.pass());
-      repeat_.allowed = plan_.band->chooser.launches_to_coast();
+      const auto order_lock = state().order.lock_launch_order();
+      device_set_.add_untimed(plan_.size_class->chooser.pass());
+      repeat_.allowed = plan_.size_class->chooser.launches_until_decision();
     }
   }
 
   const Enqueue& given_;
   std::shared_ptr<KernelRecord> kernel_;
-  Fleet& fleet_;
+  DeviceSet& device_set_;
   /// Set if the kernel is understood.
   std::optional<Call> call_;
   Planner* planner_ = nullptr;

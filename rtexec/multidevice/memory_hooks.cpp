@@ -45,13 +45,13 @@ struct MemoryStage {
 
   static cl_int submit(const Command& command, opencl::WaitList waits, auto enqueue) {
     std::vector<Touch> touches;
-    keep_books([&] { touches = touches_of(command); });
-    return submit_at_home(
+    run_bookkeeping([&] { touches = touches_of(command); });
+    return submit_on_primary(
         static_cast<cl_command_queue>(const_cast<void*>(command.queue)), touches, [&] {
           const bool is_accepted = enqueue(waits);
           const bool is_map = command.kind == CommandKind::map;
           if (is_accepted && !touches.empty() && (is_map || command.kind == CommandKind::unmap)) {
-            const auto turn = state().order.take_turn();
+            const auto order_lock = state().order.lock_launch_order();
             touches.front().view->store().maps += is_map ? 1 : -1;
           }
           return is_accepted;
@@ -61,10 +61,11 @@ struct MemoryStage {
 
 cl_mem add_buffer(cl_mem made, cl_context context, cl_mem_flags flags, std::size_t size) {
   if (made != nullptr) {
-    keep_books([&] {
+    run_bookkeeping([&] {
       // Its handle may be that of an earlier one, and so pass for an unchanged argument.
       state().order.end_epoch();
-      const auto store = std::make_shared<Store>(state().fleet, state().home_in(context), size);
+      const auto store =
+          std::make_shared<Store>(state().device_set, state().primary_queue_in(context), size);
       store->has_other_door = (flags & CL_MEM_USE_HOST_PTR) != 0;
       store->is_closed = (flags & closed_flags) != 0;
       if ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0) {
@@ -78,13 +79,13 @@ cl_mem add_buffer(cl_mem made, cl_context context, cl_mem_flags flags, std::size
 
 /// For a buffer whose bytes can from now on change, or be wanted, in a way that we cannot serve.
 void confine(cl_mem memory, bool Store::*restriction) {
-  keep_books([&] {
+  run_bookkeeping([&] {
     const auto view = state().views.find(memory);
     const auto whole =
         view && view->parent() != nullptr ? state().views.find(view->parent()) : view;
     if (whole != nullptr) {
-      const auto turn = state().order.take_turn();
-      whole->bring_home(whole->whole());
+      const auto order_lock = state().order.lock_launch_order();
+      whole->bring_to_primary(whole->whole());
       whole->store().written_on(0, whole->whole());
       whole->store().*restriction = true;
     }
@@ -94,7 +95,7 @@ void confine(cl_mem memory, bool Store::*restriction) {
 cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                          const void* info, cl_int* code) {
   cl_mem made = next().clCreateSubBuffer(parent, flags, type, info, code);
-  keep_books([&] {
+  run_bookkeeping([&] {
     const auto whole = state().views.find(parent);
     if (made == nullptr || whole == nullptr) {
       return;

@@ -69,7 +69,7 @@ void Merger::merge(Store& store, const Overlap& overlap, const std::vector<Piece
           touch.view->read(*piece.device, part, after.get());
           take_changes(part.first, part.size(), overlap.grain, &before[skip], after.get(),
                        merged + skip);
-          store.fleet.channel.bytes_compared += part.size();
+          store.device_set.channel.bytes_compared += part.size();
           done.add(part);
         }
       }

@@ -8,12 +8,12 @@
 namespace tactus::multidevice {
 
 double Order::begin_command(const std::vector<Touch>& touches) {
-  const auto turn = take_turn();
+  const auto order_lock = lock_launch_order();
   Nanoseconds spent{0};
   for (const Touch& touch : touches) {
     if (!touch.view->store().lacking(0, touch.needs).empty()) {
       const Nanoseconds start = monotonic_now();
-      touch.view->bring_home(touch.needs);
+      touch.view->bring_to_primary(touch.needs);
       spent += monotonic_now() - start;
     }
   }
@@ -23,15 +23,15 @@ double Order::begin_command(const std::vector<Touch>& touches) {
 
 void Order::end_command(cl_command_queue queue, const std::vector<Touch>& touches,
                         bool is_accepted) {
-  const auto turn = take_turn();
+  const auto order_lock = lock_launch_order();
   if (is_accepted) {
-    const std::lock_guard lock(books_);
+    const std::lock_guard lock(markers_mutex_);
     used_queues_.insert(queue);
     for (const Touch& touch : touches) {
       touch.view->store().written_on(0, touch.writes);
     }
   }
-  // Last: if the above has run out of memory, no launch leaves home again.
+  // Last: if the above has run out of memory, no launch leaves the primary device again.
   --active_;
 }
 
@@ -45,7 +45,7 @@ bool Order::mark(cl_command_queue queue, cl_uint count, const cl_event* waits) {
 }
 
 void Order::release_queue(cl_command_queue queue) {
-  const std::lock_guard lock(books_);
+  const std::lock_guard lock(markers_mutex_);
   std::erase_if(markers_, [&](cl_event marker) {
     const bool is_done =
         device::opencl::query<cl_int>(calls_.clGetEventInfo, marker,
@@ -59,24 +59,24 @@ void Order::release_queue(cl_command_queue queue) {
 }
 
 void Order::add_user_event(cl_event event) {
-  const std::lock_guard lock(books_);
+  const std::lock_guard lock(markers_mutex_);
   user_events_.insert(event);
 }
 
 void Order::remove_user_event(cl_event event) {
-  const std::lock_guard lock(books_);
+  const std::lock_guard lock(markers_mutex_);
   user_events_.erase(event);
 }
 
 bool Order::has_user_events() {
-  const std::lock_guard lock(books_);
+  const std::lock_guard lock(markers_mutex_);
   return !user_events_.empty();
 }
 
 std::unique_lock<std::mutex> Order::settle(cl_command_queue queue, cl_uint count,
                                            const cl_event* waits) {
-  auto turn = take_turn();
-  std::unique_lock lock(books_);
+  auto order_lock = lock_launch_order();
+  std::unique_lock lock(markers_mutex_);
   // First, so that a repeat either sees it or is seen.
   end_epoch();
   if (active_ > 0 || !user_events_.empty()) {
@@ -89,18 +89,18 @@ std::unique_lock<std::mutex> Order::settle(cl_command_queue queue, cl_uint count
   const std::vector<cl_event> markers = std::exchange(markers_, {});
   ++active_;
   lock.unlock();
-  turn.unlock();
+  order_lock.unlock();
   for (cl_event marker : markers) {
     is_sound = calls_.clWaitForEvents(1, &marker) == CL_SUCCESS && is_sound;
     calls_.clReleaseEvent(marker);
   }
-  turn.lock();
+  order_lock.lock();
   lock.lock();
   end_epoch();
   if (--active_ > 0 || !used_queues_.empty() || !markers_.empty() || !is_sound) {
-    turn.unlock();
+    order_lock.unlock();
   }
-  return turn;
+  return order_lock;
 }
 
 }  // namespace tactus::multidevice

@@ -35,15 +35,14 @@ std::vector<double> as_shares(std::vector<double> rates) {
 
 }  // namespace
 
-Planner::Planner(Fleet& fleet, Program& program, const summary::Kernel& kernel)
-    : fleet_(fleet),
+Planner::Planner(DeviceSet& device_set, Program& program, const summary::Kernel& kernel)
+    : device_set_(device_set),
       program_(program),
       kernel_(kernel),
-      device_count_(fleet.members().size()),
+      device_count_(device_set.members().size()),
       is_used_(kernel.parameters.size()),
-      is_kept_whole_(
-          std::string_view(fleet.channel.unsplit_kernels.data()).find(' ' + kernel.name + ' ') !=
-          std::string_view::npos) {
+      is_kept_whole_(std::string_view(device_set.channel.unsplit_kernels.data())
+                         .find(' ' + kernel.name + ' ') != std::string_view::npos) {
   for (const summary::Parameter& parameter : kernel.parameters) {
     race_texts_.push_back("one slice may read from '" + parameter.name + "' what another writes");
   }
@@ -54,12 +53,12 @@ Planner::Planner(Fleet& fleet, Program& program, const summary::Kernel& kernel)
   }
   for (std::size_t device = 0; device < device_count_; ++device) {
     histories_.push_back(choice::History::from_text(
-        read_cached(fleet.channel, history_kind, history_key(device)).value_or("")));
+        read_cached(device_set.channel, history_kind, history_key(device)).value_or("")));
   }
 }
 
 std::string Planner::history_key(std::size_t device) const {
-  return fleet_.members()[device].identity + kernel_.name + program_.text().options +
+  return device_set_.members()[device].identity + kernel_.name + program_.text().options +
          program_.text().source + std::to_string(summary::version);
 }
 
@@ -94,7 +93,7 @@ std::shared_ptr<Planner::Shape> Planner::shape_of(const Call& call) {
 }
 
 std::string_view Planner::obstacle_to_splitting(const Call& call) const {
-  if (!fleet_.channel.may_split) {
+  if (!device_set_.channel.may_split) {
     return "--split is not given";
   }
   if (is_kept_whole_) {
@@ -111,7 +110,7 @@ std::string_view Planner::obstacle_to_splitting(const Call& call) const {
 
 double Planner::kernel_seconds(std::size_t device, double operations) const {
   const auto counted = [&](std::size_t on) {
-    return fleet_.members()[on].nameplate.kernel_seconds(operations);
+    return device_set_.members()[on].nameplate.kernel_seconds(operations);
   };
   if (const auto known = histories_[device].predict(operations)) {
     return *known;
@@ -127,24 +126,25 @@ double Planner::kernel_seconds(std::size_t device, double operations) const {
 double Planner::moving_seconds(std::size_t device, const std::vector<Touch>& touches) const {
   double bytes = 0;
   for (const Touch& touch : touches) {
-    // Each goes through the host, and what is written elsewhere comes home in the end.
+    // Each goes through the host, and what is written elsewhere comes back to the primary device in
+    // the end.
     bytes += static_cast<double>(touch.view->store().lacking(device, touch.needs).bytes() +
                                  (device == 0 ? 0 : touch.writes.bytes()));
   }
   const auto leg = [&](std::size_t end) {
-    return fleet_.transfers.at(end).predict(bytes).value_or(
-        fleet_.members()[end].nameplate.transfer_seconds(bytes));
+    return device_set_.transfers.at(end).predict(bytes).value_or(
+        device_set_.members()[end].nameplate.transfer_seconds(bytes));
   };
   return bytes == 0 ? 0 : leg(0) + leg(device == 0 ? 1 : device);
 }
 
 std::vector<double> Planner::shares_for(const Plan& plan) const {
-  if (!plan.band->shares.empty()) {
-    return plan.band->shares;
+  if (!plan.size_class->shares.empty()) {
+    return plan.size_class->shares;
   }
   std::vector<double> rates;
   for (std::size_t device = 0; device < device_count_; ++device) {
-    const double given = fleet_.channel.devices.at(device).share;
+    const double given = device_set_.channel.devices.at(device).share;
     rates.push_back(given > 0 ? given : 1 / kernel_seconds(device, plan.shape->operations));
   }
   return as_shares(rates);
@@ -155,7 +155,7 @@ std::vector<std::optional<choice::Outcome>> Planner::predict(const Call& call, c
   constexpr double hand_over_seconds = 50e-6;
   const std::vector<Touch> touches = call.touches(plan.shape->whole);
   // A kernel that has run many times will probably run as often again, on data that stays put.
-  const auto repeats = static_cast<double>(plan.band->chooser.launches() + 1);
+  const auto repeats = static_cast<double>(plan.size_class->chooser.launches() + 1);
   std::vector<std::optional<choice::Outcome>> ways;
   choice::Outcome split{.seconds = hand_over_seconds * static_cast<double>(device_count_)};
   const std::vector<double> shares = shares_for(plan);
@@ -175,12 +175,13 @@ std::vector<std::optional<choice::Outcome>> Planner::predict(const Call& call, c
   constexpr double largest_useful_share = 0.97;
   const bool can_split = plan.reason.empty() && std::ranges::max(shares) < largest_useful_share;
   ways.push_back(can_split ? std::optional(split) : std::nullopt);
-  // At home such launches follow each other with no wait, which the times do not show.
+  // On the primary device such launches follow each other with no wait, which the times do not
+  // show.
   constexpr double too_short_to_leave = 200e-6;
   if (ways[0]->busy_seconds[0] < too_short_to_leave) {
     std::fill(ways.begin() + 1, ways.end(), std::nullopt);
   }
-  for (const auto& [way, reason] : plan.band->failures) {
+  for (const auto& [way, reason] : plan.size_class->failures) {
     ways[way].reset();
   }
   return ways;
@@ -188,24 +189,29 @@ std::vector<std::optional<choice::Outcome>> Planner::predict(const Call& call, c
 
 Planner::Plan Planner::plan(const Call& call) {
   Plan plan{.reason = obstacle_to_splitting(call), .shape = shape_of(call)};
-  std::shared_ptr<Band>& band = bands_[std::lround(std::log2(plan.shape->operations))];
-  band = band ? band : std::make_shared<Band>(Band{choice::Chooser(device_count_ + 1)});
-  plan.band = band;
-  if (const auto failure = band->failures.find(device_count_); failure != band->failures.end()) {
+  std::shared_ptr<SizeClass>& size_class =
+      size_classes_[std::lround(std::log2(plan.shape->operations))];
+  size_class = size_class
+                   ? size_class
+                   : std::make_shared<SizeClass>(SizeClass{choice::Chooser(device_count_ + 1)});
+  plan.size_class = size_class;
+  if (const auto failure = size_class->failures.find(device_count_);
+      failure != size_class->failures.end()) {
     plan.reason = failure->second;
   }
-  if (fleet_.channel.always_split) {
+  if (device_set_.channel.always_split) {
     plan.way = plan.reason.empty() ? device_count_ : 0;
     return plan;
   }
   if (plan.reason.empty()) {
     plan.reason = race_between_halves(call, *plan.shape);
   }
-  if (!band->chooser.coasts()) {
+  if (!size_class->chooser.keeps_last_way()) {
     const auto predicted = predict(call, plan);
-    plan.way = band->chooser.choose(
-        {fleet_.channel.policy, states_of(fleet_.channel), plan.shape->operations, predicted});
-    plan.is_timed = band->chooser.wants_time();
+    plan.way =
+        size_class->chooser.choose({device_set_.channel.policy, states_of(device_set_.channel),
+                                    plan.shape->operations, predicted});
+    plan.is_timed = size_class->chooser.wants_time();
     plan.seconds = predicted[plan.way]->seconds;
   }
   if (plan.way != device_count_ && plan.reason.empty()) {
@@ -278,30 +284,30 @@ Planner::Cut Planner::cut(const Call& call, const Plan& plan) {
   }
   choose_axis(call, shape);
   const std::size_t groups = call.launch.groups(*shape.axis);
-  const Partitioning partitioning = fleet_.channel.partitioning;
+  const Partitioning partitioning = device_set_.channel.partitioning;
   const std::vector<double> shares = shares_for(plan);
-  const bool needs_sample = partitioning == Partitioning::adaptive && plan.band->shares.empty() &&
-                            fleet_.channel.devices[0].share == 0 &&
-                            !std::ranges::all_of(histories_, [](const auto& history) {
-                              return history.predict(1).has_value();
-                            });
-  const bool is_dealt = partitioning == Partitioning::dynamic || needs_sample;
+  const bool needs_sample =
+      partitioning == Partitioning::adaptive && plan.size_class->shares.empty() &&
+      device_set_.channel.devices[0].share == 0 &&
+      !std::ranges::all_of(histories_,
+                           [](const auto& history) { return history.predict(1).has_value(); });
+  const bool is_dynamic = partitioning == Partitioning::dynamic || needs_sample;
   if (partitioning == Partitioning::fixed) {
-    plan.band->shares = shares;
+    plan.size_class->shares = shares;
   }
-  std::vector<std::size_t> cuts =
-      is_dealt ? slicing::cut_into_chunks(groups, shares) : slicing::cut_by_shares(groups, shares);
+  std::vector<std::size_t> cuts = is_dynamic ? slicing::cut_into_chunks(groups, shares)
+                                             : slicing::cut_by_shares(groups, shares);
   // A split has two pieces at least.
   if (std::ranges::all_of(cuts, [&](std::size_t cut) { return cut == 0 || cut == groups; })) {
     cuts[1] = cuts[1] == 0 ? 1 : groups - 1;
     std::ranges::sort(cuts);
   }
-  std::vector<slicing::Part> parts = slicing::parts_between(cuts, !is_dealt);
+  std::vector<slicing::Part> parts = slicing::parts_between(cuts, !is_dynamic);
   Cut made;
   for (std::size_t index = 0; index < std::min(parts.size(), device_count_); ++index) {
     made.devices.push_back(parts[index].device.value_or(index));
   }
-  if (!is_dealt && partitioning == Partitioning::adaptive && repays_shared_edges(call, plan)) {
+  if (!is_dynamic && partitioning == Partitioning::adaptive && repays_shared_edges(call, plan)) {
     parts = slicing::with_shared_edges(parts);
   }
   std::vector<std::vector<access::Footprint>> slices;
@@ -313,7 +319,7 @@ Planner::Cut Planner::cut(const Call& call, const Plan& plan) {
   // The halves may be apart where these slices are not.
   if (const std::optional<unsigned> place = call.find_race(slices)) {
     made.race = race_texts_[*place];
-    if (!fleet_.channel.always_split) {
+    if (!device_set_.channel.always_split) {
       throw WrongLaunch(race_texts_[*place]);
     }
   }
@@ -330,36 +336,37 @@ bool Planner::repays_shared_edges(const Call& call, const Plan& plan) const {
     written += static_cast<double>(touch.writes.bytes());
   }
   const double seconds = kernel_seconds(0, plan.shape->operations) * shares_for(plan)[0];
-  return seconds >= shortest_seconds && plan.band->unevenness > cost_of_hand_overs / seconds &&
-         fleet_.members()[1].nameplate.transfer_seconds(written) <
+  return seconds >= shortest_seconds &&
+         plan.size_class->unevenness > cost_of_hand_overs / seconds &&
+         device_set_.members()[1].nameplate.transfer_seconds(written) <
              largest_share_of_moving * seconds;
 }
 
-void Planner::adapt_shares(Band& band, const std::vector<double>& rates) const {
+void Planner::adapt_shares(SizeClass& size_class, const std::vector<double>& rates) const {
   constexpr double weight_of_news = 0.25;
   // Moving a cut moves data, which a smaller gain does not repay.
   constexpr double worth_moving = 0.02;
-  if (fleet_.channel.partitioning == Partitioning::fixed || std::ranges::min(rates) <= 0) {
+  if (device_set_.channel.partitioning == Partitioning::fixed || std::ranges::min(rates) <= 0) {
     return;
   }
   const std::vector<double> news = as_shares(rates);
-  band.rates = band.rates.empty() ? news : band.rates;
-  band.shares = band.shares.empty() ? news : band.shares;
+  size_class.rates = size_class.rates.empty() ? news : size_class.rates;
+  size_class.shares = size_class.shares.empty() ? news : size_class.shares;
   bool has_drifted = false;
   double lateness = 0;
   for (std::size_t device = 0; device < device_count_; ++device) {
-    lateness = std::max(lateness, band.shares[device] / news[device] - 1);
-    band.rates[device] += weight_of_news * (news[device] - band.rates[device]);
-    has_drifted =
-        has_drifted || std::abs(band.rates[device] / band.shares[device] - 1) > worth_moving;
+    lateness = std::max(lateness, size_class.shares[device] / news[device] - 1);
+    size_class.rates[device] += weight_of_news * (news[device] - size_class.rates[device]);
+    has_drifted = has_drifted ||
+                  std::abs(size_class.rates[device] / size_class.shares[device] - 1) > worth_moving;
   }
-  band.unevenness += weight_of_news / 2 * (lateness - band.unevenness);
-  band.shares = has_drifted ? band.rates : band.shares;
+  size_class.unevenness += weight_of_news / 2 * (lateness - size_class.unevenness);
+  size_class.shares = has_drifted ? size_class.rates : size_class.shares;
 }
 
 void Planner::learn(const Call& call, const Plan& plan, const std::vector<Piece>& pieces,
                     double seconds) {
-  const choice::DeviceStates states = states_of(fleet_.channel);
+  const choice::DeviceStates states = states_of(device_set_.channel);
   choice::Outcome outcome{.seconds = seconds};
   std::vector<double> warm_operations(device_count_);
   std::vector<double> warm_seconds(device_count_);
@@ -376,7 +383,7 @@ void Planner::learn(const Call& call, const Plan& plan, const std::vector<Piece>
       warm_seconds[device] += piece.seconds;
     }
   }
-  plan.band->chooser.record(plan.way, plan.shape->operations, outcome);
+  plan.size_class->chooser.record(plan.way, plan.shape->operations, outcome);
   ++timings_;
   const bool saves = timings_ <= 8 || std::has_single_bit(timings_) || seconds > 0.05;
   std::vector<double> rates(device_count_);
@@ -386,10 +393,11 @@ void Planner::learn(const Call& call, const Plan& plan, const std::vector<Piece>
       histories_[device].add(warm_operations[device], warm_seconds[device]);
     }
     if (warm_seconds[device] > 0 && saves) {
-      write_cached(fleet_.channel, history_kind, history_key(device), histories_[device].to_text());
+      write_cached(device_set_.channel, history_kind, history_key(device),
+                   histories_[device].to_text());
     }
   }
-  adapt_shares(*plan.band, rates);
+  adapt_shares(*plan.size_class, rates);
 }
 
 }  // namespace tactus::multidevice

@@ -1,7 +1,7 @@
 #pragma once
 
-// What is learnt about one kernel, and the way in which its next launch is to run. Use it under the
-// turn.
+// What is learnt about one kernel, and the way in which its next launch is to run. Hold the
+// launch-order lock.
 
 #include <set>
 
@@ -24,7 +24,7 @@ class Planner {
   };
 
   /// For launches of about one size.
-  struct Band {
+  struct SizeClass {
     choice::Chooser chooser;
     /// Each device's share as measured, and as last used for cutting.
     std::vector<double> rates;
@@ -43,10 +43,10 @@ class Planner {
     std::string_view reason;
     double seconds = 0;
     std::shared_ptr<Shape> shape;
-    std::shared_ptr<Band> band;
+    std::shared_ptr<SizeClass> size_class;
   };
 
-  Planner(Fleet& fleet, Program& program, const summary::Kernel& kernel);
+  Planner(DeviceSet& device_set, Program& program, const summary::Kernel& kernel);
 
   /// Keeps of the call's values only those that the summary uses.
   std::vector<std::string> values_of(const std::vector<Argument>& arguments) const;
@@ -74,10 +74,10 @@ class Planner {
   std::vector<std::optional<choice::Outcome>> predict(const Call& call, const Plan& plan);
   std::vector<double> shares_for(const Plan& plan) const;
   bool repays_shared_edges(const Call& call, const Plan& plan) const;
-  void adapt_shares(Band& band, const std::vector<double>& rates) const;
+  void adapt_shares(SizeClass& size_class, const std::vector<double>& rates) const;
   std::string history_key(std::size_t device) const;
 
-  Fleet& fleet_;
+  DeviceSet& device_set_;
   Program& program_;
   const summary::Kernel& kernel_;
   std::size_t device_count_;
@@ -87,7 +87,7 @@ class Planner {
   std::vector<std::string> race_texts_;
   /// Also by whether the program gave the local size.
   std::map<std::pair<access::Launch, bool>, std::shared_ptr<Shape>> shapes_;
-  std::map<long, std::shared_ptr<Band>> bands_;
+  std::map<long, std::shared_ptr<SizeClass>> size_classes_;
   std::vector<choice::History> histories_;
   /// The devices, forms and local sizes that have run, and so need no more compiling.
   std::set<std::tuple<std::size_t, bool, bool, std::array<std::size_t, 3>>> warm_;

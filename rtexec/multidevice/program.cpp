@@ -14,36 +14,37 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>
 
 }  // namespace
 
-Program::Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text,
-                 bool is_from_binary)
-    : fleet_(fleet),
-      home_(std::move(home)),
+Program::Program(DeviceSet& device_set, std::shared_ptr<ContextQueue> primary,
+                 summary::Request text, bool is_from_binary)
+    : device_set_(device_set),
+      primary_(std::move(primary)),
       text_(std::move(text)),
       is_from_binary_(is_from_binary) {}
 
 Program::~Program() {
   for (const auto& [key, build] : builds_) {
     for (const auto& [name, kernel] : build.kernels) {
-      fleet_.calls.clReleaseKernel(kernel);
+      device_set_.calls.clReleaseKernel(kernel);
     }
     if (build.program != nullptr) {
-      fleet_.calls.clReleaseProgram(build.program);
+      device_set_.calls.clReleaseProgram(build.program);
     }
   }
 }
 
 std::string Program::run_probe(std::size_t device, const access::MacroProbe& probe) const {
   const OwnAllocations own;
-  const opencl::Dispatch& calls = fleet_.calls;
-  Lane& lane = fleet_.lane(device, *home_);
+  const opencl::Dispatch& calls = device_set_.calls;
+  ContextQueue& target = device_set_.queue_on(device, *primary_);
   const char* source = probe.source.c_str();
   cl_int code = CL_SUCCESS;
   const Owned<cl_program> program(
-      calls.clCreateProgramWithSource(lane.context(), 1, &source, nullptr, &code),
+      calls.clCreateProgramWithSource(target.context(), 1, &source, nullptr, &code),
       calls.clReleaseProgram);
   check("clCreateProgramWithSource", code);
-  check("clBuildProgram", calls.clBuildProgram(program.get(), 1, &fleet_.members()[device].device,
-                                               probe.options.c_str(), nullptr, nullptr));
+  check("clBuildProgram",
+        calls.clBuildProgram(program.get(), 1, &device_set_.members()[device].device,
+                             probe.options.c_str(), nullptr, nullptr));
   const Owned<cl_kernel> kernel(
       calls.clCreateKernel(program.get(), access::MacroProbe::kernel, &code),
       calls.clReleaseKernel);
@@ -51,32 +52,32 @@ std::string Program::run_probe(std::size_t device, const access::MacroProbe& pro
   std::string text(access::MacroProbe::buffer_bytes, '\0');
   // Over our own memory, which a pool neither serves nor counts as a miss of its plan.
   cl_mem memory =
-      calls.clCreateBuffer(lane.context(), CL_MEM_USE_HOST_PTR, text.size(), text.data(), &code);
+      calls.clCreateBuffer(target.context(), CL_MEM_USE_HOST_PTR, text.size(), text.data(), &code);
   check("clCreateBuffer", code);
   const Owned<cl_mem> buffer(memory, calls.clReleaseMemObject);
   check("clSetKernelArg", calls.clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory));
   const std::size_t one = 1;
   check("clEnqueueNDRangeKernel",
-        calls.clEnqueueNDRangeKernel(lane.queue(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr,
-                                     nullptr));
+        calls.clEnqueueNDRangeKernel(target.queue(), kernel.get(), 1, nullptr, &one, &one, 0,
+                                     nullptr, nullptr));
   std::string answer(text.size(), '\0');
   check("clEnqueueReadBuffer",
-        calls.clEnqueueReadBuffer(lane.queue(), memory, CL_TRUE, 0, answer.size(), answer.data(), 0,
-                                  nullptr, nullptr));
+        calls.clEnqueueReadBuffer(target.queue(), memory, CL_TRUE, 0, answer.size(), answer.data(),
+                                  0, nullptr, nullptr));
   return answer;
 }
 
 summary::Program Program::analyse() const {
   const auto summarise = [&](const summary::Request& request) {
-    return summary::decode_program(ask_for_summary(fleet_.channel, request));
+    return summary::decode_program(ask_for_summary(device_set_.channel, request));
   };
   summary::Program program;
-  for (std::size_t device = 0; device < fleet_.members().size(); ++device) {
-    const Member& member = fleet_.members()[device];
+  for (std::size_t device = 0; device < device_set_.members().size(); ++device) {
+    const Member& member = device_set_.members()[device];
     summary::Request request = text_;
     request.extensions = member.extensions;
     request.opencl_version = member.opencl_version;
-    summary::Program found = fleet_.macros[member.identity].summary_of(
+    summary::Program found = device_set_.macros[member.identity].summary_of(
         request, summarise,
         [&](const access::MacroProbe& probe) { return run_probe(device, probe); });
     if (!found.failure.empty()) {
@@ -129,13 +130,13 @@ Program::Build Program::build(std::size_t device, const slicing::SliceForm& form
   }
   const char* text = sliced.text.c_str();
   Build made;
-  made.program = fleet_.calls.clCreateProgramWithSource(fleet_.lane(device, *home_).context(), 1,
-                                                        &text, nullptr, &made.code);
+  made.program = device_set_.calls.clCreateProgramWithSource(
+      device_set_.queue_on(device, *primary_).context(), 1, &text, nullptr, &made.code);
   if (made.code == CL_SUCCESS) {
     // The program has had its warnings once.
     const std::string options = sliced.options + " -w";
-    made.code = fleet_.calls.clBuildProgram(made.program, 1, &fleet_.members()[device].device,
-                                            options.c_str(), nullptr, nullptr);
+    made.code = device_set_.calls.clBuildProgram(
+        made.program, 1, &device_set_.members()[device].device, options.c_str(), nullptr, nullptr);
   }
   return made;
 }
@@ -155,7 +156,7 @@ cl_kernel Program::kernel_on(std::size_t device, const slicing::SliceForm& form,
   check("building it", built.code);
   if (!built.kernels.contains(name)) {
     cl_int code = CL_SUCCESS;
-    cl_kernel kernel = fleet_.calls.clCreateKernel(built.program, name.c_str(), &code);
+    cl_kernel kernel = device_set_.calls.clCreateKernel(built.program, name.c_str(), &code);
     check("clCreateKernel", code);
     built.kernels[name] = kernel;
   }

@@ -6,14 +6,15 @@
 #include <optional>
 
 #include "rtexec/kernels/slicing/slice_form.hpp"
-#include "rtexec/multidevice/fleet.hpp"
+#include "rtexec/multidevice/device_set.hpp"
 
 namespace tactus::multidevice {
 
-/// Use it under the turn.
+/// Hold the launch-order lock.
 class Program {
  public:
-  Program(Fleet& fleet, std::shared_ptr<Lane> home, summary::Request text, bool is_from_binary);
+  Program(DeviceSet& device_set, std::shared_ptr<ContextQueue> primary, summary::Request text,
+          bool is_from_binary);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -22,8 +23,8 @@ class Program {
     return text_;
   }
 
-  Lane& home() const {
-    return *home_;
+  ContextQueue& primary() const {
+    return *primary_;
   }
 
   bool may_include_files() const;
@@ -45,8 +46,8 @@ class Program {
   void check_includes() const;
   Build build(std::size_t device, const slicing::SliceForm& form);
 
-  Fleet& fleet_;
-  std::shared_ptr<Lane> home_;
+  DeviceSet& device_set_;
+  std::shared_ptr<ContextQueue> primary_;
   summary::Request text_;
   bool is_from_binary_;
   std::optional<summary::Program> summary_;

@@ -17,7 +17,7 @@ cl_program from_source(cl_context context, cl_uint count, const char** texts,
                        const std::size_t* lengths, cl_int* code) {
   cl_program made = next().clCreateProgramWithSource(context, count, texts, lengths, code);
   if (made != nullptr) {
-    keep_books([&] {
+    run_bookkeeping([&] {
       summary::Request text;
       for (cl_uint index = 0; index < count; ++index) {
         const bool has_length = lengths != nullptr && lengths[index] != 0;
@@ -35,7 +35,7 @@ std::string_view bytes_of(const unsigned char* binary, std::size_t size) {
 }
 
 std::optional<summary::Request> source_of(std::string_view binary) try {
-  const auto known = read_cached(state().fleet.channel, source_kind, binary);
+  const auto known = read_cached(state().device_set.channel, source_kind, binary);
   return known ? std::optional(summary::decode_request(*known)) : std::nullopt;
 } catch (const std::exception&) {
   return std::nullopt;
@@ -47,7 +47,7 @@ cl_program from_binary(cl_context context, cl_uint count, const cl_device_id* de
   cl_program made =
       next().clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, code);
   if (made != nullptr) {
-    keep_books([&] {
+    run_bookkeeping([&] {
       state().programs.add(made, std::make_shared<ProgramRecord>(ProgramRecord{
                                      context, source_of(bytes_of(*binaries, *sizes)), true}));
     });
@@ -63,17 +63,18 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
     return next().clBuildProgram(program, count, devices, options, notify, data);
   }
   const std::shared_ptr<BuiltProgram> earlier = record->built;
-  keep_books([&] {
+  run_bookkeeping([&] {
     summary::Request text = *record->text;
     if (!record->is_from_binary) {
       text.options = options != nullptr ? options : "";
       text.folder = working_folder();
     }
-    record->built.reset(new BuiltProgram{
-        {state().fleet, state().home_in(record->context), text, record->is_from_binary}});
+    record->built.reset(
+        new BuiltProgram{{state().device_set, state().primary_queue_in(record->context), text,
+                          record->is_from_binary}});
     // Now, since the program may rewrite those files for its next build.
     if (record->built->program.may_include_files()) {
-      const auto turn = state().order.take_turn();
+      const auto order_lock = state().order.lock_launch_order();
       record->built->program.analyse_once();
     }
   });
@@ -89,18 +90,18 @@ cl_int get_info(cl_program program, cl_program_info key, std::size_t room, void*
                 std::size_t* size) {
   const cl_int code = next().clGetProgramInfo(program, key, room, value, size);
   if (code == CL_SUCCESS && key == CL_PROGRAM_BINARIES && value != nullptr) {
-    keep_books([&] {
+    run_bookkeeping([&] {
       const auto record = state().programs.find(program);
       const unsigned char* const binary = *static_cast<unsigned char**>(value);
       const auto bytes =
           query<std::size_t>(next().clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
       if (record && record->built && binary != nullptr && bytes > 0) {
-        write_cached(state().fleet.channel, source_kind, bytes_of(binary, bytes),
+        write_cached(state().device_set.channel, source_kind, bytes_of(binary, bytes),
                      summary::encode(record->built->program.text()));
       }
     });
   }
-  return show_home(code, key == CL_PROGRAM_DEVICES ? value : nullptr);
+  return show_primary(code, key == CL_PROGRAM_DEVICES ? value : nullptr);
 }
 
 void add_kernel(cl_kernel kernel, cl_program program) {
@@ -122,7 +123,7 @@ cl_int create_kernels(cl_program program, cl_uint room, cl_kernel* kernels, cl_u
   const cl_int code = next().clCreateKernelsInProgram(program, room, kernels, made);
   if (code == CL_SUCCESS && kernels != nullptr) {
     for (cl_kernel kernel : std::span(kernels, *made)) {
-      keep_books([&] { add_kernel(kernel, program); });
+      run_bookkeeping([&] { add_kernel(kernel, program); });
     }
   }
   return code;
@@ -131,7 +132,7 @@ cl_int create_kernels(cl_program program, cl_uint room, cl_kernel* kernels, cl_u
 cl_int set_argument(cl_kernel kernel, cl_uint place, std::size_t size, const void* value) {
   const cl_int code = next().clSetKernelArg(kernel, place, size, value);
   if (const auto record = state().kernels.find(kernel); record && code == CL_SUCCESS) {
-    keep_books([&] {
+    run_bookkeeping([&] {
       const std::string_view bytes(static_cast<const char*>(value), value != nullptr ? size : 0);
       Argument& argument = record->arguments.at(place);
       if (!argument.is_set || argument.size != size || argument.bytes != bytes) {
@@ -170,7 +171,7 @@ void install_program_hooks(opencl::Dispatch& table) {
   table.clCreateKernel = [](cl_program program, const char* name, cl_int* code) {
     cl_kernel made = next().clCreateKernel(program, name, code);
     if (made != nullptr) {
-      keep_books([&] { add_kernel(made, program); });
+      run_bookkeeping([&] { add_kernel(made, program); });
     }
     return made;
   };
@@ -178,7 +179,7 @@ void install_program_hooks(opencl::Dispatch& table) {
   table.clCloneKernel = [](cl_kernel original, cl_int* code) {
     cl_kernel made = next().clCloneKernel(original, code);
     if (const auto record = state().kernels.find(original); record && made != nullptr) {
-      keep_books([&] {
+      run_bookkeeping([&] {
         state().kernels.add(made,
                             std::make_shared<KernelRecord>(KernelRecord{
                                 record->name, record->built, record->obstacle, record->arguments}));

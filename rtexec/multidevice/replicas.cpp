@@ -7,19 +7,19 @@
 
 namespace tactus::multidevice {
 
-Store::Store(Fleet& devices, std::shared_ptr<Lane> own_lane, std::uint64_t size)
-    : fleet(devices), home(std::move(own_lane)), bytes(size) {}
+Store::Store(DeviceSet& devices, std::shared_ptr<ContextQueue> own_queue, std::uint64_t size)
+    : device_set(devices), primary(std::move(own_queue)), bytes(size) {}
 
 Store::~Store() {
   for (cl_mem replica : replicas) {
     if (replica != nullptr) {
-      fleet.calls.clReleaseMemObject(replica);
+      device_set.calls.clReleaseMemObject(replica);
     }
   }
 }
 
 void Store::written_on(std::size_t device, const ByteRanges& ranges) {
-  for (std::size_t other = 0; other < fleet.channel.device_count; ++other) {
+  for (std::size_t other = 0; other < device_set.channel.device_count; ++other) {
     if (other != device && !held[other].empty()) {
       held[other] = held[other].without(ranges);
     }
@@ -52,7 +52,7 @@ View::View(std::shared_ptr<Store> store, cl_mem handle, ByteRange range, cl_mem 
 View::~View() {
   for (std::size_t device = 1; device < handles_.size(); ++device) {
     if (handles_[device] != nullptr) {
-      store_->fleet.calls.clReleaseMemObject(handles_[device]);
+      store_->device_set.calls.clReleaseMemObject(handles_[device]);
     }
   }
 }
@@ -71,12 +71,13 @@ cl_mem View::handle_on(std::size_t device) {
     return handles_[device];
   }
   const OwnAllocations own;
-  Fleet& fleet = store_->fleet;
+  DeviceSet& device_set = store_->device_set;
   cl_mem& replica = store_->replicas.at(device);
   cl_int code = CL_SUCCESS;
   if (replica == nullptr) {
-    replica = fleet.calls.clCreateBuffer(fleet.lane(device, *store_->home).context(),
-                                         CL_MEM_READ_WRITE, store_->bytes, nullptr, &code);
+    replica =
+        device_set.calls.clCreateBuffer(device_set.queue_on(device, *store_->primary).context(),
+                                        CL_MEM_READ_WRITE, store_->bytes, nullptr, &code);
     check("clCreateBuffer", code);
   }
   if (range_.first == 0) {
@@ -84,27 +85,28 @@ cl_mem View::handle_on(std::size_t device) {
   }
   const cl_buffer_region region{range_.first, range_.size()};
   handles_[device] =
-      fleet.calls.clCreateSubBuffer(replica, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code);
+      device_set.calls.clCreateSubBuffer(replica, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code);
   check("clCreateSubBuffer", code);
   return handles_[device];
 }
 
 void View::read(std::size_t device, ByteRange range, std::byte* to) {
-  Fleet& fleet = store_->fleet;
+  DeviceSet& device_set = store_->device_set;
   cl_mem memory = handle_on(device);
-  cl_command_queue queue = fleet.lane(device, *store_->home).queue();
+  cl_command_queue queue = device_set.queue_on(device, *store_->primary).queue();
   const Nanoseconds start = monotonic_now();
   check("clEnqueueReadBuffer",
-        fleet.calls.clEnqueueReadBuffer(queue, memory, CL_TRUE, range.first - range_.first,
-                                        range.size(), to, 0, nullptr, nullptr));
-  fleet.transfers.at(device).add(static_cast<double>(range.size()),
-                                 std::chrono::duration<double>(monotonic_now() - start).count());
-  fleet.channel.devices.at(device).bytes_out += range.size();
+        device_set.calls.clEnqueueReadBuffer(queue, memory, CL_TRUE, range.first - range_.first,
+                                             range.size(), to, 0, nullptr, nullptr));
+  device_set.transfers.at(device).add(
+      static_cast<double>(range.size()),
+      std::chrono::duration<double>(monotonic_now() - start).count());
+  device_set.channel.devices.at(device).bytes_out += range.size();
 }
 
 void View::stage(const ByteRanges& ranges) {
   Store& store = *store_;
-  for (std::size_t device = 0; device < store.fleet.channel.device_count; ++device) {
+  for (std::size_t device = 0; device < store.device_set.channel.device_count; ++device) {
     for (const ByteRange& range :
          ranges.without(store.held_on_host).shared_with(store.held[device])) {
       read(device, range, store.host_copy() + range.first);
@@ -114,24 +116,24 @@ void View::stage(const ByteRanges& ranges) {
 }
 
 void View::send(std::size_t device, const ByteRanges& ranges) {
-  Fleet& fleet = store_->fleet;
+  DeviceSet& device_set = store_->device_set;
   for (const ByteRange& range : ranges) {
     cl_mem memory = handle_on(device);
-    check("clEnqueueWriteBuffer",
-          fleet.calls.clEnqueueWriteBuffer(fleet.lane(device, *store_->home).queue(), memory,
-                                           CL_FALSE, range.first - range_.first, range.size(),
-                                           store_->host_copy() + range.first, 0, nullptr, nullptr));
-    fleet.channel.devices.at(device).bytes_in += range.size();
+    check("clEnqueueWriteBuffer", device_set.calls.clEnqueueWriteBuffer(
+                                      device_set.queue_on(device, *store_->primary).queue(), memory,
+                                      CL_FALSE, range.first - range_.first, range.size(),
+                                      store_->host_copy() + range.first, 0, nullptr, nullptr));
+    device_set.channel.devices.at(device).bytes_in += range.size();
     store_->held.at(device).add(range);
   }
 }
 
-void View::bring_home(const ByteRanges& ranges) {
-  const ByteRanges away = store_->lacking(0, ranges);
-  if (!away.empty()) {
-    stage(away);
-    send(0, away);
-    check("clFinish", store_->fleet.calls.clFinish(store_->home->queue()));
+void View::bring_to_primary(const ByteRanges& ranges) {
+  const ByteRanges elsewhere = store_->lacking(0, ranges);
+  if (!elsewhere.empty()) {
+    stage(elsewhere);
+    send(0, elsewhere);
+    check("clFinish", store_->device_set.calls.clFinish(store_->primary->queue()));
   }
 }
 

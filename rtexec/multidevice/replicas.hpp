@@ -5,7 +5,7 @@
 // the whole buffer, even for a sub-buffer.
 
 #include "rtexec/kernels/access/footprint.hpp"
-#include "rtexec/multidevice/fleet.hpp"
+#include "rtexec/multidevice/device_set.hpp"
 
 namespace tactus::multidevice {
 
@@ -14,7 +14,7 @@ using access::ByteRanges;
 
 /// What a buffer shares with its sub-buffers.
 struct Store {
-  Store(Fleet& devices, std::shared_ptr<Lane> own_lane, std::uint64_t size);
+  Store(DeviceSet& devices, std::shared_ptr<ContextQueue> own_queue, std::uint64_t size);
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   ~Store();
@@ -28,13 +28,14 @@ struct Store {
   /// Its pages are taken only as they are used.
   std::byte* host_copy();
 
-  /// Whether the program can reach the bytes without a command, so that they must always go home.
+  /// Whether the program can reach the bytes without a command, so that they must always go back to
+  /// the primary device.
   bool is_exposed() const {
     return has_other_door || maps > 0;
   }
 
-  Fleet& fleet;
-  std::shared_ptr<Lane> home;
+  DeviceSet& device_set;
+  std::shared_ptr<ContextQueue> primary;
   std::uint64_t bytes;
   /// A host pointer or an image.
   bool has_other_door = false;
@@ -85,7 +86,7 @@ class View {
   /// Starts to send staged bytes. They are there before any later command of our queue.
   void send(std::size_t device, const ByteRanges& ranges);
   /// Returns once the program's own buffer has them.
-  void bring_home(const ByteRanges& ranges);
+  void bring_to_primary(const ByteRanges& ranges);
   /// Waits for it.
   void read(std::size_t device, ByteRange range, std::byte* to);
 

@@ -15,16 +15,16 @@ State& state() {
   return *the_state;
 }
 
-std::shared_ptr<Lane> State::home_in(cl_context context) {
-  cl_device_id device = fleet.members().at(0).device;
-  const std::lock_guard lock(homes_mutex_);
-  std::shared_ptr<Lane> lane = homes_[context].lock();
-  if (lane == nullptr) {
-    std::erase_if(homes_, [](const auto& entry) { return entry.second.expired(); });
-    lane = std::make_shared<Lane>(fleet.calls, context, device);
-    homes_[context] = lane;
+std::shared_ptr<ContextQueue> State::primary_queue_in(cl_context context) {
+  cl_device_id device = device_set.members().at(0).device;
+  const std::lock_guard lock(primary_queues_mutex_);
+  std::shared_ptr<ContextQueue> own = primary_queues_[context].lock();
+  if (own == nullptr) {
+    std::erase_if(primary_queues_, [](const auto& entry) { return entry.second.expired(); });
+    own = std::make_shared<ContextQueue>(device_set.calls, context, device);
+    primary_queues_[context] = own;
   }
-  return lane;
+  return own;
 }
 
 void stop_spreading(const char* reason) {
@@ -32,28 +32,28 @@ void stop_spreading(const char* reason) {
     return;
   }
   try {
-    const auto turn = state().order.take_turn();
+    const auto order_lock = state().order.lock_launch_order();
     for (const std::shared_ptr<View>& view : state().views.all()) {
-      view->bring_home(view->whole());
+      view->bring_to_primary(view->whole());
     }
   } catch (const std::exception&) {
     warn_once(lost_data);
   }
 }
 
-void keep_books(const std::function<void()>& work) {
-  if (state().stopped == nullptr && !state().fleet.members().empty() && !attempt(work)) {
+void run_bookkeeping(const std::function<void()>& work) {
+  if (state().stopped == nullptr && !state().device_set.members().empty() && !attempt(work)) {
     stop_spreading("Tactus ran out of memory");
   }
 }
 
-cl_int submit_at_home(cl_command_queue queue, const std::vector<Touch>& touches,
-                      const std::function<bool()>& enqueue) {
+cl_int submit_on_primary(cl_command_queue queue, const std::vector<Touch>& touches,
+                         const std::function<bool()>& enqueue) {
   Order& order = state().order;
   try {
     if (const double seconds = order.begin_command(touches); seconds > 0) {
-      const auto turn = order.take_turn();
-      state().last_away->chooser.charge(seconds);
+      const auto order_lock = order.lock_launch_order();
+      state().last_moved->chooser.charge(seconds);
     }
   } catch (const std::exception&) {
     warn_once(lost_data);

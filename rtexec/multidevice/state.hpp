@@ -25,7 +25,7 @@ struct ProgramRecord {
   std::shared_ptr<BuiltProgram> built;
 };
 
-/// A launch at home that may be made again as it was, with no new look at it.
+/// A launch on the primary device that may be made again as it was, with no new look at it.
 struct Repeat {
   cl_command_queue queue = nullptr;
   cl_uint dimensions = 0;
@@ -35,12 +35,12 @@ struct Repeat {
   std::size_t allowed = 0;
   std::size_t made = 0;
   SpreadTally* tally = nullptr;
-  std::shared_ptr<Planner::Band> band;
+  std::shared_ptr<Planner::SizeClass> size_class;
 };
 
 struct KernelRecord {
   std::string name;
-  /// Null if it must stay at home, for the reason below.
+  /// Null if it must stay on the primary device, for the reason below.
   std::shared_ptr<BuiltProgram> built;
   const char* obstacle = "";
   std::vector<Argument> arguments;
@@ -55,44 +55,46 @@ struct StandIn {
 };
 
 struct State {
-  State(const opencl::Dispatch& next, SpreadChannel& channel) : fleet(next, channel) {}
+  State(const opencl::Dispatch& next, SpreadChannel& channel) : device_set(next, channel) {}
 
   /// Our queue in one of the program's contexts. It goes with the last buffer or program there.
-  std::shared_ptr<Lane> home_in(cl_context context);
+  std::shared_ptr<ContextQueue> primary_queue_in(cl_context context);
 
-  Fleet fleet;
-  Order order{fleet.calls};
+  DeviceSet device_set;
+  Order order{device_set.calls};
   HandleTable<cl_mem, View> views;
   HandleTable<cl_program, ProgramRecord> programs;
   HandleTable<cl_kernel, KernelRecord> kernels;
   HandleTable<cl_event, StandIn> stand_ins;
-  /// Why no launch leaves home any more, or null.
+  /// Why no launch leaves the primary device any more, or null.
   std::atomic<const char*> stopped{nullptr};
-  /// Of the last launch that left home, to which fetching results is charged. Under the turn.
-  std::shared_ptr<Planner::Band> last_away;
+  /// Of the last launch that left the primary device, to which fetching results is charged. Hold
+  /// the launch-order lock.
+  std::shared_ptr<Planner::SizeClass> last_moved;
 
  private:
-  GuestMutex homes_mutex_;
-  std::map<cl_context, std::weak_ptr<Lane>> homes_;
+  GuestMutex primary_queues_mutex_;
+  std::map<cl_context, std::weak_ptr<ContextQueue>> primary_queues_;
 };
 
 /// Never destroyed: programs release their objects from static destructors.
 State& state();
 
 inline const opencl::Dispatch& next() {
-  return state().fleet.calls;
+  return state().device_set.calls;
 }
 
-/// Runs our bookkeeping. If that fails, all data goes home and stays there.
-void keep_books(const std::function<void()>& work);
+/// Runs our bookkeeping. If that fails, all data goes back to the primary device and stays there.
+void run_bookkeeping(const std::function<void()>& work);
 void stop_spreading(const char* reason);
 
-/// Enqueues one of the program's own commands, on data that is at home.
-cl_int submit_at_home(cl_command_queue queue, const std::vector<Touch>& touches,
-                      const std::function<bool()>& enqueue);
+/// Enqueues one of the program's own commands, on data that is on the primary device.
+cl_int submit_on_primary(cl_command_queue queue, const std::vector<Touch>& touches,
+                         const std::function<bool()>& enqueue);
 
-/// Mends the answer to a query for devices, where PoCL gives the whole device for our part of it.
-cl_int show_home(cl_int code, void* devices);
+/// Corrects the answer to a query for devices, where PoCL gives the whole device for our part of
+/// it.
+cl_int show_primary(cl_int code, void* devices);
 
 void install_device_hooks(opencl::Dispatch& table);
 void install_memory_hooks(opencl::Dispatch& table);

@@ -8,11 +8,11 @@
 
 namespace tactus::multidevice {
 
-/// Use it under the turn, with none of the program's commands in flight.
+/// Hold the launch-order lock, with none of the program's commands in flight.
 class Verification {
  public:
-  /// Runs the program's own launch at home, keeps its results, and puts the buffers back as they
-  /// were. A Refusal means that they are unchanged.
+  /// Runs the program's own launch on the primary device, keeps its results, and puts the buffers
+  /// back as they were. A Refusal means that they are unchanged.
   Verification(const Call& call, const std::function<cl_int(cl_command_queue)>& launch_whole);
 
   /// After the split: says where it differs, or nothing. The program gets the whole launch's bytes.

@@ -13,55 +13,55 @@
 namespace tactus::classify {
 namespace {
 
-// Each turn is 64 operations, in eight chains so that none waits for the one before.
-constexpr double operations_in_a_turn = 64;
+// Each iteration is 64 operations, in eight chains so that none waits for the one before.
+constexpr double operations_in_an_iteration = 64;
 constexpr std::string_view probes = R"(
 #define EIGHT(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
-#define TURN(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F)
+#define ITERATION(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F) EIGHT(F)
 #define CHAINS(T, STEP) \
   T x[8]; \
   const T k = (T)mask; \
   for (int i = 0; i < 8; ++i) x[i] = (T)(get_local_id(0) + i + 1); \
-  for (int turn = 0; turn < turns; ++turn) { TURN(STEP) } \
+  for (int iteration = 0; iteration < iterations; ++iteration) { ITERATION(STEP) } \
   const T sum = x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]; \
   if (sum == (T)7) data[0] = (float)sum;
 #define FMA(i) x[i] = x[i] * k + k;
 #define MIX(i) x[i] = i % 2 ? x[i] ^ x[(i + 3) % 8] : max(x[i], x[(i + 3) % 8]);
 #define ROOT(i) x[i] = native_rsqrt(x[i]);
 #define SINE(i) x[i] = native_sin(x[i]);
-kernel void fp32(global float* data, int turns, uint mask) { CHAINS(float, FMA) }
-kernel void integer(global float* data, int turns, uint mask) { CHAINS(uint, MIX) }
-kernel void root(global float* data, int turns, uint mask) { CHAINS(float, ROOT) }
-kernel void sine(global float* data, int turns, uint mask) { CHAINS(float, SINE) }
+kernel void fp32(global float* data, int iterations, uint mask) { CHAINS(float, FMA) }
+kernel void integer(global float* data, int iterations, uint mask) { CHAINS(uint, MIX) }
+kernel void root(global float* data, int iterations, uint mask) { CHAINS(float, ROOT) }
+kernel void sine(global float* data, int iterations, uint mask) { CHAINS(float, SINE) }
 #if defined(cl_khr_fp64) || defined(__CUDACC__)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-kernel void fp64(global float* data, int turns, uint mask) { CHAINS(double, FMA) }
+kernel void fp64(global float* data, int iterations, uint mask) { CHAINS(double, FMA) }
 #endif
 
 #define PICK(i) x[i] += (table + at)[i * 32];
 #define PICKS \
   float x[8] = {0}; \
-  for (int turn = 0; turn < turns * 8; ++turn) { \
-    const uint at = (get_local_id(0) + turn * 256) & mask; \
+  for (int iteration = 0; iteration < iterations * 8; ++iteration) { \
+    const uint at = (get_local_id(0) + iteration * 256) & mask; \
     EIGHT(PICK) \
   } \
   const float sum = x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7];
-kernel void near_cache(global float* table, int turns, uint mask) {
+kernel void near_cache(global float* table, int iterations, uint mask) {
   PICKS
   if (sum == 7) table[0] = sum;
 }
-kernel void local_memory(global float* data, int turns, uint mask) {
+kernel void local_memory(global float* data, int iterations, uint mask) {
   local float table[2048 + 256];
   for (int at = get_local_id(0); at < 2048 + 256; at += get_local_size(0)) table[at] = mask;
   barrier(CLK_LOCAL_MEM_FENCE);
   PICKS
   if (sum == 7) data[0] = sum;
 }
-kernel void sweep(global float4* data, int turns, uint mask) {
+kernel void sweep(global float4* data, int iterations, uint mask) {
   const float4 value = data[get_global_id(0) & mask];
   if (value.x + value.y + value.z + value.w == 7) data[0] = value;
 }
-kernel void idle(global float* data, int turns, uint mask) {}
+kernel void idle(global float* data, int iterations, uint mask) {}
 )";
 
 class Prober {
@@ -78,25 +78,25 @@ class Prober {
     device::check(queue_->finish());
   }
 
-  double seconds(const std::string& name, std::size_t items, int turns, std::uint32_t mask) {
+  double seconds(const std::string& name, std::size_t items, int iterations, std::uint32_t mask) {
     const auto kernel = program_->kernel(name);
     kernel->set_buffer(0, *data_);
-    device::check(kernel->set_value(1, std::as_bytes(std::span(&turns, 1))));
+    device::check(kernel->set_value(1, std::as_bytes(std::span(&iterations, 1))));
     device::check(kernel->set_value(2, std::as_bytes(std::span(&mask, 1))));
     const std::size_t group =
         std::bit_floor(std::min<std::size_t>({256, kernel->max_group_size(), items}));
     return rtexec::time_launches(*queue_, *kernel, {1, {items, 1, 1}, {group, 1, 1}});
   }
 
-  /// Operations in a second, with enough turns that the launch does not count.
+  /// Operations in a second, with enough iterations that the launch does not count.
   double rate(const std::string& name, std::uint32_t mask = 1) {
     constexpr double long_enough = 1e-3;
     const bool is_cpu = info_.type == device::DeviceType::cpu;
     const std::size_t items = std::size_t{info_.compute_units} * (is_cpu ? 2048 : 8192);
-    for (int turns = 4;; turns *= 4) {
-      const double spent = seconds(name, items, turns, mask);
-      if (spent > long_enough || turns > (1 << 20)) {
-        return static_cast<double>(items) * turns * operations_in_a_turn / spent;
+    for (int iterations = 4;; iterations *= 4) {
+      const double spent = seconds(name, items, iterations, mask);
+      if (spent > long_enough || iterations > (1 << 20)) {
+        return static_cast<double>(items) * iterations * operations_in_an_iteration / spent;
       }
     }
   }

@@ -24,7 +24,7 @@ Work work_of(const Subject& subject, const KernelDescription& kernel,
                         likely_launch(kernel),
                         {},
                         subject.ceilings.cache_bytes,
-                        subject.open_turns.value_or(1)};
+                        subject.open_iterations.value_or(1)};
   for (const Argument& argument : kernel.arguments) {
     const auto* const given = std::get_if<BufferArgument>(&argument);
     question.buffer_bytes.push_back(
@@ -107,8 +107,8 @@ Verdict judge(const Subject& subject, const KernelDescription& kernel, double se
     return verdict;
   }
   verdict.work = work_of(subject, kernel, *found);
-  if (verdict.work.has_open_loops && !subject.open_turns) {
-    verdict.refusal = "data decides how often a loop turns; give its mean with --turns";
+  if (verdict.work.has_open_loops && !subject.open_iterations) {
+    verdict.refusal = "data decides how often a loop runs; give its mean with --turns";
     return verdict;
   }
   verdict.shares.residency = residency_of(kernel, subject.device);

@@ -29,8 +29,8 @@ struct Subject {
   const summary::Program& program;
   const device::DeviceInfo& device;
   const Ceilings& ceilings;
-  /// The turns of each loop whose count data decides.
-  std::optional<double> open_turns = {};
+  /// The iterations of each loop whose count data decides.
+  std::optional<double> open_iterations = {};
 };
 
 /// For a kernel of the loop that has taken that long. Pure.

@@ -19,7 +19,7 @@ constexpr std::size_t bank_bytes = 4;
 /// What one work-item does in one block.
 struct Visit {
   double runs = 0;
-  /// Of each move, in the first turn of the loops around it.
+  /// Of each move, in the first iteration of the loops around it.
   std::vector<Span> offsets;
 };
 
@@ -100,25 +100,25 @@ class GroupCounter {
   struct SectorUse {
     std::set<Wide> sectors;
     double runs = 0;
-    /// The share of them that the turn before has not fetched already.
+    /// The share of them that the iteration before has not fetched already.
     double fresh = 1;
   };
 
   Visits visits_of(const access::Region& region) {
     access::Evaluator evaluator(kernel_, question_.launch, region);
-    access::Facts first_turn = evaluator.first_turn();
+    access::Facts first_iteration = evaluator.first_iteration();
     Visits visits;
     for (const summary::Block& block : kernel_.blocks) {
       access::Facts facts;
       evaluator.assume(block.guards, facts);
       Visit& visit = visits.emplace_back(Visit{facts.is_unreached ? 0.0 : 1.0});
       for (const std::int64_t loop : block.loops) {
-        const std::optional<double> turns = evaluator.turns_of(loop);
-        work_.has_open_loops = work_.has_open_loops || (!turns && visit.runs > 0);
-        visit.runs *= turns.value_or(question_.open_turns);
+        const std::optional<double> iterations = evaluator.iterations_of(loop);
+        work_.has_open_loops = work_.has_open_loops || (!iterations && visit.runs > 0);
+        visit.runs *= iterations.value_or(question_.open_iterations);
       }
       for (const Move& move : block.moves) {
-        visit.offsets.push_back(evaluator.span_of(move.offset, first_turn));
+        visit.offsets.push_back(evaluator.span_of(move.offset, first_iteration));
       }
     }
     if (strides_.empty()) {
@@ -127,11 +127,11 @@ class GroupCounter {
     return visits;
   }
 
-  /// How far each move goes in a turn of its innermost loop.
+  /// How far each move goes in an iteration of its innermost loop.
   void find_strides(access::Evaluator& evaluator, const Visits& visits) {
     for (std::size_t block = 0; block < visits.size(); ++block) {
       const summary::Block& code = kernel_.blocks[block];
-      access::Facts next = evaluator.first_turn(code.loops.empty() ? -1 : code.loops.front());
+      access::Facts next = evaluator.first_iteration(code.loops.empty() ? -1 : code.loops.front());
       std::vector<double>& strides = strides_.emplace_back();
       for (std::size_t move = 0; move < code.moves.size(); ++move) {
         const Wide later = evaluator.span_of(code.moves[move].offset, next).low;
@@ -176,7 +176,8 @@ class GroupCounter {
     const bool is_scattered = reach > line_bytes;
     work_.has_scattered_moves = work_.has_scattered_moves || is_scattered;
     if (move.is_local) {
-      // The loads of neighbouring turns become one wide load where they are neighbours in memory.
+      // The loads of neighbouring iterations become one wide load where they are neighbours in
+      // memory.
       const bool merges = !move.writes && stride == move.bytes &&
                           units_touched(offsets, move.bytes, bank_bytes).size() <= banks / 4;
       const double passes = is_scattered ? random_passes : passes_in_banks(offsets, move.bytes);

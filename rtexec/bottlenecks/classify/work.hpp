@@ -26,8 +26,8 @@ struct WorkQuestion {
   /// By parameter.
   std::vector<double> buffer_bytes;
   double cache_bytes = 0;
-  /// The turns of a loop whose count data decides.
-  double open_turns = 1;
+  /// The iterations of a loop whose count data decides.
+  double open_iterations = 1;
 };
 
 Work count_work(const WorkQuestion& question);

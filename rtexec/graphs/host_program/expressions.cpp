@@ -104,10 +104,10 @@ void Interpreter::store(const Value& address, const Value& value, const Expr& wh
 Value Interpreter::compute(BinaryOperatorKind op, const Value& left, const Value& right,
                            QualType type) const {
   if (type->isPointerType()) {
-    const bool is_turned = !left.is_address();
-    const Integer count = (is_turned ? left : right).known();
+    const bool is_swapped = !left.is_address();
+    const Integer count = (is_swapped ? left : right).known();
     Value moved =
-        (is_turned ? right : left).moved(op == BO_Sub && count ? Integer(-*count) : count);
+        (is_swapped ? right : left).moved(op == BO_Sub && count ? Integer(-*count) : count);
     const QualType element = type->getPointeeType();
     if (moved.is_address() && !element->isIncompleteType() && element->isConstantSizeType()) {
       const std::uint64_t bytes = context_.getTypeSizeInChars(element).getQuantity();

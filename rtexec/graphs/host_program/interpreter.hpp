@@ -69,8 +69,8 @@ class Interpreter {
   void branch(const Value& condition, const Stmt& whole, llvm::function_ref<void()> if_true,
               llvm::function_ref<void()> if_false);
   void repeat(const Loop& loop);
-  void turn(const Loop& loop);
-  void repeat_unknown_times(const Loop& loop, bool shows_a_turn);
+  void iteration(const Loop& loop);
+  void repeat_unknown_times(const Loop& loop, bool shows_an_iteration);
 
   // expressions.cpp. An object, such as a variable or a class's temporary, gives its address.
   Value evaluate(const Expr* expression);
@@ -150,7 +150,7 @@ class Interpreter {
   State* breaks_ = nullptr;
   State* continues_ = nullptr;
   Switch* switch_ = nullptr;
-  /// By the depth of calls and the owner, so that each turn of a loop has the same ones.
+  /// By the depth of calls and the owner, so that each iteration of a loop has the same ones.
   std::map<std::pair<std::size_t, const void*>, std::int64_t> objects_;
   std::int64_t last_object_ = 0;
   std::map<const clang::FieldDecl*, std::int64_t> fields_;
@@ -158,7 +158,7 @@ class Interpreter {
   std::map<const clang::FunctionDecl*, bool> command_givers_;
   std::set<clang::SourceLocation> calls_reached_;
   std::size_t steps_ = 0;
-  /// Loops that give no commands are not followed turn by turn beyond this step.
+  /// Loops that give no commands are not followed iteration by iteration beyond this step.
   std::optional<std::size_t> patience_;
   /// How many conditions have not been known.
   std::size_t doubts_ = 0;

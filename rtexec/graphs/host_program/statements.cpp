@@ -165,7 +165,7 @@ void Interpreter::execute_loop(const Stmt& statement) {
   }
 }
 
-void Interpreter::turn(const Loop& loop) {
+void Interpreter::iteration(const Loop& loop) {
   const llvm::SaveAndRestore labels(frames_.back().labels_passed);
   State continues;
   const llvm::SaveAndRestore outer_continues(continues_, &continues);
@@ -188,17 +188,17 @@ void Interpreter::repeat(const Loop& loop) {
   const std::size_t doubts = doubts_;
   const std::size_t commands = program_.commands.size();
   if (!loop.tests_first) {
-    turn(loop);
+    iteration(loop);
   }
   State before;
-  for (bool has_turned = !loop.tests_first; state_; has_turned = true) {
+  for (bool has_iterated = !loop.tests_first; state_; has_iterated = true) {
     const auto goes_on = loop.condition != nullptr ? evaluate(loop.condition).truth() : true;
     if (goes_on == false) {
       break;
     }
     if (!goes_on || (patience_ && steps_ > *patience_) ||
-        (is_endless && has_turned && (doubts_ > doubts || before == state_))) {
-      repeat_unknown_times(loop, gives_commands && !has_turned);
+        (is_endless && has_iterated && (doubts_ > doubts || before == state_))) {
+      repeat_unknown_times(loop, gives_commands && !has_iterated);
       state_ = is_endless ? State() : std::move(state_);
       if (program_.commands.size() > commands) {
         note(loop.whole->getBeginLoc(),
@@ -207,30 +207,30 @@ void Interpreter::repeat(const Loop& loop) {
       break;
     }
     before = is_endless ? state_ : State();
-    turn(loop);
+    iteration(loop);
   }
   join_into(state_, std::move(breaks));
 }
 
-// Turns without commands first, until the state stands for that of any turn.
-void Interpreter::repeat_unknown_times(const Loop& loop, bool shows_a_turn) {
+// Iterations without commands first, until the state stands for that of any iteration.
+void Interpreter::repeat_unknown_times(const Loop& loop, bool shows_an_iteration) {
   constexpr int most_rounds = 12;
   ++doubts_;
-  const auto turn_and_join = [&] {
+  const auto iteration_and_join = [&] {
     count_steps(memory().size());
     const State head = state_;
-    turn(loop);
+    iteration(loop);
     execute(loop.condition);
     join_into(state_, head);
     return state_ == head;
   };
   ++opencl.muting;
-  for (int round = 0; round < most_rounds && !turn_and_join();) {
+  for (int round = 0; round < most_rounds && !iteration_and_join();) {
     ++round;
   }
   --opencl.muting;
-  if (shows_a_turn) {
-    turn_and_join();
+  if (shows_an_iteration) {
+    iteration_and_join();
   }
 }
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "rtexec/graphs/schedulers/board.hpp"
+#include "rtexec/graphs/schedulers/partial_schedule.hpp"
 
 namespace tactus::schedule {
 namespace {

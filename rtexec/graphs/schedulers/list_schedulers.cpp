@@ -3,7 +3,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "rtexec/graphs/schedulers/board.hpp"
+#include "rtexec/graphs/schedulers/partial_schedule.hpp"
 
 namespace tactus::schedule {
 namespace {
@@ -57,10 +57,11 @@ std::vector<std::vector<double>> optimistic_costs(const TaskGraph& graph,
 }
 
 /// Where the task's end, plus that processor's penalty, is least.
-Placement soonest(const Board& board, std::size_t task, const std::vector<double>& penalties) {
-  Placement best = board.earliest(task, 0);
+Placement soonest(const PartialSchedule& partial, std::size_t task,
+                  const std::vector<double>& penalties) {
+  Placement best = partial.earliest(task, 0);
   for (std::size_t processor = 1; processor < penalties.size(); ++processor) {
-    const Placement other = board.earliest(task, processor);
+    const Placement other = partial.earliest(task, processor);
     if (other.end + penalties[processor] < best.end + penalties[best.processor]) {
       best = other;
     }
@@ -87,11 +88,11 @@ std::vector<bool> path_of_highest(const Topology& topology, const std::vector<do
 
 /// Members of a group differ only in when they could run a part, so the best set is simply those
 /// that would end first.
-Schedule best_split(const Board& board, std::size_t task, const std::vector<std::size_t>& group,
-                    std::size_t parts) {
+Schedule best_split(const PartialSchedule& partial, std::size_t task,
+                    const std::vector<std::size_t>& group, std::size_t parts) {
   Schedule split;
   for (const std::size_t processor : group) {
-    split.push_back(board.earliest(task, processor, parts));
+    split.push_back(partial.earliest(task, processor, parts));
   }
   std::ranges::sort(split, {},
                     [](const Placement& part) { return std::pair(part.end, part.processor); });
@@ -103,11 +104,11 @@ Schedule best_split(const Board& board, std::size_t task, const std::vector<std:
 
 Schedule heft(const TaskGraph& graph, const Topology& topology) {
   const std::vector<double> no_penalties(graph.processors.size());
-  Board board(graph, topology);
+  PartialSchedule partial(graph, topology);
   for (const std::size_t task : topology.order_by(upward_ranks(graph, topology))) {
-    board.place(soonest(board, task, no_penalties));
+    partial.place(soonest(partial, task, no_penalties));
   }
-  return board.take();
+  return partial.take();
 }
 
 Schedule cpop(const TaskGraph& graph, const Topology& topology) {
@@ -123,41 +124,41 @@ Schedule cpop(const TaskGraph& graph, const Topology& topology) {
   }
   const std::size_t path_processor = std::ranges::min_element(path_costs) - path_costs.begin();
   const std::vector<double> no_penalties(graph.processors.size());
-  Board board(graph, topology);
+  PartialSchedule partial(graph, topology);
   for (const std::size_t task : topology.order_by(priorities)) {
-    board.place(is_critical[task] ? board.earliest(task, path_processor)
-                                  : soonest(board, task, no_penalties));
+    partial.place(is_critical[task] ? partial.earliest(task, path_processor)
+                                    : soonest(partial, task, no_penalties));
   }
-  return board.take();
+  return partial.take();
 }
 
 Schedule peft(const TaskGraph& graph, const Topology& topology) {
   const std::vector<std::vector<double>> table = optimistic_costs(graph, topology);
   std::vector<double> priorities(table.size());
   std::ranges::transform(table, priorities.begin(), mean_of);
-  Board board(graph, topology);
+  PartialSchedule partial(graph, topology);
   for (const std::size_t task : topology.order_by(priorities)) {
-    board.place(soonest(board, task, table[task]));
+    partial.place(soonest(partial, task, table[task]));
   }
-  return board.take();
+  return partial.take();
 }
 
 Schedule hdgeft(const TaskGraph& graph, const Topology& topology) {
   const std::vector<double> no_penalties(graph.processors.size());
-  Board board(graph, topology);
+  PartialSchedule partial(graph, topology);
   for (const std::size_t task : topology.order_by(upward_ranks(graph, topology))) {
     double output_cost = 0;
     for (const Link& link : topology.after[task]) {
       output_cost = std::max(output_cost, link.cost);
     }
-    Schedule best{soonest(board, task, no_penalties)};
+    Schedule best{soonest(partial, task, no_penalties)};
     double best_end = best.front().end;
     for (const std::vector<std::size_t>& group : topology.groups) {
       const std::size_t most_parts = std::min(graph.tasks[task].most_parts, group.size());
       // Beyond eight, one part more changes little.
       for (std::size_t parts = most_parts; parts > 1;
            parts -= std::max<std::size_t>(parts / 8, 1)) {
-        Schedule split = best_split(board, task, group, parts);
+        Schedule split = best_split(partial, task, group, parts);
         // Whatever follows a split has to gather its results, wherever it runs.
         const double end = split.back().end + output_cost;
         if (end < best_end) {
@@ -167,11 +168,11 @@ Schedule hdgeft(const TaskGraph& graph, const Topology& topology) {
       }
     }
     for (const Placement& part : best) {
-      board.place(part);
+      partial.place(part);
     }
   }
   // An early end is of no use if the processors that it took are missed later.
-  Schedule with_splits = board.take();
+  Schedule with_splits = partial.take();
   Schedule whole = heft(graph, topology);
   return makespan_of(with_splits) < makespan_of(whole) ? with_splits : whole;
 }

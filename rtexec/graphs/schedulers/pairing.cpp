@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "rtexec/graphs/schedulers/board.hpp"
 #include "rtexec/graphs/schedulers/pair_model.hpp"
+#include "rtexec/graphs/schedulers/partial_schedule.hpp"
 
 namespace tactus::schedule {
 namespace {

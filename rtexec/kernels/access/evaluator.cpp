@@ -56,9 +56,9 @@ Span Evaluator::compute(NodeId id, Facts& facts) {
   }
   const auto loop = loops_.find(id);
   const Span span = loop != loops_.end() ? loop->second : Span::all_of(node.bits);
-  const auto within = within_turns_.find(id);
-  const bool is_within =
-      within != within_turns_.end() && std::ranges::count(facts.guards, within->second.first) > 0;
+  const auto within = within_iterations_.find(id);
+  const bool is_within = within != within_iterations_.end() &&
+                         std::ranges::count(facts.guards, within->second.first) > 0;
   return is_within ? meet(span, within->second.second) : span;
 }
 
@@ -188,7 +188,7 @@ void Evaluator::assume(const std::vector<Guard>& guards, Facts& facts) {
 }
 
 // Guesses that the variable only rises, then that it only falls. A guess is right if one more
-// turn cannot leave it.
+// iteration cannot leave it.
 Span Evaluator::by_induction(NodeId id, const Span& start) {
   const Span all = Span::all_of(nodes_[id].bits);
   for (const Span& guess : {Span{start.low, all.high}, Span{all.low, start.high},
@@ -201,14 +201,14 @@ Span Evaluator::by_induction(NodeId id, const Span& start) {
   return all;
 }
 
-// What each turn adds to the variable, if that is all that a turn does to it.
+// What each iteration adds to the variable, if that is all that an iteration does to it.
 std::optional<Span> Evaluator::step_of(NodeId id) {
-  const Arm& turn = nodes_[id].arms.at(1);
-  const Node& next = nodes_.at(turn.value);
+  const Arm& iteration = nodes_[id].arms.at(1);
+  const Node& next = nodes_.at(iteration.value);
   if ((next.op != Op::add && next.op != Op::subtract) || next.left != id) {
     return std::nullopt;
   }
-  const auto step = span_of_arm({next.right, turn.guards}, {});
+  const auto step = span_of_arm({next.right, iteration.guards}, {});
   return step ? std::optional(exactly(next.op, {0, 0}, *step)) : std::nullopt;
 }
 
@@ -235,8 +235,8 @@ Wide Evaluator::most_above(NodeId value, NodeId base, Facts& facts, int depth) {
   return most;
 }
 
-// The number, from 0, of the last turn in which a rising counter can pass a test.
-std::optional<Wide> Evaluator::last_turn(NodeId counter, const Guard& test) {
+// The number, from 0, of the last iteration in which a rising counter can pass a test.
+std::optional<Wide> Evaluator::last_iteration(NodeId counter, const Guard& test) {
   constexpr int deepest = 4;
   const bool is_limit = test.relation != Relation::equal && test.relation != Relation::unequal;
   const auto rise = is_limit && test.left == counter ? step_of(counter) : std::nullopt;
@@ -260,23 +260,23 @@ std::optional<Wide> Evaluator::last_turn(NodeId counter, const Guard& test) {
 
 // For a variable that no test limits, from how often another in its loop can rise.
 Span Evaluator::by_counting(NodeId id, const Span& start) {
-  constexpr Wide most_turns = Wide{1} << 62;
+  constexpr Wide most_iterations = Wide{1} << 62;
   const Span all = Span::all_of(nodes_[id].bits);
   const auto step = step_of(id);
   Span best = all;
   for (const Guard& test : nodes_[id].arms.at(1).guards) {
     const Node& counter = nodes_.at(test.left);
     const bool is_sibling = counter.op == Op::loop && counter.value == nodes_[id].value;
-    const auto last = step && is_sibling ? last_turn(test.left, test) : std::nullopt;
-    if (!last || *last > most_turns) {
+    const auto last = step && is_sibling ? last_iteration(test.left, test) : std::nullopt;
+    if (!last || *last > most_iterations) {
       continue;
     }
-    const auto after = [&](Wide turns) {
-      return exactly(Op::add, start, exactly(Op::multiply, {0, turns}, *step));
+    const auto after = [&](Wide iterations) {
+      return exactly(Op::add, start, exactly(Op::multiply, {0, iterations}, *step));
     };
     if (best.holds(after(*last + 1))) {
       best = after(*last + 1);
-      within_turns_[id] = {test, after(*last)};
+      within_iterations_[id] = {test, after(*last)};
     }
   }
   return best;
@@ -301,7 +301,7 @@ void Evaluator::bound_loops() {
   }
 }
 
-std::optional<double> Evaluator::turns_of(std::int64_t loop) {
+std::optional<double> Evaluator::iterations_of(std::int64_t loop) {
   std::optional<double> fewest;
   for (const auto& [id, values] : loops_) {
     const Node& node = nodes_[id];
@@ -310,7 +310,7 @@ std::optional<double> Evaluator::turns_of(std::int64_t loop) {
       continue;
     }
     const auto width = static_cast<double>(values.high - values.low);
-    // Two trial turns also show a step that passes through a wider type.
+    // Two trial iterations also show a step that passes through a wider type.
     const auto after = [&, variable = id](Wide value) {
       Facts facts{.found = {{variable, {value, value}}}};
       return span_of(node.arms.at(1).value, facts).low - value;
@@ -321,14 +321,15 @@ std::optional<double> Evaluator::turns_of(std::int64_t loop) {
                           ? Span{stride, stride}
                           : step_of(id);
     // A variable that is not added to is usually halved or doubled.
-    const double turns = step && step->low != 0 ? width / std::abs(static_cast<double>(step->low))
-                                                : std::log2(width + 1);
-    fewest = std::min(fewest.value_or(turns), turns);
+    const double iterations = step && step->low != 0
+                                  ? width / std::abs(static_cast<double>(step->low))
+                                  : std::log2(width + 1);
+    fewest = std::min(fewest.value_or(iterations), iterations);
   }
   return fewest;
 }
 
-Facts Evaluator::first_turn(std::int64_t turned) {
+Facts Evaluator::first_iteration(std::int64_t advanced) {
   // Outer and earlier loops first, since the others start from their values.
   std::multimap<std::int64_t, NodeId> variables;
   for (const auto& [id, values] : loops_) {
@@ -338,7 +339,7 @@ Facts Evaluator::first_turn(std::int64_t turned) {
   for (const auto& [loop, id] : variables) {
     const Span start = span_of(nodes_[id].arms.at(0).value, facts);
     Facts trial{.limits = facts.limits, .found = {{id, start}}};
-    facts.limits[id] = loop == turned ? span_of(nodes_[id].arms.at(1).value, trial) : start;
+    facts.limits[id] = loop == advanced ? span_of(nodes_[id].arms.at(1).value, trial) : start;
     facts.found.clear();
   }
   return facts;

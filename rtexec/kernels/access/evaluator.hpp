@@ -33,9 +33,10 @@ class Evaluator {
   void assume(const std::vector<summary::Guard>& guards, Facts& facts);
   Span span_of(summary::NodeId id, Facts& facts);
   /// An estimate, and nothing if data decides it.
-  std::optional<double> turns_of(std::int64_t loop);
-  /// Every loop's variables as they are in its first turn, but those of `turned` in its second.
-  Facts first_turn(std::int64_t turned = -1);
+  std::optional<double> iterations_of(std::int64_t loop);
+  /// Every loop's variables as they are in its first iteration, but those of `advanced` in its
+  /// second.
+  Facts first_iteration(std::int64_t advanced = -1);
 
  private:
   Span compute(summary::NodeId id, Facts& facts);
@@ -49,7 +50,7 @@ class Evaluator {
   Span by_induction(summary::NodeId id, const Span& start);
   std::optional<Span> step_of(summary::NodeId id);
   Wide most_above(summary::NodeId value, summary::NodeId base, Facts& facts, int depth);
-  std::optional<Wide> last_turn(summary::NodeId counter, const summary::Guard& test);
+  std::optional<Wide> last_iteration(summary::NodeId counter, const summary::Guard& test);
   Span by_counting(summary::NodeId id, const Span& start);
   void bound_loops();
 
@@ -58,7 +59,7 @@ class Evaluator {
   Region region_;
   std::map<summary::NodeId, Span> loops_;
   /// For a loop's variable: a test of its loop, and the narrower span that it has where that holds.
-  std::map<summary::NodeId, std::pair<summary::Guard, Span>> within_turns_;
+  std::map<summary::NodeId, std::pair<summary::Guard, Span>> within_iterations_;
   std::size_t steps_ = 0;
 };
 

@@ -36,7 +36,7 @@ std::vector<Footprint> footprints(const summary::Kernel& kernel, const Launch& l
 }
 
 double count_operations(const summary::Kernel& kernel, const Launch& launch) {
-  constexpr double assumed_turns = 16;
+  constexpr double assumed_iterations = 16;
   // One work-item stands for all: the first of the middle group, which no edge's guard stops.
   Region region;
   for (unsigned axis = 0; axis < 3; ++axis) {
@@ -44,17 +44,17 @@ double count_operations(const summary::Kernel& kernel, const Launch& launch) {
     region.groups.at(axis) = {middle, middle};
   }
   Evaluator evaluator(kernel, launch, region);
-  std::map<std::int64_t, double> turns;
+  std::map<std::int64_t, double> iterations;
   double sum = 1;
   for (const summary::Block& block : kernel.blocks) {
     Facts facts;
     evaluator.assume(block.guards, facts);
     double cost = facts.is_unreached ? 0 : block.cost;
     for (const std::int64_t loop : block.loops) {
-      if (!turns.contains(loop)) {
-        turns[loop] = evaluator.turns_of(loop).value_or(assumed_turns);
+      if (!iterations.contains(loop)) {
+        iterations[loop] = evaluator.iterations_of(loop).value_or(assumed_iterations);
       }
-      cost *= turns[loop];
+      cost *= iterations[loop];
     }
     sum += cost;
   }

@@ -16,8 +16,9 @@ Span corners(const Span& left, const Span& right, auto operation) {
 
 Span wrapped(const Span& exact, unsigned bits) {
   const Span all = Span::all_of(bits);
-  const Wide turns = (exact.low - all.low) >> bits;
-  const Span moved{exact.low - turns * (Wide{1} << bits), exact.high - turns * (Wide{1} << bits)};
+  const Wide iterations = (exact.low - all.low) >> bits;
+  const Span moved{exact.low - iterations * (Wide{1} << bits),
+                   exact.high - iterations * (Wide{1} << bits)};
   return all.holds(moved) ? moved : all;
 }
 

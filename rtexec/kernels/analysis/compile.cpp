@@ -19,7 +19,7 @@ class Action final : public clang::EmitLLVMOnlyAction {
  public:
   using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
 
-  Sightings seen;
+  MacroUses seen;
 
  private:
   bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {

@@ -295,7 +295,7 @@ NodeId Expressions::of_phi(const llvm::PHINode& phi, unsigned bits) {
   }
   summary::Node choice{.op = Op::choice, .bits = bits};
   for (const llvm::BasicBlock* const from : phi.blocks()) {
-    // Any other way back, such as a goto's, brings a value from an earlier turn.
+    // Any other way back, such as a goto's, brings a value from an earlier iteration.
     if (number(from) >= number(block)) {
       return unknown(bits);
     }

@@ -15,7 +15,7 @@ namespace {
 
 class Watcher final : public clang::PPCallbacks {
  public:
-  Watcher(clang::CompilerInstance& compiler, Sightings& seen)
+  Watcher(clang::CompilerInstance& compiler, MacroUses& seen)
       : preprocessor_(compiler.getPreprocessor()),
         sources_(compiler.getSourceManager()),
         seen_(seen) {}
@@ -141,14 +141,14 @@ class Watcher final : public clang::PPCallbacks {
 
   const clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
-  Sightings& seen_;
+  MacroUses& seen_;
   /// Where the source manager's entries for the test that is being read begin.
   std::optional<unsigned> first_expansion_of_test_;
 };
 
 /// The words that the source's tests come to, other than those that mean the same to any driver.
 /// A source's own macros are among them, since `#ifndef` may find a driver's there first.
-std::set<std::string> open_words(const Sightings& seen) {
+std::set<std::string> open_words(const MacroUses& seen) {
   std::set<std::string> reached = seen.tested;
   std::vector<std::string> open(reached.begin(), reached.end());
   while (!open.empty()) {
@@ -173,7 +173,7 @@ bool is_operator(const std::string& name) {
   return name.starts_with("__has_") || name.starts_with("__is_");
 }
 
-bool looks_like_a_drivers(const std::string& name, const Sightings& seen,
+bool looks_like_a_drivers(const std::string& name, const MacroUses& seen,
                           const summary::Request& request) {
   const std::set<std::string> settled{"__cplusplus", "__CUDACC__", "__ENDIAN_LITTLE__",
                                       "__FAST_RELAXED_MATH__", "__OPENCL_VERSION__"};
@@ -210,7 +210,7 @@ std::string directives_for(const summary::Macro& macro) {
 
 }  // namespace
 
-void watch_preprocessor(clang::CompilerInstance& compiler, Sightings& seen) {
+void watch_preprocessor(clang::CompilerInstance& compiler, MacroUses& seen) {
   auto watcher = std::make_unique<Watcher>(compiler, seen);
   compiler.getPreprocessor().setTokenWatcher(
       [kept = watcher.get()](const clang::Token& token) { kept->note_token(token); });
@@ -230,7 +230,7 @@ std::string driver_header(const summary::Request& request) {
   return text;
 }
 
-std::vector<std::string> unasked_macros(const Sightings& seen, const summary::Request& request) {
+std::vector<std::string> unasked_macros(const MacroUses& seen, const summary::Request& request) {
   std::set<std::string> names = open_words(seen);
   std::erase_if(names, is_operator);
   for (const summary::Macro& macro : request.driver_macros) {
@@ -239,7 +239,7 @@ std::vector<std::string> unasked_macros(const Sightings& seen, const summary::Re
   return {names.begin(), names.end()};
 }
 
-std::string unknowable_macro(const Sightings& seen, const summary::Request& request) {
+std::string unknowable_macro(const MacroUses& seen, const summary::Request& request) {
   for (const std::string& name : open_words(seen)) {
     if (request.has_driver ? is_operator(name) : looks_like_a_drivers(name, seen, request)) {
       return name;

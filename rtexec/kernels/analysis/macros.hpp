@@ -12,7 +12,7 @@
 namespace tactus::analysis {
 
 /// What the preprocessor has met in the user's files.
-struct Sightings {
+struct MacroUses {
   std::set<std::string> tested;
   /// The user's macros, with the words in each.
   std::map<std::string, std::set<std::string>> defined;
@@ -25,15 +25,15 @@ struct Sightings {
 };
 
 /// `seen` must outlive the compilation.
-void watch_preprocessor(clang::CompilerInstance& compiler, Sightings& seen);
+void watch_preprocessor(clang::CompilerInstance& compiler, MacroUses& seen);
 
 /// The file, which is in memory only, is read between Clang's header and the user's.
 constexpr const char* driver_header_path = "/tactus/driver-macros.h";
 std::string driver_header(const summary::Request& request);
 
 /// The names that the source tests, and that the request has no answer for.
-std::vector<std::string> unasked_macros(const Sightings& seen, const summary::Request& request);
+std::vector<std::string> unasked_macros(const MacroUses& seen, const summary::Request& request);
 /// A tested name whose value cannot be had, or empty.
-std::string unknowable_macro(const Sightings& seen, const summary::Request& request);
+std::string unknowable_macro(const MacroUses& seen, const summary::Request& request);
 
 }  // namespace tactus::analysis

@@ -108,7 +108,7 @@ Task* Dispatcher::most_urgent() const noexcept {
   Task* chosen = nullptr;
   std::int64_t highest = 0;
   for (std::size_t count = 0; count < tasks_.size(); ++count) {
-    const std::size_t index = (turn_ + count) % tasks_.size();
+    const std::size_t index = (round_robin_start_ + count) % tasks_.size();
     Task& task = *tasks_[index];
     const std::int64_t urgency = set_.scheduler == Scheduler::fixed_priority
                                      ? priority_of(set_, index)
@@ -137,7 +137,7 @@ Status Dispatcher::advance(Nanoseconds end) noexcept {
       clock_->wait_until(next_event);
       return {};
     }
-    ++turn_;
+    ++round_robin_start_;
     device_failure_ = occupant_->submit_slice();
   }
   if (device_failure_.ok()) {

@@ -54,7 +54,7 @@ class Dispatcher {
   /// The task whose slice is on the device.
   Task* occupant_ = nullptr;
   /// Counts slices, so that tasks that are equally urgent take turns.
-  std::size_t turn_ = 0;
+  std::size_t round_robin_start_ = 0;
   device::Status device_failure_;
   device::Status run_failure_;
 };

@@ -115,7 +115,7 @@ class Exchange {
   void measure_poll_rate() {
     constexpr Nanoseconds long_enough = 4ms;
     constexpr Nanoseconds longest = 250ms;
-    // On a CPU it starts above the 65,535 turns at which llvmpipe ends any loop.
+    // On a CPU it starts above the 65,535 iterations at which llvmpipe ends any loop.
     std::uint64_t polls = is_cpu_ ? 1 << 17 : 64;
     // A driver may compile at the first launch.
     time_unanswered(polls);

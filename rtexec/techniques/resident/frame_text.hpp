@@ -66,8 +66,8 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
 #define TACTUS_DEFINE_RECEIVE(name, pointer)                                              \
   TACTUS_INLINE void name(volatile __global ulong* from, pointer to, uint keeps,          \
                           uint count, uint tag, ulong polls, tactus_flag leave) {         \
-    const uint turns = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                         \
-    const uint batch = turns < 8 ? turns : 8;                                             \
+    const uint iterations = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                         \
+    const uint batch = iterations < 8 ? iterations : 8;                                             \
     for (uint first = 0; first < count; first += batch * TACTUS_ITEMS) {                  \
       const uint base = first + tactus_item();                                            \
       ulong words[8];                                                                     \
@@ -101,7 +101,7 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
 TACTUS_DEFINE_RECEIVE(tactus_receive_global, __global tactus_word*)
 TACTUS_DEFINE_RECEIVE(tactus_receive_local, __local tactus_word*)
 
-// Every item makes the same number of turns, so that a loop of one turn is compiled to none.
+// Every item makes the same number of iterations, so that a loop of one iteration is compiled to none.
 #define TACTUS_SHARE_OUT(count, first, stride)                                   \
   for (tactus_uint tactus_base = first, tactus_i = tactus_base + tactus_item();  \
        tactus_base < (count); tactus_base += stride, tactus_i += stride)         \

@@ -59,11 +59,11 @@ std::size_t choose_group_items(const LoopDescription& loop, const ResidentLayout
   return fixed.value_or(std::min<std::size_t>(round_up(wanted, warp), limits.items));
 }
 
-// A meeting of all groups costs about as much as a few turns of one.
+// A meeting of all groups costs about as much as a few iterations of one.
 std::size_t groups_worth_having(const Stage& stage, std::size_t group_items) {
-  constexpr std::size_t most_turns_alone = 4;
-  const std::size_t turns = round_up(stage.range.items(), group_items) / group_items;
-  return turns <= most_turns_alone && !stage.cooperates ? 1 : turns;
+  constexpr std::size_t most_iterations_alone = 4;
+  const std::size_t iterations = round_up(stage.range.items(), group_items) / group_items;
+  return iterations <= most_iterations_alone && !stage.cooperates ? 1 : iterations;
 }
 
 void check_constants(const LoopDescription& loop, const KernelDescription& description,

@@ -168,11 +168,11 @@ DeviceMemory plan_memory(const LoopDescription& loop, const std::vector<Job>& jo
   return memory;
 }
 
-/// Deals moves to lanes. Each waits for whatever has touched its memory before it in the one order
-/// of all moves, so lanes cannot wait for each other in a circle.
-class LaneDealer {
+/// Assigns moves to lanes. Each waits for whatever has touched its memory before it in the one
+/// order of all moves, so lanes cannot wait for each other in a circle.
+class LaneAssigner {
  public:
-  LaneDealer(const std::vector<Job>& jobs, StepPlan& plan) : jobs_(jobs), plan_(plan) {}
+  LaneAssigner(const std::vector<Job>& jobs, StepPlan& plan) : jobs_(jobs), plan_(plan) {}
 
   void add(const Move& move) {
     const auto [entry, is_new] = lanes_.try_emplace({move.device, move.track}, plan_.lanes.size());
@@ -222,24 +222,24 @@ class LaneDealer {
 
   /// Neither of a pair may overlap with a third kernel, which the schedule has not foreseen.
   void keep_pairs_together(const Move& move) {
-    Turns& turns = turns_[move.device];
+    RecentLaunches& recent = recent_[move.device];
     const bool is_beside = move.track == Track::beside;
-    if (const auto earlier = is_beside ? turns.before_last : turns.beside) {
+    if (const auto earlier = is_beside ? recent.before_last : recent.beside) {
       follow(*earlier);
     }
-    if (is_beside && turns.last) {
-      const Action::Wait partner = places_[*turns.last];
+    if (is_beside && recent.last) {
+      const Action::Wait partner = places_[*recent.last];
       plan_.lanes[places_.back().lane].actions.back().partner = partner;
       plan_.lanes[partner.lane].actions[partner.actions - 1].has_follower = true;
     }
     if (is_beside) {
-      turns.beside = places_.size() - 1;
+      recent.beside = places_.size() - 1;
     } else {
-      turns.before_last = std::exchange(turns.last, places_.size() - 1);
+      recent.before_last = std::exchange(recent.last, places_.size() - 1);
     }
   }
 
-  struct Turns {
+  struct RecentLaunches {
     std::optional<std::size_t> before_last;
     std::optional<std::size_t> last;
     std::optional<std::size_t> beside;
@@ -253,7 +253,7 @@ class LaneDealer {
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> awaited_;
   std::map<std::pair<std::size_t, std::size_t>, graph::Hazards> slots_;
   std::map<std::size_t, graph::Hazards> on_host_;
-  std::map<std::size_t, Turns> turns_;
+  std::map<std::size_t, RecentLaunches> recent_;
 };
 
 }  // namespace
@@ -272,9 +272,9 @@ StepPlan plan_step(const LoopDescription& loop, const std::vector<Job>& jobs,
   for (std::size_t device = 0; device < copies_aside.size(); ++device) {
     plan.memories.push_back(plan_memory(loop, jobs, moves, device));
   }
-  LaneDealer dealer(jobs, plan);
+  LaneAssigner assigner(jobs, plan);
   for (const Move& move : moves) {
-    dealer.add(move);
+    assigner.add(move);
   }
   return plan;
 }

@@ -44,9 +44,9 @@ inline double ready_time(const std::vector<Link>& inputs, const std::vector<Fini
   return ready;
 }
 
-class Board {
+class PartialSchedule {
  public:
-  Board(const TaskGraph& graph, const Topology& topology);
+  PartialSchedule(const TaskGraph& graph, const Topology& topology);
 
   /// The first place, in a gap or at the end, for the task or for one of its parts.
   Placement earliest(std::size_t task, std::size_t processor, std::size_t parts = 1) const;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The devices of a run. The program sees only the first, its home; each other has a context of
-// ours.
+// The devices of a run. The program sees only the first, the primary device; each other has a
+// context of ours.
 
 #include <map>
 #include <memory>
@@ -41,13 +41,13 @@ struct Member {
 };
 
 /// A context and our own queue in it, which is made at its first use.
-class Lane {
+class ContextQueue {
  public:
-  Lane(const opencl::Dispatch& calls, cl_context context, cl_device_id device)
+  ContextQueue(const opencl::Dispatch& calls, cl_context context, cl_device_id device)
       : calls_(calls), context_(context), device_(device) {}
-  Lane(const Lane&) = delete;
-  Lane& operator=(const Lane&) = delete;
-  ~Lane();
+  ContextQueue(const ContextQueue&) = delete;
+  ContextQueue& operator=(const ContextQueue&) = delete;
+  ~ContextQueue();
 
   cl_context context() const {
     return context_;
@@ -62,26 +62,26 @@ class Lane {
   cl_command_queue queue_ = nullptr;
 };
 
-class Fleet {
+class DeviceSet {
  public:
-  Fleet(const opencl::Dispatch& next, SpreadChannel& shared) : calls(next), channel(shared) {}
+  DeviceSet(const opencl::Dispatch& next, SpreadChannel& shared) : calls(next), channel(shared) {}
 
   /// Empty if a device cannot be found in this process. The first call asks the driver.
   const std::vector<Member>& members();
-  /// Device 0's is `home`, which lies in the program's own context.
-  Lane& lane(std::size_t device, Lane& home);
+  /// Device 0's is `primary`, which lies in the program's own context.
+  ContextQueue& queue_on(std::size_t device, ContextQueue& primary);
   /// Counts a launch in the run's summary. An empty reason means that it was split. Gives the
   /// entry, or null if there is no room for it.
   SpreadTally* tally(const std::string& kernel, std::string_view reason);
 
-  /// For launches at home that were not timed. Under the turn.
+  /// For launches on the primary device that were not timed. Hold the launch-order lock.
   void add_untimed(double seconds);
 
   const opencl::Dispatch calls;
   SpreadChannel& channel;
   /// The times of copies to and from each device, by their bytes.
   std::array<choice::History, most_devices> transfers;
-  /// By a device's identity. Under the turn.
+  /// By a device's identity. Hold the launch-order lock.
   std::map<std::string, access::DriverMacros> macros;
 
  private:
@@ -90,7 +90,7 @@ class Fleet {
   Nanoseconds counted_until_ = monotonic_now();
   std::once_flag found_;
   std::vector<Member> members_;
-  std::array<std::unique_ptr<Lane>, most_devices> lanes_;
+  std::array<std::unique_ptr<ContextQueue>, most_devices> queues_;
 };
 
 }  // namespace tactus::multidevice

@@ -1,16 +1,17 @@
-#include "rtexec/graphs/schedulers/board.hpp"
+#include "rtexec/graphs/schedulers/partial_schedule.hpp"
 
 #include <cmath>
 
 namespace tactus::schedule {
 
-Board::Board(const TaskGraph& graph, const Topology& topology)
+PartialSchedule::PartialSchedule(const TaskGraph& graph, const Topology& topology)
     : graph_(graph),
       topology_(topology),
       gaps_(graph.processors.size(), {Gap{0, INFINITY}}),
       finishes_(graph.tasks.size()) {}
 
-Placement Board::earliest(std::size_t task, std::size_t processor, std::size_t parts) const {
+Placement PartialSchedule::earliest(std::size_t task, std::size_t processor,
+                                    std::size_t parts) const {
   const double ready = ready_time(topology_.before[task], finishes_, processor);
   const double length = graph_.tasks[task].cost_of_part(processor, parts);
   auto gap = std::ranges::lower_bound(gaps_[processor], ready + length, {}, &Gap::end);
@@ -21,7 +22,7 @@ Placement Board::earliest(std::size_t task, std::size_t processor, std::size_t p
   return {task, processor, start, start + length};
 }
 
-void Board::place(const Placement& placement) {
+void PartialSchedule::place(const Placement& placement) {
   std::vector<Gap>& gaps = gaps_[placement.processor];
   auto gap = std::ranges::lower_bound(gaps, placement.end, {}, &Gap::end);
   const Gap earlier{gap->start, placement.start};

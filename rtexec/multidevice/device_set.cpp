@@ -1,4 +1,4 @@
-#include "rtexec/multidevice/fleet.hpp"
+#include "rtexec/multidevice/device_set.hpp"
 
 #include <unistd.h>
 
@@ -39,13 +39,13 @@ void check(const char* call, cl_int code) {
   }
 }
 
-Lane::~Lane() {
+ContextQueue::~ContextQueue() {
   if (queue_ != nullptr) {
     calls_.clReleaseCommandQueue(queue_);
   }
 }
 
-cl_command_queue Lane::queue() {
+cl_command_queue ContextQueue::queue() {
   if (queue_ == nullptr) {
     cl_int code = CL_SUCCESS;
     queue_ = calls_.clCreateCommandQueue(context_, device_, CL_QUEUE_PROFILING_ENABLE, &code);
@@ -54,7 +54,7 @@ cl_command_queue Lane::queue() {
   return queue_;
 }
 
-std::vector<Member> Fleet::find_members() const {
+std::vector<Member> DeviceSet::find_members() const {
   const auto all = device::opencl::list_all(calls);
   std::vector<Member> members;
   for (unsigned place = 0; place < channel.device_count; ++place) {
@@ -74,7 +74,7 @@ std::vector<Member> Fleet::find_members() const {
   return members;
 }
 
-const std::vector<Member>& Fleet::members() {
+const std::vector<Member>& DeviceSet::members() {
   std::call_once(found_, [this] {
     attempt([&] { members_ = find_members(); });
     if (members_.empty()) {
@@ -85,11 +85,11 @@ const std::vector<Member>& Fleet::members() {
   return members_;
 }
 
-Lane& Fleet::lane(std::size_t device, Lane& home) {
+ContextQueue& DeviceSet::queue_on(std::size_t device, ContextQueue& primary) {
   if (device == 0) {
-    return home;
+    return primary;
   }
-  if (lanes_.at(device) == nullptr) {
+  if (queues_.at(device) == nullptr) {
     const Member& member = members_[device];
     const std::array<cl_context_properties, 3> properties{
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(member.platform), 0};
@@ -97,13 +97,13 @@ Lane& Fleet::lane(std::size_t device, Lane& home) {
     cl_context context =
         calls.clCreateContext(properties.data(), 1, &member.device, nullptr, nullptr, &code);
     check("clCreateContext", code);
-    lanes_[device] = std::make_unique<Lane>(calls, context, member.device);
+    queues_[device] = std::make_unique<ContextQueue>(calls, context, member.device);
   }
-  return *lanes_[device];
+  return *queues_[device];
 }
 
 // A timed launch includes the wait for it, so short ones would add up to more time than has passed.
-void Fleet::add_untimed(double seconds) {
+void DeviceSet::add_untimed(double seconds) {
   // How far the program may have run ahead of its queue, or fallen behind it.
   constexpr std::chrono::milliseconds slack(30);
   const Nanoseconds now = monotonic_now();
@@ -113,7 +113,7 @@ void Fleet::add_untimed(double seconds) {
   channel.devices[0].busy_nanoseconds += (counted_until_ - from).count();
 }
 
-SpreadTally* Fleet::tally(const std::string& kernel, std::string_view reason) {
+SpreadTally* DeviceSet::tally(const std::string& kernel, std::string_view reason) {
   ++channel.launches;
   channel.launches_split += reason.empty() ? 1 : 0;
   const std::uint64_t key = (digest(kernel) * 31 + digest(reason)) | 1;

@@ -90,7 +90,9 @@ tactus_module(rtexec
 add_library(tactus SHARED $<TARGET_OBJECTS:tactus_rtexec>)
 add_library(Tactus::tactus ALIAS tactus)
 target_link_libraries(tactus PRIVATE tactus_techniques)
-target_link_options(tactus PRIVATE LINKER:--exclude-libs,ALL)
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/loop/api/exports.map")
+target_link_options(tactus PRIVATE "LINKER:--version-script=${exports}")
+set_target_properties(tactus PROPERTIES LINK_DEPENDS "${exports}")
 target_compile_features(tactus PUBLIC cxx_std_20)
 target_include_directories(tactus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

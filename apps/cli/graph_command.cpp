@@ -13,6 +13,7 @@
 #include "rtexec/graphs/extraction/kernel_effects.hpp"
 #include "rtexec/graphs/schedulers/gantt.hpp"
 #include "rtexec/graphs/schedulers/topology.hpp"
+#include "rtexec/loop/choose_technique.hpp"
 #include "rtexec/loop/spec/loop_spec.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/techniques/scheduled/pipeline.hpp"

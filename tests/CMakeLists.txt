@@ -42,6 +42,7 @@ add_google_test(contract_tests LABEL device
           contract/arguments_test.cpp contract/coherence_test.cpp contract/macros_test.cpp
           contract/random_loop.cpp contract/random_loop_test.cpp
   USES tactus_rtexec tactus_sim OpenCL::OpenCL)
+target_compile_definitions(contract_tests PRIVATE TACTUS_HAS_CLANG=$<TARGET_EXISTS:tactus_clang>)
 foreach(counted malloc calloc realloc aligned_alloc pthread_mutex_lock pthread_mutex_trylock
                 pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_once __cxa_guard_acquire)
   target_link_options(contract_tests PRIVATE LINKER:--wrap=${counted})
@@ -99,6 +100,10 @@ target_link_libraries(pointer_loader PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(pointer_loader PUBLIC "${PROJECT_SOURCE_DIR}")
 add_executable(pointer_host hosts/pointer_host.cpp)
 target_link_libraries(pointer_host PRIVATE pointer_loader)
+
+add_library(virtual_clock MODULE hosts/virtual_clock.cpp)
+set_target_properties(virtual_clock PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Workloads over third-party libraries. Their tests are skipped, saying so, where one is absent.
 find_path(VIENNACL_INCLUDE_DIR viennacl/vector.hpp)

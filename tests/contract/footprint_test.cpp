@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "core/base/clang_helper.hpp"
 #include "rtexec/kernels/access/footprint.hpp"
 #include "rtexec/kernels/access/summaries.hpp"
 #include "tactus/error.hpp"
@@ -52,10 +51,8 @@ bool has_word(const ByteRanges& ranges, std::size_t word) {
 class Footprints : public testing::Test {
  protected:
   void SetUp() override {
-    try {
-      need_helper();
-    } catch (const Error& error) {
-      GTEST_SKIP() << error.what();
+    if (!TACTUS_HAS_CLANG) {
+      GTEST_SKIP() << "this build has no Clang";
     }
     program_ = summary_of({host::kernel_source()});
     ASSERT_EQ(program_.failure, "");

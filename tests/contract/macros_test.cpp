@@ -1,6 +1,5 @@
 // A source must mean the same with our id functions as it does with the device's own.
 
-#include "core/base/clang_helper.hpp"
 #include "core/base/files.hpp"
 #include "tactus/tasks.hpp"
 #include "tests/contract/test_device.hpp"
@@ -97,10 +96,8 @@ TEST_P(UsersMacros, TheDriverSaysWhichItDefines) {
   if (device_id() != "cl:0") {
     GTEST_SKIP() << "two drivers may define other macros, and so mean other things";
   }
-  try {
-    need_helper();
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
+  if (!TACTUS_HAS_CLANG) {
+    GTEST_SKIP() << "this build has no Clang";
   }
   LoopDescription loop{.source = R"(
 #define PASTED(name) __##name##__

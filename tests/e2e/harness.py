@@ -1,6 +1,7 @@
 """What the end-to-end tests share. CTest sets the variables that it reads."""
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -110,12 +111,11 @@ class Case(unittest.TestCase):
             self.skipTest("it takes two devices, or a CPU device of two cores")
         return ["cl:0@0", "cl:0@1"]
 
-    def assertThermostatWorks(self, output):
-        self.assertRegex(output, r"^-?[\d.]+ degrees, \d+ misses\n$")
-        degrees, _, misses, _ = output.split()
-        # A late step holds the last output, so on a busy machine the room need not settle.
-        if int(misses) < 100:
-            self.assertEqual(degrees, "21.0")
+    def assertThermostatWorks(self, program, **options):
+        # A copy, since the user may not be able to read the build.
+        shutil.copy(BUILD / "tests/libvirtual_clock.so", self.folder)
+        run = self.execute(program, environment={"LD_PRELOAD": "./libvirtual_clock.so"}, **options)
+        self.assertEqual(run.stdout, "21.0 degrees, 0 misses\n")
 
     def assertRefused(self, cause, *arguments, **options):
         self.assertIn(cause, self.tactus(*arguments, status=2, **options).stderr)

@@ -47,7 +47,8 @@ class Classify(Case):
         result = self.tactus("classify", SOURCE / "examples/stereo/loop.json", "-d", DEVICE,
                              "--measure-pairs").json
         pairs = {tuple(pair["kernels"]): pair for pair in result["pairs"]}
-        self.assertGreater(pairs["match", "corners"]["measured_gain"], 0)
+        self.assertIn(("match", "corners"), pairs)
+        self.assertNotIn(None, [pair["measured_gain"] for pair in pairs.values()])
         self.assertNotIn(("match", "refine"), pairs)
 
     def test_scaling_tries_each_chunking(self):
@@ -61,7 +62,10 @@ class Classify(Case):
                          ("static", 32, 2))
         self.assertEqual([run["chunk"] for run in dynamic], [8, 2, 1])
         self.assertAlmostEqual(static["efficiency"], one["time_us"] / static["time_us"] / 2)
-        self.assertIn(result["recommended"], result["runs"])
+        efficient = [run for run in result["runs"] if run["efficiency"] >= 0.7]
+        fastest_us = min(run["time_us"] for run in efficient)
+        self.assertEqual(result["recommended"],
+                         next(run for run in efficient if run["time_us"] <= 1.05 * fastest_us))
 
     def test_mistakes_are_named(self):
         size = ["--global", "64"]

@@ -1,5 +1,6 @@
 """Installed copies, used by a user who is not root, under paths with spaces."""
 import os
+import re
 import shlex
 import shutil
 
@@ -61,7 +62,31 @@ class Install(Case):
         (self.folder / "CMakeLists.txt").write_text(PROJECT)
         self.execute("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.execute("cmake", "--build", "build")
-        self.assertThermostatWorks(self.execute("build/outside", **self.user).stdout)
+        self.assertThermostatWorks("build/outside", **self.user)
+
+    def test_the_library_exports_what_the_headers_declare_and_no_more(self):
+        library = next(BUILD.glob("lib*/**/libtactus.so"))
+
+        def names(*options):
+            lines = self.execute("nm", "--demangle", "--defined-only", *options, library).stdout
+            return {(line[17], line[19:]) for line in lines.splitlines()}
+
+        headers = "".join(file.read_text() for file in (SOURCE / "include/tactus").iterdir())
+        declared = set(re.findall(r"(\w+)\(|class (\w+) [:{]", headers))
+        declared = {name for pair in declared for name in pair}
+
+        def is_public(symbol):
+            found = re.match(r"(?:typeinfo.* for )?(?:tactus::|(?=tactus_))([\w:~]+)", symbol)
+            return bool(found) and set(found[1].replace("~", "").split("::")) <= declared
+
+        exported = {symbol for _, symbol in names("--dynamic")}
+        self.assertEqual([symbol for symbol in exported if not is_public(symbol)], [])
+        # A lambda has braces, and a compiler's own part of a function has a dot.
+        start = r"tactus_|tactus::(Ports|Prepared|Running|load_|prepare)"
+        public = {symbol for kind, symbol in names()
+                  if kind in "Tt" and re.match(start, symbol) and not set(symbol) & set(".{")}
+        self.assertGreater(len(public), 30)
+        self.assertEqual({symbol for symbol in public - exported if is_public(symbol)}, set())
 
     def test_pkg_config(self):
         if not shutil.which("pkg-config"):

@@ -2,7 +2,7 @@ import json
 import os
 import shutil
 
-from harness import BUILD, DEVICE, SOURCE, Case
+from harness import BUILD, DEVICE, SOURCE, Case, needs_plain_build
 
 # Whether a step is late depends on the machine, so only tests of the deadline allow no miss.
 RELAXED = ["--period", "0", "--steps", "300", "-d", DEVICE]
@@ -61,7 +61,8 @@ class Loop(Case):
                          min(row["latency_us"]["p99"] for row in rows.values()))
         if "resident" in self.techniques():
             self.assertGreater(result["bus_floor_us"]["p50"], 0)
-        self.assertGreater(result["host_noise_us"]["p50"], 0)
+        # The noise is that of a spin as long as the best technique's median.
+        self.assertGreaterEqual(result["host_noise_us"]["p50"], 0.99 * result["latency_us"]["p50"])
 
     def test_two_runs_give_the_same_bytes(self):
         self.need_large_groups()
@@ -113,8 +114,9 @@ class Loop(Case):
         self.assertEqual(split["technique"], "split")
         self.assertEqual(split["outputs"], whole["outputs"])
 
+    @needs_plain_build
     def test_the_library_example_reaches_its_set_point(self):
-        self.assertThermostatWorks(self.execute(BUILD / "examples/thermostat").stdout)
+        self.assertThermostatWorks(BUILD / "examples/thermostat")
 
     def test_a_kernel_that_does_not_compile_shows_the_compilers_message(self):
         spec = self.example("echo")

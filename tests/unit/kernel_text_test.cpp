@@ -81,8 +81,10 @@ class ExampleOnCuda : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     try {
-      compile("");
+      // Without our prelude, whose faults must fail the tests.
+      cuda::compile_to_binary("", "", 90);
     } catch (const Error& error) {
+      ASSERT_THAT(error.what(), testing::ContainsRegex("install (the )?NVRTC"));
       GTEST_SKIP() << error.what();
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "allocprobe/options.hpp"
+#include "allocprobe/experiments/options.hpp"
 #include "core/formats/profile.hpp"
 
 namespace tactus::allocprobe {

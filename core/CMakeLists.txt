@@ -24,7 +24,7 @@ tactus_module(formats
   USES tactus_base tactus_model tactus_suballoc nlohmann_json::nlohmann_json)
 
 tactus_module(device
-  SOURCES device/catalog.cpp device/device.cpp device/nvml.cpp device/process_memory.cpp
+  SOURCES device/catalog/catalog.cpp device/device.cpp device/nvml.cpp device/process_memory.cpp
           device/cuda/api.cpp device/cuda/compiler.cpp device/cuda/context.cpp
           device/cuda/device.cpp device/cuda/dialect.cpp device/cuda/discovery.cpp
           device/cuda/memory.cpp

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "allocprobe/experiments/options.hpp"
 #include "allocprobe/inference/observations.hpp"
 #include "allocprobe/inference/shapes.hpp"
-#include "allocprobe/options.hpp"
 
 namespace tactus::allocprobe {
 

@@ -10,8 +10,8 @@ tactus_module(pool
           pool/cuda/allocator.cpp pool/cuda/driver.cpp pool/cuda/memory_table.cpp
           pool/cuda/stage.cpp pool/cuda/waits.cpp pool/cuda/work_order.cpp
           pool/opencl/block.cpp pool/opencl/buffer_table.cpp pool/opencl/context_pool.cpp
-          pool/opencl/farewell.cpp pool/opencl/queue_order.cpp pool/opencl/registry.cpp
-          pool/opencl/stage.cpp
+          pool/opencl/pending_destructors.cpp pool/opencl/queue_order.cpp
+          pool/opencl/registry.cpp pool/opencl/stage.cpp
   USES tactus_interpose tactus_suballoc)
 
 # For `tactus` itself, which runs it on the pool's behalf.

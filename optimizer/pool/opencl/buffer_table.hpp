@@ -1,7 +1,7 @@
 #pragma once
 
 #include "optimizer/pool/opencl/context_pool.hpp"
-#include "optimizer/pool/opencl/farewell.hpp"
+#include "optimizer/pool/opencl/pending_destructors.hpp"
 
 namespace tactus::optimizer {
 

@@ -1,4 +1,4 @@
-#include "optimizer/pool/opencl/farewell.hpp"
+#include "optimizer/pool/opencl/pending_destructors.hpp"
 
 namespace tactus::optimizer {
 namespace {

@@ -10,7 +10,8 @@ namespace {
 Path cache_path(const std::string& device_name, const std::string& driver_version,
                 std::string_view kind) {
   // A profile of format version 1 is of buffers, and is cached under the name with no kind.
-  const std::string suffix = kind == buffer_kind ? "" : fmt::format("-{}", kind);
+  const bool is_of_buffers = kind == traits_of(MemoryKind::buffer).profile_name;
+  const std::string suffix = is_of_buffers ? "" : fmt::format("-{}", kind);
   return cache_folder() /
          fmt::format("{:016x}{}.profile", digest(device_name + '\n' + driver_version), suffix);
 }

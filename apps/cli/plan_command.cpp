@@ -91,9 +91,10 @@ std::string table_of(const Plan& plan) {
   table.add(
       {"PROGRAM", "MEMORY", "CONTEXT", "BUFFERS", "SLOTS", "POOL", "LOWER BOUND", "ABOVE IT"});
   for (const PoolPlan& pool : plan.pools) {
-    table.add({pool.program, std::string(name_of(pool.memory)), std::to_string(pool.context),
-               std::to_string(pool.buffers), std::to_string(pool.slots.size()),
-               format_size(pool.pool_bytes), format_size(pool.lower_bound_bytes),
+    table.add({pool.program, std::string(traits_of(pool.memory).pool_name),
+               std::to_string(pool.context), std::to_string(pool.buffers),
+               std::to_string(pool.slots.size()), format_size(pool.pool_bytes),
+               format_size(pool.lower_bound_bytes),
                describe_gap(pool.pool_bytes, pool.lower_bound_bytes)});
   }
   return plan.pools.empty() ? "The program made no buffer that needs a pool.\n" : table.render(0);

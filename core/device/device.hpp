@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/base/clock.hpp"
+#include "core/base/memory_kinds.hpp"
 #include "core/device/memory_counter.hpp"
 
 namespace tactus::device {
@@ -55,21 +56,7 @@ struct [[nodiscard]] Status {
 /// Turns a failed status into an Error, for code that may throw.
 void check(Status status);
 
-enum class MemoryKind {
-  device,
-  /// Addressed by host and device alike. Whether it is coherent has to be tested.
-  shared,
-  // OpenCL's other kinds.
-  host_pointer,
-  svm,
-  image,
-  /// Locked pages of the host, which a queue copies to and from without a stop on the way.
-  pinned,
-  // CUDA's other kinds.
-  managed,
-  stream_ordered,
-  pitched,
-};
+using tactus::MemoryKind;
 
 /// The size of a request. Only images and pitched memory have more than one row.
 struct Shape {

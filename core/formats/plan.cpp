@@ -13,13 +13,24 @@ namespace {
 
 constexpr unsigned plan_version = 2;
 
-// In the order of PoolMemory and of KernelAccess.
-const std::vector<std::string_view> memory_names{"opencl", "cuda-device", "cuda-pinned"};
+// In the order of KernelAccess.
 const std::vector<std::string_view> access_names{"any", "read-only", "write-only"};
 
 bool is_set(const JsonField& field, std::string_view key) {
   const std::optional<JsonField> flag = field.find(key);
   return flag && flag->flag();
+}
+
+MemoryKind read_pooled_kind(const JsonField& field) {
+  std::vector<std::string_view> names;
+  std::vector<MemoryKind> kinds;
+  for (const MemoryTraits& traits : memory_kinds) {
+    if (traits.has_pool()) {
+      names.push_back(traits.pool_name);
+      kinds.push_back(traits.kind);
+    }
+  }
+  return kinds[field.choice(names)];
 }
 
 PoolPlan read_pool(const JsonField& field) {
@@ -33,7 +44,7 @@ PoolPlan read_pool(const JsonField& field) {
       .buffers = field.at("buffers").count(),
   };
   if (const auto memory = field.find("memory")) {
-    pool.memory = static_cast<PoolMemory>(memory->choice(memory_names));
+    pool.memory = read_pooled_kind(*memory);
   }
   // The offsets run on over the unused end of each block.
   std::uint64_t extent = pool.pool_bytes;
@@ -62,10 +73,6 @@ std::uint64_t Plan::largest_total(std::uint64_t PoolPlan::*field) const {
     largest = std::max(largest, totals[pool.program]);
   }
   return largest;
-}
-
-std::string_view name_of(PoolMemory memory) {
-  return memory_names.at(static_cast<std::size_t>(memory));
 }
 
 Plan load_plan(const Path& path) {
@@ -111,7 +118,7 @@ void save_plan(const Path& path, const Plan& plan) {
     document["pools"].push_back(
         {{"program", pool.program},
          {"context", pool.context},
-         {"memory", name_of(pool.memory)},
+         {"memory", traits_of(pool.memory).pool_name},
          {"pool_bytes", pool.pool_bytes},
          {"block_bytes", pool.block_bytes == 0 ? Json(nullptr) : Json(pool.block_bytes)},
          {"lower_bound_bytes", pool.lower_bound_bytes},

@@ -14,7 +14,7 @@ struct PoolPlan {
   std::string program;
   /// The context's place among those of its process that made such buffers, from 0.
   std::uint32_t context = 0;
-  PoolMemory memory = PoolMemory::opencl;
+  MemoryKind memory = MemoryKind::buffer;
   /// Of several blocks, each counts up to the end of its highest slot.
   std::uint64_t pool_bytes = 0;
   /// No slot crosses a multiple of this, the device's largest buffer. Zero if one block holds all.
@@ -45,8 +45,6 @@ struct Plan {
   /// The sum of a field over the pools of each program, and of those sums the largest.
   std::uint64_t largest_total(std::uint64_t PoolPlan::*field) const;
 };
-
-std::string_view name_of(PoolMemory memory);
 
 Plan load_plan(const Path& path);
 void save_plan(const Path& path, const Plan& plan);

@@ -80,7 +80,7 @@ struct ChannelPool {
   /// The digest of the executable's file name.
   std::uint64_t program;
   std::uint64_t context;
-  PoolMemory memory;
+  MemoryKind memory;
   std::uint64_t pool_bytes;
   std::uint64_t block_bytes;
   ChannelList<Slot> slots;

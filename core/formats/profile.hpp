@@ -8,16 +8,10 @@
 
 #include "core/base/clock.hpp"
 #include "core/base/files.hpp"
+#include "core/base/memory_kinds.hpp"
 #include "core/formats/properties.hpp"
 
 namespace tactus {
-
-/// The names of the kinds of memory that a trace's allocations are matched to.
-constexpr std::string_view buffer_kind = "buffer";
-constexpr std::string_view host_pointer_kind = "alloc-host-ptr";
-constexpr std::string_view svm_kind = "svm";
-constexpr std::string_view image_kind = "image";
-constexpr std::string_view cuda_device_kind = "device";
 
 struct Finding {
   bool known = false;
@@ -68,7 +62,7 @@ struct Latency {
 struct Profile {
   std::string device_name;
   std::string driver_version;
-  std::string kind{buffer_kind};
+  std::string kind{traits_of(MemoryKind::buffer).profile_name};
   /// What the probe took for "real bytes".
   std::string counter;
   /// An unknown property has the value that explained the experiments best, or its default.

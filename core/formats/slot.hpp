@@ -16,9 +16,6 @@ struct Slot {
   bool operator==(const Slot&) const = default;
 };
 
-enum class PoolMemory : std::uint64_t { opencl, cuda_device, cuda_pinned };
-constexpr std::size_t pool_memories = 3;
-
 /// Buffers are known at run time by what they are asked for with.
 struct MirrorClass {
   std::uint64_t size_bytes = 0;

@@ -110,7 +110,7 @@ void read_allocation(Process& process, Cursor& payload) {
   payload.require(
       record.context < process.contexts.size() && record.stack < process.frames.size() &&
           record.parent <= process.allocations.size() &&
-          static_cast<std::size_t>(record.kind) < memory_kinds &&
+          index_of(record.kind) < memory_kinds.size() && traits_of(record.kind).is_traced() &&
           record.storage <= Storage::parent && record.kernel_access <= KernelAccess::write_only,
       "an allocation is malformed");
   process.allocations.push_back({.made = record});

@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/base/memory_kinds.hpp"
+
 namespace tactus::trace {
 
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
@@ -108,29 +110,6 @@ struct ContextRecord {
   std::uint64_t max_allocation_bytes;
   std::uint64_t shares_host_memory;
 };
-
-enum class MemoryKind : std::uint8_t {
-  buffer,
-  sub_buffer,
-  image,
-  svm,
-  // CUDA's.
-  device,
-  pinned,
-  registered,
-  managed,
-  pitched,
-  stream_ordered,
-  virtual_memory,
-};
-
-constexpr std::size_t memory_kinds = static_cast<std::size_t>(MemoryKind::virtual_memory) + 1;
-
-/// Whether the host can use it without a call that we would see.
-constexpr bool is_host_visible(MemoryKind kind) {
-  return kind == MemoryKind::svm || kind == MemoryKind::pinned || kind == MemoryKind::registered ||
-         kind == MemoryKind::managed;
-}
 
 /// Where an allocation's bytes live.
 enum class Storage : std::uint8_t {

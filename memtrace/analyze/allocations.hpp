@@ -9,41 +9,22 @@
 
 namespace tactus::memtrace {
 
-struct KindNames {
-  std::string_view key;
-  std::string_view noun;
-  /// The kind of profile that describes it.
-  std::string_view profile;
-};
-
-/// In the order of trace::MemoryKind.
-constexpr std::array<KindNames, trace::memory_kinds> kind_names{{
-    {"buffer", "buffer", buffer_kind},
-    {"sub_buffer", "sub-buffer", buffer_kind},
-    {"image", "image", image_kind},
-    {"svm", "SVM region", svm_kind},
-    {"device", "device buffer", cuda_device_kind},
-    {"pinned", "pinned buffer", "pinned"},
-    {"registered", "registered buffer", "pinned"},
-    {"managed", "managed buffer", "managed"},
-    {"pitched", "pitched buffer", "pitched"},
-    {"stream_ordered", "stream-ordered buffer", "stream-ordered"},
-    {"virtual", "virtual-memory block", cuda_device_kind},
-}};
-
-inline const KindNames& names_of(trace::MemoryKind kind) {
-  return kind_names.at(static_cast<std::size_t>(kind));
-}
-
 inline std::string_view ordinary_kind(const trace::Context& context) {
-  return context.api == trace::Api::cuda ? cuda_device_kind : buffer_kind;
+  switch (context.api) {
+    case trace::Api::cuda:
+      return traits_of(MemoryKind::device).profile_name;
+    case trace::Api::opencl:
+      break;
+  }
+  return traits_of(MemoryKind::buffer).profile_name;
 }
 
 inline std::string_view profile_kind(const trace::Allocation& allocation) {
   const trace::AllocationRecord& made = allocation.made;
-  const bool is_special_buffer =
-      made.kind == trace::MemoryKind::buffer && made.storage == trace::Storage::special;
-  return is_special_buffer ? host_pointer_kind : names_of(made.kind).profile;
+  if (made.kind == MemoryKind::buffer && made.storage == trace::Storage::special) {
+    return traits_of(MemoryKind::host_pointer).profile_name;
+  }
+  return traits_of(made.kind).profile_name;
 }
 
 /// The bytes that it adds: none for a sub-buffer, or for an image over a buffer.
@@ -64,7 +45,7 @@ inline bool takes_driver_memory(const trace::Process& process,
   const trace::AllocationRecord& made = allocation.made;
   const bool used_in_place =
       made.storage == trace::Storage::program &&
-      (process.contexts[made.context].is_cpu || made.kind == trace::MemoryKind::registered);
+      (process.contexts[made.context].is_cpu || made.kind == MemoryKind::registered);
   return !used_in_place && made.storage != trace::Storage::parent;
 }
 

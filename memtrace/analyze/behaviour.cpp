@@ -23,8 +23,8 @@ Tally tally_of(const ExtentRecord& run) {
 /// into the next.
 bool has_unseen_uses(const Allocation& allocation) {
   const trace::AllocationRecord& made = allocation.made;
-  return trace::is_host_visible(made.kind) || made.storage == trace::Storage::program ||
-         made.storage == trace::Storage::special || made.kind == trace::MemoryKind::virtual_memory;
+  return traits_of(made.kind).is_host_visible || made.storage == trace::Storage::program ||
+         made.storage == trace::Storage::special || made.kind == MemoryKind::virtual_memory;
 }
 
 bool only_allocates(const std::string& call) {

@@ -95,16 +95,15 @@ class ProcessMemory {
     const std::uint32_t owner = is_per_process ? 0 : allocation.made.context;
     const Profile& ordinary = *profile_for_(context, ordinary_kind(context));
     knows_fixed_ = knows_fixed_ && ordinary.knows(&model::Rules::context_bytes);
-    const bool may_be_lazy = allocation.made.kind < trace::MemoryKind::svm;
     return {
         &allocators_.try_emplace({owner, profile}, profile->rules).first->second,
-        profile->rules.lazy && may_be_lazy,
+        profile->rules.lazy && traits_of(allocation.made.kind).may_be_lazy,
         &unpaid_bytes_.try_emplace({owner, &ordinary}, ordinary.rules.context_bytes).first->second};
   }
 
   const Process& process_;
   const ProfileFor& profile_for_;
-  std::map<std::tuple<std::uint32_t, trace::MemoryKind, trace::Storage>, Home> homes_;
+  std::map<std::tuple<std::uint32_t, MemoryKind, trace::Storage>, Home> homes_;
   std::map<Owner, model::AllocatorModel> allocators_;
   std::map<Owner, std::uint64_t> unpaid_bytes_;
   std::uint64_t paid_bytes_ = 0;

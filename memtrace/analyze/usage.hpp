@@ -14,7 +14,7 @@ using ProfileFor = std::function<const Profile*(const trace::Context&, std::stri
 /// A trace's totals, over all its processes.
 struct Usage {
   std::uint64_t allocations = 0;
-  std::array<std::uint64_t, trace::memory_kinds> by_kind{};
+  std::array<std::uint64_t, memory_kinds.size()> by_kind{};
   /// Those for which the driver had to find memory.
   std::uint64_t driver_allocations = 0;
   std::uint64_t commands = 0;

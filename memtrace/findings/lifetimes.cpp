@@ -58,7 +58,7 @@ void detect_churn(const Subject& subject, Ledger& ledger) {
     }
     SiteHistory& site = sites[subject.site_of(allocation)];
     // Stream-ordered memory comes from a pool already, and is meant for this.
-    if (allocation.made.kind != trace::MemoryKind::stream_ordered) {
+    if (allocation.made.kind != MemoryKind::stream_ordered) {
       note_repeat(allocation, site);
     }
     // At the same point of five iterations, so that what one holds for a while cancels out.

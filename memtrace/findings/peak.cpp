@@ -137,7 +137,7 @@ class PeakStudy {
     std::vector<std::uint64_t> by_end = by_start;
     std::ranges::sort(by_start, {}, [&](std::uint64_t id) { return at(id).first_use; });
     std::ranges::sort(by_end, {}, [&](std::uint64_t id) { return at(id).last_use; });
-    using Sort = std::pair<std::uint32_t, trace::MemoryKind>;
+    using Sort = std::pair<std::uint32_t, MemoryKind>;
     const auto sort_of = [&](std::uint64_t id) {
       return Sort(at(id).made.context, at(id).made.kind);
     };

@@ -11,7 +11,6 @@ using cuda::Call;
 using cuda::Meaning;
 using cuda::Result;
 using cuda::success;
-using trace::MemoryKind;
 using trace::Storage;
 
 }  // namespace
@@ -22,10 +21,11 @@ Result CudaStage::allocate(const Call& call, MemoryKind kind) {
   if (result != success) {
     return result;
   }
-  NewAllocation made{.size_bytes = call.argument<std::size_t>(1),
-                     .kind = kind,
-                     .storage = trace::is_host_visible(kind) ? Storage::special : Storage::device,
-                     .lap = watch.stop()};
+  NewAllocation made{
+      .size_bytes = call.argument<std::size_t>(1),
+      .kind = kind,
+      .storage = traits_of(kind).is_host_visible ? Storage::special : Storage::device,
+      .lap = watch.stop()};
   if (kind == MemoryKind::registered) {
     made.memory = call.argument<Handle>(0);
     made.storage = Storage::program;
@@ -48,9 +48,9 @@ Result CudaStage::allocate(const Call& call, MemoryKind kind) {
 }
 
 // Recorded first: once the driver has it back, another thread may be given the same address.
-Result CudaStage::free(const Call& call, Kinds kinds) {
+Result CudaStage::free(const Call& call, MemoryKind kind) {
   const Stopwatch watch;
-  const Ticket ticket = recorder_.freed(call.argument<Handle>(0), kinds, watch.start_time());
+  const Ticket ticket = recorder_.freed(call.argument<Handle>(0), kind, watch.start_time());
   const Result result = call.forward();
   recorder_.cost(ticket, watch.stop().call_ns);
   return result;
@@ -151,12 +151,11 @@ Result CudaStage::serve(const Call& call) {
     case Meaning::register_host:
       return allocate(call, MemoryKind::registered);
     case Meaning::free_device:
-      return free(call, {MemoryKind::device, MemoryKind::pitched, MemoryKind::managed,
-                         MemoryKind::stream_ordered});
+      return free(call, MemoryKind::device);
     case Meaning::free_pinned:
-      return free(call, {MemoryKind::pinned});
+      return free(call, MemoryKind::pinned);
     case Meaning::unregister_host:
-      return free(call, {MemoryKind::registered});
+      return free(call, MemoryKind::registered);
     case Meaning::release_handle:
       recorder_.released(call.argument<Handle>(0));
       return call.forward();

@@ -24,10 +24,8 @@ class CudaStage final : public cuda::Stage {
   }
 
  private:
-  using Kinds = std::initializer_list<trace::MemoryKind>;
-
-  cuda::Result allocate(const cuda::Call& call, trace::MemoryKind kind);
-  cuda::Result free(const cuda::Call& call, Kinds kinds);
+  cuda::Result allocate(const cuda::Call& call, MemoryKind kind);
+  cuda::Result free(const cuda::Call& call, MemoryKind kind);
   cuda::Result transfer(const cuda::Call& call);
   void note_escape(const cuda::Call& call, int argument);
   void note_lifetimes(const cuda::Call& call);

@@ -7,14 +7,12 @@
 namespace tactus::memtrace {
 namespace {
 
-using trace::MemoryKind;
-
 std::uintptr_t number_of(Handle address) {
   return reinterpret_cast<std::uintptr_t>(address);
 }
 
 bool is_known_by_address(MemoryKind kind) {
-  return kind >= MemoryKind::svm && kind != MemoryKind::virtual_memory;
+  return traits_of(kind).freed_as.has_value();
 }
 
 }  // namespace
@@ -55,9 +53,7 @@ Found LiveTable::search(std::uintptr_t address) const {
   if (address - start >= region.size_bytes) {
     return {};
   }
-  const bool is_on_host =
-      region.kind == MemoryKind::pinned || region.kind == MemoryKind::registered;
-  return {region.id, address - start, !is_on_host};
+  return {region.id, address - start, !traits_of(region.kind).is_on_host};
 }
 
 CommandKind LiveTable::settle_direction(const Command& command) const {
@@ -88,9 +84,9 @@ std::optional<Live> LiveTable::release(Handle memory) {
   return gone;
 }
 
-std::uint64_t LiveTable::free(Handle address, std::initializer_list<MemoryKind> kinds) {
+std::uint64_t LiveTable::free(Handle address, MemoryKind freed_as) {
   const auto found = regions_.find(number_of(address));
-  if (found == regions_.end() || std::ranges::find(kinds, found->second.kind) == kinds.end()) {
+  if (found == regions_.end() || traits_of(found->second.kind).freed_as != freed_as) {
     return 0;
   }
   const std::uint64_t id = found->second.id;
@@ -104,9 +100,7 @@ std::vector<std::uint64_t> LiveTable::free_all_of(Handle context) {
   std::vector<std::uint64_t> ids;
   std::erase_if(regions_, [&](const auto& entry) {
     const Live& region = entry.second;
-    // These two belong to the device, and outlive the context that asked for them.
-    const bool stays = region.context != context || region.kind == MemoryKind::stream_ordered ||
-                       region.kind == MemoryKind::virtual_memory;
+    const bool stays = region.context != context || traits_of(region.kind).outlives_context;
     if (!stays) {
       ids.push_back(region.id);
     }

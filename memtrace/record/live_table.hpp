@@ -12,7 +12,7 @@ namespace tactus::memtrace {
 struct Live {
   std::uint64_t id = 0;
   std::uint64_t size_bytes = 0;
-  trace::MemoryKind kind = trace::MemoryKind::buffer;
+  MemoryKind kind = MemoryKind::buffer;
   Handle context = nullptr;
   /// Whether Tactus made it, as it does a pool's block.
   bool is_own = false;
@@ -39,8 +39,8 @@ class LiveTable {
   void retain(Handle memory);
   /// Gives the allocation if that was its last reference.
   std::optional<Live> release(Handle memory);
-  /// Gives the id, or 0 if nothing of those kinds starts there.
-  std::uint64_t free(Handle address, std::initializer_list<trace::MemoryKind> kinds);
+  /// Gives the id, or 0 if nothing that is freed as that kind starts there.
+  std::uint64_t free(Handle address, MemoryKind freed_as);
   std::vector<std::uint64_t> free_all_of(Handle context);
   /// Forgets those that Tactus made, and gives their ids.
   std::vector<std::uint64_t> remove_own();

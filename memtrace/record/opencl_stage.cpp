@@ -14,7 +14,6 @@ namespace {
 
 using device::opencl::query;
 using opencl::Dispatch;
-using trace::MemoryKind;
 using trace::Storage;
 
 Storage storage_of(cl_mem_flags flags, bool has_properties) {
@@ -256,7 +255,7 @@ class TraceStage {
   }
 
   static void svm_free(cl_context context, void* address) {
-    recorder().freed(address, {MemoryKind::svm});
+    recorder().freed(address, MemoryKind::svm);
     next().clSVMFree(context, address);
   }
 
@@ -266,7 +265,7 @@ class TraceStage {
                                  void* user_data, cl_uint wait_count, const cl_event* waits,
                                  cl_event* event) {
     for (cl_uint index = 0; own_free == nullptr && addresses != nullptr && index < count; ++index) {
-      recorder().freed(addresses[index], {MemoryKind::svm});
+      recorder().freed(addresses[index], MemoryKind::svm);
     }
     return next().clEnqueueSVMFree(queue, count, addresses, own_free, user_data, wait_count, waits,
                                    event);

@@ -37,7 +37,7 @@ std::uint64_t Recorder::Image::release(Handle memory, bool& written) {
   if (!gone) {
     return 0;
   }
-  const bool fits = gone->kind == trace::MemoryKind::virtual_memory
+  const bool fits = gone->kind == MemoryKind::virtual_memory
                         ? file.append(trace::FreeRecord{next_time(), gone->id})
                         : file.append(trace::ReleaseRecord{next_time(), gone->id});
   written = written && fits;
@@ -172,11 +172,10 @@ Ticket Recorder::released(Handle memory) noexcept {
   return ticket;
 }
 
-Ticket Recorder::freed(Handle address, std::initializer_list<trace::MemoryKind> kinds,
-                       std::uint64_t time) noexcept {
+Ticket Recorder::freed(Handle address, MemoryKind freed_as, std::uint64_t time) noexcept {
   Ticket ticket = 0;
   record([&](Image& image) {
-    const std::uint64_t id = image.live.free(address, kinds);
+    const std::uint64_t id = image.live.free(address, freed_as);
     if (id == 0) {
       return true;
     }

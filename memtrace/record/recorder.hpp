@@ -25,7 +25,7 @@ struct NewAllocation {
   /// The allocation whose memory it uses, if there is one.
   Use parent;
   std::uint64_t size_bytes = 0;
-  trace::MemoryKind kind = trace::MemoryKind::buffer;
+  MemoryKind kind = MemoryKind::buffer;
   trace::Storage storage = trace::Storage::device;
   bool initialised = false;
   trace::KernelAccess kernel_access = trace::KernelAccess::any;
@@ -59,9 +59,8 @@ class Recorder {
   /// Returns 0 unless that was the last reference. Virtual memory is then destroyed too.
   Ticket released(Handle memory) noexcept;
   /// Memory that is known by its address has no references: it is released and destroyed at once.
-  /// Nothing happens unless it is of one of the kinds that the call can free.
-  Ticket freed(Handle address, std::initializer_list<trace::MemoryKind> kinds,
-               std::uint64_t time = 0) noexcept;
+  /// Nothing happens unless it is of a kind that the call can free.
+  Ticket freed(Handle address, MemoryKind freed_as, std::uint64_t time = 0) noexcept;
   void destroyed(Ticket ticket) noexcept;
   /// The time that the driver took over the release or free that gave this ticket.
   void cost(Ticket ticket, std::uint64_t call_ns) noexcept;

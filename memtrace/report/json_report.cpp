@@ -113,8 +113,11 @@ Json summary_json(const Report& report) {
   document["command"] = report.trace.command;
   document["intercepted"] = !report.trace.processes.empty();
   document["allocations"] = usage.allocations;
-  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
-    document["allocations_by_kind"][std::string(kind_names[kind].key)] = usage.by_kind[kind];
+  for (const MemoryTraits& traits : memory_kinds) {
+    if (traits.is_traced()) {
+      document["allocations_by_kind"][std::string(traits.key)] =
+          usage.by_kind[index_of(traits.kind)];
+    }
   }
   document["driver_allocations"] = usage.driver_allocations;
   document["commands"] = usage.commands;

@@ -61,7 +61,7 @@ void add_process(EventFile& events, const Report& report, std::size_t index,
     events.add('b', number, allocation.made.time, name,
                fmt::format(R"({},"args":{{"bytes":{},"from_driver":{},"kind":"{}"}})", identity,
                            allocation.made.size_bytes, takes_driver_memory(process, allocation),
-                           names_of(allocation.made.kind).key));
+                           traits_of(allocation.made.kind).key));
     events.add('e', number, or_process_end(allocation.released, process), name, identity);
   }
   std::vector<std::string> names(process.texts.size());

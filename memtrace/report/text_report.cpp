@@ -16,9 +16,9 @@ std::string duration_text(std::uint64_t nanoseconds) {
 
 std::string kinds_of(const Usage& usage) {
   std::vector<std::string> parts;
-  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
-    if (usage.by_kind[kind] > 0) {
-      parts.push_back(format_count(usage.by_kind[kind], kind_names[kind].noun));
+  for (const MemoryTraits& traits : memory_kinds) {
+    if (const std::uint64_t count = usage.by_kind[index_of(traits.kind)]; count > 0) {
+      parts.push_back(format_count(count, traits.noun));
     }
   }
   return fmt::format("{}", fmt::join(parts, ", "));

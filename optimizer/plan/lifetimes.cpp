@@ -5,12 +5,10 @@
 namespace tactus::optimizer {
 namespace {
 
-using trace::MemoryKind;
-
 /// One allocation that a pool could serve.
 struct Buffer {
   const trace::Allocation& allocation;
-  PoolMemory memory;
+  MemoryKind memory;
   /// Null if no command names it.
   const BufferUses* uses;
   /// When the first sub-buffer or image was made from it.
@@ -26,17 +24,15 @@ struct Buffer {
   }
 };
 
-std::optional<PoolMemory> memory_for(const trace::Process& process,
+std::optional<MemoryKind> memory_for(const trace::Process& process,
                                      const trace::AllocationRecord& made) {
-  if (made.kind == MemoryKind::device || made.kind == MemoryKind::pitched) {
-    return PoolMemory::cuda_device;
+  const MemoryTraits& traits = traits_of(made.kind);
+  const bool is_plain =
+      made.storage == trace::Storage::device && process.contexts[made.context].devices == 1;
+  if (!traits.is_cuda && !is_plain) {
+    return std::nullopt;
   }
-  if (made.kind == MemoryKind::pinned) {
-    return PoolMemory::cuda_pinned;
-  }
-  const bool is_plain = made.kind == MemoryKind::buffer && made.storage == trace::Storage::device;
-  return is_plain && process.contexts[made.context].devices == 1 ? std::optional(PoolMemory::opencl)
-                                                                 : std::nullopt;
+  return traits.pooled_as;
 }
 
 void for_each_buffer(const PlanInput& input, std::size_t index, auto visit) {
@@ -49,7 +45,7 @@ void for_each_buffer(const PlanInput& input, std::size_t index, auto visit) {
   }
   for (std::uint64_t id = 1; id <= process.allocations.size(); ++id) {
     const trace::Allocation& allocation = process.allocations[id - 1];
-    if (const std::optional<PoolMemory> memory = memory_for(process, allocation.made)) {
+    if (const std::optional<MemoryKind> memory = memory_for(process, allocation.made)) {
       const auto used = uses.buffers.find(id);
       const auto child = first_child_times.find(id);
       visit(Buffer{allocation, *memory, used == uses.buffers.end() ? nullptr : &used->second,
@@ -65,7 +61,7 @@ std::optional<Lifetime> lifetime_of(const Buffer& buffer, const Plan& plan) {
   Lifetime life{allocation.made.size_bytes, allocation.made.time, 0, allocation.released};
   const bool may_share =
       plan.zero_copy && std::ranges::binary_search(plan.mirrored, buffer.mirror_class());
-  if (buffer.memory != PoolMemory::opencl || !(plan.short_lifetimes || may_share)) {
+  if (buffer.memory != MemoryKind::buffer || !(plan.short_lifetimes || may_share)) {
     return life;
   }
   if (allocation.made.initialised == 0) {
@@ -147,7 +143,7 @@ std::vector<MirrorClass> find_mirror_classes(std::span<const PlanInput> inputs) 
 }
 
 std::vector<Demand> find_demands(const PlanInput& input, std::size_t process, const Plan& plan) {
-  std::map<std::pair<std::uint32_t, PoolMemory>, Demand> by_context;
+  std::map<std::pair<std::uint32_t, MemoryKind>, Demand> by_context;
   for_each_buffer(input, process, [&](const Buffer& buffer) {
     if (const std::optional<Lifetime> life = lifetime_of(buffer, plan)) {
       const std::uint32_t context = buffer.allocation.made.context;

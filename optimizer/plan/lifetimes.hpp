@@ -19,7 +19,7 @@ struct Lifetime {
 
 /// What one run of one context asks of one kind of memory.
 struct Demand {
-  PoolMemory memory = PoolMemory::opencl;
+  MemoryKind memory = MemoryKind::buffer;
   const trace::Context* context = nullptr;
   std::vector<Lifetime> lifetimes;
   std::set<std::uint64_t> exported_sizes;

@@ -22,7 +22,7 @@ class SlotTable {
   /// Runs lie end to end in time, so the layout serves each of them.
   void add_run(const Demand& demand, std::uint64_t granularity_bytes) {
     const trace::Context& context = *demand.context;
-    const bool is_cuda = demand.memory != PoolMemory::opencl;
+    const bool is_cuda = traits_of(demand.memory).is_cuda;
     spacing_.alignment_bytes = std::lcm(
         spacing_.alignment_bytes, is_cuda ? cuda_spacing.alignment_bytes : context.alignment_bytes);
     // On a CPU the driver's distances are those of the heap, which the pool has no part in.
@@ -113,7 +113,7 @@ class SlotTable {
   std::uint64_t clock_ = 0;
 };
 
-using PoolKey = std::tuple<std::string, PoolMemory, std::uint32_t>;
+using PoolKey = std::tuple<std::string, MemoryKind, std::uint32_t>;
 
 std::map<PoolKey, SlotTable> deal_slots(std::span<const PlanInput> inputs, const Plan& plan,
                                         const PlannerOptions& options) {
@@ -121,7 +121,7 @@ std::map<PoolKey, SlotTable> deal_slots(std::span<const PlanInput> inputs, const
   for (const PlanInput& input : inputs) {
     for (std::size_t process = 0; process < input.trace.processes.size(); ++process) {
       const std::string program = Path(input.trace.processes[process].program).filename();
-      std::map<PoolMemory, std::uint32_t> contexts;
+      std::map<MemoryKind, std::uint32_t> contexts;
       for (const Demand& demand : find_demands(input, process, plan)) {
         tables[{program, demand.memory, contexts[demand.memory]++}].add_run(
             demand, options.granularity_bytes ? options.granularity_bytes(*demand.context) : 1);

@@ -30,7 +30,7 @@ class UseReader final : public trace::Observer {
       const std::string& name = process.texts[record.name_text];
       if (name == "cuIpcGetMemHandle") {
         input_.uses.back().exported.insert(use.allocation);
-      } else if (made.kind == trace::MemoryKind::buffer) {
+      } else if (made.kind == MemoryKind::buffer) {
         const auto [entry, is_new] = buffers().try_emplace(
             use.allocation,
             BufferUses{History(made.size_bytes),

@@ -20,9 +20,9 @@ Ledger::Ledger(PoolChannel& channel, NoteRefusal note_refusal)
   ++channel_.counters.processes;
 }
 
-PlannedPool Ledger::claim_plan(PoolMemory memory, std::uint64_t first_size_bytes,
+PlannedPool Ledger::claim_plan(MemoryKind memory, std::uint64_t first_size_bytes,
                                std::uint64_t largest_block_bytes) {
-  const std::uint64_t context = contexts_.at(static_cast<std::size_t>(memory))++;
+  const std::uint64_t context = contexts_.at(index_of(memory))++;
   const auto pools = channel_.read(channel_.pools);
   auto chosen = std::ranges::find_if(pools, [&](const ChannelPool& pool) {
     return pool.program == program_ && pool.memory == memory && pool.context == context;

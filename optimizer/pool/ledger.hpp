@@ -31,7 +31,7 @@ class Ledger {
 
   /// The pool for the next context to make its first such buffer, given that buffer's size. It is
   /// empty if the plan has none.
-  PlannedPool claim_plan(PoolMemory memory, std::uint64_t first_size_bytes,
+  PlannedPool claim_plan(MemoryKind memory, std::uint64_t first_size_bytes,
                          std::uint64_t largest_block_bytes);
 
   /// With a plan, a hit is a request served from its slot. Without, one that needed no new block.
@@ -62,7 +62,7 @@ class Ledger {
   PoolChannel& channel_;
   NoteRefusal note_refusal_;
   std::uint64_t program_;
-  std::array<std::atomic<std::uint64_t>, pool_memories> contexts_{};
+  std::array<std::atomic<std::uint64_t>, memory_kinds.size()> contexts_{};
   std::atomic<std::uint64_t> held_bytes_{0};
 };
 

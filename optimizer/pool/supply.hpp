@@ -35,7 +35,7 @@ class Supply {
     bool is_new_block = false;
   };
 
-  Supply(Ledger& ledger, GuestMutex& mutex, PoolMemory memory, Spacing spacing, DeviceLimits limits,
+  Supply(Ledger& ledger, GuestMutex& mutex, MemoryKind memory, Spacing spacing, DeviceLimits limits,
          TakeBlock take_block)
       : ledger_(ledger),
         mutex_(mutex),
@@ -184,7 +184,7 @@ class Supply {
 
   Ledger& ledger_;
   GuestMutex& mutex_;
-  PoolMemory memory_;
+  MemoryKind memory_;
   std::uint64_t largest_bytes_;
   std::uint64_t memory_bytes_;
   TakeBlock take_block_;

@@ -26,8 +26,8 @@ TEST_F(Formats, PlanVersion2OpensAndSurvivesSaving) {
   save_plan(copy, load_plan(sample("v2.plan")));
   const Plan plan = load_plan(copy);
   ASSERT_EQ(plan.pools.size(), 3);
-  EXPECT_EQ(plan.pools[1].memory, PoolMemory::cuda_device);
-  EXPECT_EQ(plan.pools[2].memory, PoolMemory::cuda_pinned);
+  EXPECT_EQ(plan.pools[1].memory, MemoryKind::device);
+  EXPECT_EQ(plan.pools[2].memory, MemoryKind::pinned);
   EXPECT_THAT(plan.pools[1].slots, testing::ElementsAre(Slot{1000, 2048}, Slot{2048, 0}));
   EXPECT_TRUE(plan.short_lifetimes && plan.zero_copy);
   EXPECT_THAT(plan.final_histories,
@@ -56,7 +56,7 @@ TEST_F(Formats, TraceVersion2Opens) {
   const trace::Process process = trace::load_trace(sample("v2.trace")).processes.at(0);
   ASSERT_EQ(process.allocations.size(), 7);
   EXPECT_EQ(process.contexts.at(1).api, trace::Api::cuda);
-  EXPECT_EQ(process.allocations[1].made.kind, trace::MemoryKind::pitched);
+  EXPECT_EQ(process.allocations[1].made.kind, MemoryKind::pitched);
   EXPECT_EQ(process.allocations[1].made.size_bytes, 2048);
   EXPECT_GT(process.allocations[1].made.call_ns, 0);
   EXPECT_LT(process.allocations[1].first_use, process.allocations[1].last_use);

@@ -44,7 +44,7 @@ class Recorded : public testing::Test {
     const Profile for_images = profile;
     return measure_usage(trace::load_trace(path_),
                          [&](const trace::Context&, std::string_view kind) {
-                           return kind == image_kind ? &for_images : &profile;
+                           return kind == "image" ? &for_images : &profile;
                          });
   }
 
@@ -81,10 +81,8 @@ TEST_F(Recorded, TheWasteIsSplitByCause) {
 
 TEST_F(Recorded, AKindWithItsOwnProfileHasItsOwnPoolsButNoSecondContext) {
   make(1, 1000);
-  recorder().allocated({.memory = handle(2),
-                        .context = handle(99),
-                        .size_bytes = 1000,
-                        .kind = trace::MemoryKind::image});
+  recorder().allocated(
+      {.memory = handle(2), .context = handle(99), .size_bytes = 1000, .kind = MemoryKind::image});
   EXPECT_EQ(usage(false).peak_real_bytes, 4 * mib);
   EXPECT_EQ(usage(false).peak_total_bytes, 504 * mib);
 }
@@ -121,7 +119,7 @@ TEST_F(Recorded, ALeakedSubBufferLeaksItsParent) {
   recorder().allocated({.memory = handle(2),
                         .parent = {handle(1)},
                         .size_bytes = 10,
-                        .kind = trace::MemoryKind::sub_buffer,
+                        .kind = MemoryKind::sub_buffer,
                         .storage = trace::Storage::parent});
   recorder().released(handle(1));
   EXPECT_EQ(usage().leaked_bytes, 1000);

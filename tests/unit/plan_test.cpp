@@ -24,7 +24,7 @@ class TraceBuilder {
 
   void make_image_over(std::size_t buffer) {
     trace::AllocationRecord& image = process_.allocations[make(1, trace::Storage::parent)].made;
-    image.kind = trace::MemoryKind::image;
+    image.kind = MemoryKind::image;
     image.parent = buffer + 1;
   }
 
@@ -92,7 +92,7 @@ TEST(Planner, PoolsThatShareACapacityStopOnceItIsSettled) {
   PlanInput input = program.trace();
   trace::Process& process = input.trace.processes[0];
   process.allocations.push_back(process.allocations[0]);
-  process.allocations[1].made.kind = trace::MemoryKind::device;
+  process.allocations[1].made.kind = MemoryKind::device;
   for (const std::uint64_t capacity : {2047, 2048}) {
     const Plan plan =
         make_plan(std::vector{input}, {.search = {.capacity = capacity, .effort = no_limit}});

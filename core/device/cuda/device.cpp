@@ -37,24 +37,24 @@ class CudaDevice final : public Device {
     on_host.free_bytes = free_host_bytes();
 
     std::vector<MemoryOffer> offers;
-    const auto add = [&](const char* name, MemoryKind kind, const MemoryOffer& like) -> auto& {
+    const auto add = [&](MemoryKind kind, const MemoryOffer& like) -> auto& {
       MemoryOffer& offer = offers.emplace_back(like);
-      offer.name = name;
+      offer.name = traits_of(kind).profile_name;
       offer.kind = kind;
       return offer;
     };
-    add("device", MemoryKind::device, on_card);
-    add("pinned", MemoryKind::pinned, on_host);
+    add(MemoryKind::device, on_card);
+    add(MemoryKind::pinned, on_host);
     if (found_.attribute(DeviceAttribute::managed_memory) != 0) {
       // The card's counter follows a cache of pages that fills and drains by itself.
-      MemoryOffer& managed = add("managed", MemoryKind::managed, on_host);
+      MemoryOffer& managed = add(MemoryKind::managed, on_host);
       managed.commitment_counter = on_card.counter;
       managed.free_bytes = std::min(on_card.free_bytes, on_host.free_bytes);
     }
     if (found_.attribute(DeviceAttribute::memory_pools) != 0) {
-      add("stream-ordered", MemoryKind::stream_ordered, on_card);
+      add(MemoryKind::stream_ordered, on_card);
     }
-    MemoryOffer& pitched = add("pitched", MemoryKind::pitched, on_card);
+    MemoryOffer& pitched = add(MemoryKind::pitched, on_card);
     pitched.largest = {found_.attribute(DeviceAttribute::max_pitch), most_pitched_rows};
     return offers;
   }

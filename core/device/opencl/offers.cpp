@@ -42,21 +42,23 @@ std::vector<MemoryOffer> list_offers(const FoundDevice& device) {
   MemoryOffer offer{.largest = {device.info.max_allocation_bytes}, .counter = counter_for(device)};
   offer.free_bytes = free_bytes(device, offer.counter);
   std::vector<MemoryOffer> offers;
-  const auto add = [&](const char* name, MemoryKind kind) {
-    offer.name = name;
+  const auto add = [&](MemoryKind kind) {
+    offer.name = traits_of(kind).profile_name;
     offer.kind = kind;
     offers.push_back(offer);
   };
-  add("buffer", MemoryKind::device);
-  add("alloc-host-ptr", MemoryKind::host_pointer);
+  add(MemoryKind::device);
+  // OpenCL's ordinary memory goes by that name.
+  offers.back().name = traits_of(MemoryKind::buffer).profile_name;
+  add(MemoryKind::host_pointer);
   if (has_svm(device)) {
-    add("svm", MemoryKind::svm);
+    add(MemoryKind::svm);
   }
   if (ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) == CL_TRUE) {
     offer.element_bytes = Image::pixel_bytes;
     offer.largest = {ask<std::size_t>(device, CL_DEVICE_IMAGE2D_MAX_WIDTH) * Image::pixel_bytes,
                      ask<std::size_t>(device, CL_DEVICE_IMAGE2D_MAX_HEIGHT)};
-    add("image", MemoryKind::image);
+    add(MemoryKind::image);
   }
   return offers;
 }

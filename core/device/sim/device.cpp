@@ -224,7 +224,7 @@ class SimDevice final : public Device {
   }
 
   std::vector<MemoryOffer> memory_offers() override {
-    MemoryOffer buffers{.name = "buffer",
+    MemoryOffer buffers{.name = std::string(traits_of(MemoryKind::buffer).profile_name),
                         .largest = {info_.max_allocation_bytes},
                         .free_bytes = info_.memory_bytes};
     if (settings_.has_counter) {
@@ -232,7 +232,7 @@ class SimDevice final : public Device {
                          [card = settings_.card] { return card->read(); }};
     }
     MemoryOffer images = buffers;
-    images.name = "image";
+    images.name = traits_of(MemoryKind::image).profile_name;
     images.kind = MemoryKind::image;
     images.largest = {128 * kib, 32 * kib};
     return {buffers, images};

@@ -21,7 +21,7 @@ unsigned host_flags_of(const Call& call) {
 
 }  // namespace
 
-CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool, PoolMemory memory,
+CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool, MemoryKind memory,
                             std::uint64_t start, std::uint64_t bytes)
     : services_(services), pool_(pool), memory_(memory), start_(start) {
   const std::lock_guard lock(services_.mutex);
@@ -39,11 +39,11 @@ CudaAllocator::Block::~Block() {
 
 CudaAllocator::ContextPool::ContextPool(CudaServices& services)
     : pitch_multiple(services.driver.attribute(texture_alignment_key)),
-      device(make_supply(services, PoolMemory::cuda_device)),
-      pinned(make_supply(services, PoolMemory::cuda_pinned)) {}
+      device(make_supply(services, MemoryKind::device)),
+      pinned(make_supply(services, MemoryKind::pinned)) {}
 
 Supply<CudaAllocator::Block> CudaAllocator::ContextPool::make_supply(CudaServices& services,
-                                                                     PoolMemory memory) {
+                                                                     MemoryKind memory) {
   const auto take_block = [this, &services, memory](std::uint64_t bytes, bool /*is_planned*/) {
     const std::uint64_t start = services.driver.allocate(memory, bytes);
     return start == 0 ? nullptr : std::make_unique<Block>(services, *this, memory, start, bytes);
@@ -69,7 +69,7 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
   return *pools_.try_emplace(context, std::move(made)).first->second;
 }
 
-std::optional<Result> CudaAllocator::serve(const Call& call, PoolMemory memory, std::uint64_t bytes,
+std::optional<Result> CudaAllocator::serve(const Call& call, MemoryKind memory, std::uint64_t bytes,
                                            PassReason& reason) {
   const Handle context = services_.facts.current_context();
   std::optional<Result> result;
@@ -98,16 +98,16 @@ std::optional<Result> CudaAllocator::serve(const Call& call, PoolMemory memory, 
       poison(memory, start, bytes);
     }
     const std::lock_guard lock(services_.mutex);
-    services_.memory.add({start, bytes, context, memory, std::move(range.placement),
-                          memory == PoolMemory::cuda_pinned});
+    services_.memory.add(
+        {start, bytes, context, memory, std::move(range.placement), memory == MemoryKind::pinned});
     *call.argument<std::uint64_t*>(0) = start;
     result = success;
   });
   return result;
 }
 
-void CudaAllocator::poison(PoolMemory memory, std::uint64_t start, std::uint64_t bytes) {
-  if (memory == PoolMemory::cuda_pinned) {
+void CudaAllocator::poison(MemoryKind memory, std::uint64_t start, std::uint64_t bytes) {
+  if (memory == MemoryKind::pinned) {
     std::memset(reinterpret_cast<void*>(start), poison_byte, bytes);
   } else if (!order_.is_capturing()) {
     order_.settle();
@@ -117,7 +117,7 @@ void CudaAllocator::poison(PoolMemory memory, std::uint64_t start, std::uint64_t
 
 Result CudaAllocator::allocate_device(const Call& call) {
   PassReason reason{};
-  const std::optional<Result> result = serve(call, PoolMemory::cuda_device, call.words[1], reason);
+  const std::optional<Result> result = serve(call, MemoryKind::device, call.words[1], reason);
   return result ? *result : pass(call, reason);
 }
 
@@ -134,7 +134,7 @@ Result CudaAllocator::allocate_pitched(const Call& call) {
   }
   const std::uint64_t pitch = multiple == 0 ? 0 : round_up(width, multiple);
   PassReason reason{};
-  const std::optional<Result> result = serve(call, PoolMemory::cuda_device, pitch * height, reason);
+  const std::optional<Result> result = serve(call, MemoryKind::device, pitch * height, reason);
   if (result == success) {
     *call.argument<std::size_t*>(1) = pitch;
   }
@@ -146,7 +146,7 @@ Result CudaAllocator::allocate_pinned(const Call& call) {
     return pass_host_memory(call, PassReason::special_flags);
   }
   PassReason reason{};
-  const std::optional<Result> result = serve(call, PoolMemory::cuda_pinned, call.words[1], reason);
+  const std::optional<Result> result = serve(call, MemoryKind::pinned, call.words[1], reason);
   return result ? *result : pass_host_memory(call, reason);
 }
 
@@ -203,7 +203,7 @@ Result CudaAllocator::free(const Call& call) {
     return call.forward();
   }
   const Meaning fitting =
-      known->pool == PoolMemory::cuda_device ? Meaning::free_device : Meaning::free_pinned;
+      known->pool == MemoryKind::device ? Meaning::free_device : Meaning::free_pinned;
   if (known->start != start || meaning != fitting) {
     return cuda::error_invalid_value;
   }

@@ -31,7 +31,7 @@ class CudaAllocator {
 
   class Block {
    public:
-    Block(CudaServices& services, const ContextPool& pool, PoolMemory memory, std::uint64_t start,
+    Block(CudaServices& services, const ContextPool& pool, MemoryKind memory, std::uint64_t start,
           std::uint64_t bytes);
     Block(const Block&) = delete;
     Block& operator=(const Block&) = delete;
@@ -44,17 +44,17 @@ class CudaAllocator {
    private:
     CudaServices& services_;
     const ContextPool& pool_;
-    PoolMemory memory_;
+    MemoryKind memory_;
     std::uint64_t start_;
   };
 
   struct ContextPool {
     explicit ContextPool(CudaServices& services);
 
-    Supply<Block> make_supply(CudaServices& services, PoolMemory memory);
+    Supply<Block> make_supply(CudaServices& services, MemoryKind memory);
 
-    Supply<Block>& supply_of(PoolMemory memory) {
-      return memory == PoolMemory::cuda_device ? device : pinned;
+    Supply<Block>& supply_of(MemoryKind memory) {
+      return memory == MemoryKind::device ? device : pinned;
     }
 
     bool is_gone = false;
@@ -65,9 +65,9 @@ class CudaAllocator {
 
   ContextPool& pool_of(Handle context);
   /// Gives nothing if the request is for the driver.
-  std::optional<cuda::Result> serve(const cuda::Call& call, PoolMemory memory, std::uint64_t bytes,
+  std::optional<cuda::Result> serve(const cuda::Call& call, MemoryKind memory, std::uint64_t bytes,
                                     PassReason& reason);
-  void poison(PoolMemory memory, std::uint64_t start, std::uint64_t bytes);
+  void poison(MemoryKind memory, std::uint64_t start, std::uint64_t bytes);
 
   CudaServices& services_;
   WorkOrder& order_;

@@ -30,19 +30,19 @@ Result CudaDriver::call(const cuda::Entry& entry, const char* symbol,
                          : cuda::Call{entry, real, false, words, below_}.forward();
 }
 
-std::uint64_t CudaDriver::allocate(PoolMemory memory, std::uint64_t bytes) const {
+std::uint64_t CudaDriver::allocate(MemoryKind memory, std::uint64_t bytes) const {
   std::uint64_t start = 0;
   const auto destination = reinterpret_cast<cuda::Word>(&start);
-  const Result result = memory == PoolMemory::cuda_device
+  const Result result = memory == MemoryKind::device
                             ? call(allocate_device, "cuMemAlloc_v2", {destination, bytes})
                             : call(allocate_pinned, "cuMemHostAlloc",
                                    {destination, bytes, cuda::portable_and_mapped});
   return result == success ? start : 0;
 }
 
-Result CudaDriver::free(PoolMemory memory, std::uint64_t start) const {
-  return memory == PoolMemory::cuda_device ? call(free_device, "cuMemFree_v2", {start})
-                                           : call(free_pinned, "cuMemFreeHost", {start});
+Result CudaDriver::free(MemoryKind memory, std::uint64_t start) const {
+  return memory == MemoryKind::device ? call(free_device, "cuMemFree_v2", {start})
+                                      : call(free_pinned, "cuMemFreeHost", {start});
 }
 
 template <typename Work>
@@ -61,8 +61,8 @@ Result CudaDriver::wait_for(Handle context) const {
 
 Result CudaDriver::wait_as_free_does(Handle context) const {
   return within(context, [&] {
-    const std::uint64_t start = allocate(PoolMemory::cuda_device, 1);
-    return start != 0 ? free(PoolMemory::cuda_device, start) : synchronise_();
+    const std::uint64_t start = allocate(MemoryKind::device, 1);
+    return start != 0 ? free(MemoryKind::device, start) : synchronise_();
   });
 }
 

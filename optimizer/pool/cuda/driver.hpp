@@ -11,8 +11,8 @@ class CudaDriver {
   CudaDriver(cuda::FindFunction find, cuda::Stage* const* below);
 
   /// In the current context. Gives 0 if the driver refuses.
-  std::uint64_t allocate(PoolMemory memory, std::uint64_t bytes) const;
-  cuda::Result free(PoolMemory memory, std::uint64_t start) const;
+  std::uint64_t allocate(MemoryKind memory, std::uint64_t bytes) const;
+  cuda::Result free(MemoryKind memory, std::uint64_t start) const;
 
   cuda::Result wait_for(Handle context) const;
   /// Waits just as the driver's free does, by making one. That is slow, and is for where a wait for

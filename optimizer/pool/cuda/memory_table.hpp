@@ -16,7 +16,7 @@ class MemoryTable {
     std::uint64_t size_bytes = 0;
     Handle context = nullptr;
     /// Empty if it came from the driver.
-    std::optional<PoolMemory> pool;
+    std::optional<MemoryKind> pool;
     Placement placement;
     bool is_on_host = false;
     /// Whether kernels may know its address, if it is on the host.

@@ -180,7 +180,7 @@ class CudaPool final : public cuda::Stage {
   Result share(const Call& call) {
     std::unique_lock lock(services_.mutex);
     const MemoryTable::Allocation* const known = services_.memory.find(call.words[1]);
-    if (known != nullptr && known->pool == PoolMemory::cuda_device) {
+    if (known != nullptr && known->pool == MemoryKind::device) {
       warn_once(
           "a pooled buffer cannot be shared with another process. Use a plan from a trace of this "
           "step, which leaves such buffers to the driver");

@@ -14,7 +14,7 @@ ContextPool::ContextPool(Services& services, cl_context context)
       order_(services),
       forks_(services.forks),
       supply_(
-          services.ledger, services.mutex, PoolMemory::opencl,
+          services.ledger, services.mutex, MemoryKind::buffer,
           Spacing{facts_.alignment_bytes, facts_.is_cpu},
           {facts_.max_allocation_bytes, facts_.memory_bytes},
           [this](std::uint64_t bytes, bool is_planned) { return take_block(bytes, is_planned); }) {}

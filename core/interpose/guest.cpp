@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 
 #include "core/base/quiet_write.hpp"
 #include "core/interpose/environment.hpp"
@@ -35,13 +36,32 @@ bool is_first_time(const char* message) {
   return false;
 }
 
-}  // namespace
-
-void warn_once(const char* message) noexcept {
-  if (is_first_time(message) && std::getenv(environment::no_warnings) == nullptr) {
+void warn(const char* message) {
+  if (std::getenv(environment::no_warnings) == nullptr) {
     std::array<char, 512> line{};
     std::snprintf(line.data(), line.size(), "tactus: warning: %s\n", message);
     write_quietly(STDERR_FILENO, line.data());
+  }
+}
+
+}  // namespace
+
+void warn_once(const char* message) noexcept {
+  if (is_first_time(message)) {
+    warn(message);
+  }
+}
+
+void warn_of_failure(const std::exception& cause) noexcept {
+  static std::atomic_flag has_warned;
+  if (dynamic_cast<const std::bad_alloc*>(&cause) != nullptr) {
+    warn_once("out of memory for its own bookkeeping; its results will be incomplete");
+  } else if (!has_warned.test_and_set()) {
+    std::array<char, 400> message{};
+    std::snprintf(message.data(), message.size(),
+                  "its own bookkeeping failed (%.300s); its results will be incomplete",
+                  cause.what());
+    warn(message.data());
   }
 }
 

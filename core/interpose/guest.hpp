@@ -2,6 +2,7 @@
 
 // What injected code needs in order to behave as a guest in another program.
 
+#include <exception>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -11,14 +12,17 @@ namespace tactus {
 /// Writes one line to standard error, the first time that this message is given.
 void warn_once(const char* message) noexcept;
 
+/// Warns that our own bookkeeping has failed, and says why.
+void warn_of_failure(const std::exception& cause) noexcept;
+
 /// Runs our own bookkeeping. Its failure must never reach the program.
 template <typename Work>
 bool attempt(const Work& work) noexcept {
   try {
     work();
     return true;
-  } catch (const std::exception&) {
-    warn_once("out of memory for its own bookkeeping; its results will be incomplete");
+  } catch (const std::exception& cause) {
+    warn_of_failure(cause);
     return false;
   }
 }

@@ -177,7 +177,7 @@ Result CudaAllocator::pass_host_memory(const Call& call, PassReason reason) {
     services_.memory.add(std::move(made));
   });
   if (!is_noted) {
-    order_.keep_all_waits(out_of_bookkeeping_memory);
+    order_.keep_all_waits(bookkeeping_failed);
   }
   return result;
 }

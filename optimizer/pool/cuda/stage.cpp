@@ -71,7 +71,7 @@ class CudaPool final : public cuda::Stage {
 
   void note_unknown_function(const char* name) override {
     if (!attempt([&] { order_.keep_all_waits(unknown_function_reason(name)); })) {
-      order_.keep_all_waits(out_of_bookkeeping_memory);
+      order_.keep_all_waits(bookkeeping_failed);
     }
   }
 

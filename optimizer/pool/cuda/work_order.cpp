@@ -88,7 +88,7 @@ Result WorkOrder::submit(const Call& call) {
   }
   const Result result = must_not_overlap ? launch_without_overlap(call) : call.forward();
   if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
-    keep_all_waits(out_of_bookkeeping_memory);
+    keep_all_waits(bookkeeping_failed);
   }
   return result;
 }

@@ -5,8 +5,7 @@
 
 namespace tactus::optimizer {
 
-constexpr std::string_view out_of_bookkeeping_memory =
-    "the pool ran out of memory for its bookkeeping";
+constexpr std::string_view bookkeeping_failed = "the pool's own bookkeeping failed";
 
 /// Follows the work that the device is given, and makes the waits that frees need. Call it without
 /// the mutex.

@@ -89,6 +89,22 @@ add_executable(cuda_import_host hosts/cuda_free_host.cpp)
 target_link_libraries(cuda_import_host PRIVATE fake_cuda Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(cuda_import_host PRIVATE IMPORTS_UNKNOWN_FUNCTION)
 
+# Only compiled. Without a toolkit that has every hooked function, the hooks go unchecked.
+find_path(TACTUS_CUDA_HEADERS cudaTypedefs.h
+          HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include)
+set(cuda_version "")
+if(TACTUS_CUDA_HEADERS)
+  file(STRINGS "${TACTUS_CUDA_HEADERS}/cuda.h" cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+endif()
+if(cuda_version GREATER_EQUAL 13000)
+  add_library(cuda_abi_check OBJECT cuda_abi/check.cpp)
+  target_include_directories(cuda_abi_check PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_include_directories(cuda_abi_check SYSTEM PRIVATE "${TACTUS_CUDA_HEADERS}")
+else()
+  message(STATUS "Without the headers of CUDA 13: the hooks' signatures will not be checked")
+endif()
+
 add_opencl_program(endurance_host hosts/endurance_host.cpp fake_cuda)
 add_subdirectory(faults)
 

@@ -209,20 +209,18 @@ void note_unknown_opencl_function(const char* name) {
   }
 }
 
-cuda::Stage* const* attach_cuda_stages(cuda::FindFunction find) {
+cuda::Stage* attach_cuda_stages(cuda::FindFunction find) {
   prepare_for_tracing();
-  // Filled from the driver's end, and never freed.
-  auto* const stages = new std::array<cuda::Stage*, 4>{};
-  cuda::Stage** first = &stages->back();
+  // Built from the driver's end.
+  cuda::Stage* first = nullptr;
   const auto add_cuda_trace = [&](TraceLevel level) {
     if (Recorder* const recorder = recorder_for(level, trace::Entry::preload)) {
-      *--first = new memtrace::CudaStage(*recorder, find);
+      first = memtrace::make_cuda_tracer(*recorder, find, first);
     }
   };
   add_cuda_trace(TraceLevel::actual);
   if (ledger() != nullptr) {
-    cuda::Stage* const pool = optimizer::make_cuda_pool(*ledger(), find, first);
-    *--first = pool;
+    first = optimizer::make_cuda_pool(*ledger(), find, first);
   }
   add_cuda_trace(TraceLevel::requested);
   return first;

@@ -20,7 +20,8 @@ const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry);
 /// Tells the chain's stages, now or as soon as there are any.
 void note_unknown_opencl_function(const char* name);
 
-/// The stages for CUDA, from the program down, up to a null. They are never destroyed.
-cuda::Stage* const* attach_cuda_stages(cuda::FindFunction find);
+/// Makes the stages for CUDA, which are never destroyed. Gives the one next to the program, or
+/// null.
+cuda::Stage* attach_cuda_stages(cuda::FindFunction find);
 
 }  // namespace tactus::inject

@@ -11,29 +11,26 @@
 
 #include "apps/inject/call_watch.hpp"
 #include "apps/inject/chain.hpp"
-#include "apps/inject/cuda_hook_list.hpp"
 #include "apps/inject/harmless_functions.hpp"
 #include "apps/inject/imports.hpp"
+#include "apps/inject/parameter_lists.hpp"
 #include "apps/inject/real_dlsym.hpp"
+#include "core/interpose/cuda/dispatch.hpp"
+#include "core/interpose/cuda/functions.hpp"
 
 namespace tactus::inject {
 namespace {
 
-using cuda::Function;
-using cuda::Meaning;
+using cuda::error_not_initialised;
 using cuda::Result;
-using cuda::Word;
 
-constexpr Result error_not_initialised = 3;
 constexpr std::uint64_t per_thread_default_flag = 2;
 
 struct Hook {
-  cuda::Entry entry;
-  const char* symbol;
-  int version;
-  bool has_per_thread_default;
-  Function* replacement;
-  std::atomic<Function*> real{nullptr};
+  const cuda::Function& function;
+  /// A function, because a cast of the replacement's address would not be a constant.
+  void* (*replacement)();
+  std::atomic<void*> real{nullptr};
 };
 
 std::atomic<void*> driver_handle{nullptr};
@@ -54,24 +51,28 @@ void* find_in_driver(const char* name) {
 
 // Threads may race through here, and the losers' stages go unused. None may wait for another,
 // which could be inside a library's constructor, holding the dynamic linker's lock.
-cuda::Stage* const* stages() {
-  static constinit cuda::Stage* const none = nullptr;
-  static std::atomic<cuda::Stage* const*> attached{nullptr};
-  cuda::Stage* const* first = attached.load(std::memory_order_acquire);
-  if (first == nullptr) {
-    cuda::Stage* const* made = &none;
-    attempt([&] { made = attach_cuda_stages(find_in_driver); });
-    if (attached.compare_exchange_strong(first, made)) {
-      first = made;
+cuda::Stage* first_stage() {
+  // Wrapped, because a chain with no stage has to differ from none yet.
+  struct Attached {
+    cuda::Stage* first = nullptr;
+  };
+  static constexpr Attached empty;
+  static std::atomic<const Attached*> attached{nullptr};
+  const Attached* chain = attached.load(std::memory_order_acquire);
+  if (chain == nullptr) {
+    const Attached* made = &empty;
+    attempt([&] { made = new Attached{attach_cuda_stages(find_in_driver)}; });
+    if (attached.compare_exchange_strong(chain, made)) {
+      chain = made;
       watch_imports();
     }
   }
-  return first;
+  return chain->first;
 }
 
 void note_unknown_function(const char* name) {
-  for (cuda::Stage* const* stage = stages(); *stage != nullptr; ++stage) {
-    (*stage)->note_unknown_function(name);
+  for (cuda::Stage* stage = first_stage(); stage != nullptr; stage = stage->below()) {
+    stage->note_unknown_function(name);
   }
 }
 
@@ -85,51 +86,56 @@ void* watched(void* function, const char* name) {
   return watching != nullptr ? watching : function;
 }
 
-Result serve(Hook& hook, const cuda::Words& words) {
-  Function* real = hook.real.load(std::memory_order_relaxed);
+/// Null if the driver does not have it.
+void* real_function(Hook& hook) {
+  void* real = hook.real.load(std::memory_order_relaxed);
   if (real == nullptr) {
-    real = reinterpret_cast<Function*>(find_in_driver(hook.symbol));
-    if (real == nullptr) {
-      return error_not_initialised;
+    real = find_in_driver(hook.function.symbol);
+    if (real != nullptr) {
+      hook.real = real;
     }
-    hook.real = real;
   }
-  return cuda::Call{hook.entry, real, hook.has_per_thread_default, words, stages()}.forward();
+  return real;
+}
+
+template <auto* Replacement>
+void* address_of() {
+  return reinterpret_cast<void*>(Replacement);
+}
+
+template <typename Hooked, Hook& State>
+Result serve(auto... arguments) {
+  auto* const real = reinterpret_cast<typename Hooked::Signature*>(real_function(State));
+  if (real == nullptr) {
+    return error_not_initialised;
+  }
+  return cuda::dispatch<Hooked>(first_stage(), real, arguments...);
 }
 
 }  // namespace
 
-// The names are the driver's, and the words are explained beside cuda::Words.
-// NOLINTBEGIN(readability-identifier-naming)
-#define TACTUS_DEFINE(name, symbol, version, per_thread, meaning, stream)                          \
-  extern "C" Function symbol;                                                                      \
-  static constinit Hook hook_##symbol{                                                             \
-      {#name, Meaning::meaning, stream}, #symbol, version, per_thread, symbol};                    \
-  extern "C" Result symbol(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, \
-                           Word j, Word k, Word l, Word m, Word n, Word o, Word p) {               \
-    return serve(hook_##symbol, {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p});                 \
+// The names are the driver's.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
+#define TACTUS_CUDA_FUNCTION(name, symbol, version, suffix, per_thread, traits, parameters, ...) \
+  extern "C" cuda::functions::symbol::Signature symbol;                                          \
+  static constinit Hook hook_##symbol{cuda::functions::symbol::function, address_of<symbol>};    \
+  extern "C" Result symbol(TACTUS_PARAMETERS(cuda::functions::symbol::Signature, parameters)) {  \
+    return serve<cuda::functions::symbol, hook_##symbol>(TACTUS_ARGUMENTS(parameters));          \
   }
-#define TACTUS_DEFINE_ONE(name, symbol, version, meaning) \
-  TACTUS_DEFINE(name, symbol, version, false, meaning, -1)
-#define TACTUS_DEFINE_TWO(name, symbol, suffix, version, meaning, stream) \
-  TACTUS_DEFINE(name, symbol, version, false, meaning, stream)            \
-  TACTUS_DEFINE(name, symbol##_##suffix, version, true, meaning, stream)
-TACTUS_CUDA_HOOKS(TACTUS_DEFINE_ONE, TACTUS_DEFINE_TWO)
+#include "core/interpose/cuda/function_list.inc"
 
-extern "C" Result cuGetProcAddress(const char* name, void** function, int version,
-                                   std::uint64_t flags);
-extern "C" Result cuGetProcAddress_v2(const char* name, void** function, int version,
-                                      std::uint64_t flags, int* status);
-// NOLINTEND(readability-identifier-naming)
+extern "C" cuda::GetProcAddress cuGetProcAddress;
+extern "C" cuda::GetProcAddressWithStatus cuGetProcAddress_v2;
+// NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
 namespace {
 
-#define TACTUS_LIST_ONE(name, symbol, version, meaning) &hook_##symbol,
-#define TACTUS_LIST_TWO(name, symbol, suffix, version, meaning, stream) \
-  &hook_##symbol, &hook_##symbol##_##suffix,
-constexpr std::array all_hooks{TACTUS_CUDA_HOOKS(TACTUS_LIST_ONE, TACTUS_LIST_TWO)};
+constexpr std::array all_hooks{
+#define TACTUS_CUDA_FUNCTION(name, symbol, ...) &hook_##symbol,
+#include "core/interpose/cuda/function_list.inc"
+};
 
-using GetAddress = decltype(cuGetProcAddress_v2);
+using GetAddress = cuda::GetProcAddressWithStatus;
 
 /// Replaces what the driver has given for a name, unless it is harmless.
 void replace_address(GetAddress* get_address, const char* asked, void*& function, int version,
@@ -148,26 +154,26 @@ void replace_address(GetAddress* get_address, const char* asked, void*& function
     return;
   }
   const Hook* unmatched = nullptr;
-  // From the back, so that a function's twin is tried first.
+  // From the back, so that the variant for per-thread streams is tried first.
   for (auto entry = all_hooks.rbegin(); entry != all_hooks.rend(); ++entry) {
     Hook& hook = **entry;
-    if (name != hook.entry.name ||
-        (hook.has_per_thread_default && (flags & per_thread_default_flag) == 0)) {
+    if (name != hook.function.name ||
+        (hook.function.has_per_thread_default && (flags & per_thread_default_flag) == 0)) {
       continue;
     }
-    if (is_of_version(hook.version)) {
+    if (is_of_version(hook.function.version)) {
       // A driver that looked its own function up by name would have found ours.
-      if (function != reinterpret_cast<void*>(hook.replacement)) {
-        hook.real = reinterpret_cast<Function*>(function);
+      if (function != hook.replacement()) {
+        hook.real = function;
       }
-      function = reinterpret_cast<void*>(hook.replacement);
+      function = hook.replacement();
       return;
     }
     unmatched = &hook;
   }
   if (unmatched != nullptr) {
-    for (cuda::Stage* const* stage = stages(); *stage != nullptr; ++stage) {
-      (*stage)->note_unknown_version(unmatched->entry);
+    for (cuda::Stage* stage = first_stage(); stage != nullptr; stage = stage->below()) {
+      stage->note_unknown_version(unmatched->function);
     }
   }
   if (!is_harmless_cuda_function(name) ||
@@ -197,8 +203,9 @@ void* find_hook(std::string_view symbol) {
   if (symbol == "cuGetProcAddress_v2") {
     return reinterpret_cast<void*>(cuGetProcAddress_v2);
   }
-  const auto* const found = std::ranges::find(all_hooks, symbol, &Hook::symbol);
-  return found == all_hooks.end() ? nullptr : reinterpret_cast<void*>((*found)->replacement);
+  const auto* const found =
+      std::ranges::find(all_hooks, symbol, [](const Hook* hook) { return hook->function.symbol; });
+  return found == all_hooks.end() ? nullptr : (*found)->replacement();
 }
 
 }  // namespace

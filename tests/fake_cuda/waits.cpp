@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <span>
 
-#include "core/interpose/cuda/call.hpp"
+#include "core/interpose/cuda/abi.hpp"
 #include "tests/fake_cuda/driver.hpp"
 
 namespace {

@@ -3,13 +3,18 @@
 #include <dlfcn.h>
 
 #include <string_view>
+#include <tuple>
 
-#include "core/interpose/cuda/call.hpp"
+#include "core/interpose/cuda/abi.hpp"
 #include "tests/faults/injector.hpp"
 
 namespace {
 
-using tactus::cuda::Word;
+// The functions that pass through here take at most this many integers and pointers. On x86-64 and
+// AArch64 a callee ignores those that it does not have.
+using Word = std::uintptr_t;
+using Words = std::array<Word, 12>;
+using Function = int(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
 int objects_made(std::string_view call) {
   const auto has = [&](std::string_view part) { return call.find(part) != std::string_view::npos; };
@@ -27,13 +32,13 @@ bool is_made_anyway(std::string_view call) {
   return objects_made(call) < 0 || call.ends_with("Synchronize") || call.starts_with("cuCtxPop");
 }
 
-int serve(const char* call, const tactus::cuda::Words& words) {
+int serve(const char* call, const Words& words) {
   static const char* const path = std::getenv("TACTUS_TEST_REAL_CUDA");
   static void* const library = path == nullptr ? nullptr : ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
   // Tactus's own dlsym would answer with its hooks.
   static auto* const find =
       reinterpret_cast<decltype(::dlsym)*>(::dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
-  auto* const real = reinterpret_cast<tactus::cuda::Function*>(find(library, call));
+  auto* const real = reinterpret_cast<Function*>(find(library, call));
   if (library == nullptr || real == nullptr) {
     return tactus::cuda::error_not_supported;
   }

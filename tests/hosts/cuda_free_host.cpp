@@ -6,7 +6,7 @@
 #include <array>
 #include <thread>
 
-#include "core/interpose/cuda/call.hpp"
+#include "core/interpose/cuda/abi.hpp"
 #include "tests/fake_cuda/driver.hpp"
 #include "tests/hosts/scenario.hpp"
 

@@ -6,6 +6,13 @@
 namespace tactus::cuda {
 namespace {
 
+/// No allocation lies in the first 4 GiB, or beyond the addresses that a process has.
+bool could_be_address(Handle word) {
+  constexpr std::uintptr_t first = std::uintptr_t{1} << 32;
+  constexpr std::uintptr_t end = std::uintptr_t{1} << 57;
+  return reinterpret_cast<std::uintptr_t>(word) - first < end - first;
+}
+
 void add_words(std::span<const std::byte> bytes, Access access, Command& command) {
 #pragma GCC unroll 4
   for (std::size_t index = 0; index < bytes.size() / sizeof(Handle); ++index) {
@@ -34,28 +41,16 @@ std::span<const std::byte> packed_arguments(void* const* extra) {
   return {block, block == nullptr ? 0 : size};
 }
 
-/// An end of a CUDA_MEMCPY2D or CUDA_MEMCPY3D, from its memory type on.
-struct CopyEnd {
-  enum class Type : int { host = 1, device, array, unified } type;
-  Handle host;
-  Handle device;
-
-  Handle address() const {
-    if (type == Type::array) {
-      return nullptr;
-    }
-    return type == Type::host ? host : device;
+Handle address_of(const CopyEnd& end) {
+  if (end.type == CopyEnd::Type::array) {
+    return nullptr;
   }
-};
+  return end.type == CopyEnd::Type::host ? end.host : end.device;
+}
 
-void describe_shaped_copy(const Call& call, Command& command) {
-  const bool is_3d = call.entry.meaning == Meaning::copy_3d;
-  const auto* const words = call.argument<const std::uint64_t*>(0);
-  CopyEnd from{};
-  CopyEnd to{};
-  std::memcpy(&from, words + (is_3d ? 4 : 2), sizeof from);
-  std::memcpy(&to, words + (is_3d ? 15 : 9), sizeof to);
-  command.uses = {{from.address(), Access::read, true}, {to.address(), Access::write, true}};
+void describe_shaped_copy(const CopyEnd& from, const CopyEnd& to, Command& command) {
+  command.kind = CommandKind::copy;
+  command.uses = {{address_of(from), Access::read, true}, {address_of(to), Access::write, true}};
   const bool from_host = from.type == CopyEnd::Type::host;
   const bool to_host = to.type == CopyEnd::Type::host;
   if (from_host != to_host) {
@@ -66,75 +61,72 @@ void describe_shaped_copy(const Call& call, Command& command) {
 }
 
 /// The program need not say which way a copy goes.
-Meaning settled_meaning(const Call& call, const DriverFacts& facts) {
-  const bool is_upload = call.entry.meaning == Meaning::copy_any &&
-                         facts.is_host_address(call.argument<Handle>(1)) &&
-                         !facts.is_host_address(call.argument<Handle>(0));
-  return is_upload ? Meaning::upload : call.entry.meaning;
+Direction direction_of(const Copy& copy, const DriverFacts& facts) {
+  const bool is_upload = copy.direction == Direction::unstated &&
+                         facts.is_host_address(copy.from.pointer()) &&
+                         !facts.is_host_address(copy.to.pointer());
+  return is_upload ? Direction::upload : copy.direction;
 }
 
 }  // namespace
 
-void describe_transfer(const Call& call, const DriverFacts& facts, Command& command) {
+void describe(const Copy& copy, DriverFacts& facts, Command& command) {
   constexpr std::size_t largest_pointer_table_bytes = 4096;
-  const auto address = [&](int index, Access access) {
-    return Use{call.argument<Handle>(index), access, true};
-  };
-  const Use to = address(0, Access::write);
-  const Use from = address(1, Access::read);
-  const auto count = call.argument<std::size_t>(2);
-  switch (settled_meaning(call, facts)) {
-    case Meaning::upload:
+  const Use to{copy.to.pointer(), Access::write, true};
+  const Use from{copy.from.pointer(), Access::read, true};
+  switch (direction_of(copy, facts)) {
+    case Direction::upload:
       command.kind = CommandKind::upload;
-      command.run = {0, count, from.memory};
-      if (count <= largest_pointer_table_bytes) {
-        add_words({static_cast<const std::byte*>(from.memory), count}, Access::escape, command);
+      command.run = {0, copy.bytes, from.memory};
+      if (copy.bytes <= largest_pointer_table_bytes) {
+        add_words({static_cast<const std::byte*>(from.memory), copy.bytes}, Access::escape,
+                  command);
       }
       command.uses.emplace_back(from.memory, Access::read, true);
       command.uses.emplace_back(to.memory, Access::write, true);
       return;
-    case Meaning::download:
+    case Direction::download:
       command.kind = CommandKind::download;
-      command.run = {0, count, to.memory};
+      command.run = {0, copy.bytes, to.memory};
       command.uses = {to, from};
       return;
-    case Meaning::copy_any:
+    case Direction::unstated:
       command.may_involve_host = true;
       [[fallthrough]];
-    case Meaning::copy:
-      command.run = {0, count};
+    case Direction::on_device:
+      command.kind = CommandKind::copy;
+      command.run = {0, copy.bytes};
       command.uses = {from, to};
-      return;
-    case Meaning::copy_peer:
-      command.run = {0, call.argument<std::size_t>(4)};
-      command.uses = {address(2, Access::read), to};
-      return;
-    case Meaning::copy_2d:
-    case Meaning::copy_3d:
-      return describe_shaped_copy(call, command);
-    default:
-      command.kind = CommandKind::fill;
-      command.run = {0, count * fill_element_bytes(call.entry.meaning)};
-      command.uses = {to};
   }
 }
 
-void describe_launch(const Call& call, DriverFacts& facts, Command& command) {
-  const bool has_settings = call.entry.meaning == Meaning::launch_with_settings;
-  const KernelFacts& kernel = facts.kernel(call.argument<Handle>(has_settings ? 1 : 0));
-  auto* const* const list = call.argument<void* const*>(has_settings ? 2 : 9);
+void describe(const Copy2d& copy, DriverFacts& /*facts*/, Command& command) {
+  describe_shaped_copy(copy.shape->from, copy.shape->to, command);
+}
+
+void describe(const Copy3d& copy, DriverFacts& /*facts*/, Command& command) {
+  describe_shaped_copy(copy.shape->from, copy.shape->to, command);
+}
+
+void describe(const Fill& fill, DriverFacts& /*facts*/, Command& command) {
+  command.kind = CommandKind::fill;
+  command.run = {0, fill.bytes};
+  command.uses = {{fill.to.pointer(), Access::write, true}};
+}
+
+void describe(const Launch& launch, DriverFacts& facts, Command& command) {
+  const KernelFacts& kernel = facts.kernel(launch.kernel);
   command.name = kernel.name;
   command.kind = CommandKind::launch;
-  command.blocking = false;
-  if (list != nullptr) {
-    command.opaque = !kernel.knows_parameters;
-    for (std::size_t index = 0; index < kernel.parameter_bytes.size(); ++index) {
-      add_words({static_cast<const std::byte*>(list[index]), kernel.parameter_bytes[index]},
-                Access::read_write, command);
-    }
-  } else if (call.entry.meaning != Meaning::launch_cooperative) {
-    add_words(packed_arguments(call.argument<void* const*>(has_settings ? 3 : 10)),
-              Access::read_write, command);
+  if (launch.arguments == nullptr) {
+    add_words(packed_arguments(launch.extra), Access::read_write, command);
+    return;
+  }
+  command.opaque = !kernel.knows_parameters;
+  for (std::size_t index = 0; index < kernel.parameter_bytes.size(); ++index) {
+    add_words(
+        {static_cast<const std::byte*>(launch.arguments[index]), kernel.parameter_bytes[index]},
+        Access::read_write, command);
   }
 }
 

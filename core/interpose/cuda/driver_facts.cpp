@@ -98,36 +98,32 @@ void DriverFacts::forget_kernels() {
   kernels_.clear();
 }
 
-Handle DriverFacts::follow(const Call& call) {
-  switch (call.entry.meaning) {
-    case Meaning::destroy_context:
-      forget_kernels();
-      return call.argument<Handle>(0);
-    case Meaning::end_primary_context:
-      return ended_primary_context(call.argument<int>(0));
-    case Meaning::unload:
-      forget_kernels();
-      return nullptr;
-    case Meaning::retain_primary_context: {
-      const std::lock_guard lock(mutex_);
-      primary_contexts_[call.argument<int>(1)] = *call.argument<Handle*>(0);
-      return nullptr;
-    }
-    default:
-      return nullptr;
-  }
+Handle DriverFacts::follow(const DestroyContext& request) {
+  forget_kernels();
+  return request.context;
 }
 
-Handle DriverFacts::ended_primary_context(int device) {
+Handle DriverFacts::follow(const UnloadModule& /*request*/) {
+  forget_kernels();
+  return nullptr;
+}
+
+Handle DriverFacts::follow(const RetainPrimaryContext& request) {
+  const std::lock_guard lock(mutex_);
+  primary_contexts_[request.device] = *request.context;
+  return nullptr;
+}
+
+Handle DriverFacts::follow(const ReleasePrimaryContext& request) {
   unsigned flags = 0;
   int is_active = 1;
-  ask(find_, "cuDevicePrimaryCtxGetState", device, &flags, &is_active);
+  ask(find_, "cuDevicePrimaryCtxGetState", request.device, &flags, &is_active);
   if (is_active != 0) {
     return nullptr;
   }
   const std::lock_guard lock(mutex_);
   kernels_.clear();
-  return primary_contexts_[device];
+  return primary_contexts_[request.device];
 }
 
 }  // namespace tactus::cuda

@@ -42,14 +42,15 @@ class DriverFacts {
   /// Of a function or of a library's kernel. The result lasts as long as the process.
   const KernelFacts& kernel(Handle handle);
 
-  /// Takes note of a call that has succeeded. Gives the context that it ended, if any.
-  Handle follow(const Call& call);
+  // Each takes note of a request that has succeeded, and gives the context that it ended, if any.
+  Handle follow(const DestroyContext& request);
+  Handle follow(const RetainPrimaryContext& request);
+  Handle follow(const ReleasePrimaryContext& request);
+  Handle follow(const UnloadModule& request);
 
  private:
   /// For when handles may come to mean other kernels.
   void forget_kernels();
-  /// The device's primary context, if it has just ceased to be active.
-  Handle ended_primary_context(int device);
 
   FindFunction find_;
   Result (*get_current_context_)(Handle*);

@@ -6,24 +6,17 @@ namespace tactus::optimizer {
 namespace {
 
 using cuda::Call;
-using cuda::Meaning;
 using cuda::Result;
 using cuda::success;
 
 constexpr int texture_alignment_key = 14;
 constexpr int pageable_memory_access_key = 88;
 
-unsigned host_flags_of(const Call& call) {
-  const bool has_flags = call.entry.meaning == Meaning::allocate_pinned &&
-                         std::string_view(call.entry.name) == "cuMemHostAlloc";
-  return has_flags ? call.argument<unsigned>(2) : 0;
-}
-
 }  // namespace
 
-CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool, MemoryKind memory,
-                            std::uint64_t start, std::uint64_t bytes)
-    : services_(services), pool_(pool), memory_(memory), start_(start) {
+CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool,
+                            const Upstream& upstream, std::uint64_t start, std::uint64_t bytes)
+    : services_(services), pool_(pool), upstream_(upstream), start_(start) {
   const std::lock_guard lock(services_.mutex);
   services_.memory.add_block(start, bytes);
 }
@@ -33,22 +26,21 @@ CudaAllocator::Block::~Block() {
   services_.memory.remove_block(start_);
   lock.unlock();
   if (!pool_.is_gone) {
-    services_.driver.free(memory_, start_);
+    upstream_.free(services_.driver, start_);
   }
 }
 
 CudaAllocator::ContextPool::ContextPool(CudaServices& services)
-    : pitch_multiple(services.driver.attribute(texture_alignment_key)),
-      device(make_supply(services, MemoryKind::device)),
-      pinned(make_supply(services, MemoryKind::pinned)) {}
-
-Supply<CudaAllocator::Block> CudaAllocator::ContextPool::make_supply(CudaServices& services,
-                                                                     MemoryKind memory) {
-  const auto take_block = [this, &services, memory](std::uint64_t bytes, bool /*is_planned*/) {
-    const std::uint64_t start = services.driver.allocate(memory, bytes);
-    return start == 0 ? nullptr : std::make_unique<Block>(services, *this, memory, start, bytes);
-  };
-  return {services.ledger, services.mutex, memory, cuda_spacing, {}, take_block};
+    : pitch_multiple(services.driver.attribute(texture_alignment_key)) {
+  for (const Upstream& upstream : cuda_upstreams()) {
+    const auto take_block = [this, &services, &upstream](std::uint64_t bytes, bool /*is_planned*/) {
+      const std::uint64_t start = upstream.allocate(services.driver, bytes);
+      return start == 0 ? nullptr
+                        : std::make_unique<Block>(services, *this, upstream, start, bytes);
+    };
+    supplies.try_emplace(upstream.kind, services.ledger, services.mutex, upstream.kind,
+                         cuda_spacing, DeviceLimits{}, take_block);
+  }
 }
 
 CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
@@ -69,13 +61,13 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
   return *pools_.try_emplace(context, std::move(made)).first->second;
 }
 
-std::optional<Result> CudaAllocator::serve(const Call& call, MemoryKind memory, std::uint64_t bytes,
-                                           PassReason& reason) {
+std::optional<Result> CudaAllocator::take(const cuda::Allocate& request, PassReason& reason) {
+  const MemoryTraits& block = traits_of(*traits_of(request.kind).pooled_as);
   const Handle context = services_.facts.current_context();
   std::optional<Result> result;
   reason = PassReason::driver_refused;
   // The driver gives an invalid request its proper error.
-  if (context == nullptr || call.words[0] == 0 || bytes == 0) {
+  if (context == nullptr || request.address.is_null() || request.bytes == 0) {
     return result;
   }
   if (!is_serving_) {
@@ -83,9 +75,9 @@ std::optional<Result> CudaAllocator::serve(const Call& call, MemoryKind memory, 
     return result;
   }
   attempt([&] {
+    Supply<Block>& supply = pool_of(context).supplies.at(block.kind);
     Supply<Block>::Range range;
-    const Answer answer =
-        pool_of(context).supply_of(memory).take(bytes, Reuse::in_queue_order, range, reason);
+    const Answer answer = supply.take(request.bytes, Reuse::in_queue_order, range, reason);
     if (answer == Answer::refused) {
       result = cuda::error_out_of_memory;
     }
@@ -95,19 +87,24 @@ std::optional<Result> CudaAllocator::serve(const Call& call, MemoryKind memory, 
     const std::uint64_t start = range.block->start() + offset_of(range.placement.address);
     services_.ledger.count_served(range.placement.slot.has_value(), range.is_new_block);
     if (services_.ledger.settings().poison) {
-      poison(memory, start, bytes);
+      poison(block.kind, start, request.bytes);
     }
     const std::lock_guard lock(services_.mutex);
-    services_.memory.add(
-        {start, bytes, context, memory, std::move(range.placement), memory == MemoryKind::pinned});
-    *call.argument<std::uint64_t*>(0) = start;
+    services_.memory.add({.start = start,
+                          .size_bytes = request.bytes,
+                          .context = context,
+                          .pool = block.kind,
+                          .placement = std::move(range.placement),
+                          .is_on_host = block.is_host_visible,
+                          .is_exposed = block.is_host_visible && !block.is_on_host});
+    request.address.write(start);
     result = success;
   });
   return result;
 }
 
-void CudaAllocator::poison(MemoryKind memory, std::uint64_t start, std::uint64_t bytes) {
-  if (memory == MemoryKind::pinned) {
+void CudaAllocator::poison(MemoryKind kind, std::uint64_t start, std::uint64_t bytes) {
+  if (traits_of(kind).is_on_host) {
     std::memset(reinterpret_cast<void*>(start), poison_byte, bytes);
   } else if (!order_.is_capturing()) {
     order_.settle();
@@ -115,39 +112,65 @@ void CudaAllocator::poison(MemoryKind memory, std::uint64_t start, std::uint64_t
   }
 }
 
-Result CudaAllocator::allocate_device(const Call& call) {
+Result CudaAllocator::serve(const Call& call, const cuda::Allocate& request) {
+  if (!traits_of(request.kind).pooled_as) {
+    return pass_unpooled(call, request);
+  }
+  if ((request.host_flags & ~cuda::portable_and_mapped) != 0) {
+    return pass(call, request, PassReason::special_flags);
+  }
   PassReason reason{};
-  const std::optional<Result> result = serve(call, MemoryKind::device, call.words[1], reason);
-  return result ? *result : pass(call, reason);
+  const std::optional<Result> result = take(request, reason);
+  return result ? *result : pass(call, request, reason);
 }
 
-Result CudaAllocator::allocate_pitched(const Call& call) {
+Result CudaAllocator::serve(const Call& call, const cuda::AllocatePitched& request) {
   constexpr std::uint64_t longest_side = std::uint64_t{1} << 31;
-  const std::uint64_t width = call.words[2];
-  const std::uint64_t height = call.words[3];
-  const auto element_bytes = call.argument<unsigned>(4);
+  const unsigned element_bytes = request.element_bytes;
   const Handle context = services_.facts.current_context();
   std::uint64_t multiple = 0;
-  if (context != nullptr && call.words[1] != 0 && width < longest_side && height < longest_side &&
+  if (context != nullptr && request.pitch != nullptr && request.width_bytes < longest_side &&
+      request.height < longest_side &&
       (element_bytes == 4 || element_bytes == 8 || element_bytes == 16)) {
     attempt([&] { multiple = pool_of(context).pitch_multiple; });
   }
-  const std::uint64_t pitch = multiple == 0 ? 0 : round_up(width, multiple);
+  const std::uint64_t pitch = multiple == 0 ? 0 : round_up(request.width_bytes, multiple);
   PassReason reason{};
-  const std::optional<Result> result = serve(call, MemoryKind::device, pitch * height, reason);
+  const std::optional<Result> result =
+      take({MemoryKind::pitched, request.address, pitch * request.height}, reason);
   if (result == success) {
-    *call.argument<std::size_t*>(1) = pitch;
+    *request.pitch = pitch;
   }
   return result ? *result : pass(call, reason);
 }
 
-Result CudaAllocator::allocate_pinned(const Call& call) {
-  if ((host_flags_of(call) & ~cuda::portable_and_mapped) != 0) {
-    return pass_host_memory(call, PassReason::special_flags);
+// It may have another address on the device, by which kernels could know it.
+Result CudaAllocator::serve(const Call& call, const cuda::RegisterHost& request) {
+  const Result result = pass(call, PassReason::host_memory);
+  if (result == success && request.bytes != 0) {
+    note_host_memory(request.address, request.bytes, true);
   }
-  PassReason reason{};
-  const std::optional<Result> result = serve(call, MemoryKind::pinned, call.words[1], reason);
-  return result ? *result : pass_host_memory(call, reason);
+  return result;
+}
+
+Result CudaAllocator::pass_unpooled(const Call& call, const cuda::Allocate& request) {
+  switch (request.kind) {
+    case MemoryKind::managed:
+      return pass(call, request, PassReason::managed);
+    case MemoryKind::stream_ordered: {
+      const Result result = order_.submit(call);
+      if (result == success) {
+        services_.ledger.count_passed(PassReason::stream_ordered);
+      }
+      return result;
+    }
+    case MemoryKind::virtual_memory:
+      order_.keep_all_waits("the program uses virtual memory, which may be the host's or shared");
+      return pass(call, PassReason::virtual_memory);
+    default:
+      order_.keep_all_waits("the program uses a kind of memory that the pool does not follow");
+      return pass(call, PassReason::special_flags);
+  }
 }
 
 Result CudaAllocator::pass(const Call& call, PassReason reason) {
@@ -158,20 +181,25 @@ Result CudaAllocator::pass(const Call& call, PassReason reason) {
   return result;
 }
 
-Result CudaAllocator::pass_host_memory(const Call& call, PassReason reason) {
+Result CudaAllocator::pass(const Call& call, const cuda::Allocate& request, PassReason reason) {
+  const MemoryTraits& traits = traits_of(request.kind);
   const Result result = pass(call, reason);
-  if (result != success || call.words[1] == 0) {
-    return result;
+  if (result == success && request.bytes != 0 && traits.is_host_visible) {
+    // Managed memory is there for kernels, and special flags may give another address on the
+    // device.
+    const bool is_exposed = !traits.is_on_host || reason == PassReason::special_flags;
+    note_host_memory(request.address.read(), request.bytes, is_exposed);
   }
-  const Meaning meaning = call.entry.meaning;
-  MemoryTable::Allocation made{
-      .start =
-          meaning == Meaning::register_host ? call.words[0] : *call.argument<std::uint64_t*>(0),
-      .size_bytes = call.words[1],
-      .context = services_.facts.current_context(),
-      .is_on_host = true,
-      // Managed memory is there for kernels, and the others may have another address on the device.
-      .is_exposed = meaning != Meaning::allocate_pinned || reason == PassReason::special_flags};
+  return result;
+}
+
+void CudaAllocator::note_host_memory(cuda::UnifiedAddress start, std::uint64_t bytes,
+                                     bool is_exposed) {
+  MemoryTable::Allocation made{.start = start.number(),
+                               .size_bytes = bytes,
+                               .context = services_.facts.current_context(),
+                               .is_on_host = true,
+                               .is_exposed = is_exposed};
   const bool is_noted = attempt([&] {
     const std::lock_guard lock(services_.mutex);
     services_.memory.add(std::move(made));
@@ -179,16 +207,14 @@ Result CudaAllocator::pass_host_memory(const Call& call, PassReason reason) {
   if (!is_noted) {
     order_.keep_all_waits(bookkeeping_failed);
   }
-  return result;
 }
 
-Result CudaAllocator::free(const Call& call) {
-  const std::uint64_t start = call.words[0];
-  const Meaning meaning = call.entry.meaning;
+Result CudaAllocator::serve(const Call& call, const cuda::Free& request) {
+  const std::uint64_t start = request.address.number();
   std::unique_lock lock(services_.mutex);
   const MemoryTable::Allocation* const known = services_.memory.find(start);
   if (known == nullptr || !known->pool) {
-    if (services_.memory.is_stray(start, 1)) {
+    if (services_.memory.is_out_of_bounds(start, 1)) {
       return cuda::error_invalid_value;
     }
     // Forgotten first: once the driver has it back, another thread may be given the same address.
@@ -196,19 +222,17 @@ Result CudaAllocator::free(const Call& call) {
       services_.memory.remove(start);
     }
     lock.unlock();
-    if (call.entry.stream_argument >= 0) {
+    if (call.is_asynchronous()) {
       return order_.submit(call);
     }
     order_.settle();
     return call.forward();
   }
-  const Meaning fitting =
-      known->pool == MemoryKind::device ? Meaning::free_device : Meaning::free_pinned;
-  if (known->start != start || meaning != fitting) {
+  if (known->start != start || traits_of(*known->pool).freed_as != request.kind) {
     return cuda::error_invalid_value;
   }
   const MemoryTable::Allocation freed = services_.memory.remove(start);
-  Supply<Block>& supply = pools_.at(freed.context)->supply_of(*freed.pool);
+  Supply<Block>& supply = pools_.at(freed.context)->supplies.at(*freed.pool);
   lock.unlock();
   const Result result = order_.wait_for_free(freed.context, freed.is_on_host);
   lock.lock();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "optimizer/pool/cuda/upstream.hpp"
 #include "optimizer/pool/cuda/work_order.hpp"
 #include "optimizer/pool/supply.hpp"
 
@@ -10,13 +11,12 @@ class CudaAllocator {
  public:
   CudaAllocator(CudaServices& services, WorkOrder& order) : services_(services), order_(order) {}
 
-  cuda::Result allocate_device(const cuda::Call& call);
-  cuda::Result allocate_pitched(const cuda::Call& call);
-  cuda::Result allocate_pinned(const cuda::Call& call);
-  /// For memory that the host reaches, and that the pool does not serve.
-  cuda::Result pass_host_memory(const cuda::Call& call, PassReason reason);
+  cuda::Result serve(const cuda::Call& call, const cuda::Allocate& request);
+  cuda::Result serve(const cuda::Call& call, const cuda::AllocatePitched& request);
+  cuda::Result serve(const cuda::Call& call, const cuda::RegisterHost& request);
+  cuda::Result serve(const cuda::Call& call, const cuda::Free& request);
+  /// Leaves the call to the driver, and counts it if it succeeds.
   cuda::Result pass(const cuda::Call& call, PassReason reason);
-  cuda::Result free(const cuda::Call& call);
 
   /// The driver has freed its memory.
   void forget_context(Handle context);
@@ -31,8 +31,8 @@ class CudaAllocator {
 
   class Block {
    public:
-    Block(CudaServices& services, const ContextPool& pool, MemoryKind memory, std::uint64_t start,
-          std::uint64_t bytes);
+    Block(CudaServices& services, const ContextPool& pool, const Upstream& upstream,
+          std::uint64_t start, std::uint64_t bytes);
     Block(const Block&) = delete;
     Block& operator=(const Block&) = delete;
     ~Block();
@@ -44,30 +44,28 @@ class CudaAllocator {
    private:
     CudaServices& services_;
     const ContextPool& pool_;
-    MemoryKind memory_;
+    const Upstream& upstream_;
     std::uint64_t start_;
   };
 
   struct ContextPool {
     explicit ContextPool(CudaServices& services);
 
-    Supply<Block> make_supply(CudaServices& services, MemoryKind memory);
-
-    Supply<Block>& supply_of(MemoryKind memory) {
-      return memory == MemoryKind::device ? device : pinned;
-    }
-
     bool is_gone = false;
     std::uint64_t pitch_multiple;
-    Supply<Block> device;
-    Supply<Block> pinned;
+    /// One for each upstream allocator.
+    std::map<MemoryKind, Supply<Block>> supplies;
   };
 
   ContextPool& pool_of(Handle context);
   /// Gives nothing if the request is for the driver.
-  std::optional<cuda::Result> serve(const cuda::Call& call, MemoryKind memory, std::uint64_t bytes,
-                                    PassReason& reason);
-  void poison(MemoryKind memory, std::uint64_t start, std::uint64_t bytes);
+  std::optional<cuda::Result> take(const cuda::Allocate& request, PassReason& reason);
+  /// For a kind that no pool serves.
+  cuda::Result pass_unpooled(const cuda::Call& call, const cuda::Allocate& request);
+  /// As `pass`, and remembers the memory if the host can reach it.
+  cuda::Result pass(const cuda::Call& call, const cuda::Allocate& request, PassReason reason);
+  void note_host_memory(cuda::UnifiedAddress start, std::uint64_t bytes, bool is_exposed);
+  void poison(MemoryKind kind, std::uint64_t start, std::uint64_t bytes);
 
   CudaServices& services_;
   WorkOrder& order_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/slot.hpp"
+#include "core/interpose/cuda/dispatch.hpp"
 #include "core/interpose/cuda/driver_facts.hpp"
 
 namespace tactus::optimizer {
@@ -8,17 +8,24 @@ namespace tactus::optimizer {
 /// The pool's own calls of CUDA. Those for memory pass through the stages below it.
 class CudaDriver {
  public:
-  CudaDriver(cuda::FindFunction find, cuda::Stage* const* below);
+  CudaDriver(cuda::FindFunction find, cuda::Stage* below);
 
-  /// In the current context. Gives 0 if the driver refuses.
-  std::uint64_t allocate(MemoryKind memory, std::uint64_t bytes) const;
-  cuda::Result free(MemoryKind memory, std::uint64_t start) const;
+  /// `Hooked` is one of the types in functions.hpp.
+  template <typename Hooked>
+  cuda::Result call(auto... arguments) const {
+    auto* const real =
+        reinterpret_cast<typename Hooked::Signature*>(find_(Hooked::function.symbol));
+    if (real == nullptr) {
+      return cuda::error_not_supported;
+    }
+    return cuda::dispatch<Hooked>(below_, real, arguments...);
+  }
 
   cuda::Result wait_for(Handle context) const;
   /// Waits just as the driver's free does, by making one. That is slow, and is for where a wait for
   /// the context is forbidden or is not enough.
   cuda::Result wait_as_free_does(Handle context) const;
-  /// Makes the event first if it is null. The stream is as Call::name_stream gave it to this
+  /// Makes the event first if it is null. The stream is as Call::stream gave it to this
   /// thread.
   bool record(Handle& event, Handle stream) const;
   void wait_for_event(Handle event) const;
@@ -30,12 +37,11 @@ class CudaDriver {
   bool is_managed(std::uint64_t address) const;
 
  private:
-  cuda::Result call(const cuda::Entry& entry, const char* symbol, const cuda::Words& words) const;
   template <typename Work>
   cuda::Result within(Handle context, Work work) const;
 
   cuda::FindFunction find_;
-  cuda::Stage* const* below_;
+  cuda::Stage* below_;
   cuda::Result (*push_context_)(Handle);
   cuda::Result (*pop_context_)(Handle*);
   cuda::Result (*synchronise_)();

@@ -68,7 +68,7 @@ void MemoryTable::remove_block(std::uint64_t start) {
   block_ends_.erase(start);
 }
 
-bool MemoryTable::is_stray(std::uint64_t address, std::uint64_t bytes) const {
+bool MemoryTable::is_out_of_bounds(std::uint64_t address, std::uint64_t bytes) const {
   const auto after = block_ends_.upper_bound(address);
   if (bytes == 0 || after == block_ends_.begin() || address >= std::prev(after)->second) {
     return false;

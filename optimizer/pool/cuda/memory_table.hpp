@@ -47,7 +47,7 @@ class MemoryTable {
   void remove_block(std::uint64_t start);
   /// Whether these bytes start in one of the pool's blocks, and are not all one allocation's. The
   /// driver would refuse them, but sees only the block.
-  bool is_stray(std::uint64_t address, std::uint64_t bytes) const;
+  bool is_out_of_bounds(std::uint64_t address, std::uint64_t bytes) const;
 
  private:
   void uncount(const Allocation& allocation);

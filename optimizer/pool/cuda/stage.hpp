@@ -5,8 +5,8 @@
 
 namespace tactus::optimizer {
 
-/// Serves device and pinned memory from a pool. `below` lists the stages between it and the driver.
+/// Serves device and pinned memory from a pool. `below` is the next stage, or null.
 /// The result is never destroyed.
-cuda::Stage* make_cuda_pool(Ledger& ledger, cuda::FindFunction find, cuda::Stage* const* below);
+cuda::Stage* make_cuda_pool(Ledger& ledger, cuda::FindFunction find, cuda::Stage* below);
 
 }  // namespace tactus::optimizer

@@ -12,7 +12,6 @@ namespace tactus::optimizer {
 namespace {
 
 using cuda::Call;
-using cuda::Meaning;
 using cuda::Result;
 using cuda::success;
 
@@ -38,19 +37,14 @@ WorkOrder::WorkOrder(CudaServices& services) : services_(services) {
   }
 }
 
-bool WorkOrder::is_stray(const Call& call) const {
-  const Meaning meaning = call.entry.meaning;
-  const auto strays = [&](int argument, std::uint64_t bytes) {
-    return services_.memory.is_stray(call.words[argument], bytes);
-  };
-  if (meaning >= Meaning::upload && meaning <= Meaning::copy_any) {
-    return strays(0, call.words[2]) || strays(1, call.words[2]);
+bool WorkOrder::is_out_of_bounds(const cuda::Request& request) const {
+  const MemoryTable& memory = services_.memory;
+  if (const auto* const copy = std::get_if<cuda::Copy>(&request)) {
+    return memory.is_out_of_bounds(copy->to.number(), copy->bytes) ||
+           memory.is_out_of_bounds(copy->from.number(), copy->bytes);
   }
-  if (meaning == Meaning::copy_peer) {
-    return strays(0, call.words[4]) || strays(2, call.words[4]);
-  }
-  return meaning >= Meaning::fill_8 && meaning <= Meaning::fill_32 &&
-         strays(0, call.words[2] * cuda::fill_element_bytes(meaning));
+  const auto* const fill = std::get_if<cuda::Fill>(&request);
+  return fill != nullptr && memory.is_out_of_bounds(fill->to.number(), fill->bytes);
 }
 
 // Work belongs to its stream's context, which need not be the current one.
@@ -71,12 +65,12 @@ Lane WorkOrder::lane_of(Handle stream, std::unique_lock<std::mutex>& lock) {
 }
 
 Result WorkOrder::submit(const Call& call) {
-  const bool may_overlap = call.entry.meaning == Meaning::launch_with_settings &&
-                           call.words[0] != 0 &&
-                           check_launch(*call.argument<const cuda::LaunchSettings*>(0));
+  const auto* const launch = std::get_if<cuda::Launch>(&call.request);
+  const bool may_overlap =
+      launch != nullptr && launch->settings != nullptr && check_launch(*launch->settings);
   std::unique_lock<std::mutex> lock(services_.mutex);
   const Lane lane = lane_of(call.stream(), lock);
-  if (is_stray(call)) {
+  if (is_out_of_bounds(call.request)) {
     return cuda::error_invalid_value;
   }
   const Handle owed = waits_.owed_before(lane);
@@ -86,7 +80,7 @@ Result WorkOrder::submit(const Call& call) {
   if (owed != nullptr) {
     settle();
   }
-  const Result result = must_not_overlap ? launch_without_overlap(call) : call.forward();
+  const Result result = must_not_overlap ? launch_without_overlap(call, *launch) : call.forward();
   if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
     keep_all_waits(bookkeeping_failed);
   }
@@ -95,8 +89,8 @@ Result WorkOrder::submit(const Call& call) {
 
 // Overlap is only ever a permission, and the free would have left nothing to overlap with. To wait
 // on the host instead would let the device run dry.
-Result WorkOrder::launch_without_overlap(const Call& call) {
-  cuda::LaunchSettings settings = *call.argument<const cuda::LaunchSettings*>(0);
+Result WorkOrder::launch_without_overlap(const Call& call, const cuda::Launch& launch) {
+  cuda::LaunchSettings settings = *launch.settings;
   std::array<cuda::LaunchAttribute, 16> attributes;
   if (settings.attribute_count > attributes.size()) {
     settle();
@@ -109,30 +103,30 @@ Result WorkOrder::launch_without_overlap(const Call& call) {
     }
   }
   settings.attributes = attributes.data();
-  cuda::Words words = call.words;
-  words[0] = reinterpret_cast<cuda::Word>(&settings);
-  return Call{call.entry, call.real, call.has_per_thread_default, words, call.below}.forward();
+  return call.forward_with_settings(launch, settings);
 }
 
 void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket before) {
-  const Meaning meaning = call.entry.meaning;
   UseSpace space;
-  Command command = cuda::command_for(call, CommandKind::copy, space);
-  if (cuda::is_launch(meaning)) {
+  Command command = cuda::command_for(call, space);
+  const bool is_launch = std::holds_alternative<cuda::Launch>(call.request);
+  if (is_launch) {
     ++services_.ledger.counters().launches;
-    cuda::describe_launch(call, services_.facts, command);
-  } else if (cuda::is_transfer(meaning)) {
-    cuda::describe_transfer(call, services_.facts, command);
-  } else {
-    command.kind = meaning == Meaning::launch_graph ? CommandKind::launch : CommandKind::other;
-    command.opaque = meaning == Meaning::launch_graph || meaning == Meaning::opaque_copy ||
-                     meaning == Meaning::other_work;
   }
+  std::visit(
+      [&]<typename Request>(const Request& request) {
+        // The others are stream-ordered allocations and frees, which touch no data.
+        if constexpr (cuda::StreamWork<Request>) {
+          cuda::describe(request, services_.facts, command);
+        }
+      },
+      call.request);
   const std::lock_guard lock(services_.mutex);
   // A graph may hold copies to the host, and host functions.
-  const bool is_visible = can_host_see(command) || meaning == Meaning::launch_graph;
+  const bool is_visible =
+      can_host_see(command) || std::holds_alternative<cuda::LaunchGraph>(call.request);
   const bool is_alone = waits_.ticket().work == before.work;
-  if (cuda::is_launch(meaning) && is_alone && waits_.ticket().debts == before.debts) {
+  if (is_launch && is_alone && waits_.ticket().debts == before.debts) {
     waits_.note_kernel();
   }
   waits_.note_work(lane, is_visible);
@@ -175,27 +169,40 @@ bool WorkOrder::can_host_see(const Command& command) {
   });
 }
 
-Result WorkOrder::synchronise(const Call& call) {
-  const Meaning meaning = call.entry.meaning;
+Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseStream /*request*/) {
   std::unique_lock<std::mutex> lock(services_.mutex);
-  Lane lane = lane_of(call.stream(), lock);
-  if (meaning == Meaning::synchronise_given_context && call.words[0] != 0) {
-    lane.context = call.argument<Handle>(0);
-  }
+  const Lane lane = lane_of(call.stream(), lock);
   const FreeWaits::Ticket before = waits_.ticket();
   lock.unlock();
   const Result result = call.forward();
-  lock.lock();
-  if (result == success && meaning == Meaning::synchronise_stream) {
+  if (result == success) {
+    lock.lock();
     waits_.note_stream_idle(lane, before);
-  } else if (result == success && meaning != Meaning::synchronise_event) {
-    waits_.note_context_idle(lane.context, before);
+  }
+  return result;
+}
+
+// An event that follows a free is on that free's stream, or was recorded after the deferred wait.
+Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseEvent /*request*/) {
+  return call.forward();
+}
+
+Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseContext request) {
+  const Handle context =
+      request.context != nullptr ? request.context : services_.facts.current_context();
+  std::unique_lock lock(services_.mutex);
+  const FreeWaits::Ticket before = waits_.ticket();
+  lock.unlock();
+  const Result result = call.forward();
+  if (result == success) {
+    lock.lock();
+    waits_.note_context_idle(context, before);
   }
   return result;
 }
 
 Result WorkOrder::destroy_stream(const Call& call) {
-  const Handle stream = call.name_stream(call.argument<Handle>(0));
+  const Handle stream = call.stream();
   std::unique_lock<std::mutex> lock(services_.mutex);
   waits_.note_stream_gone({lane_of(stream, lock).context, stream});
   stream_contexts_.erase(stream);

@@ -15,7 +15,9 @@ class WorkOrder {
 
   /// Makes a call that gives a stream work.
   cuda::Result submit(const cuda::Call& call);
-  cuda::Result synchronise(const cuda::Call& call);
+  cuda::Result synchronise(const cuda::Call& call, cuda::SynchroniseStream request);
+  cuda::Result synchronise(const cuda::Call& call, cuda::SynchroniseEvent request);
+  cuda::Result synchronise(const cuda::Call& call, cuda::SynchroniseContext request);
   cuda::Result destroy_stream(const cuda::Call& call);
   cuda::Result begin_capture(const cuda::Call& call);
   cuda::Result end_capture(const cuda::Call& call);
@@ -43,11 +45,11 @@ class WorkOrder {
   bool mark(Handle context);
   /// Checks each attribute, and says whether the kernel may start before the last one has ended.
   bool check_launch(const cuda::LaunchSettings& settings);
-  cuda::Result launch_without_overlap(const cuda::Call& call);
+  cuda::Result launch_without_overlap(const cuda::Call& call, const cuda::Launch& launch);
   void note_accepted(const cuda::Call& call, Lane lane, FreeWaits::Ticket before);
   /// Call these three with the mutex. The first may let go of it for a while.
   Lane lane_of(Handle stream, std::unique_lock<std::mutex>& lock);
-  bool is_stray(const cuda::Call& call) const;
+  bool is_out_of_bounds(const cuda::Request& request) const;
   bool can_host_see(const Command& command);
 
   CudaServices& services_;

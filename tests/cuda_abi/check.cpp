@@ -1,0 +1,104 @@
+// Compares the hooks' signatures and structures with NVIDIA's headers. It passes if it compiles:
+//   g++ -std=c++20 -fsyntax-only -I. -isystem /usr/local/cuda/include tests/cuda_abi/check.cpp
+
+#include <cstddef>
+#include <type_traits>
+
+#include "core/interpose/cuda/functions.hpp"
+
+// With this, cuda.h declares every version of a function under the name of its symbol.
+#define __CUDA_API_VERSION_INTERNAL  // NOLINT(readability-identifier-naming)
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+static_assert(CUDA_VERSION >= 13000, "older headers lack some of the hooked functions");
+
+namespace tactus::cuda {
+namespace {
+
+/// Which of NVIDIA's structures one of ours stands for.
+template <typename Ours, typename Theirs>
+constexpr bool stands_for =
+    OneOf<Ours(Theirs), IpcHandle(CUipcMemHandle), Location(CUmemLocation),
+          LaunchSettings(CUlaunchConfig), Copy2dShape(CUDA_MEMCPY2D), Copy3dShape(CUDA_MEMCPY3D),
+          MemoryPoolProperties(CUmemPoolProps), TextureResource(CUDA_RESOURCE_DESC)>;
+
+template <typename Ours, typename Theirs>
+constexpr bool matches() {
+  if constexpr (std::is_same_v<Ours, Stream> || std::is_same_v<Theirs, CUstream>) {
+    return std::is_same_v<Ours, Stream> && std::is_same_v<Theirs, CUstream>;
+  } else if constexpr (std::is_same_v<Ours, Opaque>) {
+    return std::is_pointer_v<Theirs>;
+  } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    return matches<std::remove_cv_t<std::remove_pointer_t<Ours>>,
+                   std::remove_cv_t<std::remove_pointer_t<Theirs>>>();
+  } else if constexpr (std::is_class_v<Ours>) {
+    return stands_for<Ours, Theirs>;
+  } else if constexpr (std::is_enum_v<Theirs>) {
+    return std::is_same_v<Ours, int> && sizeof(Theirs) == sizeof(int);
+  } else if constexpr (std::is_integral_v<Ours> && std::is_integral_v<Theirs>) {
+    return sizeof(Ours) == sizeof(Theirs) && std::is_signed_v<Ours> == std::is_signed_v<Theirs>;
+  } else {
+    return std::is_same_v<Ours, Theirs>;
+  }
+}
+
+template <typename Ours, typename Theirs>
+constexpr bool has_signature = false;
+
+template <typename... Ours, typename... Theirs>
+  requires(sizeof...(Ours) == sizeof...(Theirs))
+constexpr bool has_signature<Result(Ours...), CUresult (*)(Theirs...)> =
+    (matches<Ours, Theirs>() && ...);
+
+// A program reaches a function by its symbol, or by its name and a version.
+#define TACTUS_CUDA_FUNCTION(name, symbol, version, suffix, ...)                              \
+  static_assert(has_signature<functions::symbol::Signature, decltype(&::symbol)>, #symbol);   \
+  static_assert(has_signature<functions::symbol::Signature, PFN_##name##_v##version##suffix>, \
+                #name " at version " #version);
+#include "core/interpose/cuda/function_list.inc"
+
+static_assert(has_signature<GetProcAddress, PFN_cuGetProcAddress_v11030>);
+static_assert(has_signature<GetProcAddressWithStatus, PFN_cuGetProcAddress_v12000>);
+
+static_assert(sizeof(IpcHandle) == sizeof(CUipcMemHandle));
+static_assert(sizeof(Location) == sizeof(CUmemLocation));
+static_assert(offsetof(Location, type) == offsetof(CUmemLocation, type));
+
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(LaunchSettings) == sizeof(CUlaunchConfig));
+static_assert(offsetof(LaunchSettings, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(LaunchSettings, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(LaunchSettings, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
+
+template <typename Ours, typename Theirs>
+constexpr bool has_ends_of = offsetof(Ours, from.type) == offsetof(Theirs, srcMemoryType) &&
+                             offsetof(Ours, from.host) == offsetof(Theirs, srcHost) &&
+                             offsetof(Ours, from.device) == offsetof(Theirs, srcDevice) &&
+                             offsetof(Ours, to.type) == offsetof(Theirs, dstMemoryType) &&
+                             offsetof(Ours, to.host) == offsetof(Theirs, dstHost) &&
+                             offsetof(Ours, to.device) == offsetof(Theirs, dstDevice);
+static_assert(has_ends_of<Copy2dShape, CUDA_MEMCPY2D>);
+static_assert(has_ends_of<Copy3dShape, CUDA_MEMCPY3D>);
+static_assert(static_cast<int>(CopyEnd::Type::host) == CU_MEMORYTYPE_HOST);
+static_assert(static_cast<int>(CopyEnd::Type::array) == CU_MEMORYTYPE_ARRAY);
+static_assert(static_cast<int>(CopyEnd::Type::unified) == CU_MEMORYTYPE_UNIFIED);
+
+static_assert(offsetof(MemoryPoolProperties, allocation_type) ==
+              offsetof(CUmemPoolProps, allocType));
+static_assert(offsetof(MemoryPoolProperties, location) == offsetof(CUmemPoolProps, location));
+static_assert(offsetof(TextureResource, address) ==
+              offsetof(CUDA_RESOURCE_DESC, res.linear.devPtr));
+static_assert(offsetof(TextureResource, address) ==
+              offsetof(CUDA_RESOURCE_DESC, res.pitch2D.devPtr));
+
+static_assert(error_invalid_value == CUDA_ERROR_INVALID_VALUE);
+static_assert(error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(error_not_initialised == CUDA_ERROR_NOT_INITIALIZED);
+static_assert(error_not_supported == CUDA_ERROR_NOT_SUPPORTED);
+static_assert(portable == CU_MEMHOSTALLOC_PORTABLE);
+static_assert(portable_and_mapped == (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
+
+}  // namespace
+}  // namespace tactus::cuda

@@ -11,7 +11,7 @@
 
 namespace tactus::optimizer {
 
-/// How far one queue has come, counted in uses of pooled memory.
+/// How far one queue or stream has come, counted in the commands that the pool follows.
 struct Timeline {
   std::uint64_t submitted = 0;
   /// Every command up to this one is known to be complete.

@@ -93,21 +93,36 @@ TEST(Arena, EachPlannedBlockEndsWithItsHighestSlot) {
             (std::vector<std::uint64_t>{1536, 1024, 0}));
 }
 
-TEST(FreeWaits, AWaitSettlesNothingThatAnotherThreadAddedMeanwhile) {
+TEST(FreeWaits, AWaitCoversNothingThatAnotherThreadAddedMeanwhile) {
   const int context = 0;
-  const Lane lane{&context};
+  const StreamId stream{&context};
   FreeWaits waits;
-  const FreeWaits::Ticket before = waits.ticket();
-  waits.note_work(lane, true);
+  const FreeWaits::Point before = waits.now();
+  waits.note_work(stream, true);
   waits.note_context_idle(&context, before);
-  waits.note_stream_idle(lane, before);
+  waits.note_stream_idle(stream, before);
   EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::wait);
-  waits.note_stream_idle(lane, waits.ticket());
-  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::mark);
+  waits.note_stream_idle(stream, waits.now());
+  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::marker);
   EXPECT_EQ(waits.need_of_free(&context, &waits), FreeWaits::Need::wait);
-  waits.note_mark(&context, waits.ticket());
-  waits.note_paid(before);
-  EXPECT_EQ(waits.owed(), &context);
+  const FreeWaits::Point before_marker = waits.now();
+  waits.note_marker(&context);
+  waits.note_context_idle(&context, before_marker);
+  EXPECT_FALSE(waits.fence().passed());
+}
+
+TEST(FreeWaits, OnlyAWaitForItsOwnContextPassesTheFence) {
+  const int context = 0;
+  const int other_context = 0;
+  FreeWaits waits;
+  waits.note_work({&context}, false);
+  waits.note_marker(&context);
+  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::nothing);
+  EXPECT_FALSE(waits.must_wait_before({&context}));
+  waits.note_context_idle(&other_context, waits.now());
+  EXPECT_TRUE(waits.must_wait_before({&other_context}));
+  waits.note_context_idle(&context, waits.now());
+  EXPECT_TRUE(waits.fence().passed());
 }
 
 /// Upload, Launch, Download (which waits) and Finish.

@@ -107,7 +107,7 @@ void CudaAllocator::poison(MemoryKind kind, std::uint64_t start, std::uint64_t b
   if (traits_of(kind).is_on_host) {
     std::memset(reinterpret_cast<void*>(start), poison_byte, bytes);
   } else if (!order_.is_capturing()) {
-    order_.settle();
+    order_.wait_for_fence();
     services_.driver.fill(start, bytes, poison_byte);
   }
 }
@@ -225,7 +225,7 @@ Result CudaAllocator::serve(const Call& call, const cuda::Free& request) {
     if (call.is_asynchronous()) {
       return order_.submit(call);
     }
-    order_.settle();
+    order_.wait_for_fence();
     return call.forward();
   }
   if (known->start != start || traits_of(*known->pool).freed_as != request.kind) {

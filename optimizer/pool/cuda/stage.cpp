@@ -121,12 +121,12 @@ class CudaPool final : public cuda::Stage {
 
   template <OneOf<cuda::Observe, cuda::Unmap> Request>
   Result handle(const Call& call, const Request& /*request*/) {
-    order_.settle();
+    order_.wait_for_fence();
     return call.forward();
   }
 
   Result handle(const Call& call, cuda::UnloadModule request) {
-    order_.settle();
+    order_.wait_for_fence();
     return forward_and_note(call, request);
   }
 

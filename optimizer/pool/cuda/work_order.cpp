@@ -37,7 +37,7 @@ WorkOrder::WorkOrder(CudaServices& services) : services_(services) {
   }
 }
 
-bool WorkOrder::is_out_of_bounds(const cuda::Request& request) const {
+bool WorkOrder::is_out_of_bounds(const cuda::Request& request, const Lock& /*held*/) const {
   const MemoryTable& memory = services_.memory;
   if (const auto* const copy = std::get_if<cuda::Copy>(&request)) {
     return memory.is_out_of_bounds(copy->to.number(), copy->bytes) ||
@@ -48,7 +48,7 @@ bool WorkOrder::is_out_of_bounds(const cuda::Request& request) const {
 }
 
 // Work belongs to its stream's context, which need not be the current one.
-Lane WorkOrder::lane_of(Handle stream, std::unique_lock<std::mutex>& lock) {
+StreamId WorkOrder::identify(Handle stream, Lock& lock) {
   const bool is_default = stream == nullptr || stream == cuda::own_stream_name();
   const auto known = is_default ? stream_contexts_.end() : stream_contexts_.find(stream);
   if (known != stream_contexts_.end()) {
@@ -68,32 +68,32 @@ Result WorkOrder::submit(const Call& call) {
   const auto* const launch = std::get_if<cuda::Launch>(&call.request);
   const bool may_overlap =
       launch != nullptr && launch->settings != nullptr && check_launch(*launch->settings);
-  std::unique_lock<std::mutex> lock(services_.mutex);
-  const Lane lane = lane_of(call.stream(), lock);
-  if (is_out_of_bounds(call.request)) {
+  Lock lock(services_.mutex);
+  const StreamId target = identify(call.stream(), lock);
+  if (is_out_of_bounds(call.request, lock)) {
     return cuda::error_invalid_value;
   }
-  const Handle owed = waits_.owed_before(lane);
-  const bool must_not_overlap = may_overlap && waits_.is_mark_last();
-  const FreeWaits::Ticket before = waits_.ticket();
+  const bool must_wait = waits_.must_wait_before(target);
+  const bool must_not_overlap = may_overlap && waits_.is_marker_last();
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
-  if (owed != nullptr) {
-    settle();
+  if (must_wait) {
+    wait_for_fence();
   }
   const Result result = must_not_overlap ? launch_without_overlap(call, *launch) : call.forward();
-  if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
+  if (result == success && !attempt([&] { note_accepted(call, target, before); })) {
     keep_all_waits(bookkeeping_failed);
   }
   return result;
 }
 
 // Overlap is only ever a permission, and the free would have left nothing to overlap with. To wait
-// on the host instead would let the device run dry.
+// on the host instead would leave the device idle.
 Result WorkOrder::launch_without_overlap(const Call& call, const cuda::Launch& launch) {
   cuda::LaunchSettings settings = *launch.settings;
   std::array<cuda::LaunchAttribute, 16> attributes;
   if (settings.attribute_count > attributes.size()) {
-    settle();
+    wait_for_fence();
     return call.forward();
   }
   for (unsigned index = 0; index < settings.attribute_count; ++index) {
@@ -106,7 +106,7 @@ Result WorkOrder::launch_without_overlap(const Call& call, const cuda::Launch& l
   return call.forward_with_settings(launch, settings);
 }
 
-void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket before) {
+void WorkOrder::note_accepted(const Call& call, StreamId target, FreeWaits::Point before) {
   UseSpace space;
   Command command = cuda::command_for(call, space);
   const bool is_launch = std::holds_alternative<cuda::Launch>(call.request);
@@ -121,21 +121,21 @@ void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket bef
         }
       },
       call.request);
-  const std::lock_guard lock(services_.mutex);
+  const Lock lock(services_.mutex);
   // A graph may hold copies to the host, and host functions.
   const bool is_visible =
-      can_host_see(command) || std::holds_alternative<cuda::LaunchGraph>(call.request);
-  const bool is_alone = waits_.ticket().work == before.work;
-  if (is_launch && is_alone && waits_.ticket().debts == before.debts) {
+      can_host_see(command, lock) || std::holds_alternative<cuda::LaunchGraph>(call.request);
+  const bool is_alone = waits_.now() == before;
+  if (is_launch && is_alone) {
     waits_.note_kernel();
   }
-  waits_.note_work(lane, is_visible);
+  waits_.note_work(target, is_visible);
   if (command.blocking && command.kind == CommandKind::download && is_alone) {
-    waits_.note_stream_idle(lane, waits_.ticket());
+    waits_.note_stream_idle(target, waits_.now());
   }
 }
 
-bool WorkOrder::can_host_see(const Command& command) {
+bool WorkOrder::can_host_see(const Command& command, const Lock& /*held*/) {
   MemoryTable& memory = services_.memory;
   const bool is_launch = command.kind == CommandKind::launch;
   // A kernel can keep an address that it is given, or pass it on to the next.
@@ -170,14 +170,14 @@ bool WorkOrder::can_host_see(const Command& command) {
 }
 
 Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseStream /*request*/) {
-  std::unique_lock<std::mutex> lock(services_.mutex);
-  const Lane lane = lane_of(call.stream(), lock);
-  const FreeWaits::Ticket before = waits_.ticket();
+  Lock lock(services_.mutex);
+  const StreamId target = identify(call.stream(), lock);
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
   const Result result = call.forward();
   if (result == success) {
     lock.lock();
-    waits_.note_stream_idle(lane, before);
+    waits_.note_stream_idle(target, before);
   }
   return result;
 }
@@ -191,7 +191,7 @@ Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseContext request
   const Handle context =
       request.context != nullptr ? request.context : services_.facts.current_context();
   std::unique_lock lock(services_.mutex);
-  const FreeWaits::Ticket before = waits_.ticket();
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
   const Result result = call.forward();
   if (result == success) {
@@ -203,17 +203,17 @@ Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseContext request
 
 Result WorkOrder::destroy_stream(const Call& call) {
   const Handle stream = call.stream();
-  std::unique_lock<std::mutex> lock(services_.mutex);
-  waits_.note_stream_gone({lane_of(stream, lock).context, stream});
+  std::unique_lock lock(services_.mutex);
+  waits_.note_stream_gone(stream);
   stream_contexts_.erase(stream);
   lock.unlock();
   return call.forward();
 }
 
-// No wait may be made during a capture, so none may be owed.
+// No wait may be made during a capture, so none may stay deferred.
 Result WorkOrder::begin_capture(const Call& call) {
   ++captures_;
-  settle();
+  wait_for_fence();
   const Result result = call.forward();
   captures_ -= result == success ? 0 : 1;
   return result;
@@ -249,7 +249,7 @@ Result WorkOrder::wait_for_free(Handle context, bool is_on_host) {
   const FreeWaits::Need need = waits_.need_of_free(context, this_thread());
   lock.unlock();
   if (keeps_all_waits_ || need == FreeWaits::Need::wait ||
-      (need == FreeWaits::Need::mark && !mark(context))) {
+      (need == FreeWaits::Need::marker && !put_marker(context))) {
     return wait_for(context);
   }
   ++services_.ledger.counters().frees_without_wait;
@@ -258,31 +258,31 @@ Result WorkOrder::wait_for_free(Handle context, bool is_on_host) {
 
 // An event, and not a later wait for the context, because that would also be for the work that
 // follows the free, which may itself be waiting for the host.
-bool WorkOrder::mark(Handle context) {
+bool WorkOrder::put_marker(Handle context) {
   std::unique_lock lock(services_.mutex);
-  const Lane lane = waits_.lane();
-  const FreeWaits::Ticket before = waits_.ticket();
-  const auto known = marks_.find(context);
-  Handle event = known == marks_.end() ? nullptr : known->second;
+  const StreamId target = waits_.active_stream();
+  const FreeWaits::Point before = waits_.now();
+  const auto known = markers_.find(context);
+  Handle event = known == markers_.end() ? nullptr : known->second;
   lock.unlock();
-  if (lane.thread != this_thread() || services_.facts.current_context() != context) {
+  if (target.thread != this_thread() || services_.facts.current_context() != context) {
     return false;
   }
-  const bool is_recorded = services_.driver.record(event, lane.stream);
+  const bool is_recorded = services_.driver.record(event, target.stream);
   lock.lock();
   // An event that was made but not recorded serves the next free.
-  const bool is_kept = event != nullptr && attempt([&] { marks_[context] = event; });
-  if (!is_recorded || !is_kept || waits_.ticket().work != before.work) {
+  const bool is_kept = event != nullptr && attempt([&] { markers_[context] = event; });
+  if (!is_recorded || !is_kept || waits_.now() != before) {
     return false;
   }
-  waits_.note_mark(context, before);
+  waits_.note_marker(context);
   return true;
 }
 
 Result WorkOrder::wait_for(Handle context) {
   ++services_.ledger.counters().waits_kept;
   std::unique_lock lock(services_.mutex);
-  const FreeWaits::Ticket before = waits_.ticket();
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
   const Result result = services_.driver.wait_for(context);
   // If it failed, so has the context, and its work is over too.
@@ -291,32 +291,31 @@ Result WorkOrder::wait_for(Handle context) {
   return result;
 }
 
-bool WorkOrder::settle() {
+void WorkOrder::wait_for_fence() {
   std::unique_lock lock(services_.mutex);
-  if (waits_.owed() == nullptr) {
-    return false;
+  if (waits_.fence().passed()) {
+    return;
   }
-  const Handle event = marks_.at(waits_.owed());
-  const FreeWaits::Ticket before = waits_.ticket();
+  const Handle event = markers_.at(waits_.fence_context());
+  const FreeWaits::Point marker = waits_.fence().command;
   lock.unlock();
   ++services_.ledger.counters().waits_kept;
   services_.driver.wait_for_event(event);
   lock.lock();
-  waits_.note_paid(before);
-  return true;
+  waits_.note_completed(marker);
 }
 
 void WorkOrder::forget_context(Handle context) {
   const std::lock_guard lock(services_.mutex);
-  waits_.note_context_idle(context, waits_.ticket());
-  marks_.erase(context);
+  waits_.note_context_idle(context, waits_.now());
+  markers_.erase(context);
   std::erase_if(stream_contexts_, [&](const auto& entry) { return entry.second == context; });
 }
 
 void WorkOrder::keep_all_waits(std::string_view reason) {
   services_.ledger.counters().reasons_to_wait.add(reason);
   keeps_all_waits_ = true;
-  settle();
+  wait_for_fence();
 }
 
 void WorkOrder::check_attribute(int id) {

@@ -25,8 +25,8 @@ class WorkOrder {
   /// After it, memory of this context that has been freed may be handed out again. Memory on
   /// the host may be in use by any context.
   cuda::Result wait_for_free(Handle context, bool is_on_host);
-  /// Makes the wait that frees have left owing. Gives false if there is none.
-  bool settle();
+  /// Makes the wait that frees have deferred, if there is one.
+  void wait_for_fence();
   void forget_context(Handle context);
 
   /// For when the device's work has effects that cannot be followed.
@@ -41,21 +41,24 @@ class WorkOrder {
   }
 
  private:
+  /// Of the services' mutex. A function that takes one needs it held.
+  using Lock = std::unique_lock<std::mutex>;
+
   cuda::Result wait_for(Handle context);
-  bool mark(Handle context);
+  bool put_marker(Handle context);
   /// Checks each attribute, and says whether the kernel may start before the last one has ended.
   bool check_launch(const cuda::LaunchSettings& settings);
   cuda::Result launch_without_overlap(const cuda::Call& call, const cuda::Launch& launch);
-  void note_accepted(const cuda::Call& call, Lane lane, FreeWaits::Ticket before);
-  /// Call these three with the mutex. The first may let go of it for a while.
-  Lane lane_of(Handle stream, std::unique_lock<std::mutex>& lock);
-  bool is_out_of_bounds(const cuda::Request& request) const;
-  bool can_host_see(const Command& command);
+  void note_accepted(const cuda::Call& call, StreamId target, FreeWaits::Point before);
+  /// May release the lock for a while.
+  StreamId identify(Handle stream, Lock& lock);
+  bool is_out_of_bounds(const cuda::Request& request, const Lock& held) const;
+  bool can_host_see(const Command& command, const Lock& held);
 
   CudaServices& services_;
   FreeWaits waits_;
   /// The event of each context.
-  std::map<Handle, Handle> marks_;
+  std::map<Handle, Handle> markers_;
   std::map<Handle, Handle> stream_contexts_;
   std::atomic<bool> keeps_all_waits_{false};
   std::atomic<bool> leaves_waits_to_driver_{false};

@@ -8,7 +8,7 @@ namespace tactus::optimizer {
 struct Spacing {
   std::uint64_t alignment_bytes = 1;
   /// A CPU runs a kernel several times slower when its buffers are a multiple of a page apart,
-  /// because their addresses then collide in the caches. So large neighbours are set askew.
+  /// because their addresses then collide in the caches. So large neighbours are staggered.
   bool staggered = false;
 
   /// The room that a buffer takes, up to the start of the next.
@@ -20,7 +20,7 @@ struct Spacing {
     return round_up(size_bytes, alignment_bytes);
   }
 
-  /// Where buffers start in the given block, so that blocks are askew to each other too.
+  /// Where buffers start in the given block, so that blocks are staggered too.
   std::uint64_t block_start(std::uint64_t block) const {
     return staggered ? round_up(block * stagger_bytes % page_bytes, alignment_bytes) : 0;
   }

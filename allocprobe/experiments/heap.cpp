@@ -17,9 +17,9 @@ using model::PoolReturned;
 using model::Rules;
 
 /// The heap and the mappings lie far apart, so a block belongs to the one that it is nearer to.
-class Whereabouts {
+class HeapLocator {
  public:
-  Whereabouts(Rig& rig, const Block& mapping)
+  HeapLocator(Rig& rig, const Block& mapping)
       : in_heap_(rig.take(1).address.value_or(0)), in_mapping_(mapping.address.value_or(0)) {}
 
   bool is_in_heap(const Block& block) const {
@@ -68,9 +68,9 @@ void make_room_for_records(Rig& rig) {
 }
 
 /// Holes made by freeing blocks between guards, which keep them from joining.
-class Course {
+class HoleLayout {
  public:
-  Course(Rig& rig, std::uint64_t unit) : rig_(rig), unit_(unit) {}
+  HoleLayout(Rig& rig, std::uint64_t unit) : rig_(rig), unit_(unit) {}
 
   std::vector<Block> lay(std::initializer_list<std::uint64_t> sizes, bool with_guards) {
     constexpr std::uint64_t guard_units = 12;
@@ -147,9 +147,9 @@ void find_heap_mappings(Rig& rig, Profile& profile) {
   const Block mapping = take_first_mapping(rig, rules);
   fit_large_rounding([&](std::uint64_t bytes) { return take_mapping(rig, bytes, rules); },
                      mapping.bytes, profile);
-  const Whereabouts whereabouts(rig, mapping);
+  const HeapLocator locator(rig, mapping);
   const auto is_served_by_growing = [&](std::uint64_t bytes) {
-    const auto grows_the_heap = [&] { return whereabouts.is_in_heap(rig.take_until_rise(bytes)); };
+    const auto grows_the_heap = [&] { return locator.is_in_heap(rig.take_until_rise(bytes)); };
     // Twice, because the heap may have grown for something else and then had room.
     const bool did_once = grows_the_heap();
     return did_once && grows_the_heap();
@@ -168,36 +168,36 @@ void find_heap_mappings(Rig& rig, Profile& profile) {
 }
 
 void find_heap_policies(Rig& rig, Profile& profile) {
-  Course course(rig, profile.rules.largest_pooled_bytes / 128);
-  const std::vector<Block> wide = course.lay({100}, true);
-  const std::vector<Block> choices = course.lay({60, 80, 50, 40, 100}, true);
+  HoleLayout holes(rig, profile.rules.largest_pooled_bytes / 128);
+  const std::vector<Block> wide = holes.lay({100}, true);
+  const std::vector<Block> choices = holes.lay({60, 80, 50, 40, 100}, true);
   const std::vector<Block> neighbours =
-      course.lay({60, 60, 60, 60, 60, 60, 60, 60, 60, 60, 60, 60}, false);
+      holes.lay({60, 60, 60, 60, 60, 60, 60, 60, 60, 60, 60, 60}, false);
 
   displace_cached_scraps(rig);
-  course.open(wide);
-  if (!course.landing(48, wide)) {
+  holes.open(wide);
+  if (!holes.landing(48, wide)) {
     throw Inconclusive{"a freed block was not used again"};
   }
   profile.establish(&Rules::pool_added, model::PoolAdded::when_nothing_fits,
                     "a freed block was used before the heap grew");
-  const bool splits = course.landing(48, wide).has_value();
+  const bool splits = holes.landing(48, wide).has_value();
   profile.establish(&Rules::splitting, splits,
                     fmt::format("one hole served {} of two requests", splits ? "both" : "one"));
 
-  course.open(choices);
+  holes.open(choices);
   // This moves a next-fit search on to the second hole, so that each policy then takes another.
-  course.landing(70, choices);
+  holes.landing(70, choices);
   constexpr std::array<std::optional<Fit>, 5> fit_by_hole{Fit::first, std::nullopt, Fit::next,
                                                           Fit::best, Fit::worst};
-  if (const auto fit = fit_by_hole.at(course.landing(30, choices).value_or(1))) {
+  if (const auto fit = fit_by_hole.at(holes.landing(30, choices).value_or(1))) {
     profile.establish(&Rules::fit, *fit, "of five holes, it took the one that only this would");
   } else {
     profile.leave_unknown(property_of(&Rules::fit), "it took a hole that no policy would");
   }
 
-  course.open(neighbours);
-  const bool joins = course.landing(110, neighbours).has_value();
+  holes.open(neighbours);
+  const bool joins = holes.landing(110, neighbours).has_value();
   profile.establish(&Rules::coalescing, joins,
                     fmt::format("freed neighbours {} a request larger than each",
                                 joins ? "served" : "did not serve"));
@@ -211,9 +211,9 @@ void find_heap_trimming(Rig& rig, Profile& profile) {
   constexpr int agreeing_tries = 3;
   const Block mapping =
       rig.take(8 * std::max(profile.rules.largest_pooled_bytes, profile.rules.pool_bytes));
-  const Whereabouts whereabouts(rig, mapping);
+  const HeapLocator locator(rig, mapping);
   rig.give_back(mapping.id);
-  if (!whereabouts.is_in_heap(rig.take_until_rise(mapping.bytes / 8 * 7))) {
+  if (!locator.is_in_heap(rig.take_until_rise(mapping.bytes / 8 * 7))) {
     profile.establish(&Rules::threshold_ceiling_bytes, 0, "freeing a mapping does not move it");
     throw Inconclusive{"it is measured only where the threshold moves"};
   }

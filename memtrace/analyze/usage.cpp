@@ -29,40 +29,40 @@ struct Event {
 /// One process's allocators and contexts.
 class ProcessMemory {
  public:
-  struct Home {
+  struct Source {
     /// Null where the driver takes no memory, or there is no profile to say how much.
     model::AllocatorModel* allocator = nullptr;
     bool is_lazy = false;
     /// What its context will add to the fixed cost, until it has.
-    std::uint64_t* unpaid_bytes = nullptr;
+    std::uint64_t* uncounted_bytes = nullptr;
   };
 
   ProcessMemory(const Process& process, const ProfileFor& profile_for)
       : process_(process), profile_for_(profile_for) {}
 
-  Home home_of(const Allocation& allocation) {
+  Source source_of(const Allocation& allocation) {
     const trace::AllocationRecord& made = allocation.made;
     if (!takes_driver_memory(process_, allocation)) {
       return {};
     }
-    const auto [known, is_new] = homes_.try_emplace({made.context, made.kind, made.storage});
+    const auto [known, is_new] = sources_.try_emplace({made.context, made.kind, made.storage});
     if (is_new) {
-      known->second = find_home(allocation);
+      known->second = find_source(allocation);
     }
     return known->second;
   }
 
-  void pay_for_context(const Home& home, Levels& levels) {
-    if (home.unpaid_bytes != nullptr) {
-      paid_bytes_ += *home.unpaid_bytes;
-      levels.fixed_bytes += std::exchange(*home.unpaid_bytes, 0);
+  void count_context(const Source& source, Levels& levels) {
+    if (source.uncounted_bytes != nullptr) {
+      counted_bytes_ += *source.uncounted_bytes;
+      levels.fixed_bytes += std::exchange(*source.uncounted_bytes, 0);
     }
   }
 
   /// The trace does not say when a context ends, so it lasts as long as its process, and so do
   /// pools that the driver never returns.
   void end(Levels& levels) const {
-    levels.fixed_bytes -= paid_bytes_;
+    levels.fixed_bytes -= counted_bytes_;
     for (const auto& [owner, allocator] : allocators_) {
       levels.held.slack_bytes -= allocator.holding().slack_bytes;
     }
@@ -77,13 +77,13 @@ class ProcessMemory {
   }
 
   std::size_t contexts() const {
-    return unpaid_bytes_.size();
+    return uncounted_bytes_.size();
   }
 
  private:
   using Owner = std::pair<std::uint32_t, const Profile*>;
 
-  Home find_home(const Allocation& allocation) {
+  Source find_source(const Allocation& allocation) {
     const trace::Context& context = process_.contexts[allocation.made.context];
     const Profile* const profile = profile_for_(context, profile_kind(allocation));
     if (profile == nullptr || !profile->can_predict()) {
@@ -95,18 +95,18 @@ class ProcessMemory {
     const std::uint32_t owner = is_per_process ? 0 : allocation.made.context;
     const Profile& ordinary = *profile_for_(context, ordinary_kind(context));
     knows_fixed_ = knows_fixed_ && ordinary.knows(&model::Rules::context_bytes);
-    return {
-        &allocators_.try_emplace({owner, profile}, profile->rules).first->second,
-        profile->rules.lazy && traits_of(allocation.made.kind).may_be_lazy,
-        &unpaid_bytes_.try_emplace({owner, &ordinary}, ordinary.rules.context_bytes).first->second};
+    return {&allocators_.try_emplace({owner, profile}, profile->rules).first->second,
+            profile->rules.lazy && traits_of(allocation.made.kind).may_be_lazy,
+            &uncounted_bytes_.try_emplace({owner, &ordinary}, ordinary.rules.context_bytes)
+                 .first->second};
   }
 
   const Process& process_;
   const ProfileFor& profile_for_;
-  std::map<std::tuple<std::uint32_t, MemoryKind, trace::Storage>, Home> homes_;
+  std::map<std::tuple<std::uint32_t, MemoryKind, trace::Storage>, Source> sources_;
   std::map<Owner, model::AllocatorModel> allocators_;
-  std::map<Owner, std::uint64_t> unpaid_bytes_;
-  std::uint64_t paid_bytes_ = 0;
+  std::map<Owner, std::uint64_t> uncounted_bytes_;
+  std::uint64_t counted_bytes_ = 0;
   bool knows_real_ = true;
   bool knows_fixed_ = true;
 };
@@ -115,11 +115,11 @@ template <typename Add>
 void for_each_event(const Process& process, ProcessMemory& memory, Add add) {
   for (std::uint32_t index = 0; index < process.allocations.size(); ++index) {
     const Allocation& allocation = process.allocations[index];
-    const ProcessMemory::Home home = memory.home_of(allocation);
-    const bool waits_for_use = home.is_lazy && allocation.made.initialised == 0;
+    const ProcessMemory::Source source = memory.source_of(allocation);
+    const bool waits_for_use = source.is_lazy && allocation.made.initialised == 0;
     const std::uint64_t commit = waits_for_use ? allocation.first_use : allocation.made.time;
     const std::uint64_t release = or_process_end(allocation.released, process);
-    if (home.allocator == nullptr || commit == never) {
+    if (source.allocator == nullptr || commit == never) {
       add(allocation.made.time, requested, index);
       add(release, released, index);
       continue;
@@ -162,10 +162,10 @@ void apply(const Event& event, const Process& process, ProcessMemory& memory, Le
     return;
   }
   const Allocation& allocation = process.allocations[event.allocation];
-  const ProcessMemory::Home home = memory.home_of(allocation);
+  const ProcessMemory::Source source = memory.source_of(allocation);
   if ((event.happenings & requested) != 0) {
     levels.requested_bytes += own_bytes(allocation);
-    memory.pay_for_context(home, levels);
+    memory.count_context(source, levels);
   }
   if ((event.happenings & released) != 0) {
     levels.requested_bytes -= own_bytes(allocation);
@@ -173,14 +173,14 @@ void apply(const Event& event, const Process& process, ProcessMemory& memory, Le
   if ((event.happenings & (committed | destroyed)) == 0) {
     return;
   }
-  const model::Holding before = home.allocator->holding();
+  const model::Holding before = source.allocator->holding();
   if ((event.happenings & committed) != 0) {
-    home.allocator->allocate(event.allocation, allocation.made.size_bytes);
+    source.allocator->allocate(event.allocation, allocation.made.size_bytes);
   } else {
-    home.allocator->release(event.allocation);
+    source.allocator->release(event.allocation);
   }
   // Unsigned arithmetic wraps, so a fall adds up correctly too.
-  const model::Holding after = home.allocator->holding();
+  const model::Holding after = source.allocator->holding();
   levels.held.requested_bytes += after.requested_bytes - before.requested_bytes;
   levels.held.rounding_bytes += after.rounding_bytes - before.rounding_bytes;
   levels.held.slack_bytes += after.slack_bytes - before.slack_bytes;

@@ -114,7 +114,7 @@ class Recorder {
   RecorderSettings settings_;
   GuestMutex mutex_;
   std::unique_ptr<Image> image_;
-  /// Spares most allocations a second turn at the lock.
+  /// Spares most allocations taking the lock twice.
   std::atomic<Handle> last_known_context_{nullptr};
   /// Tickets go on counting in a forked child; those up to here are its parent's.
   Ticket inherited_tickets_ = 0;

@@ -122,7 +122,7 @@ std::string render_text(const Report& report, std::size_t top) {
     findings.add(
         {std::string(name_of(finding.kind)), place_text(report.sites.sites[finding.site])});
     findings.add({"  " + stake_text(finding), finding.problem});
-    findings.add({"", "to mend: " + finding.suggestion});
+    findings.add({"", "Fix: " + finding.suggestion});
   }
   text += section("Findings, by gain", findings, report.findings.size(), top);
 

@@ -14,7 +14,7 @@
 namespace tactus::optimizer {
 namespace {
 
-/// The slots of one pool. Buffers are dealt to them just as the running pool deals them, each to
+/// The slots of one pool. It replays the running pool's slot assignment, which gives each buffer
 /// the first unused slot of its size. So a loop's iterations fall on the same slots however many
 /// there are, and nothing depends on which allocation is the Nth.
 class SlotTable {
@@ -115,8 +115,8 @@ class SlotTable {
 
 using PoolKey = std::tuple<std::string, MemoryKind, std::uint32_t>;
 
-std::map<PoolKey, SlotTable> deal_slots(std::span<const PlanInput> inputs, const Plan& plan,
-                                        const PlannerOptions& options) {
+std::map<PoolKey, SlotTable> assign_slots(std::span<const PlanInput> inputs, const Plan& plan,
+                                          const PlannerOptions& options) {
   std::map<PoolKey, SlotTable> tables;
   for (const PlanInput& input : inputs) {
     for (std::size_t process = 0; process < input.trace.processes.size(); ++process) {
@@ -204,7 +204,7 @@ Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options)
     plan.final_histories = find_final_histories(inputs);
   }
   std::vector<PoolProblem> problems;
-  for (auto& [key, table] : deal_slots(inputs, plan, options)) {
+  for (auto& [key, table] : assign_slots(inputs, plan, options)) {
     const auto& [program, memory, context] = key;
     PoolPlan& pool = plan.pools.emplace_back(PoolPlan{program, context, memory});
     problems.push_back({table.list_slots(pool), table.block_bytes()});

@@ -147,7 +147,7 @@ void Arena::vacate(const Placement& placement) {
 }
 
 // Without this, a program whose buffers keep growing would leave a block behind for each size.
-std::vector<std::uint64_t> Arena::shed_blocks(std::uint64_t size_bytes) {
+std::vector<std::uint64_t> Arena::trim_blocks(std::uint64_t size_bytes) {
   std::uint64_t allowance = 0;
   if (size_bytes != all_empty_blocks) {
     const std::uint64_t need = std::max(learned_peak_bytes_, learned_live_bytes_ + size_bytes);
@@ -156,9 +156,9 @@ std::vector<std::uint64_t> Arena::shed_blocks(std::uint64_t size_bytes) {
     allowance = size_bytes > 0 ? need + need / 2 + shared_block_bytes - size_bytes
                                : 4 * (need + shared_block_bytes);
   }
-  std::vector<std::uint64_t> shed;
+  std::vector<std::uint64_t> trimmed;
   if (learned_bytes_ <= allowance) {
-    return shed;
+    return trimmed;
   }
   std::erase_if(learned_blocks_, [&](const LearnedBlock& block) {
     const Address end = block.start + block.bytes;
@@ -168,10 +168,10 @@ std::vector<std::uint64_t> Arena::shed_blocks(std::uint64_t size_bytes) {
     }
     hazards_.take(block.start, end);
     learned_bytes_ -= block.bytes;
-    shed.push_back(block_of(block.start));
+    trimmed.push_back(block_of(block.start));
     return true;
   });
-  return shed;
+  return trimmed;
 }
 
 }  // namespace tactus::optimizer

@@ -58,7 +58,7 @@ class Arena {
 
   /// Forgets idle, empty blocks that the pool has outgrown. `size_bytes` is the request that it
   /// is about to grow for, 0, or `all_empty_blocks`.
-  std::vector<std::uint64_t> shed_blocks(std::uint64_t size_bytes);
+  std::vector<std::uint64_t> trim_blocks(std::uint64_t size_bytes);
   static constexpr std::uint64_t all_empty_blocks = UINT64_MAX;
 
  private:

@@ -63,10 +63,10 @@ class Supply {
     }
     Answer answer = Answer::refused;
     if (!ledger_.settings().strict) {
-      shed(size_bytes);
+      trim(size_bytes);
       answer = grow(size_bytes, range);
     }
-    if (answer != Answer::served && shed(Arena::all_empty_blocks)) {
+    if (answer != Answer::served && trim(Arena::all_empty_blocks)) {
       answer = grow(size_bytes, range);
     }
     if (answer == Answer::refused) {
@@ -81,11 +81,11 @@ class Supply {
     --ranges_out_;
   }
 
-  /// See Arena::shed_blocks. Returns whether any went.
-  bool shed(std::uint64_t coming_bytes) {
+  /// See Arena::trim_blocks. Returns whether any went.
+  bool trim(std::uint64_t coming_bytes) {
     std::vector<Held> outgrown;  // Outlives the lock.
     const std::lock_guard lock(mutex_);
-    for (const std::uint64_t number : arena_.shed_blocks(coming_bytes)) {
+    for (const std::uint64_t number : arena_.trim_blocks(coming_bytes)) {
       outgrown.push_back(std::move(blocks_.extract(number).mapped()));
     }
     return !outgrown.empty();

@@ -13,7 +13,7 @@ namespace tactus::rewriting {
 namespace {
 
 using Kind = Statement::Kind;
-using Fate = Statement::Fate;
+using Disposition = Statement::Disposition;
 
 /// Above this, a copy engine is faster than a kernel that reaches over the bus.
 constexpr std::uint64_t small_bytes = 16 * kib;
@@ -35,13 +35,13 @@ std::size_t count_uses(Step& step, const std::string& key, bool only_writes) {
 bool can_be_zero_copy(Step& step, const Run& run, const std::string& key, bool is_integrated) {
   std::vector<const Statement*> users;
   std::ranges::copy_if(run.statements, std::back_inserter(users), [&](const Statement* each) {
-    return each->fate != Fate::removed && buffers_of(*each).contains(key);
+    return each->disposition != Disposition::removed && buffers_of(*each).contains(key);
   });
   for (const Statement* const user : users) {
-    const bool fits =
-        user->kind == Kind::launch ||
-        (user->kind == Kind::upload && user == users.front() && user->fate == Fate::kept) ||
-        (user->kind == Kind::download && user == users.back());
+    const bool fits = user->kind == Kind::launch ||
+                      (user->kind == Kind::upload && user == users.front() &&
+                       user->disposition == Disposition::kept) ||
+                      (user->kind == Kind::download && user == users.back());
     if (!fits) {
       return false;
     }
@@ -53,7 +53,8 @@ bool can_be_zero_copy(Step& step, const Run& run, const std::string& key, bool i
 
 void place_copies(Step& step, Run& run, bool is_integrated, std::uint64_t& pinned) {
   for (const Statement* const copy : run.statements) {
-    if ((copy->kind != Kind::upload && copy->kind != Kind::download) || copy->fate != Fate::kept) {
+    if ((copy->kind != Kind::upload && copy->kind != Kind::download) ||
+        copy->disposition != Disposition::kept) {
       continue;
     }
     Buffer* const buffer = step.hoisted(copy->device.key);
@@ -114,7 +115,7 @@ void hoist_buffers(Step& step, const Request& request) {
           statement.kind == Kind::free && step.hoisted(statement.device.key) != nullptr;
       if (is_ours) {
         statement.kind = Kind::wait;
-        statement.fate = has_waited ? Fate::removed : Fate::kept;
+        statement.disposition = has_waited ? Disposition::removed : Disposition::kept;
         statement.reason = "in the arena";
       }
       has_waited = is_ours;
@@ -134,7 +135,7 @@ void upload_constants_once(Step& step) {
                                                         step.lone_symbols.contains(copy.device.key);
     if (is_only_writer && copy.host.is_constant && !copy.host.identity.empty() &&
         !copy.device.identity.empty()) {
-      copy.fate = Fate::once;
+      copy.disposition = Disposition::once;
       step.remark(copy.line, Change::constants, copy.host.text + " is uploaded once");
       if (buffer != nullptr) {
         buffer->is_exclusive = true;

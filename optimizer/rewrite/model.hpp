@@ -79,7 +79,7 @@ struct Statement {
     loop
   };
   /// `kept` ones are as they were written, unless they are in a run.
-  enum class Fate { kept, removed, once, fused, flattened };
+  enum class Disposition { kept, removed, once, fused, flattened };
 
   Kind kind = Kind::host;
   unsigned line = 0;
@@ -111,7 +111,7 @@ struct Statement {
   std::vector<std::vector<Statement>> bodies;
   std::vector<Text> insides;
 
-  Fate fate = Fate::kept;
+  Disposition disposition = Disposition::kept;
   std::string reason;
 };
 
@@ -192,7 +192,7 @@ struct File {
 template <typename Visit>
 void for_each_live(Block& block, Visit&& visit) {
   for (Statement& statement : block) {
-    if (statement.fate != Statement::Fate::removed) {
+    if (statement.disposition != Statement::Disposition::removed) {
       visit(statement);
       for (Block& body : statement.bodies) {
         for_each_live(body, visit);

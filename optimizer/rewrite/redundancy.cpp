@@ -9,7 +9,7 @@ namespace tactus::rewriting {
 namespace {
 
 using Kind = Statement::Kind;
-using Fate = Statement::Fate;
+using Disposition = Statement::Disposition;
 
 struct Knowledge {
   std::map<std::string, bool> flags;
@@ -34,14 +34,14 @@ bool is_only_device_work(const Block& block) {
   });
 }
 
-class Follower {
+class DataflowPass {
  public:
-  explicit Follower(Step& step) : step_(step) {}
+  explicit DataflowPass(Step& step) : step_(step) {}
 
-  /// Changes are made only in a pass that `decides`, once the knowledge holds for every turn.
+  /// Changes are made only in a pass that `decides`, once the knowledge holds for every iteration.
   void follow(Block& block, Knowledge& known, bool decides) {
     for (Statement& statement : block) {
-      if (statement.fate == Fate::removed) {
+      if (statement.disposition == Disposition::removed) {
         continue;
       }
       if (statement.kind == Kind::loop) {
@@ -61,7 +61,7 @@ class Follower {
   }
 
   void remove(Statement& statement, const std::string& reason) {
-    statement.fate = Fate::removed;
+    statement.disposition = Disposition::removed;
     if (statement.reason.empty()) {
       statement.reason = reason;
       step_.remark(statement.line, Change::redundant, "removed: " + reason);
@@ -143,7 +143,7 @@ class Follower {
       remove(branch, "the flag is never so here");
       return;
     }
-    branch.fate = Fate::flattened;
+    branch.disposition = Disposition::flattened;
     branch.bodies.erase(branch.bodies.begin() + (taken == 0 ? 1 : 0));
     branch.insides = {branch.insides[taken]};
     step_.remark(branch.line, Change::redundant,
@@ -156,16 +156,16 @@ class Follower {
     for (bool is_steady = false; !is_steady;) {
       forget(loop.effects, known);
       const Knowledge start = known;
-      Knowledge turn = known;
-      follow(loop.bodies[0], turn, false);
-      ends.push_back(turn);
+      Knowledge iteration = known;
+      follow(loop.bodies[0], iteration, false);
+      ends.push_back(iteration);
       for (const Knowledge& end : std::exchange(ends, {})) {
         known.keep_common(end);
       }
       is_steady = known == start;
     }
-    if (Knowledge turn = known; decides) {
-      follow(loop.bodies[0], turn, true);
+    if (Knowledge iteration = known; decides) {
+      follow(loop.bodies[0], iteration, true);
     }
     exits_ = outer;
   }
@@ -197,7 +197,7 @@ void drop_unread_downloads(Step& step) {
 
 void remove_redundant(Step& step) {
   Knowledge known;
-  Follower(step).follow(step.body, known, true);
+  DataflowPass(step).follow(step.body, known, true);
   drop_unread_downloads(step);
 }
 

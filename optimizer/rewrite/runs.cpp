@@ -10,7 +10,7 @@ namespace tactus::rewriting {
 namespace {
 
 using Kind = Statement::Kind;
-using Fate = Statement::Fate;
+using Disposition = Statement::Disposition;
 
 class RunFinder {
  public:
@@ -25,9 +25,9 @@ class RunFinder {
  private:
   void add_all(Block& block) {
     for (Statement& statement : block) {
-      if (statement.fate == Fate::flattened) {
+      if (statement.disposition == Disposition::flattened) {
         add_all(statement.bodies[0]);
-      } else if (statement.fate == Fate::removed) {
+      } else if (statement.disposition == Disposition::removed) {
         continue;
       } else if (can_be_in_a_run(statement)) {
         if (needs_earlier_results(statement)) {
@@ -47,9 +47,9 @@ class RunFinder {
     switch (statement.kind) {
       case Kind::upload:
       case Kind::download:
-        return statement.fate == Fate::once || request_.wants(Change::pinned);
+        return statement.disposition == Disposition::once || request_.wants(Change::pinned);
       case Kind::symbol:
-        return statement.fate == Fate::once;
+        return statement.disposition == Disposition::once;
       case Kind::wait:
         return request_.wants(Change::redundant) || !statement.reason.empty();
       default:
@@ -59,7 +59,7 @@ class RunFinder {
 
   /// The host's part of each statement is done at once, and the device's only at the run's end.
   bool needs_earlier_results(const Statement& statement) const {
-    const bool sends = statement.kind == Kind::upload && statement.fate == Fate::kept;
+    const bool sends = statement.kind == Kind::upload && statement.disposition == Disposition::kept;
     const bool reads_anywhere = statement.effects.reads_memory ||
                                 (sends && !statement.host.is_local && !statement.host.is_constant);
     return std::ranges::any_of(open_, [&](const Statement* earlier) {
@@ -119,7 +119,8 @@ class RunFinder {
         step_.remark(group[0]->line, Change::fusion,
                      std::to_string(group.size()) + " launches, up to line " +
                          std::to_string(group.back()->line) + ", are one kernel");
-        std::ranges::for_each(group, [](Statement* launch) { launch->fate = Fate::fused; });
+        std::ranges::for_each(group,
+                              [](Statement* launch) { launch->disposition = Disposition::fused; });
         run.fusions.push_back(group);
       }
       group.clear();
@@ -128,7 +129,7 @@ class RunFinder {
       // The fused launch stands where the last one did, and takes every argument there.
       const bool is_passable =
           statement->kind == Kind::wait || statement->kind == Kind::check ||
-          statement->fate == Fate::once ||
+          statement->disposition == Disposition::once ||
           (statement->kind == Kind::flag && std::ranges::none_of(group, [&](auto* launch) {
              return launch->effects.reads.contains(statement->flag);
            }));
@@ -152,7 +153,7 @@ class RunFinder {
     std::size_t copies = 0;
     for (const Statement* const statement : run.statements) {
       launches += statement->kind == Kind::launch ? 1 : 0;
-      copies += statement->fate == Fate::kept &&
+      copies += statement->disposition == Disposition::kept &&
                         (statement->kind == Kind::upload || statement->kind == Kind::download)
                     ? 1
                     : 0;

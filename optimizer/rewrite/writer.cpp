@@ -10,7 +10,7 @@ namespace tactus::rewriting {
 namespace {
 
 using Kind = Statement::Kind;
-using Fate = Statement::Fate;
+using Disposition = Statement::Disposition;
 
 class Writer {
  public:
@@ -44,7 +44,7 @@ class Writer {
     for (const Statement& statement : block) {
       const auto member = memberships_.find(&statement);
       const bool is_changed =
-          member != memberships_.end() || statement.fate != Fate::kept ||
+          member != memberships_.end() || statement.disposition != Disposition::kept ||
           !statement.reason.empty() ||
           (statement.kind == Kind::allocate && step_->hoisted(statement.device.key) != nullptr);
       has_changes = has_changes || is_changed;
@@ -62,17 +62,17 @@ class Writer {
 
   void write_alone(const Statement& statement) {
     constexpr std::array spaces{"device", "pinned", "managed"};
-    if (statement.fate == Fate::removed) {
+    if (statement.disposition == Disposition::removed) {
       edits_.comment_out(statement.whole,
                          statement.reason == "in the arena" ? "" : statement.reason);
-    } else if (statement.fate == Fate::once) {
+    } else if (statement.disposition == Disposition::once) {
       const std::string flag = fmt::format("has_constant_{}", ++constants_);
       objects += fmt::format("bool {};\n", flag);
       endings += fmt::format("  tactus_rt::{} = false;\n", flag);
       edits_.replace(statement.whole,
                      fmt::format("if (!tactus_rt::{0}) {{\n  {1}\n  tactus_rt::{0} = true;\n}}",
                                  flag, edits_.text_of(statement.whole)));
-    } else if (statement.fate == Fate::flattened) {
+    } else if (statement.disposition == Disposition::flattened) {
       edits_.comment_out({statement.whole.begin, statement.insides[0].begin},
                          "the flag is always the same here");
       write(statement.bodies[0]);
@@ -97,9 +97,9 @@ class Writer {
     if (&statement == run.statements.front()) {
       edits_.insert(statement.whole.begin, member.name + ".begin();\n");
     }
-    if (statement.fate == Fate::once) {
+    if (statement.disposition == Disposition::once) {
       write_alone(statement);
-    } else if (statement.fate == Fate::fused) {
+    } else if (statement.disposition == Disposition::fused) {
       write_fused(statement, member);
     } else if (statement.kind == Kind::launch) {
       edits_.replace(statement.call,

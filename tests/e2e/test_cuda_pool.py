@@ -9,9 +9,9 @@ from harness import SOURCE, Case, host, line_of, needs_plain_build
 
 class FakeDriver(Case):
     def test_a_free_waits_unless_nothing_can_tell(self):
-        put_off, due, kept = "mark |", "mark | wait-for-mark", "wait |"
-        expected = {"same_stream": put_off, "download_awaited": put_off,
-                    "ordinary_upload": put_off, "pinned_unused": put_off,
+        deferred, due, kept = "mark |", "mark | wait-for-mark", "wait |"
+        expected = {"same_stream": deferred, "download_awaited": deferred,
+                    "ordinary_upload": deferred, "pinned_unused": deferred,
                     "then_other_stream": due, "then_other_thread": due, "then_query": due,
                     "then_stream_remade": due,
                     "two_streams": kept, "download": kept, "pinned_upload": kept,
@@ -19,10 +19,10 @@ class FakeDriver(Case):
                     "host_function": kept, "graph": kept, "capture": "free |",
                     "pinned_in_another_context": "wait wait |",
                     "pinned_in_a_tensor_map": kept, "stream_of_another_context": kept,
-                    "then_priority": put_off, "then_no_overlap": put_off,
-                    "then_overlap": put_off, "then_overlap_twice": "mark | overlap",
+                    "then_priority": deferred, "then_no_overlap": deferred,
+                    "then_overlap": deferred, "then_overlap_twice": "mark | overlap",
                     "then_unknown_attribute": due, "then_newer_function": due,
-                    "pool_on_device": put_off, "newer_function_unused": put_off,
+                    "pool_on_device": deferred, "newer_function_unused": deferred,
                     "pinned_in_a_texture": kept}
         seen = {name: self.tactus("run", "--", *host("cuda_free_host", name)).stdout.strip()
                 for name in expected}

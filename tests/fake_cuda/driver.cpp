@@ -173,7 +173,7 @@ int cuStreamSynchronize(void*) {
   return 0;
 }
 
-// A result of its own, so that a test can tell which twin was called.
+// A result of its own, so that a test can tell which variant was called.
 int cuMemsetD32_v2_ptds(Pointer, unsigned value, std::size_t) {
   return static_cast<int>(value);
 }

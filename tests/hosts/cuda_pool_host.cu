@@ -257,20 +257,20 @@ void random_thread(unsigned seed, int& result) {
   const std::array streams{new_stream(), new_stream(), cudaStreamPerThread};
   std::array<int*, streams.size()> totals{};
   std::array<std::vector<int*>, streams.size()> live;
-  for (std::size_t lane = 0; lane < streams.size(); ++lane) {
-    totals[lane] = make(0, streams[lane]);
+  for (std::size_t chosen = 0; chosen < streams.size(); ++chosen) {
+    totals[chosen] = make(0, streams[chosen]);
   }
-  std::size_t lane = 0;
+  std::size_t chosen = 0;
   for (int step = 0; step < 3000; ++step) {
-    lane = random() % 8 == 0 ? random() % streams.size() : lane;
-    if (live[lane].size() < 1 + random() % 3) {
+    chosen = random() % 8 == 0 ? random() % streams.size() : chosen;
+    if (live[chosen].size() < 1 + random() % 3) {
       const std::size_t size = sizes[random() % sizes.size()];
-      live[lane].push_back(make(static_cast<int>(random() % 1000), streams[lane], size));
+      live[chosen].push_back(make(static_cast<int>(random() % 1000), streams[chosen], size));
       continue;
     }
-    add_late<<<1, 1, 0, streams[lane]>>>(live[lane].back(), totals[lane], random() % 100000);
-    check(cudaFree(live[lane].back()));
-    live[lane].pop_back();
+    add_late<<<1, 1, 0, streams[chosen]>>>(live[chosen].back(), totals[chosen], random() % 100000);
+    check(cudaFree(live[chosen].back()));
+    live[chosen].pop_back();
   }
   for (const int* total : totals) {
     result = result * 7 + read(total);

@@ -102,7 +102,7 @@ TEST(Planner, PoolsThatShareACapacityStopOnceItIsSettled) {
   }
 }
 
-TEST(Planner, SetsLargeBuffersAskewOnACpu) {
+TEST(Planner, StaggersLargeBuffersOnACpu) {
   TraceBuilder program(true);
   for (int count = 0; count < 8; ++count) {
     program.make(2 * mib);

@@ -66,15 +66,15 @@ TEST(Arena, DoesNotTrustThePlan) {
   EXPECT_NE(block_of(place_or_grow(arena, 1024).address), 0) << "the only slot is taken";
 }
 
-TEST(Arena, ShedsOutgrownBlocksButNotBusyOnes) {
+TEST(Arena, TrimsOutgrownBlocksButNotBusyOnes) {
   const auto queue = std::make_shared<Timeline>();
   Arena arena({128, false});
   Placement small = place_or_grow(arena, 10 * mib);
   small.after = fence_on(queue);
   arena.vacate(small);
-  EXPECT_TRUE(arena.shed_blocks(11 * mib).empty());
+  EXPECT_TRUE(arena.trim_blocks(11 * mib).empty());
   queue->completed = 1;
-  EXPECT_EQ(arena.shed_blocks(11 * mib), std::vector{block_of(small.address)});
+  EXPECT_EQ(arena.trim_blocks(11 * mib), std::vector{block_of(small.address)});
   EXPECT_FALSE(arena.place(10 * mib, Reuse::in_queue_order));
 }
 

@@ -220,7 +220,7 @@ function showFindings() {
       `border-left: 5px solid ${siteColour(finding.site)}; padding-left: 0.6em`;
     append(row, "td", finding.at_stake);
     append(row, "td", [finding.frames.join("\nfrom "), finding.users].join("\n"));
-    append(row, "td", `${finding.problem}\nTo mend: ${finding.suggestion}`);
+    append(row, "td", `${finding.problem}\nFix: ${finding.suggestion}`);
     row.addEventListener("click", () => {
       const wasChosen = row.classList.contains("chosen");
       document.querySelector(".chosen")?.classList.remove("chosen");

@@ -47,7 +47,7 @@ void BufferTable::add_child(cl_mem child, Entry entry) {
   ++parent->second.children;
   entry.range = parent->second.range;
   if (!attempt([&] { entries_[child] = std::move(entry); })) {
-    services_.blind = true;
+    services_.has_unseen_commands = true;
   }
 }
 
@@ -186,12 +186,12 @@ std::vector<BufferTable::Entry> BufferTable::drop_reference(cl_mem memory) {
 
 bool BufferTable::end_entries(std::vector<Entry>& ended) {
   Range& range = *ended.front().range;
-  std::vector<Farewell> farewells;
+  std::vector<PendingDestructors> pending;
   bool has_destructors = false;
   for (Entry& entry : ended) {
     if (entry.kept) {
       has_destructors = has_destructors || !entry.destructors.empty();
-      farewells.push_back({*entry.kept, std::move(entry.destructors), range.spares});
+      pending.push_back({*entry.kept, std::move(entry.destructors), range.spares});
     } else if (entry.origin) {
       services_.next.clReleaseMemObject(entry.parent);
     }
@@ -202,15 +202,15 @@ bool BufferTable::end_entries(std::vector<Entry>& ended) {
   std::unique_lock lock(services_.mutex);
   const FenceSet uses = range.uses;
   // A range that is still mapped, or that unseen commands may use, is never given out again.
-  const bool is_reusable = range.mappings == 0 && !services_.blind;
+  const bool is_reusable = range.mappings == 0 && !services_.has_unseen_commands;
   lock.unlock();
   Waits in_flight;
   if (has_destructors) {
     range.pool->order().mark(uses);
     in_flight = range.pool->order().waits_for(uses, nullptr);
   }
-  if (!farewells.empty()) {
-    say_farewells(services_, std::move(farewells), in_flight);
+  if (!pending.empty()) {
+    call_destructors(services_, std::move(pending), in_flight);
   }
   if (ended.back().parent != nullptr || !is_reusable) {
     return false;

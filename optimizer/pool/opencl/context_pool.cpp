@@ -75,7 +75,7 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
         "a user event is unset or has failed, so memory in flight cannot be reused and the pool "
         "may grow");
   }
-  shed_blocks();
+  trim_blocks();
   std::vector<unsigned char> poison;
   if (contents == nullptr && services_.ledger.settings().poison) {
     poison.assign(size, poison_byte);
@@ -96,8 +96,8 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
   return Answer::served;
 }
 
-void ContextPool::shed_blocks() {
-  supply_.shed(0);
+void ContextPool::trim_blocks() {
+  supply_.trim(0);
 }
 
 bool ContextPool::fill(Lease& lease, const void* contents) {

@@ -36,7 +36,7 @@ class ContextPool {
   void user_event_set(bool failed);
 
   /// Gives back idle blocks that the pool has outgrown.
-  void shed_blocks();
+  void trim_blocks();
 
   /// Whether it was made before this process was forked. It must then make no call of its own.
   bool is_inherited() const {

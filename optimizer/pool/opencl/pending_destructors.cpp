@@ -3,39 +3,40 @@
 namespace tactus::optimizer {
 namespace {
 
-struct Pending {
+struct Countdown {
   Services& services;
-  std::vector<Farewell> farewells;
+  std::vector<PendingDestructors> pending;
   std::atomic<std::size_t> events_left;
 };
 
 void count_down(cl_event /*event*/, cl_int /*status*/, void* data) {
-  auto* const pending = static_cast<Pending*>(data);
-  if (--pending->events_left > 0) {
+  auto* const countdown = static_cast<Countdown*>(data);
+  if (--countdown->events_left > 0) {
     return;
   }
-  for (const Farewell& farewell : pending->farewells) {
+  for (const PendingDestructors& released : countdown->pending) {
     // OpenCL calls the last one first.
-    for (auto last = farewell.destructors.rbegin(); last != farewell.destructors.rend(); ++last) {
-      last->call(farewell.view.memory, last->data);
+    for (auto last = released.destructors.rbegin(); last != released.destructors.rend(); ++last) {
+      last->call(released.view.memory, last->data);
     }
-    const std::lock_guard lock(pending->services.mutex);
-    attempt([&] { farewell.spares->add(farewell.view); });
+    const std::lock_guard lock(countdown->services.mutex);
+    attempt([&] { released.spares->add(released.view); });
   }
-  delete pending;
+  delete countdown;
 }
 
 }  // namespace
 
-void say_farewells(Services& services, std::vector<Farewell> farewells, const Waits& after) {
-  auto* const pending = new Pending{services, std::move(farewells), after.size() + 1};
+void call_destructors(Services& services, std::vector<PendingDestructors> pending,
+                      const Waits& after) {
+  auto* const countdown = new Countdown{services, std::move(pending), after.size() + 1};
   for (const Shared<cl_event>& event : after) {
-    if (services.next.clSetEventCallback(event.get(), CL_COMPLETE, count_down, pending) !=
+    if (services.next.clSetEventCallback(event.get(), CL_COMPLETE, count_down, countdown) !=
         CL_SUCCESS) {
-      --pending->events_left;
+      --countdown->events_left;
     }
   }
-  count_down(nullptr, CL_COMPLETE, pending);
+  count_down(nullptr, CL_COMPLETE, countdown);
 }
 
 }  // namespace tactus::optimizer

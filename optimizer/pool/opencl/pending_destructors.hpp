@@ -10,15 +10,16 @@ struct Destructor {
   void* data = nullptr;
 };
 
-/// The end of a kept view's time with the program. The driver does not see it, so the program's
-/// destructor callbacks are ours to call. Only then may its handle be given out again.
-struct Farewell {
+/// The callbacks of a sub-buffer that the program has released and the pool keeps cached. The
+/// driver sees no release, so they are ours to call. Only then may the handle be given out again.
+struct PendingDestructors {
   View view;
   std::vector<Destructor> destructors;
   std::shared_ptr<SpareViews> spares;
 };
 
-/// Carries them out in order once the events are complete; at once if there are none.
-void say_farewells(Services& services, std::vector<Farewell> farewells, const Waits& after);
+/// Calls them in order once the events are complete; at once if there are none.
+void call_destructors(Services& services, std::vector<PendingDestructors> pending,
+                      const Waits& after);
 
 }  // namespace tactus::optimizer

@@ -65,7 +65,7 @@ void Registry::tidy_after(cl_command_queue finished) {
   cl_context context = found == queues_.end() ? nullptr : found->second.context;
   lock.unlock();
   if (const std::shared_ptr<ContextPool> pool = pool_of(context); pool && !pool->is_inherited()) {
-    pool->shed_blocks();
+    pool->trim_blocks();
   }
   retire_pools();
 }
@@ -108,7 +108,7 @@ bool Registry::release_queue(cl_command_queue queue) {
     release_context(released.context);
   });
   if (!marked) {
-    services_.blind = true;
+    services_.has_unseen_commands = true;
   }
   return true;
 }

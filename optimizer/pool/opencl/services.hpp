@@ -23,7 +23,7 @@ struct Services {
   /// Guards the state of every part. It is never held across a driver call.
   GuestMutex mutex;
   /// Set once the program can use buffers in a way that we do not see. Nothing is reused after it.
-  std::atomic<bool> blind{false};
+  std::atomic<bool> has_unseen_commands{false};
   /// Counts the forks that this process comes of. The driver's threads do not survive one.
   std::atomic<unsigned> forks{0};
 };

@@ -27,7 +27,7 @@ State* state = nullptr;
 template <typename Work>
 void track(Work work) {
   if (!attempt(work)) {
-    state->services.blind = true;
+    state->services.has_unseen_commands = true;
   }
 }
 
@@ -41,7 +41,7 @@ struct PoolStage {
   }
 
   static void lose_track() {
-    state->services.blind = true;
+    state->services.has_unseen_commands = true;
   }
 
   static void submit(const Command& command, opencl::WaitList waits, auto enqueue) {
@@ -124,7 +124,7 @@ std::optional<PassReason> reason_to_pass(const ContextPool* pool, cl_mem_flags f
   if (!is_plain_request(flags, host)) {
     return PassReason::special_flags;
   }
-  if (pool == nullptr || state->services.blind) {
+  if (pool == nullptr || state->services.has_unseen_commands) {
     return PassReason::unseen_commands;
   }
   if (pool->is_inherited()) {

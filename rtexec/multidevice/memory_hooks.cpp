@@ -65,7 +65,7 @@ cl_mem add_buffer(cl_mem made, cl_context context, cl_mem_flags flags, std::size
       // Its handle may be that of an earlier one, and so pass for an unchanged argument.
       state().order.end_epoch();
       const auto store = std::make_shared<Store>(state().fleet, state().home_in(context), size);
-      store->has_other_door = (flags & CL_MEM_USE_HOST_PTR) != 0;
+      store->has_untracked_alias = (flags & CL_MEM_USE_HOST_PTR) != 0;
       store->is_closed = (flags & closed_flags) != 0;
       if ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0) {
         store->written_on(0, ByteRanges({0, size}));
@@ -115,7 +115,7 @@ cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_typ
 
 cl_mem add_image(cl_mem made, const cl_image_desc* shape) {
   if (made != nullptr) {
-    confine(shape->buffer, &Store::has_other_door);
+    confine(shape->buffer, &Store::has_untracked_alias);
   }
   return made;
 }

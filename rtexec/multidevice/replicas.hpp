@@ -30,14 +30,14 @@ struct Store {
 
   /// Whether the program can reach the bytes without a command, so that they must always go home.
   bool is_exposed() const {
-    return has_other_door || maps > 0;
+    return has_untracked_alias || maps > 0;
   }
 
   Fleet& fleet;
   std::shared_ptr<Lane> home;
   std::uint64_t bytes;
   /// A host pointer or an image.
-  bool has_other_door = false;
+  bool has_untracked_alias = false;
   /// Whether its flags forbid the host to read or to write it.
   bool is_closed = false;
   int maps = 0;

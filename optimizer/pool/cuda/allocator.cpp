@@ -12,6 +12,10 @@ using cuda::success;
 constexpr int texture_alignment_key = 14;
 constexpr int pageable_memory_access_key = 88;
 
+Result result_of(Answer answer) {
+  return answer == Answer::served ? success : cuda::error_out_of_memory;
+}
+
 }  // namespace
 
 CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool,
@@ -61,10 +65,10 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
   return *pools_.try_emplace(context, std::move(made)).first->second;
 }
 
-std::optional<Result> CudaAllocator::take(const cuda::Allocate& request, PassReason& reason) {
-  const MemoryTraits& block = traits_of(*traits_of(request.kind).pooled_as);
+Answer CudaAllocator::take(const cuda::Allocate& request, PassReason& reason) {
+  const MemoryKind kind = *traits_of(request.kind).pooled_as;
   const Handle context = services_.facts.current_context();
-  std::optional<Result> result;
+  Answer result = Answer::left_to_driver;
   reason = PassReason::driver_refused;
   // The driver gives an invalid request its proper error.
   if (context == nullptr || request.address.is_null() || request.bytes == 0) {
@@ -75,11 +79,11 @@ std::optional<Result> CudaAllocator::take(const cuda::Allocate& request, PassRea
     return result;
   }
   attempt([&] {
-    Supply<Block>& supply = pool_of(context).supplies.at(block.kind);
+    Supply<Block>& supply = pool_of(context).supplies.at(kind);
     Supply<Block>::Range range;
     const Answer answer = supply.take(request.bytes, Reuse::in_queue_order, range, reason);
     if (answer == Answer::refused) {
-      result = cuda::error_out_of_memory;
+      result = answer;
     }
     if (answer != Answer::served) {
       return;
@@ -87,18 +91,12 @@ std::optional<Result> CudaAllocator::take(const cuda::Allocate& request, PassRea
     const std::uint64_t start = range.block->start() + offset_of(range.placement.address);
     services_.ledger.count_served(range.placement.slot.has_value(), range.is_new_block);
     if (services_.ledger.settings().poison) {
-      poison(block.kind, start, request.bytes);
+      poison(kind, start, request.bytes);
     }
     const std::lock_guard lock(services_.mutex);
-    services_.memory.add({.start = start,
-                          .size_bytes = request.bytes,
-                          .context = context,
-                          .pool = block.kind,
-                          .placement = std::move(range.placement),
-                          .is_on_host = block.is_host_visible,
-                          .is_exposed = block.is_host_visible && !block.is_on_host});
+    services_.memory.add_pooled(start, request.bytes, context, kind, std::move(range.placement));
     request.address.write(start);
-    result = success;
+    result = Answer::served;
   });
   return result;
 }
@@ -120,8 +118,8 @@ Result CudaAllocator::serve(const Call& call, const cuda::Allocate& request) {
     return pass(call, request, PassReason::special_flags);
   }
   PassReason reason{};
-  const std::optional<Result> result = take(request, reason);
-  return result ? *result : pass(call, request, reason);
+  const Answer answer = take(request, reason);
+  return answer == Answer::left_to_driver ? pass(call, request, reason) : result_of(answer);
 }
 
 Result CudaAllocator::serve(const Call& call, const cuda::AllocatePitched& request) {
@@ -136,12 +134,12 @@ Result CudaAllocator::serve(const Call& call, const cuda::AllocatePitched& reque
   }
   const std::uint64_t pitch = multiple == 0 ? 0 : round_up(request.width_bytes, multiple);
   PassReason reason{};
-  const std::optional<Result> result =
+  const Answer answer =
       take({MemoryKind::pitched, request.address, pitch * request.height}, reason);
-  if (result == success) {
+  if (answer == Answer::served) {
     *request.pitch = pitch;
   }
-  return result ? *result : pass(call, reason);
+  return answer == Answer::left_to_driver ? pass(call, reason) : result_of(answer);
 }
 
 // It may have another address on the device, by which kernels could know it.
@@ -195,14 +193,10 @@ Result CudaAllocator::pass(const Call& call, const cuda::Allocate& request, Pass
 
 void CudaAllocator::note_host_memory(cuda::UnifiedAddress start, std::uint64_t bytes,
                                      bool is_exposed) {
-  MemoryTable::Allocation made{.start = start.number(),
-                               .size_bytes = bytes,
-                               .context = services_.facts.current_context(),
-                               .is_on_host = true,
-                               .is_exposed = is_exposed};
+  const Handle context = services_.facts.current_context();
   const bool is_noted = attempt([&] {
     const std::lock_guard lock(services_.mutex);
-    services_.memory.add(std::move(made));
+    services_.memory.add_host_memory(start.number(), bytes, context, is_exposed);
   });
   if (!is_noted) {
     order_.keep_all_waits(bookkeeping_failed);

@@ -58,8 +58,8 @@ class CudaAllocator {
   };
 
   ContextPool& pool_of(Handle context);
-  /// Gives nothing if the request is for the driver.
-  std::optional<cuda::Result> take(const cuda::Allocate& request, PassReason& reason);
+  /// For a kind that a pool serves. `reason` says why the request is left to the driver, if it is.
+  Answer take(const cuda::Allocate& request, PassReason& reason);
   /// For a kind that no pool serves.
   cuda::Result pass_unpooled(const cuda::Call& call, const cuda::Allocate& request);
   /// As `pass`, and remembers the memory if the host can reach it.

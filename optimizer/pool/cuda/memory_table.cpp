@@ -2,16 +2,34 @@
 
 namespace tactus::optimizer {
 
-void MemoryTable::add(Allocation allocation) {
+MemoryTable::Allocation& MemoryTable::add(std::uint64_t start, std::uint64_t bytes, Handle context,
+                                          bool is_on_host, bool is_exposed) {
+  Allocation& allocation = allocations_[start];
+  uncount(allocation);
+  allocation.start = start;
+  allocation.size_bytes = bytes;
+  allocation.context = context;
+  allocation.is_on_host = is_on_host;
+  allocation.is_exposed = is_exposed;
   allocation.id = ++last_id_;
-  const std::uint64_t start = allocation.start;
-  const auto [entry, is_new] = allocations_.try_emplace(start);
-  if (!is_new) {
-    uncount(entry->second);
-  }
-  on_host_ += allocation.is_on_host ? 1 : 0;
-  exposed_ += allocation.is_exposed ? 1 : 0;
-  entry->second = std::move(allocation);
+  on_host_ += is_on_host ? 1 : 0;
+  exposed_ += is_exposed ? 1 : 0;
+  return allocation;
+}
+
+void MemoryTable::add_pooled(std::uint64_t start, std::uint64_t bytes, Handle context,
+                             MemoryKind pool, Placement&& placement) {
+  const MemoryTraits& traits = traits_of(pool);
+  // Memory that migrates between the host and the device is there for kernels.
+  const bool is_exposed = traits.is_host_visible && !traits.is_on_host;
+  Allocation& allocation = add(start, bytes, context, traits.is_host_visible, is_exposed);
+  allocation.pool = pool;
+  allocation.placement = std::move(placement);
+}
+
+void MemoryTable::add_host_memory(std::uint64_t start, std::uint64_t bytes, Handle context,
+                                  bool is_exposed) {
+  add(start, bytes, context, true, is_exposed).pool.reset();
 }
 
 const MemoryTable::Allocation* MemoryTable::find(std::uint64_t address) const {

@@ -24,7 +24,10 @@ class MemoryTable {
     std::uint64_t id = 0;
   };
 
-  void add(Allocation allocation);
+  void add_pooled(std::uint64_t start, std::uint64_t bytes, Handle context, MemoryKind pool,
+                  Placement&& placement);
+  /// For memory that the driver gave, and that the host can reach.
+  void add_host_memory(std::uint64_t start, std::uint64_t bytes, Handle context, bool is_exposed);
   /// The one that holds this address, or null.
   const Allocation* find(std::uint64_t address) const;
   /// There must be one that starts there.
@@ -50,6 +53,10 @@ class MemoryTable {
   bool is_out_of_bounds(std::uint64_t address, std::uint64_t bytes) const;
 
  private:
+  /// Replaces any that starts there. It is filled in place, because a copy shows in a request's
+  /// cost.
+  Allocation& add(std::uint64_t start, std::uint64_t bytes, Handle context, bool is_on_host,
+                  bool is_exposed);
   void uncount(const Allocation& allocation);
 
   NodeRecycler nodes_;

@@ -35,7 +35,7 @@ class Supply {
     bool is_new_block = false;
   };
 
-  Supply(Ledger& ledger, GuestMutex& mutex, PoolMemory memory, Spacing spacing, DeviceLimits limits,
+  Supply(Ledger& ledger, GuestMutex& mutex, MemoryKind memory, Spacing spacing, DeviceLimits limits,
          TakeBlock take_block)
       : ledger_(ledger),
         mutex_(mutex),
@@ -63,10 +63,10 @@ class Supply {
     }
     Answer answer = Answer::refused;
     if (!ledger_.settings().strict) {
-      shed(size_bytes);
+      trim(size_bytes);
       answer = grow(size_bytes, range);
     }
-    if (answer != Answer::served && shed(Arena::all_empty_blocks)) {
+    if (answer != Answer::served && trim(Arena::all_empty_blocks)) {
       answer = grow(size_bytes, range);
     }
     if (answer == Answer::refused) {
@@ -81,11 +81,11 @@ class Supply {
     --ranges_out_;
   }
 
-  /// See Arena::shed_blocks. Returns whether any went.
-  bool shed(std::uint64_t coming_bytes) {
+  /// See Arena::trim_blocks. Returns whether any went.
+  bool trim(std::uint64_t coming_bytes) {
     std::vector<Held> outgrown;  // Outlives the lock.
     const std::lock_guard lock(mutex_);
-    for (const std::uint64_t number : arena_.shed_blocks(coming_bytes)) {
+    for (const std::uint64_t number : arena_.trim_blocks(coming_bytes)) {
       outgrown.push_back(std::move(blocks_.extract(number).mapped()));
     }
     return !outgrown.empty();
@@ -184,7 +184,7 @@ class Supply {
 
   Ledger& ledger_;
   GuestMutex& mutex_;
-  PoolMemory memory_;
+  MemoryKind memory_;
   std::uint64_t largest_bytes_;
   std::uint64_t memory_bytes_;
   TakeBlock take_block_;

@@ -66,15 +66,15 @@ TEST(Arena, DoesNotTrustThePlan) {
   EXPECT_NE(block_of(place_or_grow(arena, 1024).address), 0) << "the only slot is taken";
 }
 
-TEST(Arena, ShedsOutgrownBlocksButNotBusyOnes) {
+TEST(Arena, TrimsOutgrownBlocksButNotBusyOnes) {
   const auto queue = std::make_shared<Timeline>();
   Arena arena({128, false});
   Placement small = place_or_grow(arena, 10 * mib);
   small.after = fence_on(queue);
   arena.vacate(small);
-  EXPECT_TRUE(arena.shed_blocks(11 * mib).empty());
+  EXPECT_TRUE(arena.trim_blocks(11 * mib).empty());
   queue->completed = 1;
-  EXPECT_EQ(arena.shed_blocks(11 * mib), std::vector{block_of(small.address)});
+  EXPECT_EQ(arena.trim_blocks(11 * mib), std::vector{block_of(small.address)});
   EXPECT_FALSE(arena.place(10 * mib, Reuse::in_queue_order));
 }
 
@@ -93,21 +93,36 @@ TEST(Arena, EachPlannedBlockEndsWithItsHighestSlot) {
             (std::vector<std::uint64_t>{1536, 1024, 0}));
 }
 
-TEST(FreeWaits, AWaitSettlesNothingThatAnotherThreadAddedMeanwhile) {
+TEST(FreeWaits, AWaitCoversNothingThatAnotherThreadAddedMeanwhile) {
   const int context = 0;
-  const Lane lane{&context};
+  const StreamId stream{&context};
   FreeWaits waits;
-  const FreeWaits::Ticket before = waits.ticket();
-  waits.note_work(lane, true);
+  const FreeWaits::Point before = waits.now();
+  waits.note_work(stream, true);
   waits.note_context_idle(&context, before);
-  waits.note_stream_idle(lane, before);
+  waits.note_stream_idle(stream, before);
   EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::wait);
-  waits.note_stream_idle(lane, waits.ticket());
-  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::mark);
+  waits.note_stream_idle(stream, waits.now());
+  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::marker);
   EXPECT_EQ(waits.need_of_free(&context, &waits), FreeWaits::Need::wait);
-  waits.note_mark(&context, waits.ticket());
-  waits.note_paid(before);
-  EXPECT_EQ(waits.owed(), &context);
+  const FreeWaits::Point before_marker = waits.now();
+  waits.note_marker(&context);
+  waits.note_context_idle(&context, before_marker);
+  EXPECT_FALSE(waits.fence().passed());
+}
+
+TEST(FreeWaits, OnlyAWaitForItsOwnContextPassesTheFence) {
+  const int context = 0;
+  const int other_context = 0;
+  FreeWaits waits;
+  waits.note_work({&context}, false);
+  waits.note_marker(&context);
+  EXPECT_EQ(waits.need_of_free(&context, nullptr), FreeWaits::Need::nothing);
+  EXPECT_FALSE(waits.must_wait_before({&context}));
+  waits.note_context_idle(&other_context, waits.now());
+  EXPECT_TRUE(waits.must_wait_before({&other_context}));
+  waits.note_context_idle(&context, waits.now());
+  EXPECT_TRUE(waits.fence().passed());
 }
 
 /// Upload, Launch, Download (which waits) and Finish.

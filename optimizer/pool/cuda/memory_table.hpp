@@ -16,7 +16,7 @@ class MemoryTable {
     std::uint64_t size_bytes = 0;
     Handle context = nullptr;
     /// Empty if it came from the driver.
-    std::optional<PoolMemory> pool;
+    std::optional<MemoryKind> pool;
     Placement placement;
     bool is_on_host = false;
     /// Whether kernels may know its address, if it is on the host.
@@ -24,7 +24,10 @@ class MemoryTable {
     std::uint64_t id = 0;
   };
 
-  void add(Allocation allocation);
+  void add_pooled(std::uint64_t start, std::uint64_t bytes, Handle context, MemoryKind pool,
+                  Placement&& placement);
+  /// For memory that the driver gave, and that the host can reach.
+  void add_host_memory(std::uint64_t start, std::uint64_t bytes, Handle context, bool is_exposed);
   /// The one that holds this address, or null.
   const Allocation* find(std::uint64_t address) const;
   /// There must be one that starts there.
@@ -47,9 +50,13 @@ class MemoryTable {
   void remove_block(std::uint64_t start);
   /// Whether these bytes start in one of the pool's blocks, and are not all one allocation's. The
   /// driver would refuse them, but sees only the block.
-  bool is_stray(std::uint64_t address, std::uint64_t bytes) const;
+  bool is_out_of_bounds(std::uint64_t address, std::uint64_t bytes) const;
 
  private:
+  /// Replaces any that starts there. It is filled in place, because a copy shows in a request's
+  /// cost.
+  Allocation& add(std::uint64_t start, std::uint64_t bytes, Handle context, bool is_on_host,
+                  bool is_exposed);
   void uncount(const Allocation& allocation);
 
   NodeRecycler nodes_;

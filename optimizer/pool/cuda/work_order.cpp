@@ -12,7 +12,6 @@ namespace tactus::optimizer {
 namespace {
 
 using cuda::Call;
-using cuda::Meaning;
 using cuda::Result;
 using cuda::success;
 
@@ -38,23 +37,18 @@ WorkOrder::WorkOrder(CudaServices& services) : services_(services) {
   }
 }
 
-bool WorkOrder::is_stray(const Call& call) const {
-  const Meaning meaning = call.entry.meaning;
-  const auto strays = [&](int argument, std::uint64_t bytes) {
-    return services_.memory.is_stray(call.words[argument], bytes);
-  };
-  if (meaning >= Meaning::upload && meaning <= Meaning::copy_any) {
-    return strays(0, call.words[2]) || strays(1, call.words[2]);
+bool WorkOrder::is_out_of_bounds(const cuda::Request& request, const Lock& /*held*/) const {
+  const MemoryTable& memory = services_.memory;
+  if (const auto* const copy = std::get_if<cuda::Copy>(&request)) {
+    return memory.is_out_of_bounds(copy->to.number(), copy->bytes) ||
+           memory.is_out_of_bounds(copy->from.number(), copy->bytes);
   }
-  if (meaning == Meaning::copy_peer) {
-    return strays(0, call.words[4]) || strays(2, call.words[4]);
-  }
-  return meaning >= Meaning::fill_8 && meaning <= Meaning::fill_32 &&
-         strays(0, call.words[2] * cuda::fill_element_bytes(meaning));
+  const auto* const fill = std::get_if<cuda::Fill>(&request);
+  return fill != nullptr && memory.is_out_of_bounds(fill->to.number(), fill->bytes);
 }
 
 // Work belongs to its stream's context, which need not be the current one.
-Lane WorkOrder::lane_of(Handle stream, std::unique_lock<std::mutex>& lock) {
+StreamId WorkOrder::identify(Handle stream, Lock& lock) {
   const bool is_default = stream == nullptr || stream == cuda::own_stream_name();
   const auto known = is_default ? stream_contexts_.end() : stream_contexts_.find(stream);
   if (known != stream_contexts_.end()) {
@@ -71,35 +65,35 @@ Lane WorkOrder::lane_of(Handle stream, std::unique_lock<std::mutex>& lock) {
 }
 
 Result WorkOrder::submit(const Call& call) {
-  const bool may_overlap = call.entry.meaning == Meaning::launch_with_settings &&
-                           call.words[0] != 0 &&
-                           check_launch(*call.argument<const cuda::LaunchSettings*>(0));
-  std::unique_lock<std::mutex> lock(services_.mutex);
-  const Lane lane = lane_of(call.stream(), lock);
-  if (is_stray(call)) {
+  const auto* const launch = std::get_if<cuda::Launch>(&call.request);
+  const bool may_overlap =
+      launch != nullptr && launch->settings != nullptr && check_launch(*launch->settings);
+  Lock lock(services_.mutex);
+  const StreamId target = identify(call.stream(), lock);
+  if (is_out_of_bounds(call.request, lock)) {
     return cuda::error_invalid_value;
   }
-  const Handle owed = waits_.owed_before(lane);
-  const bool must_not_overlap = may_overlap && waits_.is_mark_last();
-  const FreeWaits::Ticket before = waits_.ticket();
+  const bool must_wait = waits_.must_wait_before(target);
+  const bool must_not_overlap = may_overlap && waits_.is_marker_last();
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
-  if (owed != nullptr) {
-    settle();
+  if (must_wait) {
+    wait_for_fence();
   }
-  const Result result = must_not_overlap ? launch_without_overlap(call) : call.forward();
-  if (result == success && !attempt([&] { note_accepted(call, lane, before); })) {
-    keep_all_waits(out_of_bookkeeping_memory);
+  const Result result = must_not_overlap ? launch_without_overlap(call, *launch) : call.forward();
+  if (result == success && !attempt([&] { note_accepted(call, target, before); })) {
+    keep_all_waits(bookkeeping_failed);
   }
   return result;
 }
 
 // Overlap is only ever a permission, and the free would have left nothing to overlap with. To wait
-// on the host instead would let the device run dry.
-Result WorkOrder::launch_without_overlap(const Call& call) {
-  cuda::LaunchSettings settings = *call.argument<const cuda::LaunchSettings*>(0);
+// on the host instead would leave the device idle.
+Result WorkOrder::launch_without_overlap(const Call& call, const cuda::Launch& launch) {
+  cuda::LaunchSettings settings = *launch.settings;
   std::array<cuda::LaunchAttribute, 16> attributes;
   if (settings.attribute_count > attributes.size()) {
-    settle();
+    wait_for_fence();
     return call.forward();
   }
   for (unsigned index = 0; index < settings.attribute_count; ++index) {
@@ -109,39 +103,39 @@ Result WorkOrder::launch_without_overlap(const Call& call) {
     }
   }
   settings.attributes = attributes.data();
-  cuda::Words words = call.words;
-  words[0] = reinterpret_cast<cuda::Word>(&settings);
-  return Call{call.entry, call.real, call.has_per_thread_default, words, call.below}.forward();
+  return call.forward_with_settings(launch, settings);
 }
 
-void WorkOrder::note_accepted(const Call& call, Lane lane, FreeWaits::Ticket before) {
-  const Meaning meaning = call.entry.meaning;
+void WorkOrder::note_accepted(const Call& call, StreamId target, FreeWaits::Point before) {
   UseSpace space;
-  Command command = cuda::command_for(call, CommandKind::copy, space);
-  if (cuda::is_launch(meaning)) {
+  Command command = cuda::command_for(call, space);
+  const bool is_launch = std::holds_alternative<cuda::Launch>(call.request);
+  if (is_launch) {
     ++services_.ledger.counters().launches;
-    cuda::describe_launch(call, services_.facts, command);
-  } else if (cuda::is_transfer(meaning)) {
-    cuda::describe_transfer(call, services_.facts, command);
-  } else {
-    command.kind = meaning == Meaning::launch_graph ? CommandKind::launch : CommandKind::other;
-    command.opaque = meaning == Meaning::launch_graph || meaning == Meaning::opaque_copy ||
-                     meaning == Meaning::other_work;
   }
-  const std::lock_guard lock(services_.mutex);
+  std::visit(
+      [&]<typename Request>(const Request& request) {
+        // The others are stream-ordered allocations and frees, which touch no data.
+        if constexpr (cuda::StreamWork<Request>) {
+          cuda::describe(request, services_.facts, command);
+        }
+      },
+      call.request);
+  const Lock lock(services_.mutex);
   // A graph may hold copies to the host, and host functions.
-  const bool is_visible = can_host_see(command) || meaning == Meaning::launch_graph;
-  const bool is_alone = waits_.ticket().work == before.work;
-  if (cuda::is_launch(meaning) && is_alone && waits_.ticket().debts == before.debts) {
+  const bool is_visible =
+      can_host_see(command, lock) || std::holds_alternative<cuda::LaunchGraph>(call.request);
+  const bool is_alone = waits_.now() == before;
+  if (is_launch && is_alone) {
     waits_.note_kernel();
   }
-  waits_.note_work(lane, is_visible);
+  waits_.note_work(target, is_visible);
   if (command.blocking && command.kind == CommandKind::download && is_alone) {
-    waits_.note_stream_idle(lane, waits_.ticket());
+    waits_.note_stream_idle(target, waits_.now());
   }
 }
 
-bool WorkOrder::can_host_see(const Command& command) {
+bool WorkOrder::can_host_see(const Command& command, const Lock& /*held*/) {
   MemoryTable& memory = services_.memory;
   const bool is_launch = command.kind == CommandKind::launch;
   // A kernel can keep an address that it is given, or pass it on to the next.
@@ -175,38 +169,51 @@ bool WorkOrder::can_host_see(const Command& command) {
   });
 }
 
-Result WorkOrder::synchronise(const Call& call) {
-  const Meaning meaning = call.entry.meaning;
-  std::unique_lock<std::mutex> lock(services_.mutex);
-  Lane lane = lane_of(call.stream(), lock);
-  if (meaning == Meaning::synchronise_given_context && call.words[0] != 0) {
-    lane.context = call.argument<Handle>(0);
-  }
-  const FreeWaits::Ticket before = waits_.ticket();
+Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseStream /*request*/) {
+  Lock lock(services_.mutex);
+  const StreamId target = identify(call.stream(), lock);
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
   const Result result = call.forward();
-  lock.lock();
-  if (result == success && meaning == Meaning::synchronise_stream) {
-    waits_.note_stream_idle(lane, before);
-  } else if (result == success && meaning != Meaning::synchronise_event) {
-    waits_.note_context_idle(lane.context, before);
+  if (result == success) {
+    lock.lock();
+    waits_.note_stream_idle(target, before);
+  }
+  return result;
+}
+
+// An event that follows a free is on that free's stream, or was recorded after the deferred wait.
+Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseEvent /*request*/) {
+  return call.forward();
+}
+
+Result WorkOrder::synchronise(const Call& call, cuda::SynchroniseContext request) {
+  const Handle context =
+      request.context != nullptr ? request.context : services_.facts.current_context();
+  std::unique_lock lock(services_.mutex);
+  const FreeWaits::Point before = waits_.now();
+  lock.unlock();
+  const Result result = call.forward();
+  if (result == success) {
+    lock.lock();
+    waits_.note_context_idle(context, before);
   }
   return result;
 }
 
 Result WorkOrder::destroy_stream(const Call& call) {
-  const Handle stream = call.name_stream(call.argument<Handle>(0));
-  std::unique_lock<std::mutex> lock(services_.mutex);
-  waits_.note_stream_gone({lane_of(stream, lock).context, stream});
+  const Handle stream = call.stream();
+  std::unique_lock lock(services_.mutex);
+  waits_.note_stream_gone(stream);
   stream_contexts_.erase(stream);
   lock.unlock();
   return call.forward();
 }
 
-// No wait may be made during a capture, so none may be owed.
+// No wait may be made during a capture, so none may stay deferred.
 Result WorkOrder::begin_capture(const Call& call) {
   ++captures_;
-  settle();
+  wait_for_fence();
   const Result result = call.forward();
   captures_ -= result == success ? 0 : 1;
   return result;
@@ -242,7 +249,7 @@ Result WorkOrder::wait_for_free(Handle context, bool is_on_host) {
   const FreeWaits::Need need = waits_.need_of_free(context, this_thread());
   lock.unlock();
   if (keeps_all_waits_ || need == FreeWaits::Need::wait ||
-      (need == FreeWaits::Need::mark && !mark(context))) {
+      (need == FreeWaits::Need::marker && !put_marker(context))) {
     return wait_for(context);
   }
   ++services_.ledger.counters().frees_without_wait;
@@ -251,31 +258,31 @@ Result WorkOrder::wait_for_free(Handle context, bool is_on_host) {
 
 // An event, and not a later wait for the context, because that would also be for the work that
 // follows the free, which may itself be waiting for the host.
-bool WorkOrder::mark(Handle context) {
+bool WorkOrder::put_marker(Handle context) {
   std::unique_lock lock(services_.mutex);
-  const Lane lane = waits_.lane();
-  const FreeWaits::Ticket before = waits_.ticket();
-  const auto known = marks_.find(context);
-  Handle event = known == marks_.end() ? nullptr : known->second;
+  const StreamId target = waits_.active_stream();
+  const FreeWaits::Point before = waits_.now();
+  const auto known = markers_.find(context);
+  Handle event = known == markers_.end() ? nullptr : known->second;
   lock.unlock();
-  if (lane.thread != this_thread() || services_.facts.current_context() != context) {
+  if (target.thread != this_thread() || services_.facts.current_context() != context) {
     return false;
   }
-  const bool is_recorded = services_.driver.record(event, lane.stream);
+  const bool is_recorded = services_.driver.record(event, target.stream);
   lock.lock();
   // An event that was made but not recorded serves the next free.
-  const bool is_kept = event != nullptr && attempt([&] { marks_[context] = event; });
-  if (!is_recorded || !is_kept || waits_.ticket().work != before.work) {
+  const bool is_kept = event != nullptr && attempt([&] { markers_[context] = event; });
+  if (!is_recorded || !is_kept || waits_.now() != before) {
     return false;
   }
-  waits_.note_mark(context, before);
+  waits_.note_marker(context);
   return true;
 }
 
 Result WorkOrder::wait_for(Handle context) {
   ++services_.ledger.counters().waits_kept;
   std::unique_lock lock(services_.mutex);
-  const FreeWaits::Ticket before = waits_.ticket();
+  const FreeWaits::Point before = waits_.now();
   lock.unlock();
   const Result result = services_.driver.wait_for(context);
   // If it failed, so has the context, and its work is over too.
@@ -284,32 +291,31 @@ Result WorkOrder::wait_for(Handle context) {
   return result;
 }
 
-bool WorkOrder::settle() {
+void WorkOrder::wait_for_fence() {
   std::unique_lock lock(services_.mutex);
-  if (waits_.owed() == nullptr) {
-    return false;
+  if (waits_.fence().passed()) {
+    return;
   }
-  const Handle event = marks_.at(waits_.owed());
-  const FreeWaits::Ticket before = waits_.ticket();
+  const Handle event = markers_.at(waits_.fence_context());
+  const FreeWaits::Point marker = waits_.fence().command;
   lock.unlock();
   ++services_.ledger.counters().waits_kept;
   services_.driver.wait_for_event(event);
   lock.lock();
-  waits_.note_paid(before);
-  return true;
+  waits_.note_completed(marker);
 }
 
 void WorkOrder::forget_context(Handle context) {
   const std::lock_guard lock(services_.mutex);
-  waits_.note_context_idle(context, waits_.ticket());
-  marks_.erase(context);
+  waits_.note_context_idle(context, waits_.now());
+  markers_.erase(context);
   std::erase_if(stream_contexts_, [&](const auto& entry) { return entry.second == context; });
 }
 
 void WorkOrder::keep_all_waits(std::string_view reason) {
   services_.ledger.counters().reasons_to_wait.add(reason);
   keeps_all_waits_ = true;
-  settle();
+  wait_for_fence();
 }
 
 void WorkOrder::check_attribute(int id) {

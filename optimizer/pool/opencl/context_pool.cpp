@@ -14,7 +14,7 @@ ContextPool::ContextPool(Services& services, cl_context context)
       order_(services),
       forks_(services.forks),
       supply_(
-          services.ledger, services.mutex, PoolMemory::opencl,
+          services.ledger, services.mutex, MemoryKind::buffer,
           Spacing{facts_.alignment_bytes, facts_.is_cpu},
           {facts_.max_allocation_bytes, facts_.memory_bytes},
           [this](std::uint64_t bytes, bool is_planned) { return take_block(bytes, is_planned); }) {}
@@ -75,7 +75,7 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
         "a user event is unset or has failed, so memory in flight cannot be reused and the pool "
         "may grow");
   }
-  shed_blocks();
+  trim_blocks();
   std::vector<unsigned char> poison;
   if (contents == nullptr && services_.ledger.settings().poison) {
     poison.assign(size, poison_byte);
@@ -96,8 +96,8 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
   return Answer::served;
 }
 
-void ContextPool::shed_blocks() {
-  supply_.shed(0);
+void ContextPool::trim_blocks() {
+  supply_.trim(0);
 }
 
 bool ContextPool::fill(Lease& lease, const void* contents) {

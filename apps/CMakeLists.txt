@@ -21,23 +21,28 @@ set_target_properties(tactus_inject PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
 
 # By itself, so that the fuzzer can reach it.
-tactus_module(compile_commands SOURCES cli/compile_commands.cpp USES tactus_formats)
+tactus_module(compile_commands SOURCES workflows/rewriting/compile_commands.cpp USES tactus_formats)
 
 tactus_module(doctor SOURCES doctor/loaders.cpp doctor/real_time.cpp doctor/sensors.cpp
               USES tactus_rtexec tactus_sensors)
 
 add_executable(tactus_cli
-  cli/child.cpp cli/comparison.cpp cli/devices_command.cpp cli/injection.cpp cli/loop_command.cpp
-  cli/loop_output.cpp cli/main.cpp cli/optimize_command.cpp cli/output.cpp
-  cli/plan_command.cpp cli/planning.cpp cli/pool_run.cpp cli/probe_command.cpp cli/probe_worker.cpp
-  cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
-  cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp
-  cli/compare_command.cpp cli/sample_writer.cpp cli/tasks_command.cpp cli/times_output.cpp
-  cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp
-  cli/classify_command.cpp cli/graph_command.cpp cli/kernel_input.cpp cli/scale_command.cpp
-  cli/schedule_command.cpp cli/schedule_output.cpp cli/rewrite_command.cpp
-  cli/completion.cpp cli/doctor_command.cpp cli/examples.cpp cli/manual_page.cpp
-  cli/request_server.cpp cli/sub_buffer_worker.cpp)
+  cli/common/output.cpp cli/graph/graph_command.cpp cli/graph/schedule_command.cpp
+  cli/help/completion.cpp cli/help/examples.cpp cli/help/manual_page.cpp
+  cli/kernels/analyze_command.cpp cli/kernels/classify_command.cpp cli/kernels/scale_command.cpp
+  cli/loop/compare_command.cpp cli/loop/loop_command.cpp cli/loop/loop_output.cpp
+  cli/loop/schedule_output.cpp cli/loop/tasks_command.cpp cli/loop/times_output.cpp cli/main.cpp
+  cli/pool/multidevice_output.cpp cli/pool/optimize_command.cpp cli/pool/plan_command.cpp
+  cli/pool/run_command.cpp cli/probe/probe_command.cpp cli/rewrite/rewrite_command.cpp
+  cli/system/devices_command.cpp cli/system/doctor_command.cpp cli/trace/report_command.cpp
+  cli/trace/trace_command.cpp cli/wcet/wcet_command.cpp workflows/kernels/kernel_input.cpp
+  workflows/loops/sample_writer.cpp workflows/multidevice/multidevice_run.cpp
+  workflows/optimizing/comparison.cpp workflows/planning/planning.cpp workflows/pooling/pool_run.cpp
+  workflows/pooling/sub_buffer_worker.cpp workflows/probing/probe_worker.cpp
+  workflows/probing/profiles.cpp workflows/process/child.cpp workflows/process/injection.cpp
+  workflows/process/replayed_input.cpp workflows/process/request_server.cpp
+  workflows/process/stop_signal.cpp workflows/tracing/page_prefaulter.cpp
+  workflows/tracing/trace_run.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
                                          tactus_rtexec tactus_wcet tactus_compile_commands
                                          tactus_doctor tactus_sub_buffer_check CLI11::CLI11

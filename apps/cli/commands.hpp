@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "apps/cli/child.hpp"
-#include "apps/cli/injection.hpp"
-#include "apps/cli/output.hpp"
+#include "apps/cli/common/output.hpp"
+#include "apps/workflows/process/child.hpp"
+#include "apps/workflows/process/injection.hpp"
 
 namespace tactus::cli {
 

@@ -7,7 +7,7 @@
 #include "allocprobe/report/comparison.hpp"
 #include "allocprobe/report/html.hpp"
 #include "allocprobe/report/summary.hpp"
-#include "apps/cli/compile_commands.hpp"
+#include "apps/workflows/rewriting/compile_commands.hpp"
 #include "core/base/build_id.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"

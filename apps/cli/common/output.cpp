@@ -1,0 +1,88 @@
+#include "apps/cli/common/output.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "core/base/fail.hpp"
+#include "core/base/quiet_write.hpp"
+
+namespace tactus::cli {
+
+Path Output::json_path() const {
+  return json == "-" ? "/dev/stdout" : json;
+}
+
+void Output::save(const Json& document) const {
+  if (!json.empty()) {
+    write_json(json_path(), document);
+  }
+}
+
+void Output::save_after_program(const Json& document) const {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    save(document);
+  } catch (const Error& error) {
+    if (!is_stream(json_path())) {
+      throw;
+    }
+    tell(error.what());
+  }
+}
+
+void Output::print(std::string_view text) const {
+  fmt::print(json_path() == "/dev/stdout" ? stderr : stdout, "{}", text);
+}
+
+void check_apart(std::string_view option, const std::string& file,
+                 const std::vector<std::string>& others) {
+  const auto resolved = [](const std::string& name) {
+    return std::filesystem::absolute(name).lexically_normal();
+  };
+  for (const std::string& other : others) {
+    std::error_code absent;
+    if (!file.empty() && !other.empty() &&
+        (resolved(file) == resolved(other) || std::filesystem::equivalent(file, other, absent))) {
+      fail("{} would replace {}; choose another name", option, other);
+    }
+  }
+}
+
+void check_output(std::string_view option, const std::string& file,
+                  const std::vector<std::string>& others) {
+  if (!file.empty()) {
+    check_apart(option, file, others);
+    check_writable(file);
+  }
+}
+
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) {
+      // It gets the lowest free number. Every use of it fails, and exec closes it.
+      ::open("/dev/null", O_PATH | O_CLOEXEC);
+    }
+  }
+}
+
+bool is_standard_error_closed() {
+  return ::fcntl(STDERR_FILENO, F_GETFD) != 0;
+}
+
+void tell(std::string_view line) {
+  std::fflush(stdout);
+  write_quietly(STDERR_FILENO, fmt::format("tactus: {}\n", line));
+}
+
+void warn_nothing_intercepted() {
+  tell(R"(WARNING: NOTHING WAS INTERCEPTED. Tactus saw no OpenCL or CUDA call, so it knows
+  nothing of this program's memory. Perhaps the program
+  - used neither (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU),
+  - left its work to a process that outlived it,
+  - is linked statically, is set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.)");
+}
+
+}  // namespace tactus::cli

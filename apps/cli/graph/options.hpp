@@ -1,0 +1,87 @@
+#pragma once
+
+// The options of `graph`, `schedule`, `classify` and `scale`.
+
+#include "apps/cli/common/option_checks.hpp"
+#include "apps/cli/graph/commands.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
+
+namespace tactus::cli {
+
+inline void add_graph_options(CLI::App& command, GraphOptions& options) {
+  command.add_option("INPUT", options.input, "A trace, a C or C++ host program, or a loop's spec")
+      ->capture_default_str();
+  add_text(command, "-o,--output", "FILE", options.graph, "The graph to write, as JSON or .dot");
+  add_text(command, "--dot", "FILE", options.dot, "Also write it for Graphviz");
+  add_repeated(command, "--kernels", "FILE", options.kernels,
+               "OpenCL C for kernels whose source is not found");
+  add_repeated(command, "-I", "FOLDER", options.includes,
+               "Of a host program: where its headers are");
+  add_repeated(command, "-D", "NAME[=VALUE]", options.defines, "Of a host program: a macro");
+  CLI::Option* const costs =
+      add_list(command, "--cost", options.costs,
+               "Each kernel's time, as NAME=TIME; default: 1 for each command");
+  add_text(command, "--bandwidth", "SIZE", options.bandwidth, "Copied in a second; default: 10GB")
+      ->needs(costs);
+  command.add_option("--processors", options.processors, "How many like processors; default: 2")
+      ->check(whole_number(1) & CLI::Range(std::size_t{1}, most_processors));
+  command.add_flag("--host-order", options.host_order,
+                   "Keep commands behind the results that the host has read before");
+  add_list(command, "-d,--devices", options.devices, "Of a spec: measure its kernels on these");
+}
+
+inline void add_schedule_options(CLI::App& command, ScheduleOptions& options) {
+  command.add_option("GRAPH", options.graph, "The task graph")->required();
+  CLI::Option* const algorithm =
+      command.add_option("--algorithm", options.algorithm, "The scheduler")
+          ->check(one_of(schedule::algorithm_names))
+          ->capture_default_str();
+  add_text(command, "-o,--output", "FILE", options.schedule,
+           "The schedule to write, for tactus loop");
+  add_text(command, "--check", "FILE", options.checked,
+           "Validate this schedule instead of making one")
+      ->excludes(algorithm);
+  add_text(command, "--html", "FILE", options.html, "Draw the Gantt chart on a page");
+  add_text(command, "--deadline", "TIME", options.deadline, "A longer schedule is exit status 1");
+  add_text(command, "--time-limit", "TIME", options.time_limit, "Of the search of best")
+      ->capture_default_str();
+  command.add_option("--seed", options.seed, "Of the search")
+      ->check(whole_number(0))
+      ->capture_default_str();
+  command.add_option("--processors", options.processors, "Use this many like processors instead")
+      ->check(whole_number(1) & CLI::Range(std::size_t{1}, most_processors));
+}
+
+inline void add_kernel_input(CLI::App& command, KernelInput& input) {
+  command.add_option("FILE", input.file, "A loop's spec, or a file of OpenCL C")->required();
+  add_text(command, "-d,--device", "DEVICE", input.device, "Default: the spec's first, or cl:0");
+  add_text(command, "--kernel", "NAME", input.kernel, "Only this kernel");
+  CLI::Option* const global =
+      add_list(command, "--global", input.global, "Of OpenCL C: the launch's size")
+          ->check(whole_number(1));
+  add_list(command, "--local", input.local, "Its work-groups' size")
+      ->check(whole_number(1))
+      ->needs(global);
+  add_list(command, "--arg", input.arguments,
+           "As NAME=NUMBER: a scalar, a buffer's elements, or bytes of local memory")
+      ->needs(global);
+  command.add_option("--options", input.build_options, "Its build options, as --options=\"-DN=4\"")
+      ->needs(global);
+}
+
+inline void add_classify_options(CLI::App& command, ClassifyOptions& options) {
+  add_kernel_input(command, options.kernels);
+  command.add_option("--turns", options.turns, "The mean count of loops that data decides")
+      ->check(CLI::PositiveNumber);
+  command.add_flag("--measure-pairs", options.measure_pairs, "Also run each pair side by side");
+  command.add_flag("--new-ceilings", options.new_ceilings, "Measure the device again");
+  add_text(command, "--html", "FILE", options.html, "Draw the roofline on a page");
+}
+
+inline void add_scale_options(CLI::App& command, ScaleOptions& options) {
+  add_kernel_input(command, options.kernels);
+  command.add_option("--cores", options.cores, "The most cores to try; default: all")
+      ->check(whole_number(1));
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,144 @@
+#include "apps/cli/loop/loop_output.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <map>
+
+#include "apps/cli/loop/schedule_output.hpp"
+#include "apps/cli/loop/times_output.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/text_table.hpp"
+#include "core/base/units.hpp"
+#include "core/formats/json_optional.hpp"
+#include "rtexec/step/memory/elements.hpp"
+#include "rtexec/step/work/check_description.hpp"
+
+namespace tactus::cli {
+namespace {
+
+/// One bar for each doubling of the time. A bar is never empty, so that the tail shows.
+std::string draw_histogram(const Distribution& times, std::uint64_t steps) {
+  constexpr std::uint64_t full_width = 40;
+  std::map<std::uint64_t, std::uint64_t> counts;
+  for (const Distribution::Bin& bin : times.bins) {
+    counts[std::bit_ceil(static_cast<std::uint64_t>(bin.limit.count()) + 1)] += bin.count;
+  }
+  TextTable table;
+  for (const auto& [limit, count] : counts) {
+    table.add({"latency under " + format_duration(Nanoseconds(limit)), std::to_string(count),
+               std::string(std::max<std::uint64_t>(1, count * full_width / steps), '#')});
+  }
+  return table.render();
+}
+
+struct LastOutput {
+  Json first_values;
+  std::string digest;
+};
+
+LastOutput last_output(const PreparedLoop& loop, const BufferDescription& buffer,
+                       std::size_t most_values) {
+  return rtexec::with_element(buffer.type, [&]<typename Element>(Element /*zero*/) {
+    const std::span<const Element> values = loop.output<Element>(buffer.name);
+    const std::span<const Element> first = values.first(std::min(most_values, values.size()));
+    const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+    return LastOutput{std::vector(first.begin(), first.end()),
+                      fmt::format("{:016x}", digest(bytes))};
+  });
+}
+
+}  // namespace
+
+std::optional<bool> LoopOutcome::matches_reference() const {
+  if (plant == nullptr || !spec.plant || spec.plant->reference_gain.empty()) {
+    return std::nullopt;
+  }
+  return plant->deviation() <= spec.plant->tolerance;
+}
+
+std::string LoopOutcome::text() const {
+  constexpr std::size_t values_shown = 6;
+  const LoopDescription& loop = spec.loop;
+  std::string text = fmt::format(
+      "{} on {}, {}\nTechnique: {} ({})\n\n", format_count(statistics.steps, "step"),
+      fmt::join(loop.devices, " and "),
+      loop.period.count() > 0 ? "one every " + format_duration(loop.period) : "back to back",
+      name_of(prepared.technique()), prepared.technique_reason());
+  text += schedule != nullptr ? schedule_text(*schedule, statistics) + "\n" : "";
+  TextTable table;
+  table.add(times_heading(""));
+  table.add(row_of("latency", statistics.latency));
+  if (loop.period.count() > 0) {
+    table.add(row_of("release delay", statistics.release_delay));
+    table.add(row_of("response", statistics.response));
+  }
+  text += table.render() + "\n" + draw_histogram(statistics.latency, statistics.steps) + "\n";
+
+  if (rtexec::deadline_of(loop).count() > 0) {
+    text += fmt::format("Deadline of {}, with the policy {}: {}\n",
+                        format_duration(rtexec::deadline_of(loop)),
+                        rtexec::policy_names.at(static_cast<std::size_t>(loop.on_miss)),
+                        format_count(statistics.deadline_misses, "miss"));
+  }
+  if (statistics.restarts > 0) {
+    text += fmt::format("The resident kernel timed out and was launched again {}\n",
+                        format_count(statistics.restarts, "time"));
+  }
+  if (plant != nullptr && spec.plant) {
+    text +=
+        fmt::format("Plant: from [{:.3g}] to [{:.3g}]\n",
+                    fmt::join(spec.plant->initial_state, ", "), fmt::join(plant->state(), ", "));
+    if (const auto matches = matches_reference()) {
+      text +=
+          fmt::format("Host reference: {} (deviation {:.1e}, tolerance {:.1e})\n",
+                      *matches ? "matches" : "DIFFERS", plant->deviation(), spec.plant->tolerance);
+    }
+    return text;
+  }
+  for (const BufferDescription& buffer : loop.buffers) {
+    if (buffer.role == Role::output) {
+      std::vector<std::string> shown;
+      const LastOutput last = last_output(prepared, buffer, values_shown);
+      for (const Json& value : last.first_values) {
+        shown.push_back(value.is_number_float() ? fmt::format("{:g}", value.get<double>())
+                                                : value.dump());
+      }
+      text += fmt::format("Last {}: [{}{}]\n", buffer.name, fmt::join(shown, ", "),
+                          buffer.count > values_shown ? ", ..." : "");
+    }
+  }
+  return text;
+}
+
+Json LoopOutcome::json() const {
+  constexpr std::size_t values_saved = 1024;
+  Json document = new_document("loop-result", 1);
+  document["devices"] = spec.loop.devices;
+  document["technique"] = name_of(prepared.technique());
+  document["technique_reason"] = prepared.technique_reason();
+  document["period_us"] = microseconds(spec.loop.period);
+  document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
+  document["on_miss"] = rtexec::policy_names.at(static_cast<std::size_t>(spec.loop.on_miss));
+  add_statistics(document, statistics);
+  if (schedule != nullptr) {
+    document["schedule"] = schedule_json(*schedule);
+  }
+  document["refusals"] = refusals;
+  document["outputs"] = Json::object();
+  for (const BufferDescription& buffer : spec.loop.buffers) {
+    if (buffer.role == Role::output) {
+      const LastOutput last = last_output(prepared, buffer, values_saved);
+      document["outputs"][buffer.name] = {{"digest", last.digest}, {"values", last.first_values}};
+    }
+  }
+  if (plant != nullptr) {
+    const std::optional<bool> matches = matches_reference();
+    document["plant"] = {{"final_state", plant->state()},
+                         {"matches_reference", or_null(matches)},
+                         {"deviation", matches ? Json(plant->deviation()) : Json(nullptr)}};
+  }
+  return document;
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,82 @@
+#pragma once
+
+// The options of `loop` and `wcet`. It is a header because the parser is slow to compile.
+
+#include "apps/cli/commands.hpp"
+#include "apps/cli/common/option_checks.hpp"
+#include "rtexec/graphs/schedulers/scheduler.hpp"
+#include "rtexec/loop/spec/step_spec.hpp"
+#include "rtexec/loop/techniques.hpp"
+#include "rtexec/wcet/analysis.hpp"
+
+namespace tactus::cli {
+
+inline void add_loop_options(CLI::App& command, LoopOptions& options) {
+  command.add_option("SPEC", options.spec, "The JSON description")->required();
+  command.add_option("-d,--device,--devices", options.devices, "A device, or A,B to split")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  CLI::Option* const technique =
+      command.add_option("--technique", options.technique, "How to run a step")
+          ->check(one_of(rtexec::technique_names));
+  add_text(command, "--period", "TIME", options.period, "Such as 250us; 0 runs steps back to back");
+  add_text(command, "--deadline", "TIME", options.deadline, "Counted from each release");
+  command.add_option("--on-miss", options.on_miss, "All but wait return by the deadline")
+      ->check(one_of(rtexec::policy_names));
+  command.add_option("--steps", options.steps, "How many steps to run")->check(whole_number(1));
+  add_text(command, "--duration", "TIME", options.duration, "How long to run");
+  command.add_option("--allowed-misses", options.allowed_misses, "More than this is exit status 1")
+      ->check(whole_number(0));
+  CLI::Option* const samples = add_text(command, "--samples", "FILE", options.samples,
+                                        "Write each step's times, for tactus wcet");
+  command.add_flag("--compare", options.compare, "Time the step by every technique")
+      ->excludes(technique)
+      ->excludes(samples);
+  add_text(command, "--slice", "TIME", options.slice,
+           "Of tasks: cut long steps to this; 0 cuts none");
+  command.add_flag("--force", options.force, "Run tasks that are not admitted");
+  CLI::Option* const algorithm = command
+                                     .add_option("--algorithm", options.algorithm,
+                                                 "Schedule the kernels over the devices by this")
+                                     ->check(one_of(schedule::algorithm_names));
+  add_text(command, "--schedule", "FILE", options.schedule, "Or follow this, from tactus schedule")
+      ->excludes(algorithm);
+  command.add_flag("--no-pairs", options.no_pairs, "Run no two scheduled kernels side by side");
+  add_text(command, "--html", "FILE", options.html, "Draw the schedule, predicted and measured");
+  command.add_option("--core", options.core, "Pin the loop to this core")->check(whole_number(0));
+  command.add_flag("--lock-memory", options.lock_memory, "Keep the process's pages in memory");
+  command
+      .add_option("--scheduling", options.scheduling, "SCHED_OTHER, SCHED_FIFO or SCHED_DEADLINE")
+      ->check(one_of(rtexec::scheduling_names));
+  command.add_option("--priority", options.priority, "For fifo: 1 to 99; default: 80")
+      ->check(whole_number(1));
+}
+
+inline void add_wcet_options(CLI::App& command, WcetOptions& options) {
+  command
+      .add_option("SAMPLES", options.samples,
+                  "From tactus loop --samples, any CSV file, or cyclictest -v")
+      ->required();
+  command.add_option("--method", options.method, "Only auto adds margins")
+      ->check(CLI::IsMember(wcet::method_names))
+      ->capture_default_str();
+  command.add_option("--block", options.block, "Use the maxima of blocks of this many samples")
+      ->check(whole_number(1));
+  command
+      .add_option("-p,--probability", options.probabilities,
+                  "Of one sample being above the bound; default: 1e-3,1e-6,1e-9")
+      ->type_name("P")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_text(command, "--column", "NAME", options.column, "A name, or a number from 1");
+  command.add_option("--unit", options.unit, "Where the file does not say")
+      ->check(one_of({"ns", "us", "ms", "s", "cycles"}));
+  command.add_option("--thread", options.thread, "Of cyclictest")->check(whole_number(0));
+  command.add_option("--skip", options.skip, "Leave out this many samples at the start")
+      ->check(whole_number(0));
+  add_text(command, "--deadline", "TIME", options.deadline, "A higher bound is exit status 1");
+  add_text(command, "--noise", "FILE", options.noise, "Samples of the host's own noise, to draw");
+  add_text(command, "--html", "FILE", options.html, "Draw it on one page that works offline");
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,144 @@
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/commands.hpp"
+#include "apps/workflows/planning/planning.hpp"
+#include "core/base/fail.hpp"
+#include "core/base/text_table.hpp"
+#include "core/base/units.hpp"
+#include "optimizer/plan/csv.hpp"
+
+namespace tactus::cli {
+namespace {
+
+std::string describe_gap(std::uint64_t bytes, std::uint64_t lower_bound) {
+  if (bytes == lower_bound) {
+    return "0 (the smallest)";
+  }
+  return fmt::format(
+      "{:.3g}%", 100 * static_cast<double>(bytes - lower_bound) / static_cast<double>(lower_bound));
+}
+
+std::string_view advice_on(const optimizer::PackOptions& search, const optimizer::Packing& result) {
+  if (result.ran_out_of_time) {
+    return ": raise --time-limit, or try another --seed";
+  }
+  return search.effort == optimizer::no_limit ? ", but the search has nothing more to try"
+                                              : ": raise --effort";
+}
+
+/// Says why not, if the result does not fit.
+bool fits(const optimizer::PackOptions& search, const optimizer::Packing& result) {
+  if (result.ran_out_of_time) {
+    tell("the time limit ended the search, so another run may give another plan");
+  }
+  if (result.height <= search.capacity.value_or(optimizer::no_limit)) {
+    return true;
+  }
+  tell(result.lower_bound > *search.capacity
+           ? fmt::format("nothing is saved: no layout fits {} bytes; it takes at least {}, and one "
+                         "of {} was found",
+                         *search.capacity, result.lower_bound, result.height)
+           : fmt::format("nothing is saved: the best layout found takes {} bytes, and the capacity "
+                         "is {}. One that fits may exist{}",
+                         result.height, *search.capacity, advice_on(search, result)));
+  return false;
+}
+
+ExitStatus plan_csv(const PlanOptions& options, const optimizer::PackOptions& search,
+                    const Output& output) {
+  if (options.traces.size() > 1 || options.planning.zero_copy || options.planning.short_lifetimes ||
+      !options.profile.empty()) {
+    fail("a CSV file is planned alone, and without --zero-copy, --short-lifetimes or --profile");
+  }
+  if (options.plan == default_plan) {
+    fail("name the CSV file to write, as in: tactus plan {} -o OUT.csv", options.traces[0]);
+  }
+  const optimizer::CsvProblem problem = optimizer::read_csv_problem(options.traces[0]);
+  const optimizer::Packing packing = optimizer::pack_and_check(problem.items, search);
+  const bool does_fit = fits(search, packing);
+  if (does_fit) {
+    write_file(options.plan, with_offsets(problem, packing));
+    output.print(fmt::format("{} in {} bytes. Above the lower bound of {} by {}.\nSaved as {}\n",
+                             format_count(problem.items.size(), "buffer"), packing.height,
+                             packing.lower_bound, describe_gap(packing.height, packing.lower_bound),
+                             options.plan));
+  }
+  Json document = new_document("packing-result", 1);
+  document["buffers"] = problem.items.size();
+  document["pool_bytes"] = packing.height;
+  document["lower_bound_bytes"] = packing.lower_bound;
+  document["ran_out_of_time"] = packing.ran_out_of_time;
+  output.save(document);
+  return does_fit ? ExitStatus{} : check_failed;
+}
+
+optimizer::PlanInput load_for_planning(const std::string& path) {
+  optimizer::PlanInput input = optimizer::load_plan_input(path);
+  if (input.trace.processes.empty()) {
+    fail("{} holds no call, because nothing was intercepted; there is nothing to plan", path);
+  }
+  for (const trace::Process& process : input.trace.processes) {
+    if (process.header.lost_events > 0) {
+      tell(fmt::format("warning: {} lost events, so the plan covers only its start", path));
+      break;
+    }
+  }
+  return input;
+}
+
+std::string table_of(const Plan& plan) {
+  TextTable table;
+  table.add(
+      {"PROGRAM", "MEMORY", "CONTEXT", "BUFFERS", "SLOTS", "POOL", "LOWER BOUND", "ABOVE IT"});
+  for (const PoolPlan& pool : plan.pools) {
+    table.add({pool.program, std::string(name_of(pool.memory)), std::to_string(pool.context),
+               std::to_string(pool.buffers), std::to_string(pool.slots.size()),
+               format_size(pool.pool_bytes), format_size(pool.lower_bound_bytes),
+               describe_gap(pool.pool_bytes, pool.lower_bound_bytes)});
+  }
+  return plan.pools.empty() ? "The program made no buffer that needs a pool.\n" : table.render(0);
+}
+
+}  // namespace
+
+ExitStatus plan_command(const PlanOptions& options, const Output& output) {
+  PlanningOptions planning = options.planning;
+  // A capacity is a need, and worth a longer search than a wish for the smallest layout.
+  if (!options.capacity.empty() && planning.time_limit.empty() && !planning.effort) {
+    planning.time_limit = capacity_time_limit;
+  }
+  optimizer::PlannerOptions settings = planner_options(planning, options.profile);
+  if (!options.capacity.empty()) {
+    settings.search.capacity = parse_size(options.capacity);
+  }
+  check_apart("-o", options.plan, options.traces);
+  check_apart("-o", options.plan, {options.profile});
+  check_writable(options.plan);
+  if (std::ranges::any_of(options.traces, optimizer::looks_like_csv)) {
+    check_apart("--json", output.json, {options.plan});
+    return plan_csv(options, settings.search, output);
+  }
+  std::vector<optimizer::PlanInput> inputs;
+  inputs.reserve(options.traces.size());
+  for (const std::string& path : options.traces) {
+    inputs.push_back(load_for_planning(path));
+  }
+  const Plan plan = optimizer::make_plan(inputs, settings);
+  if (!output.json.empty()) {
+    save_plan(output.json_path(), plan);
+  }
+  output.print(table_of(plan));
+  for (const std::string& note : notes_on(plan)) {
+    output.print(note + "\n");
+  }
+  if (!fits(settings.search, {.height = plan.largest_total(&PoolPlan::pool_bytes),
+                              .lower_bound = plan.largest_total(&PoolPlan::lower_bound_bytes),
+                              .ran_out_of_time = plan.ran_out_of_time})) {
+    return check_failed;
+  }
+  save_plan(options.plan, plan);
+  output.print(fmt::format("Saved as {}\n", options.plan));
+  return {};
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,157 @@
+#include <fmt/format.h>
+
+#include "allocprobe/profile_cache.hpp"
+#include "allocprobe/report/comparison.hpp"
+#include "allocprobe/report/html.hpp"
+#include "allocprobe/report/summary.hpp"
+#include "apps/workflows/probing/probe_worker.hpp"
+#include "core/base/fail.hpp"
+#include "core/base/units.hpp"
+#include "core/device/catalog.hpp"
+#include "core/formats/profile_file.hpp"
+
+namespace tactus::cli {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// In the device's order. A wrong name is refused before any time is spent on the right ones.
+Names choose_kinds(const std::string& device, const Names& wanted) {
+  if (wanted.size() <= 1 && wanted != Names{"all"}) {
+    return wanted.empty() ? Names{""} : wanted;
+  }
+  const auto opened = device::open_device(device);
+  Names kinds;
+  for (const std::string& name : wanted) {
+    if (name != "all") {
+      device::find_offer(*opened, name);
+    }
+  }
+  for (const device::MemoryOffer& offer : opened->memory_offers()) {
+    if (std::ranges::count(wanted, offer.name) + std::ranges::count(wanted, "all") > 0) {
+      kinds.push_back(offer.name);
+    }
+  }
+  return kinds;
+}
+
+void check_outputs(const ProbeOptions& options, const Output& output) {
+  Names inputs = options.compared;
+  inputs.push_back(options.shown);
+  for (const std::string& file : {options.profile, options.html}) {
+    if (!file.empty()) {
+      check_writable(file);
+    }
+  }
+  check_apart("-o", options.profile, inputs);
+  inputs.push_back(options.profile);
+  check_apart("--html", options.html, inputs);
+  inputs.back() = options.html;
+  if (!options.compared.empty()) {
+    inputs.push_back(options.profile);
+  }
+  check_apart("--json", output.json, inputs);
+}
+
+/// A profile that was spoilt, or starved of memory, must not push out a better one.
+bool deserves_caching(const Profile& profile) {
+  const auto count_known = [](const Profile& candidate) {
+    return std::ranges::count_if(candidate.findings,
+                                 [](auto& entry) { return entry.second.known; });
+  };
+  const auto cached =
+      allocprobe::cached_profile(profile.device_name, profile.driver_version, profile.kind);
+  return !profile.disturbed && (!cached || count_known(profile) >= count_known(*cached));
+}
+
+void cache(const Profile& profile, bool is_saved_elsewhere, const Output& output) {
+  if (!deserves_caching(profile)) {
+    output.print(profile.disturbed ? "Not cached\n" : "Not cached: the one there knows more\n");
+    return;
+  }
+  try {
+    const Path cached = allocprobe::cache_profile(profile);
+    output.print(fmt::format("Cached as {}, where other commands find it\n", cached.string()));
+  } catch (const Error& error) {
+    if (!is_saved_elsewhere) {
+      throw;
+    }
+    tell(fmt::format("warning: the profile is not cached: {}", error.what()));
+  }
+}
+
+/// Stops at the first kind that fails, and leaves those before it in `profiles`.
+ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const Output& output,
+                       ProfileSet& profiles) {
+  for (const std::string& kind : choose_kinds(options.device, wanted)) {
+    const WorkerResult result = probe_in_worker(options, kind);
+    if (!result.profile) {
+      return result.status;
+    }
+    output.print((profiles.empty() ? "" : "\n") + allocprobe::summarise(*result.profile));
+    cache(*result.profile, !options.profile.empty() || !output.json.empty(), output);
+    std::fflush(stdout);
+    profiles.push_back(*result.profile);
+  }
+  return {};
+}
+
+}  // namespace
+
+ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
+  if (!options.worker_output.empty()) {
+    return run_probe_worker(options);
+  }
+  if (!options.budget.empty() && parse_size(options.budget) == 0) {
+    fail("the probe can do nothing with a --budget of 0");
+  }
+  const bool shapes_a_probe =
+      !options.kinds.empty() || !options.budget.empty() || options.sequences || options.seed;
+  if (options.compared.size() > 1 && shapes_a_probe) {
+    fail(
+        "--compare with two files probes nothing, so it takes no --kind, --budget, --sequences or "
+        "--seed");
+  }
+  check_outputs(options, output);
+  const ProfileSet before =
+      options.compared.empty() ? ProfileSet{} : load_profiles(options.compared.front());
+  ProfileSet profiles;
+  if (options.compared.size() > 1) {
+    profiles = load_profiles(options.compared.back());
+  } else if (!options.shown.empty()) {
+    profiles = load_profiles(options.shown);
+    for (const Profile& profile : profiles) {
+      output.print((&profile == &profiles.front() ? "" : "\n") + allocprobe::summarise(profile));
+    }
+  } else {
+    Names wanted = options.kinds;
+    if (wanted.empty()) {
+      std::ranges::transform(before, std::back_inserter(wanted), &Profile::kind);
+    }
+    const ExitStatus status = probe_kinds(options, wanted, output, profiles);
+    if (status.code != 0 || status.signal != 0) {
+      return status;
+    }
+  }
+
+  if (!options.profile.empty()) {
+    save_profiles(options.profile, profiles);
+    output.print(fmt::format("Saved as {}\n", options.profile));
+  }
+  if (!options.html.empty()) {
+    write_file(options.html, allocprobe::render_html(profiles));
+    output.print(fmt::format("Drawn in {}\n", options.html));
+  }
+  bool passed = std::ranges::none_of(profiles, &Profile::disturbed);
+  if (!before.empty()) {
+    const allocprobe::Comparison comparison = allocprobe::compare(before, profiles);
+    output.print(comparison.text);
+    output.save(*comparison.document);
+    passed = passed && comparison.same;
+  } else if (!output.json.empty()) {
+    save_profiles(output.json_path(), profiles);
+  }
+  return passed ? ExitStatus{} : check_failed;
+}
+
+}  // namespace tactus::cli

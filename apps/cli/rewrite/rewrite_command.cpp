@@ -1,0 +1,175 @@
+#include "apps/cli/rewrite/rewrite_command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "apps/workflows/rewriting/compile_commands.hpp"
+#include "core/base/clang_helper.hpp"
+#include "core/base/fail.hpp"
+#include "core/base/text_input.hpp"
+#include "core/base/units.hpp"
+
+namespace tactus::cli {
+namespace {
+
+using rewriting::Remark;
+
+rewriting::Request request_for(const RewriteOptions& options) {
+  rewriting::Request request{.is_integrated = options.target == "integrated"};
+  for (std::size_t change = 0; change < request.wanted.size(); ++change) {
+    request.wanted[change] =
+        !options.is_off[change] &&
+        (options.only.empty() ||
+         std::ranges::count(options.only, rewriting::change_names[change]) > 0);
+  }
+  for (const std::string& path : options.inputs) {
+    // The helper reads it again, byte for byte. This is for the usual limits and messages.
+    read_text(path, source_limit);
+    rewriting::Input input{path, options.database.empty()
+                                     ? std::vector<std::string>()
+                                     : options_from_database(options.database, path)};
+    for (const std::string& folder : options.includes) {
+      input.options.push_back("-I" + folder);
+    }
+    for (const std::string& macro : options.defines) {
+      input.options.push_back("-D" + macro);
+    }
+    request.inputs.push_back(input);
+  }
+  return request;
+}
+
+/// One for each input, or none.
+std::vector<std::string> output_paths(const RewriteOptions& options, const Output& output) {
+  if (options.output.empty() && !options.check && !options.diff) {
+    fail("give -o with the file to write, or --check or --diff");
+  }
+  const bool is_folder = options.inputs.size() > 1 ||
+                         std::filesystem::is_directory(options.output) ||
+                         options.output.ends_with('/');
+  std::vector<std::string> taken = options.inputs;
+  check_apart("--json", output.json, taken);
+  taken.push_back(output.json);
+  std::vector<std::string> paths;
+  for (std::size_t index = 0; index < options.inputs.size() && !options.output.empty(); ++index) {
+    paths.push_back(is_folder ? (options.output / Path(options.inputs[index]).filename()).string()
+                              : options.output);
+    check_apart("-o", paths.back(), taken);
+    taken.push_back(paths.back());
+  }
+  if (is_folder && !paths.empty()) {
+    std::filesystem::create_directories(options.output);
+  }
+  std::ranges::for_each(paths, check_writable);
+  return paths;
+}
+
+Json json_of(const std::vector<Remark>& remarks) {
+  Json list = Json::array();
+  for (const Remark& remark : remarks) {
+    list.push_back({{"line", remark.line}, {"kind", remark.kind}, {"text", remark.text}});
+  }
+  return list;
+}
+
+/// Gives the step's part of the JSON.
+Json assess(const std::string& path, const rewriting::StepReport& step, std::string& text) {
+  struct Hazard {
+    const char* kind;
+    const char* plural;
+    const char* harm;
+  };
+  constexpr std::array<Hazard, 5> hazards{
+      {{"allocation", "allocations", "allocates in every step, for a time with no bound"},
+       {"free", "frees", "frees, and waits for the device"},
+       {"copy", "copies", "copies, and may block the host"},
+       {"launch", "launches", nullptr},
+       {"wait", "waits", "waits for the device"}}};
+  Json entry{{"name", step.name}, {"line", step.line}};
+  std::vector<std::string> counts;
+  for (const Hazard& hazard : hazards) {
+    const std::size_t count = std::ranges::count(step.calls, hazard.kind, &Remark::kind);
+    entry[hazard.plural] = count;
+    counts.push_back(fmt::format("{} {}", count, count == 1 ? hazard.kind : hazard.plural));
+  }
+  text += fmt::format("{}:{}: {} has {}\n", path, step.line, step.name, fmt::join(counts, ", "));
+  for (const Remark& call : step.calls) {
+    const char* const harm = std::ranges::find(hazards, call.kind, &Hazard::kind)->harm;
+    text += harm != nullptr ? fmt::format("{}:{}: {} {}\n", path, call.line, call.text, harm) : "";
+  }
+  entry["calls"] = json_of(step.calls);
+  entry["changes"] = json_of(step.changes);
+  return entry;
+}
+
+std::string list_changes(const std::string& path, const rewriting::Output& file) {
+  std::vector<Remark> changes = file.changes;
+  for (const rewriting::StepReport& step : file.steps) {
+    changes.insert(changes.end(), step.changes.begin(), step.changes.end());
+  }
+  std::ranges::stable_sort(changes, {}, &Remark::line);
+  std::string text;
+  for (const Remark& change : changes) {
+    text += fmt::format("{}:{}: {}: {}\n", path, change.line, change.kind, change.text);
+  }
+  if (file.diff.empty()) {
+    return text + fmt::format("{}: {}\n", path,
+                              file.was_rewritten_before ? "already rewritten" : "nothing changed");
+  }
+  if (!file.arena.empty()) {
+    text += fmt::format(
+        "{}: an arena of {} on the device, {} pinned and {} managed. Its steps are no longer "
+        "re-entrant: call them from one thread at a time\n",
+        path, format_size(file.arena_bytes[0]), format_size(file.arena_bytes[1]),
+        format_size(file.arena_bytes[2]));
+  }
+  return text;
+}
+
+}  // namespace
+
+ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) {
+  const rewriting::Request request = request_for(options);
+  const std::vector<std::string> paths = output_paths(options, output);
+  const auto answer = rewriting::decode_answer(run_helper("rewrite", rewriting::encode(request)));
+  if (!answer.failure.empty()) {
+    fail("the source does not compile:\n{}", answer.failure);
+  }
+  Json document = new_document("rewrite", 1);
+  bool is_unfit = false;
+  for (std::size_t index = 0; index < answer.outputs.size(); ++index) {
+    const rewriting::Output& file = answer.outputs[index];
+    const std::string& path = options.inputs[index];
+    Json entry{{"input", path},
+               {"changed", !options.check && !file.diff.empty()},
+               {"steps", Json::array()},
+               {"changes", json_of(file.changes)},
+               {"arena_bytes", file.arena_bytes}};
+    std::string assessment;
+    for (const rewriting::StepReport& step : file.steps) {
+      entry["steps"].push_back(assess(path, step, assessment));
+      is_unfit = is_unfit || std::ranges::any_of(step.calls, [](const Remark& call) {
+                   return call.kind != "launch";
+                 });
+    }
+    document["files"].push_back(entry);
+    if (options.check) {
+      output.print(assessment.empty() ? path + ": no step allocates, copies or waits by itself\n"
+                                      : assessment);
+    } else if (options.diff) {
+      output.print(file.diff);
+      fmt::print(stderr, "{}", list_changes(path, file));
+    } else {
+      output.print(list_changes(path, file));
+    }
+    if (!paths.empty()) {
+      write_file(paths[index], file.text);
+    }
+  }
+  output.save(document);
+  return options.check && is_unfit ? check_failed : ExitStatus{};
+}
+
+}  // namespace tactus::cli

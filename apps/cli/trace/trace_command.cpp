@@ -1,0 +1,30 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/commands.hpp"
+#include "apps/workflows/tracing/trace_run.hpp"
+#include "core/base/units.hpp"
+#include "core/interpose/environment.hpp"
+
+namespace tactus::cli {
+
+ExitStatus trace_command(const TraceOptions& options, const Output& output) {
+  const TemporaryDirectory scratch;
+  const TracedRun run = run_traced(with_injection(options.program, scratch.path()),
+                                   environment::requested_trace, options.trace);
+  if (run.processes == 0) {
+    warn_nothing_intercepted();
+  } else {
+    tell(fmt::format("traced {}; next: {}", format_count(run.processes, "process"),
+                     quote_command({"tactus", "report", options.trace})));
+  }
+  Json document = new_document("trace-result", 1);
+  document["trace"] = options.trace;
+  document["intercepted"] = run.processes > 0;
+  document["processes"] = run.processes;
+  output.save_after_program(document);
+  return run.child.exit_status();
+}
+
+}  // namespace tactus::cli

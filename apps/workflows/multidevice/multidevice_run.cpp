@@ -1,0 +1,189 @@
+#include "apps/workflows/multidevice/multidevice_run.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+
+#include "apps/cli/pool/multidevice_output.hpp"
+#include "core/base/clang_helper.hpp"
+#include "core/base/fail.hpp"
+#include "core/device/catalog.hpp"
+#include "core/interpose/environment.hpp"
+#include "rtexec/kernels/access/summaries.hpp"
+
+namespace tactus::cli {
+namespace {
+
+std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
+  const Descriptor file(path, O_RDWR | O_CREAT);
+  void* const mapping = ::posix_fallocate(file.get(), 0, sizeof(SpreadChannel)) != 0
+                            ? MAP_FAILED
+                            : ::mmap(nullptr, sizeof(SpreadChannel), PROT_READ | PROT_WRITE,
+                                     MAP_SHARED, file.get(), 0);
+  if (mapping == MAP_FAILED) {
+    fail("cannot write {}; is the disk full?", path.string());
+  }
+  return {new (mapping) SpreadChannel{},
+          [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
+}
+
+bool may_split(const SpreadOptions& options) {
+  return options.split || options.always_split || options.verify_split;
+}
+
+bool always_splits(const SpreadOptions& options) {
+  return options.always_split || (options.verify_split && !options.split);
+}
+
+void check_options(const SpreadOptions& options) {
+  const std::size_t count = options.devices.size();
+  if (count > most_devices) {
+    fail("--devices takes at most {} devices", most_devices);
+  }
+  if (count < 2 && (may_split(options) || !options.policy.empty())) {
+    fail("--split and --policy need two devices or more in --devices");
+  }
+  if ((!options.shares.empty() || !options.partition.empty()) && !may_split(options)) {
+    fail("--shares and --partition need --split");
+  }
+  if (!options.unsplit_kernels.empty() && !may_split(options)) {
+    fail("--no-split needs --split, without which no kernel is split");
+  }
+  if (always_splits(options) && !options.policy.empty()) {
+    fail("{} leaves nothing for --policy to choose",
+         options.always_split ? "--always-split" : "--verify-split without --split");
+  }
+  const auto is_positive = [](double share) { return std::isfinite(share) && share > 0; };
+  if (!options.shares.empty() &&
+      (options.shares.size() != count || !std::ranges::all_of(options.shares, is_positive))) {
+    fail("--shares needs one number above 0 for each device");
+  }
+  for (const std::string& id : options.devices) {
+    if (id.starts_with("cuda:")) {
+      fail("--devices is for OpenCL programs; `tactus devices` gives the cl:N of {}", id);
+    }
+    if (std::ranges::count(options.devices, id) > 1) {
+      fail("--devices names {} twice", id);
+    }
+  }
+}
+
+void describe_run(const SpreadOptions& options, SpreadChannel& channel) {
+  const auto place_in = [](const std::vector<std::string>& names, const std::string& name) {
+    return name.empty() ? 0 : std::ranges::find(names, name) - names.begin();
+  };
+  channel.policy = static_cast<Policy>(place_in(policy_names, options.policy));
+  channel.partitioning = static_cast<Partitioning>(place_in(partition_names, options.partition));
+  channel.may_split = may_split(options);
+  channel.always_split = always_splits(options);
+  channel.verifies_split = options.verify_split;
+  const std::string unsplit = fmt::format(" {} ", fmt::join(options.unsplit_kernels, " "));
+  if (unsplit.size() >= channel.unsplit_kernels.size()) {
+    fail("the names of --no-split may take {} bytes at most", channel.unsplit_kernels.size());
+  }
+  unsplit.copy(channel.unsplit_kernels.data(), unsplit.size());
+  channel.as_gpu = options.as_gpu;
+  for (const std::string& id : options.devices) {
+    const device::OpenclName name = device::read_opencl_name(id);
+    SpreadDevice& device = channel.devices.at(channel.device_count);
+    device.index = name.index;
+    device.first_core = name.first_core.value_or(0);
+    device.core_count = name.first_core ? name.last_core - device.first_core + 1 : 0;
+    device.share = options.shares.empty() ? 0 : options.shares[channel.device_count];
+    ++channel.device_count;
+  }
+}
+
+/// A binary cannot be split unless we have seen its source, and a library's own cache holds those
+/// of earlier runs without Tactus. So libraries get caches that are filled only under --devices.
+void redirect_binary_caches(const Path& cache, ChildSetup& setup) {
+  setup.environment["OPENCV_OPENCL_CACHE_DIR"] = cache / "opencv";
+  // Its kernels include files, which may have changed since a binary was built.
+  setup.environment["PYOPENCL_NO_CACHE"] = "1";
+  // These two keep no cache unless asked to, and put the value before a file's name.
+  for (const std::string name : {"VIENNACL_CACHE_PATH", "CLFFT_CACHE_PATH"}) {
+    if (std::getenv(name.c_str()) != nullptr) {
+      setup.environment[name] = cache / "";
+    }
+  }
+}
+
+}  // namespace
+
+SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch) {
+  check_options(options);
+  channel_ = make_channel(scratch / "spread");
+  describe_run(options, *channel_);
+  for (const std::string& id : options.devices) {
+    devices_.push_back(device::describe_opencl_device(id));
+    // Otherwise PoCL's threads roam over all cores, whichever are named.
+    if (id.find('@') != std::string::npos && std::getenv("POCL_AFFINITY") == nullptr) {
+      setup.environment.emplace("POCL_AFFINITY", "1");
+    }
+  }
+  setup.environment[environment::spread_channel] = scratch / "spread";
+  if (devices_.size() > 1) {
+    need_helper();
+    const Path cache = std::filesystem::absolute(cache_folder() / "kernels");
+    std::error_code only_slower;
+    std::filesystem::create_directories(cache, only_slower);
+    store_path(cache, channel_->cache);
+    redirect_binary_caches(cache, setup);
+  }
+  watch_devices(options.power);
+  store_path(scratch / "summaries", channel_->socket);
+  const auto summarise = [](const std::string& request) {
+    return access::encoded_summary(summary::decode_request(request));
+  };
+  const auto look = [this](double seconds) { look_at_devices(seconds); };
+  server_.emplace(scratch / "summaries", summarise,
+                  power_ || load_ ? RequestServer::Tick(look) : nullptr);
+}
+
+void SpreadRun::watch_devices(const std::vector<std::string>& power) {
+  std::vector<std::string> given(devices_.size());
+  for (const std::string& pair : power) {
+    const std::size_t sign = pair.find('=');
+    const auto found = std::ranges::find(devices_, pair.substr(0, sign), &device::DeviceInfo::id);
+    if (sign == std::string::npos || sign + 1 == pair.size() || found == devices_.end()) {
+      fail("--power {}: write DEVICE=BUSY[:IDLE] or DEVICE=FILE, for one of --devices", pair);
+    }
+    given[found - devices_.begin()] = pair.substr(sign + 1);
+  }
+  if (!power.empty() || channel_->policy == Policy::energy || channel_->policy == Policy::edp) {
+    std::vector<choice::PowerSource> sources;
+    sources.reserve(devices_.size());
+    for (std::size_t device = 0; device < devices_.size(); ++device) {
+      sources.push_back(choice::find_power_source(devices_[device], given[device]));
+    }
+    power_.emplace(std::move(sources), *channel_);
+  }
+  if (channel_->policy == Policy::load) {
+    load_.emplace(devices_, *channel_);
+  }
+}
+
+void SpreadRun::look_at_devices(double seconds) {
+  if (power_) {
+    power_->look(seconds);
+  }
+  if (load_) {
+    load_->look(seconds);
+  }
+}
+
+ExitStatus SpreadRun::report(const ExitStatus& status, Json& document) {
+  server_.reset();
+  if (status.signal == SIGABRT && channel_->devices[0].core_count > 0) {
+    tell("PoCL 3 aborts when chosen cores copy an image; if so, name a whole device first");
+  }
+  report_spread(*channel_, devices_, power_ ? &*power_ : nullptr, document);
+  const bool has_succeeded = status.code == 0 && status.signal == 0;
+  return has_succeeded && channel_->launches_differing > 0 ? ExitStatus{1} : status;
+}
+
+}  // namespace tactus::cli

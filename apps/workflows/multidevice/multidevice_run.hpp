@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "apps/cli/commands.hpp"
+#include "apps/workflows/process/request_server.hpp"
+#include "rtexec/choice/load.hpp"
+#include "rtexec/choice/power.hpp"
+
+namespace tactus::cli {
+
+/// Our side of `run --devices`. While the program runs, it analyses kernels for it and watches the
+/// devices.
+class SpreadRun {
+ public:
+  /// Switches the stage on in `setup`. `scratch` must outlive it.
+  SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch);
+  SpreadRun(const SpreadRun&) = delete;
+  SpreadRun& operator=(const SpreadRun&) = delete;
+
+  /// Once the program has ended: tells the user what happened, and adds it to the document. Gives
+  /// the status to end with.
+  ExitStatus report(const ExitStatus& status, Json& document);
+
+ private:
+  void watch_devices(const std::vector<std::string>& power);
+  void look_at_devices(double seconds);
+
+  std::vector<device::DeviceInfo> devices_;
+  std::shared_ptr<SpreadChannel> channel_;
+  std::optional<choice::PowerWatch> power_;
+  std::optional<choice::LoadWatch> load_;
+  std::optional<RequestServer> server_;
+};
+
+}  // namespace tactus::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+// Before and after: the verdict of `tactus optimize`. Pure.
+
+#include <optional>
+
+#include "apps/workflows/process/child.hpp"
+#include "core/formats/json_file.hpp"
+
+namespace tactus::cli {
+
+/// One way of running the program, bare or pooled.
+struct Side {
+  /// Runs without tracing, which give the times.
+  std::vector<ChildResult> timed_runs;
+  /// For each run, traced ones included: its exit status, and a digest of each of its outputs.
+  std::vector<std::vector<std::uint64_t>> outputs;
+  std::uint64_t driver_allocations = 0;
+  std::optional<std::uint64_t> peak_real_bytes;
+};
+
+struct Comparison {
+  Side before;
+  Side after;
+
+  /// False if the pool changes any output that is steady without it. Otherwise empty if some
+  /// output varies by itself, so that nothing can be concluded of it.
+  std::optional<bool> same_output() const;
+  /// What the pool improves by more than noise, in phrases. Empty when there is nothing to gain.
+  std::vector<std::string> gains() const;
+  /// The same for what it makes worse.
+  std::vector<std::string> costs() const;
+
+  std::string table() const;
+  void add_to(Json& document) const;
+};
+
+}  // namespace tactus::cli

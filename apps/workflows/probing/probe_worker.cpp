@@ -1,0 +1,156 @@
+#include "apps/workflows/probing/probe_worker.hpp"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <random>
+
+#include "allocprobe/inference/sequences.hpp"
+#include "allocprobe/probe.hpp"
+#include "apps/workflows/process/stop_signal.hpp"
+#include "core/base/units.hpp"
+#include "core/device/catalog.hpp"
+#include "core/formats/profile_file.hpp"
+
+namespace tactus::cli {
+namespace {
+
+/// One line on a terminal that is rewritten in place, and wiped at the end.
+class ProgressLine {
+ public:
+  explicit ProgressLine(std::string subject) : subject_(std::move(subject)) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+
+  ~ProgressLine() {
+    if (is_shown_) {
+      std::fprintf(stderr, "\r%*s\r", static_cast<int>(width), "");
+    }
+  }
+
+  void show(std::string_view step) const {
+    if (is_shown_) {
+      fmt::print(stderr, "\r{:<{}.{}}", fmt::format("probing {}: {}", subject_, step), width,
+                 width);
+    }
+  }
+
+ private:
+  static constexpr std::size_t width = 78;
+
+  std::string subject_;
+  bool is_shown_ = ::isatty(STDERR_FILENO) != 0;
+};
+
+std::uint64_t seed_of(const ProbeOptions& options) {
+  return options.seed.value_or(std::random_device()());
+}
+
+std::string subject_of(const ProbeOptions& options, const std::string& kind) {
+  return options.device + (kind.empty() ? "" : " " + kind);
+}
+
+/// If `result` holds a profile already, the worker validates that on one sequence.
+WorkerResult run_worker(const ProbeOptions& options, const std::string& kind, const Path& result) {
+  ChildSetup setup{.command = {"/proc/self/exe", "probe", "--worker=" + result.string(),
+                               "--device=" + options.device}};
+  const auto pass = [&](const char* option, const std::string& value) {
+    if (!value.empty()) {
+      setup.command.push_back(fmt::format("{}={}", option, value));
+    }
+  };
+  pass("--kind", kind);
+  pass("--budget", options.budget);
+  pass("--sequences", options.sequences ? std::to_string(*options.sequences) : "");
+  pass("--seed", options.seed ? std::to_string(*options.seed) : "");
+  const ChildResult child = run_child(setup);
+  if (child.interruption != 0) {
+    return {.status = {.signal = child.interruption}};
+  }
+  const ExitStatus status = child.exit_status();
+  if (status.signal != 0) {
+    tell(fmt::format("the probe of {} was ended by a signal: {}", options.device,
+                     strsignal(status.signal)));
+  }
+  if (status.code != 0 || status.signal != 0) {
+    return {.status = status};
+  }
+  return {.profile = load_profiles(result).front()};
+}
+
+WorkerResult validate_in_workers(ProbeOptions options, Profile profile, const Path& file) {
+  const Nanoseconds started = monotonic_now();
+  const std::uint64_t first_seed = seed_of(options);
+  const ProgressLine progress(subject_of(options, profile.kind));
+  const Profile unvalidated = profile;
+  for (std::uint64_t done = 0;
+       allocprobe::needs_more(profile.validation, options.sequences, monotonic_now() - started);
+       ++done) {
+    progress.show(fmt::format("validating, sequence {}", done + 1));
+    options.seed = first_seed + done;
+    save_profiles(file, {unvalidated});
+    WorkerResult result = run_worker(options, profile.kind, file);
+    if (!result.profile) {
+      return result;
+    }
+    if (result.profile->validation) {
+      allocprobe::merge(profile.validation, *result.profile->validation);
+    }
+    // A note says why it was cut short.
+    if (!result.profile->validation || result.profile->notes != unvalidated.notes) {
+      profile.notes = result.profile->notes;
+      break;
+    }
+  }
+  return {.profile = profile};
+}
+
+}  // namespace
+
+WorkerResult probe_in_worker(const ProbeOptions& options, const std::string& kind) {
+  const TemporaryDirectory scratch;
+  const Path file = scratch.path() / "profile";
+  WorkerResult result = run_worker(options, kind, file);
+  if (result.profile && allocprobe::awaits_validation(*result.profile)) {
+    result = validate_in_workers(options, *result.profile, file);
+  }
+  if (result.status.signal == SIGINT || result.status.signal == SIGTERM) {
+    tell("the probe was stopped, and has freed all that it took");
+  }
+  return result;
+}
+
+ExitStatus run_probe_worker(const ProbeOptions& options) {
+  catch_stop_signals();
+  // If the command is killed outright, its worker must not go on holding memory.
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  const allocprobe::Target target{[&] { return device::open_device(options.device); },
+                                  device::read_all_counters};
+  allocprobe::Options settings{.kind = options.kinds.empty() ? "" : options.kinds.front(),
+                               .sequences = options.sequences,
+                               .seed = seed_of(options),
+                               .should_stop = [] { return stop_signal() != 0; }};
+  if (!options.budget.empty()) {
+    settings.budget_bytes = parse_size(options.budget);
+  }
+  try {
+    Profile profile;
+    if (std::filesystem::exists(options.worker_output)) {
+      profile = load_profiles(options.worker_output).front();
+      allocprobe::validate_in_unused_process(target, settings, profile);
+    } else {
+      const ProgressLine progress(subject_of(options, settings.kind));
+      settings.show_progress = [&](std::string_view step) { progress.show(step); };
+      profile = allocprobe::probe(target, settings);
+    }
+    save_profiles(options.worker_output, {profile});
+  } catch (const allocprobe::Stopped&) {
+    return {.signal = stop_signal()};
+  }
+  return {.signal = stop_signal()};
+}
+
+}  // namespace tactus::cli

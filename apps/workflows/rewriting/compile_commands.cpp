@@ -1,0 +1,86 @@
+#include "apps/workflows/rewriting/compile_commands.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/fail.hpp"
+#include "core/base/text_input.hpp"
+#include "core/formats/strict_json.hpp"
+
+namespace tactus::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// As a shell would split it, but with nothing expanded.
+Words split_command(std::string_view command) {
+  Words words{""};
+  char quote = 0;
+  for (std::size_t place = 0; place < command.size(); ++place) {
+    const char letter = command[place];
+    if (letter == '\\' && quote != '\'' && place + 1 < command.size()) {
+      words.back() += command[++place];
+    } else if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
+      quote = quote == 0 ? letter : 0;
+    } else if (quote == 0 && std::isspace(static_cast<unsigned char>(letter)) != 0) {
+      words.emplace_back();
+    } else {
+      words.back() += letter;
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+Words meaningful_options(Words words, const Path& folder) {
+  Words options;
+  for (std::size_t place = 0; place < words.size(); ++place) {
+    for (const std::string option :
+         {"-isystem", "-include", "-I", "-D", "-U", "-std", "--options-file"}) {
+      if (!words[place].starts_with(option)) {
+        continue;
+      }
+      std::string value = words[place].substr(option.size());
+      value = value.empty() && place + 1 < words.size()
+                  ? words[++place]
+                  : value.substr(value.starts_with('=') ? 1 : 0);
+      // CMake puts nvcc's folders into such a file.
+      if (option == "--options-file") {
+        Words inner = split_command(read_text(folder / value, source_limit));
+        std::erase_if(inner, [&](const std::string& word) { return word.starts_with(option); });
+        words.insert(words.end(), inner.begin(), inner.end());
+      } else if (option == "-std") {
+        options.push_back("-std=" + value);
+      } else {
+        options.insert(
+            options.end(),
+            {option, option == "-D" || option == "-U" ? value : (folder / value).string()});
+      }
+      break;
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+std::vector<std::string> options_from_database(const Path& database, const Path& source) {
+  const Path path = is_directory(database) ? database / "compile_commands.json" : database;
+  try {
+    const Json entries = parse_strictly(path, read_text(path, json_limit), "compilation database");
+    for (const Json& entry : entries.get_ref<const Json::array_t&>()) {
+      const Path folder = path.parent_path() / entry.at("directory").get<std::string>();
+      std::error_code absent;
+      if (equivalent(folder / entry.at("file").get<std::string>(), source, absent)) {
+        return meaningful_options(entry.contains("arguments")
+                                      ? entry["arguments"].get<Words>()
+                                      : split_command(entry.at("command").get<std::string>()),
+                                  folder);
+      }
+    }
+  } catch (const Json::exception& error) {
+    fail("{} is not a compilation database: {}", path.string(), error.what());
+  }
+  fail("{} has no entry for {}", path.string(), source.string());
+}
+
+}  // namespace tactus::cli

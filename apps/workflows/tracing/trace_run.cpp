@@ -1,0 +1,46 @@
+#include "apps/workflows/tracing/trace_run.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "apps/workflows/tracing/page_prefaulter.hpp"
+#include "core/base/fail.hpp"
+#include "core/formats/trace_file.hpp"
+
+namespace tactus::cli {
+
+TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) {
+  namespace fs = std::filesystem;
+  // Before anything is removed, so that a mistyped command costs no earlier trace.
+  find_program(setup.command.front());
+  check_writable(trace);
+  if (fs::is_other(trace)) {
+    fail("cannot trace into {}: a trace must be a regular file", trace.string());
+  }
+  const Path folder = fs::absolute(trace::parts_folder(trace));
+  fs::create_directory(folder);
+  const Descriptor claim(folder, O_RDONLY | O_DIRECTORY);
+  if (::flock(claim.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail("another run of Tactus is writing {}; choose another name", trace.string());
+  }
+  for (const Path& stale : trace::list_parts(folder)) {
+    fs::remove(stale);
+  }
+  setup.environment[variable] = folder;
+  TracedRun run;
+  try {
+    const PageWarmer warmer(folder);
+    run.child = run_child(setup);
+  } catch (const Error&) {
+    fs::remove(folder);
+    throw;
+  }
+  try {
+    run.processes = trace::join_parts(trace, quote_command(setup.command), run.child.wait_status);
+  } catch (const Error& error) {
+    fail("{}; the trace stays readable, as its parts in {}", error.what(), folder.string());
+  }
+  return run;
+}
+
+}  // namespace tactus::cli

@@ -1,5 +1,5 @@
 // The command line. Only this file, and the headers of options that it includes, know the
-// parser.
+// parser. They are headers because the parser is slow to compile.
 
 #include <sys/resource.h>
 
@@ -8,27 +8,30 @@
 #include <csignal>
 #include <cstdio>
 #include <functional>
+#include <map>
 
-#include "apps/cli/commands.hpp"
 #include "apps/cli/graph/options.hpp"
 #include "apps/cli/help/parser_syntax.hpp"
 #include "apps/cli/kernels/options.hpp"
 #include "apps/cli/loop/options.hpp"
 #include "apps/cli/pool/options.hpp"
+#include "apps/cli/probe/options.hpp"
 #include "apps/cli/rewrite/options.hpp"
+#include "apps/cli/system/options.hpp"
+#include "apps/cli/trace/options.hpp"
+#include "apps/cli/wcet/options.hpp"
+#include "apps/workflows/loops/loop_options.hpp"
 #include "apps/workflows/pooling/sub_buffer_worker.hpp"
+#include "apps/workflows/process/injection.hpp"
+#include "apps/workflows/running/run.hpp"
+#include "apps/workflows/wcet/wcet.hpp"
 #include "core/base/words.hpp"
-#include "core/device/catalog.hpp"
 #include "tactus/error.hpp"
 
 namespace tactus::cli {
 namespace {
 
 constexpr ExitStatus bad_input{.code = 2};
-
-void add_doctor_options(CLI::App& command, DoctorOptions& options) {
-  command.add_option("--worker", options.worker_device)->group("");
-}
 
 class CommandLine {
  public:
@@ -186,7 +189,7 @@ class CommandLine {
   std::map<std::string, Program*> wrapping_;
   Output output_;
   DoctorOptions doctor_;
-  ProbeOptions probe_{.device = std::string(device::default_device)};
+  ProbeOptions probe_;
   TraceOptions trace_;
   ReportOptions report_;
   PlanOptions plan_;

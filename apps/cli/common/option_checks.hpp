@@ -5,6 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <span>
 
+#include "apps/workflows/process/injection.hpp"
+
 namespace tactus::cli {
 
 /// The parser would read "-1" as the largest unsigned number.
@@ -54,6 +56,17 @@ CLI::Option* add_list(CLI::App& command, const char* name, std::vector<Value>& v
       ->type_name("A,B")
       ->delimiter(',')
       ->allow_extra_args(false);
+}
+
+inline CLI::Option* add_file(CLI::App& command, const char* name, std::string& file,
+                             const char* help) {
+  return command.add_option(name, file, help)->type_name("FILE")->capture_default_str();
+}
+
+inline void add_program(CLI::App& command, Program& program) {
+  command.add_option("--via", program.via, "How to get between the program and its driver")
+      ->check(CLI::IsMember({"auto", "layer", "preload"}))
+      ->capture_default_str();
 }
 
 }  // namespace tactus::cli

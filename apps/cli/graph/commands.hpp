@@ -1,8 +1,6 @@
 #pragma once
 
-// The commands for many kernels: graph, schedule, classify and scale.
-
-#include "apps/cli/commands.hpp"
+#include "apps/cli/common/command.hpp"
 
 namespace tactus::cli {
 
@@ -33,31 +31,5 @@ struct ScheduleOptions {
   std::optional<std::size_t> processors;
 };
 ExitStatus schedule_command(const ScheduleOptions& options, const Output& output);
-
-/// A loop's spec, or a file of OpenCL C with the launch described here.
-struct KernelInput {
-  std::string file;
-  std::string device;
-  std::string kernel;
-  std::string build_options;
-  std::vector<std::size_t> global;
-  std::vector<std::size_t> local;
-  std::vector<std::string> arguments;
-};
-
-struct ClassifyOptions {
-  KernelInput kernels;
-  std::optional<double> turns;
-  bool measure_pairs = false;
-  bool new_ceilings = false;
-  std::string html;
-};
-ExitStatus classify_command(const ClassifyOptions& options, const Output& output);
-
-struct ScaleOptions {
-  KernelInput kernels;
-  std::optional<std::size_t> cores;
-};
-ExitStatus scale_command(const ScaleOptions& options, const Output& output);
 
 }  // namespace tactus::cli

@@ -1,7 +1,5 @@
 #pragma once
 
-// The options of `graph`, `schedule`, `classify` and `scale`.
-
 #include "apps/cli/common/option_checks.hpp"
 #include "apps/cli/graph/commands.hpp"
 #include "rtexec/graphs/schedulers/scheduler.hpp"
@@ -50,38 +48,6 @@ inline void add_schedule_options(CLI::App& command, ScheduleOptions& options) {
       ->capture_default_str();
   command.add_option("--processors", options.processors, "Use this many like processors instead")
       ->check(whole_number(1) & CLI::Range(std::size_t{1}, most_processors));
-}
-
-inline void add_kernel_input(CLI::App& command, KernelInput& input) {
-  command.add_option("FILE", input.file, "A loop's spec, or a file of OpenCL C")->required();
-  add_text(command, "-d,--device", "DEVICE", input.device, "Default: the spec's first, or cl:0");
-  add_text(command, "--kernel", "NAME", input.kernel, "Only this kernel");
-  CLI::Option* const global =
-      add_list(command, "--global", input.global, "Of OpenCL C: the launch's size")
-          ->check(whole_number(1));
-  add_list(command, "--local", input.local, "Its work-groups' size")
-      ->check(whole_number(1))
-      ->needs(global);
-  add_list(command, "--arg", input.arguments,
-           "As NAME=NUMBER: a scalar, a buffer's elements, or bytes of local memory")
-      ->needs(global);
-  command.add_option("--options", input.build_options, "Its build options, as --options=\"-DN=4\"")
-      ->needs(global);
-}
-
-inline void add_classify_options(CLI::App& command, ClassifyOptions& options) {
-  add_kernel_input(command, options.kernels);
-  command.add_option("--turns", options.turns, "The mean count of loops that data decides")
-      ->check(CLI::PositiveNumber);
-  command.add_flag("--measure-pairs", options.measure_pairs, "Also run each pair side by side");
-  command.add_flag("--new-ceilings", options.new_ceilings, "Measure the device again");
-  add_text(command, "--html", "FILE", options.html, "Draw the roofline on a page");
-}
-
-inline void add_scale_options(CLI::App& command, ScaleOptions& options) {
-  add_kernel_input(command, options.kernels);
-  command.add_option("--cores", options.cores, "The most cores to try; default: all")
-      ->check(whole_number(1));
 }
 
 }  // namespace tactus::cli

@@ -1,8 +1,12 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "apps/cli/graph/commands.hpp"
-#include "apps/cli/loop/modes.hpp"
+#include "apps/workflows/enum_names.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/kernels/commands.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"

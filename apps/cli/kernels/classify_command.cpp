@@ -1,5 +1,10 @@
-#include <algorithm>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/kernels/commands.hpp"
 #include "apps/workflows/kernels/kernel_input.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"

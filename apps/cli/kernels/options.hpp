@@ -1,38 +1,9 @@
 #pragma once
 
-// The options of `analyze`, and of `run` on several devices.
-
-#include "apps/cli/commands.hpp"
 #include "apps/cli/common/option_checks.hpp"
+#include "apps/cli/kernels/commands.hpp"
 
 namespace tactus::cli {
-
-inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
-  CLI::Option* const devices = add_list(command, "--devices", options.devices,
-                                        "Run its OpenCL kernels on these. It sees only the first")
-                                   ->check(not_empty);
-  const std::array others{
-      command.add_flag("--split", options.split, "Split a launch across them where that gains"),
-      command.add_flag("--always-split", options.always_split,
-                       "Split every launch that can be, to test the results"),
-      command.add_flag("--verify-split", options.verify_split,
-                       "Run each split launch whole as well, and exit with 1 if they differ"),
-      add_list(command, "--no-split", options.unsplit_kernels, "Never split these kernels")
-          ->check(not_empty),
-      command.add_option("--policy", options.policy, "What to choose devices by; default: time")
-          ->check(CLI::IsMember(policy_names)),
-      command
-          .add_option("--partition", options.partition,
-                      "How to share a launch out; default: adaptive")
-          ->check(CLI::IsMember(partition_names)),
-      add_list(command, "--shares", options.shares, "Each device's part of a split, or its first"),
-      add_list(command, "--power", options.power,
-               "A device's watts, as DEVICE=BUSY[:IDLE], or its sensor, as DEVICE=FILE"),
-      command.add_flag("--as-gpu", options.as_gpu, "Present the first device as a GPU")};
-  for (CLI::Option* const option : others) {
-    option->needs(devices);
-  }
-}
 
 inline void add_analyze_options(CLI::App& command, AnalyzeOptions& options) {
   command.add_option("SOURCE", options.source, "A file of OpenCL C")->required();
@@ -51,6 +22,38 @@ inline void add_analyze_options(CLI::App& command, AnalyzeOptions& options) {
   command.add_option("--groups", options.groups, "Only these groups of the last dimension")
       ->type_name("A-B")
       ->needs(global);
+}
+
+inline void add_kernel_input(CLI::App& command, KernelInput& input) {
+  command.add_option("FILE", input.file, "A loop's spec, or a file of OpenCL C")->required();
+  add_text(command, "-d,--device", "DEVICE", input.device, "Default: the spec's first, or cl:0");
+  add_text(command, "--kernel", "NAME", input.kernel, "Only this kernel");
+  CLI::Option* const global =
+      add_list(command, "--global", input.global, "Of OpenCL C: the launch's size")
+          ->check(whole_number(1));
+  add_list(command, "--local", input.local, "Its work-groups' size")
+      ->check(whole_number(1))
+      ->needs(global);
+  add_list(command, "--arg", input.arguments,
+           "As NAME=NUMBER: a scalar, a buffer's elements, or bytes of local memory")
+      ->needs(global);
+  command.add_option("--options", input.build_options, "Its build options, as --options=\"-DN=4\"")
+      ->needs(global);
+}
+
+inline void add_classify_options(CLI::App& command, ClassifyOptions& options) {
+  add_kernel_input(command, options.kernels);
+  command.add_option("--turns", options.turns, "The mean count of loops that data decides")
+      ->check(CLI::PositiveNumber);
+  command.add_flag("--measure-pairs", options.measure_pairs, "Also run each pair side by side");
+  command.add_flag("--new-ceilings", options.new_ceilings, "Measure the device again");
+  add_text(command, "--html", "FILE", options.html, "Draw the roofline on a page");
+}
+
+inline void add_scale_options(CLI::App& command, ScaleOptions& options) {
+  add_kernel_input(command, options.kernels);
+  command.add_option("--cores", options.cores, "The most cores to try; default: all")
+      ->check(whole_number(1));
 }
 
 }  // namespace tactus::cli

@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "apps/cli/kernels/commands.hpp"
 #include "apps/workflows/kernels/kernel_input.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
@@ -79,7 +82,7 @@ std::string text_of(const std::string& kernel, const Scaling& scaling) {
                      chunking_of(scaling.recommended()));
 }
 
-Json json_of(const Scaling& scaling, const Run& run) {
+Json run_json(const Scaling& scaling, const Run& run) {
   return {{"cores", run.cores},
           {"chunking", run.chunk ? "dynamic" : "static"},
           {"chunk", run.chunk.value_or((scaling.rows + run.cores - 1) / run.cores)},
@@ -119,9 +122,9 @@ ExitStatus scale_command(const ScaleOptions& options, const Output& output) {
     }
     Json entry{{"name", chosen.ids[kernel]},
                {"rows", scaling.rows},
-               {"recommended", json_of(scaling, scaling.recommended())}};
+               {"recommended", run_json(scaling, scaling.recommended())}};
     for (const Run& run : scaling.runs) {
-      entry["runs"].push_back(json_of(scaling, run));
+      entry["runs"].push_back(run_json(scaling, run));
     }
     document["kernels"].push_back(entry);
   }

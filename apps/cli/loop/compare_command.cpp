@@ -2,8 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "apps/cli/loop/commands.hpp"
 #include "apps/cli/loop/modes.hpp"
 #include "apps/cli/loop/times_output.hpp"
+#include "apps/workflows/loops/loop_options.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "rtexec/loop/comparison.hpp"

@@ -1,8 +1,13 @@
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
+#include <algorithm>
+
+#include "apps/cli/loop/commands.hpp"
 #include "apps/cli/loop/loop_output.hpp"
 #include "apps/cli/loop/modes.hpp"
 #include "apps/cli/loop/schedule_output.hpp"
+#include "apps/workflows/enum_names.hpp"
+#include "apps/workflows/loops/loop_options.hpp"
 #include "apps/workflows/loops/sample_writer.hpp"
 #include "apps/workflows/process/stop_signal.hpp"
 #include "core/base/fail.hpp"

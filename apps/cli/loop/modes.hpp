@@ -2,9 +2,7 @@
 
 // The three things that `tactus loop` does, and what they share.
 
-#include <algorithm>
-
-#include "apps/cli/commands.hpp"
+#include "apps/cli/loop/commands.hpp"
 #include "rtexec/loop/spec/loop_spec.hpp"
 
 namespace tactus::cli {
@@ -30,12 +28,6 @@ auto naming_spec(const LoopOptions& options, auto work) {
   } catch (const Error& error) {
     throw Error(options.spec + ": " + error.what());
   }
-}
-
-/// The parser has checked that the name is among them.
-template <typename Enumeration>
-Enumeration value_named(const std::vector<std::string_view>& names, std::string_view name) {
-  return static_cast<Enumeration>(std::ranges::find(names, name) - names.begin());
 }
 
 }  // namespace tactus::cli

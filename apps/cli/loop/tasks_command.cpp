@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "apps/cli/loop/commands.hpp"
 #include "apps/cli/loop/modes.hpp"
 #include "apps/cli/loop/times_output.hpp"
+#include "apps/workflows/loops/loop_options.hpp"
 #include "apps/workflows/loops/sample_writer.hpp"
 #include "apps/workflows/process/stop_signal.hpp"
 #include "core/base/fail.hpp"

@@ -8,11 +8,13 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/pool/commands.hpp"
 #include "apps/workflows/optimizing/comparison.hpp"
 #include "apps/workflows/planning/planning.hpp"
 #include "apps/workflows/pooling/pool_run.hpp"
 #include "apps/workflows/probing/profiles.hpp"
+#include "apps/workflows/process/child.hpp"
+#include "apps/workflows/process/injection.hpp"
 #include "apps/workflows/process/replayed_input.hpp"
 #include "apps/workflows/tracing/trace_run.hpp"
 #include "core/base/digest.hpp"

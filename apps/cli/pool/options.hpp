@@ -1,82 +1,9 @@
 #pragma once
 
-// The options of `probe`, `trace`, `report`, `plan`, `run` and `optimize`.
-
-#include "apps/cli/commands.hpp"
 #include "apps/cli/common/option_checks.hpp"
-#include "apps/cli/kernels/options.hpp"
-#include "memtrace/findings/finding.hpp"
+#include "apps/cli/pool/commands.hpp"
 
 namespace tactus::cli {
-
-inline void add_program(CLI::App& command, Program& program) {
-  command.add_option("--via", program.via, "How to get between the program and its driver")
-      ->check(CLI::IsMember({"auto", "layer", "preload"}))
-      ->capture_default_str();
-}
-
-inline CLI::Option* add_file(CLI::App& command, const char* name, std::string& file,
-                             const char* help) {
-  return command.add_option(name, file, help)->type_name("FILE")->capture_default_str();
-}
-
-inline void add_probe_options(CLI::App& command, ProbeOptions& options) {
-  constexpr std::array<std::string_view, 10> kinds{
-      "all",    "buffer",  "alloc-host-ptr", "svm",    "image", "device",
-      "pinned", "managed", "stream-ordered", "pitched"};
-  const std::array measuring{
-      command.add_option("-d,--device", options.device, "The device")->capture_default_str(),
-      add_list(command, "--kind", options.kinds,
-               "Kinds of memory; default: buffer on OpenCL, device on CUDA")
-          ->check(offering(kinds)),
-      command
-          .add_option("--budget", options.budget, "The most to hold; default: 1/16 of what is free")
-          ->type_name("SIZE"),
-      command.add_option("--sequences", options.sequences, "Validate on this many sequences")
-          ->check(whole_number(1)),
-      command.add_option("--seed", options.seed, "Of those sequences; default: a new one")
-          ->check(whole_number(0))};
-  add_file(command, "-o,--output", options.profile,
-           "Save the profile here as well as in the cache");
-  add_file(command, "--html", options.html, "Draw requested against real bytes on a page");
-  CLI::Option* const show =
-      add_file(command, "--show", options.shown, "Show a saved profile instead of probing");
-  show->check(not_empty);
-  for (CLI::Option* const option : measuring) {
-    show->excludes(option);
-  }
-  command
-      .add_option("--compare", options.compared,
-                  "Compare a saved profile with a second one, or with a new probe")
-      ->type_name("OLD [NEW]")
-      ->expected(1, 2)
-      ->excludes(show);
-  command.add_option("--worker", options.worker_output)->group("");
-}
-
-inline void add_trace_options(CLI::App& command, TraceOptions& options) {
-  add_file(command, "-o,--output", options.trace, "The trace to write");
-  add_program(command, options.program);
-}
-
-inline void add_report_options(CLI::App& command, ReportOptions& options) {
-  CLI::Option* const trace = add_file(command, "TRACE", options.trace, "The trace to read");
-  add_file(command, "--profile", options.profile, "Use this profile, not the cached one");
-  command.add_option("--top", options.top, "How many findings and call sites to show")
-      ->check(whole_number(0))
-      ->capture_default_str();
-  add_file(command, "--html", options.html, "Draw it on one page that works offline");
-  add_file(command, "--perfetto", options.perfetto, "Export it for ui.perfetto.dev");
-  command.add_option("--diff", options.compared, "Compare two traces; other options apply to B")
-      ->type_name("A B")
-      ->expected(2)
-      ->excludes(trace);
-  command.add_option("--max-peak", options.max_peak, "A higher peak is exit status 1")
-      ->check(not_empty)
-      ->type_name("SIZE");
-  add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")
-      ->check(offering(memtrace::finding_names));
-}
 
 inline void add_planning(CLI::App& command, PlanningOptions& options) {
   command.add_option("--time-limit", options.time_limit, "Search this long at most; 10 is seconds")
@@ -110,6 +37,33 @@ inline void add_plan_options(CLI::App& command, PlanOptions& options) {
       ->check(not_empty)
       ->type_name("SIZE");
   add_planning(command, options.planning);
+}
+
+inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
+  CLI::Option* const devices = add_list(command, "--devices", options.devices,
+                                        "Run its OpenCL kernels on these. It sees only the first")
+                                   ->check(not_empty);
+  const std::array others{
+      command.add_flag("--split", options.split, "Split a launch across them where that gains"),
+      command.add_flag("--always-split", options.always_split,
+                       "Split every launch that can be, to test the results"),
+      command.add_flag("--verify-split", options.verify_split,
+                       "Run each split launch whole as well, and exit with 1 if they differ"),
+      add_list(command, "--no-split", options.unsplit_kernels, "Never split these kernels")
+          ->check(not_empty),
+      command.add_option("--policy", options.policy, "What to choose devices by; default: time")
+          ->check(CLI::IsMember(policy_names)),
+      command
+          .add_option("--partition", options.partition,
+                      "How to share a launch out; default: adaptive")
+          ->check(CLI::IsMember(partition_names)),
+      add_list(command, "--shares", options.shares, "Each device's part of a split, or its first"),
+      add_list(command, "--power", options.power,
+               "A device's watts, as DEVICE=BUSY[:IDLE], or its sensor, as DEVICE=FILE"),
+      command.add_flag("--as-gpu", options.as_gpu, "Present the first device as a GPU")};
+  for (CLI::Option* const option : others) {
+    option->needs(devices);
+  }
 }
 
 inline void add_run_options(CLI::App& command, RunOptions& options) {

@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/pool/commands.hpp"
 #include "apps/workflows/planning/planning.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"

@@ -1,8 +1,13 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/pool/commands.hpp"
 #include "apps/workflows/multidevice/multidevice_run.hpp"
 #include "apps/workflows/pooling/pool_run.hpp"
+#include "apps/workflows/process/child.hpp"
+#include "apps/workflows/process/injection.hpp"
+#include "apps/workflows/running/run.hpp"
 #include "apps/workflows/tracing/trace_run.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"

@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "allocprobe/profile_cache.hpp"
 #include "allocprobe/report/comparison.hpp"
 #include "allocprobe/report/html.hpp"
 #include "allocprobe/report/summary.hpp"
+#include "apps/cli/probe/commands.hpp"
 #include "apps/workflows/probing/probe_worker.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
@@ -100,7 +103,8 @@ ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const O
 
 ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
   if (!options.worker_output.empty()) {
-    return run_probe_worker(options);
+    return run_probe_worker(options, options.kinds.empty() ? "" : options.kinds.front(),
+                            options.worker_output);
   }
   if (!options.budget.empty() && parse_size(options.budget) == 0) {
     fail("the probe can do nothing with a --budget of 0");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/cli/common/option_checks.hpp"
-#include "apps/cli/rewrite/rewrite_command.hpp"
+#include "apps/cli/rewrite/commands.hpp"
 
 namespace tactus::cli {
 

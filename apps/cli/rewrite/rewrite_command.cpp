@@ -1,10 +1,9 @@
-#include "apps/cli/rewrite/rewrite_command.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "apps/cli/rewrite/commands.hpp"
 #include "apps/workflows/rewriting/compile_commands.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
@@ -66,7 +65,7 @@ std::vector<std::string> output_paths(const RewriteOptions& options, const Outpu
   return paths;
 }
 
-Json json_of(const std::vector<Remark>& remarks) {
+Json remarks_json(const std::vector<Remark>& remarks) {
   Json list = Json::array();
   for (const Remark& remark : remarks) {
     list.push_back({{"line", remark.line}, {"kind", remark.kind}, {"text", remark.text}});
@@ -99,8 +98,8 @@ Json assess(const std::string& path, const rewriting::StepReport& step, std::str
     const char* const harm = std::ranges::find(hazards, call.kind, &Hazard::kind)->harm;
     text += harm != nullptr ? fmt::format("{}:{}: {} {}\n", path, call.line, call.text, harm) : "";
   }
-  entry["calls"] = json_of(step.calls);
-  entry["changes"] = json_of(step.changes);
+  entry["calls"] = remarks_json(step.calls);
+  entry["changes"] = remarks_json(step.changes);
   return entry;
 }
 
@@ -145,7 +144,7 @@ ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) 
     Json entry{{"input", path},
                {"changed", !options.check && !file.diff.empty()},
                {"steps", Json::array()},
-               {"changes", json_of(file.changes)},
+               {"changes", remarks_json(file.changes)},
                {"arena_bytes", file.arena_bytes}};
     std::string assessment;
     for (const rewriting::StepReport& step : file.steps) {

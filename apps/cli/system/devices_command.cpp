@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/system/commands.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "core/device/catalog.hpp"

@@ -1,12 +1,15 @@
 #include <fcntl.h>
-#include <sys/wait.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/system/commands.hpp"
 #include "apps/doctor/check.hpp"
 #include "apps/doctor/system_files.hpp"
+#include "apps/workflows/process/child.hpp"
+#include "apps/workflows/process/injection.hpp"
 #include "apps/workflows/tracing/trace_run.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/trace/commands.hpp"
 #include "apps/workflows/probing/profiles.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/trace/commands.hpp"
+#include "apps/workflows/process/child.hpp"
+#include "apps/workflows/process/injection.hpp"
 #include "apps/workflows/tracing/trace_run.hpp"
 #include "core/base/units.hpp"
 #include "core/interpose/environment.hpp"

@@ -1,7 +1,10 @@
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
-#include "apps/cli/commands.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "apps/cli/wcet/commands.hpp"
+#include "apps/workflows/wcet/wcet.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 #include "rtexec/wcet/quantities.hpp"

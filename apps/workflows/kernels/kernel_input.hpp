@@ -1,9 +1,22 @@
 #pragma once
 
-#include "apps/cli/graph/commands.hpp"
+#include <string>
+#include <vector>
+
 #include "tactus/loop_description.hpp"
 
 namespace tactus::cli {
+
+/// A loop's spec, or a file of OpenCL C with the launch described here.
+struct KernelInput {
+  std::string file;
+  std::string device;
+  std::string kernel;
+  std::string build_options;
+  std::vector<std::size_t> global;
+  std::vector<std::size_t> local;
+  std::vector<std::string> arguments;
+};
 
 struct ChosenKernels {
   /// Checked, and with one device.

@@ -7,8 +7,11 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
+#include "apps/cli/common/output.hpp"
 #include "apps/cli/pool/multidevice_output.hpp"
+#include "apps/workflows/process/exit_status.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"

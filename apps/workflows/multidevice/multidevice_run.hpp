@@ -2,8 +2,10 @@
 
 #include <optional>
 
-#include "apps/cli/commands.hpp"
+#include "apps/workflows/multidevice/multidevice_options.hpp"
+#include "apps/workflows/process/child.hpp"
 #include "apps/workflows/process/request_server.hpp"
+#include "core/formats/json_file.hpp"
 #include "rtexec/choice/load.hpp"
 #include "rtexec/choice/power.hpp"
 

@@ -10,6 +10,8 @@
 
 #include "allocprobe/inference/sequences.hpp"
 #include "allocprobe/probe.hpp"
+#include "apps/cli/common/output.hpp"
+#include "apps/workflows/process/child.hpp"
 #include "apps/workflows/process/stop_signal.hpp"
 #include "core/base/units.hpp"
 #include "core/device/catalog.hpp"
@@ -45,16 +47,16 @@ class ProgressLine {
   bool is_shown_ = ::isatty(STDERR_FILENO) != 0;
 };
 
-std::uint64_t seed_of(const ProbeOptions& options) {
+std::uint64_t seed_of(const ProbeSettings& options) {
   return options.seed.value_or(std::random_device()());
 }
 
-std::string subject_of(const ProbeOptions& options, const std::string& kind) {
+std::string subject_of(const ProbeSettings& options, const std::string& kind) {
   return options.device + (kind.empty() ? "" : " " + kind);
 }
 
 /// If `result` holds a profile already, the worker validates that on one sequence.
-WorkerResult run_worker(const ProbeOptions& options, const std::string& kind, const Path& result) {
+WorkerResult run_worker(const ProbeSettings& options, const std::string& kind, const Path& result) {
   ChildSetup setup{.command = {"/proc/self/exe", "probe", "--worker=" + result.string(),
                                "--device=" + options.device}};
   const auto pass = [&](const char* option, const std::string& value) {
@@ -81,7 +83,7 @@ WorkerResult run_worker(const ProbeOptions& options, const std::string& kind, co
   return {.profile = load_profiles(result).front()};
 }
 
-WorkerResult validate_in_workers(ProbeOptions options, Profile profile, const Path& file) {
+WorkerResult validate_in_workers(ProbeSettings options, Profile profile, const Path& file) {
   const Nanoseconds started = monotonic_now();
   const std::uint64_t first_seed = seed_of(options);
   const ProgressLine progress(subject_of(options, profile.kind));
@@ -110,7 +112,7 @@ WorkerResult validate_in_workers(ProbeOptions options, Profile profile, const Pa
 
 }  // namespace
 
-WorkerResult probe_in_worker(const ProbeOptions& options, const std::string& kind) {
+WorkerResult probe_in_worker(const ProbeSettings& options, const std::string& kind) {
   const TemporaryDirectory scratch;
   const Path file = scratch.path() / "profile";
   WorkerResult result = run_worker(options, kind, file);
@@ -123,30 +125,31 @@ WorkerResult probe_in_worker(const ProbeOptions& options, const std::string& kin
   return result;
 }
 
-ExitStatus run_probe_worker(const ProbeOptions& options) {
+ExitStatus run_probe_worker(const ProbeSettings& options, const std::string& kind,
+                            const Path& output) {
   catch_stop_signals();
   // If the command is killed outright, its worker must not go on holding memory.
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   const allocprobe::Target target{[&] { return device::open_device(options.device); },
                                   device::read_all_counters};
-  allocprobe::Options settings{.kind = options.kinds.empty() ? "" : options.kinds.front(),
-                               .sequences = options.sequences,
-                               .seed = seed_of(options),
-                               .should_stop = [] { return stop_signal() != 0; }};
+  allocprobe::Options settings{
+      .kind = kind, .sequences = options.sequences, .seed = seed_of(options), .should_stop = [] {
+        return stop_signal() != 0;
+      }};
   if (!options.budget.empty()) {
     settings.budget_bytes = parse_size(options.budget);
   }
   try {
     Profile profile;
-    if (std::filesystem::exists(options.worker_output)) {
-      profile = load_profiles(options.worker_output).front();
+    if (std::filesystem::exists(output)) {
+      profile = load_profiles(output).front();
       allocprobe::validate_in_unused_process(target, settings, profile);
     } else {
       const ProgressLine progress(subject_of(options, settings.kind));
       settings.show_progress = [&](std::string_view step) { progress.show(step); };
       profile = allocprobe::probe(target, settings);
     }
-    save_profiles(options.worker_output, {profile});
+    save_profiles(output, {profile});
   } catch (const allocprobe::Stopped&) {
     return {.signal = stop_signal()};
   }

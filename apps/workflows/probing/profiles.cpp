@@ -5,7 +5,9 @@
 #include <csignal>
 
 #include "allocprobe/profile_cache.hpp"
+#include "apps/cli/common/output.hpp"
 #include "apps/workflows/probing/probe_worker.hpp"
+#include "apps/workflows/process/exit_status.hpp"
 #include "core/base/units.hpp"
 #include "core/device/catalog.hpp"
 #include "core/formats/profile_file.hpp"

@@ -5,20 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "apps/workflows/process/exit_status.hpp"
 #include "core/base/clock.hpp"
 
 namespace tactus::cli {
-
-/// How Tactus is to end: with a code, or by a signal as the program that it wrapped did.
-struct ExitStatus {
-  int code = 0;
-  int signal = 0;
-};
-
-/// Thrown when the user stops us while a child runs.
-struct Interrupted {
-  int signal;
-};
 
 struct ChildSetup {
   std::vector<std::string> command;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/cli/commands.hpp"
+#include "apps/cli/common/command.hpp"
 #include "core/formats/rewriting.hpp"
 
 namespace tactus::cli {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "apps/cli/common/command.hpp"
+#include "apps/workflows/process/injection.hpp"
+
+namespace tactus::cli {
+
+struct TraceOptions {
+  Program program;
+  std::string trace = default_trace;
+};
+ExitStatus trace_command(const TraceOptions& options, const Output& output);
+
+struct ReportOptions {
+  std::string trace = default_trace;
+  std::string profile;
+  std::size_t top = 4;
+  std::string html;
+  std::string perfetto;
+  /// Two traces to compare, or none.
+  std::vector<std::string> compared;
+  std::string max_peak;
+  std::vector<std::string> fail_on;
+};
+ExitStatus report_command(const ReportOptions& options, const Output& output);
+
+}  // namespace tactus::cli

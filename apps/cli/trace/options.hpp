@@ -1,0 +1,33 @@
+#pragma once
+
+#include "apps/cli/common/option_checks.hpp"
+#include "apps/cli/trace/commands.hpp"
+#include "memtrace/findings/finding.hpp"
+
+namespace tactus::cli {
+
+inline void add_trace_options(CLI::App& command, TraceOptions& options) {
+  add_file(command, "-o,--output", options.trace, "The trace to write");
+  add_program(command, options.program);
+}
+
+inline void add_report_options(CLI::App& command, ReportOptions& options) {
+  CLI::Option* const trace = add_file(command, "TRACE", options.trace, "The trace to read");
+  add_file(command, "--profile", options.profile, "Use this profile, not the cached one");
+  command.add_option("--top", options.top, "How many findings and call sites to show")
+      ->check(whole_number(0))
+      ->capture_default_str();
+  add_file(command, "--html", options.html, "Draw it on one page that works offline");
+  add_file(command, "--perfetto", options.perfetto, "Export it for ui.perfetto.dev");
+  command.add_option("--diff", options.compared, "Compare two traces; other options apply to B")
+      ->type_name("A B")
+      ->expected(2)
+      ->excludes(trace);
+  command.add_option("--max-peak", options.max_peak, "A higher peak is exit status 1")
+      ->check(not_empty)
+      ->type_name("SIZE");
+  add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")
+      ->check(offering(memtrace::finding_names));
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "apps/cli/common/command.hpp"
+#include "apps/workflows/wcet/wcet.hpp"
+
+namespace tactus::cli {
+
+ExitStatus wcet_command(const WcetOptions& options, const Output& output);
+
+}  // namespace tactus::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "apps/workflows/planning/planning.hpp"
+#include "apps/workflows/process/injection.hpp"
+
+namespace tactus::cli {
+
+struct OptimizeSettings {
+  Program program;
+  std::string profile;
+  std::vector<std::string> output_files;
+  unsigned runs = 3;
+  PlanningOptions planning;
+};
+
+}  // namespace tactus::cli

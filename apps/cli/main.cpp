@@ -23,6 +23,7 @@
 #include "apps/workflows/loops/loop_options.hpp"
 #include "apps/workflows/pooling/sub_buffer_worker.hpp"
 #include "apps/workflows/process/injection.hpp"
+#include "apps/workflows/process/standard_streams.hpp"
 #include "apps/workflows/running/run.hpp"
 #include "apps/workflows/wcet/wcet.hpp"
 #include "core/base/words.hpp"

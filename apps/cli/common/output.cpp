@@ -1,10 +1,11 @@
 #include "apps/cli/common/output.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 #include "core/base/fail.hpp"
 #include "core/base/quiet_write.hpp"
@@ -59,19 +60,6 @@ void check_output(std::string_view option, const std::string& file,
   }
 }
 
-void hold_closed_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fcntl(stream, F_GETFD) < 0) {
-      // It gets the lowest free number. Every use of it fails, and exec closes it.
-      ::open("/dev/null", O_PATH | O_CLOEXEC);
-    }
-  }
-}
-
-bool is_standard_error_closed() {
-  return ::fcntl(STDERR_FILENO, F_GETFD) != 0;
-}
-
 void tell(std::string_view line) {
   std::fflush(stdout);
   write_quietly(STDERR_FILENO, fmt::format("tactus: {}\n", line));
@@ -83,6 +71,17 @@ void warn_nothing_intercepted() {
   - used neither (OpenCV needs OPENCV_OPENCL_DEVICE=:CPU: on a CPU),
   - left its work to a process that outlived it,
   - is linked statically, is set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.)");
+}
+
+Progress terminal_progress() {
+  const auto show_status = [](std::string_view text) {
+    constexpr std::size_t width = 78;
+    if (::isatty(STDERR_FILENO) != 0) {
+      write_quietly(STDERR_FILENO,
+                    fmt::format("\r{:<{}.{}}{}", text, width, width, text.empty() ? "\r" : ""));
+    }
+  };
+  return {.notify = tell, .show_status = show_status};
 }
 
 }  // namespace tactus::cli

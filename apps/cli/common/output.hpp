@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "apps/workflows/progress.hpp"
 #include "core/formats/json_file.hpp"
 
 namespace tactus::cli {
@@ -28,15 +29,13 @@ void check_apart(std::string_view option, const std::string& file,
 void check_output(std::string_view option, const std::string& file,
                   const std::vector<std::string>& others);
 
-/// Takes the numbers of closed standard streams, so that no file of ours gets one and is written
-/// to.
-void hold_closed_streams();
-bool is_standard_error_closed();
-
 /// Writes "tactus: " and a line on standard error, leaving standard output to a wrapped program.
 void tell(std::string_view line);
 
 /// For a run in which no OpenCL call was seen.
 void warn_nothing_intercepted();
+
+/// Lines go to `tell`. The status line is shown only on a terminal.
+Progress terminal_progress();
 
 }  // namespace tactus::cli

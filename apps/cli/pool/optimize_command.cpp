@@ -176,7 +176,7 @@ void tell_verdict(const OptimizeOptions& options, const Comparison& comparison) 
 }
 
 ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
-  Profiles profiles(options.profile, Profiles::WhenMissing::probe);
+  Profiles profiles(options.profile, Profiles::WhenMissing::probe, terminal_progress());
   check_writable(options.plan);
   // Only to refuse a bad option before the program is run.
   planner_options(options.planning, "");

@@ -2,41 +2,20 @@
 
 #include <algorithm>
 
-#include "allocprobe/profile_cache.hpp"
 #include "allocprobe/report/comparison.hpp"
 #include "allocprobe/report/html.hpp"
 #include "allocprobe/report/summary.hpp"
 #include "apps/cli/probe/commands.hpp"
+#include "apps/workflows/probing/probe_policy.hpp"
 #include "apps/workflows/probing/probe_worker.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
-#include "core/device/catalog.hpp"
 #include "core/formats/profile_file.hpp"
 
 namespace tactus::cli {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// In the device's order. A wrong name is refused before any time is spent on the right ones.
-Names choose_kinds(const std::string& device, const Names& wanted) {
-  if (wanted.size() <= 1 && wanted != Names{"all"}) {
-    return wanted.empty() ? Names{""} : wanted;
-  }
-  const auto opened = device::open_device(device);
-  Names kinds;
-  for (const std::string& name : wanted) {
-    if (name != "all") {
-      device::find_offer(*opened, name);
-    }
-  }
-  for (const device::MemoryOffer& offer : opened->memory_offers()) {
-    if (std::ranges::count(wanted, offer.name) + std::ranges::count(wanted, "all") > 0) {
-      kinds.push_back(offer.name);
-    }
-  }
-  return kinds;
-}
 
 void check_outputs(const ProbeOptions& options, const Output& output) {
   Names inputs = options.compared;
@@ -56,25 +35,13 @@ void check_outputs(const ProbeOptions& options, const Output& output) {
   check_apart("--json", output.json, inputs);
 }
 
-/// A profile that was spoilt, or starved of memory, must not push out a better one.
-bool deserves_caching(const Profile& profile) {
-  const auto count_known = [](const Profile& candidate) {
-    return std::ranges::count_if(candidate.findings,
-                                 [](auto& entry) { return entry.second.known; });
-  };
-  const auto cached =
-      allocprobe::cached_profile(profile.device_name, profile.driver_version, profile.kind);
-  return !profile.disturbed && (!cached || count_known(profile) >= count_known(*cached));
-}
-
 void cache(const Profile& profile, bool is_saved_elsewhere, const Output& output) {
-  if (!deserves_caching(profile)) {
-    output.print(profile.disturbed ? "Not cached\n" : "Not cached: the one there knows more\n");
-    return;
-  }
   try {
-    const Path cached = allocprobe::cache_profile(profile);
-    output.print(fmt::format("Cached as {}, where other commands find it\n", cached.string()));
+    if (const std::optional<Path> cached = cache_unless_worse(profile)) {
+      output.print(fmt::format("Cached as {}, where other commands find it\n", cached->string()));
+    } else {
+      output.print(profile.disturbed ? "Not cached\n" : "Not cached: the one there knows more\n");
+    }
   } catch (const Error& error) {
     if (!is_saved_elsewhere) {
       throw;
@@ -87,7 +54,7 @@ void cache(const Profile& profile, bool is_saved_elsewhere, const Output& output
 ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const Output& output,
                        ProfileSet& profiles) {
   for (const std::string& kind : choose_kinds(options.device, wanted)) {
-    const WorkerResult result = probe_in_worker(options, kind);
+    const WorkerResult result = probe_in_worker(options, kind, terminal_progress());
     if (!result.profile) {
       return result.status;
     }
@@ -104,7 +71,7 @@ ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const O
 ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
   if (!options.worker_output.empty()) {
     return run_probe_worker(options, options.kinds.empty() ? "" : options.kinds.front(),
-                            options.worker_output);
+                            options.worker_output, terminal_progress());
   }
   if (!options.budget.empty() && parse_size(options.budget) == 0) {
     fail("the probe can do nothing with a --budget of 0");

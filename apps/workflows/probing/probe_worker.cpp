@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
@@ -10,7 +9,6 @@
 
 #include "allocprobe/inference/sequences.hpp"
 #include "allocprobe/probe.hpp"
-#include "apps/cli/common/output.hpp"
 #include "apps/workflows/process/child.hpp"
 #include "apps/workflows/process/stop_signal.hpp"
 #include "core/base/units.hpp"
@@ -20,31 +18,25 @@
 namespace tactus::cli {
 namespace {
 
-/// One line on a terminal that is rewritten in place, and wiped at the end.
-class ProgressLine {
+/// Shows the probe's steps on the status line, and erases it at the end.
+class ProbeStatus {
  public:
-  explicit ProgressLine(std::string subject) : subject_(std::move(subject)) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
+  ProbeStatus(std::string subject, const Progress& progress)
+      : subject_(std::move(subject)), progress_(progress) {}
+  ProbeStatus(const ProbeStatus&) = delete;
+  ProbeStatus& operator=(const ProbeStatus&) = delete;
 
-  ~ProgressLine() {
-    if (is_shown_) {
-      std::fprintf(stderr, "\r%*s\r", static_cast<int>(width), "");
-    }
+  ~ProbeStatus() {
+    progress_.show_status("");
   }
 
   void show(std::string_view step) const {
-    if (is_shown_) {
-      fmt::print(stderr, "\r{:<{}.{}}", fmt::format("probing {}: {}", subject_, step), width,
-                 width);
-    }
+    progress_.show_status(fmt::format("probing {}: {}", subject_, step));
   }
 
  private:
-  static constexpr std::size_t width = 78;
-
   std::string subject_;
-  bool is_shown_ = ::isatty(STDERR_FILENO) != 0;
+  const Progress& progress_;
 };
 
 std::uint64_t seed_of(const ProbeSettings& options) {
@@ -56,7 +48,8 @@ std::string subject_of(const ProbeSettings& options, const std::string& kind) {
 }
 
 /// If `result` holds a profile already, the worker validates that on one sequence.
-WorkerResult run_worker(const ProbeSettings& options, const std::string& kind, const Path& result) {
+WorkerResult run_worker(const ProbeSettings& options, const std::string& kind, const Path& result,
+                        const Progress& progress) {
   ChildSetup setup{.command = {"/proc/self/exe", "probe", "--worker=" + result.string(),
                                "--device=" + options.device}};
   const auto pass = [&](const char* option, const std::string& value) {
@@ -74,8 +67,8 @@ WorkerResult run_worker(const ProbeSettings& options, const std::string& kind, c
   }
   const ExitStatus status = child.exit_status();
   if (status.signal != 0) {
-    tell(fmt::format("the probe of {} was ended by a signal: {}", options.device,
-                     strsignal(status.signal)));
+    progress.notify(fmt::format("the probe of {} was ended by a signal: {}", options.device,
+                                strsignal(status.signal)));
   }
   if (status.code != 0 || status.signal != 0) {
     return {.status = status};
@@ -83,18 +76,19 @@ WorkerResult run_worker(const ProbeSettings& options, const std::string& kind, c
   return {.profile = load_profiles(result).front()};
 }
 
-WorkerResult validate_in_workers(ProbeSettings options, Profile profile, const Path& file) {
+WorkerResult validate_in_workers(ProbeSettings options, Profile profile, const Path& file,
+                                 const Progress& progress) {
   const Nanoseconds started = monotonic_now();
   const std::uint64_t first_seed = seed_of(options);
-  const ProgressLine progress(subject_of(options, profile.kind));
+  const ProbeStatus status(subject_of(options, profile.kind), progress);
   const Profile unvalidated = profile;
   for (std::uint64_t done = 0;
        allocprobe::needs_more(profile.validation, options.sequences, monotonic_now() - started);
        ++done) {
-    progress.show(fmt::format("validating, sequence {}", done + 1));
+    status.show(fmt::format("validating, sequence {}", done + 1));
     options.seed = first_seed + done;
     save_profiles(file, {unvalidated});
-    WorkerResult result = run_worker(options, profile.kind, file);
+    WorkerResult result = run_worker(options, profile.kind, file, progress);
     if (!result.profile) {
       return result;
     }
@@ -112,21 +106,22 @@ WorkerResult validate_in_workers(ProbeSettings options, Profile profile, const P
 
 }  // namespace
 
-WorkerResult probe_in_worker(const ProbeSettings& options, const std::string& kind) {
+WorkerResult probe_in_worker(const ProbeSettings& options, const std::string& kind,
+                             const Progress& progress) {
   const TemporaryDirectory scratch;
   const Path file = scratch.path() / "profile";
-  WorkerResult result = run_worker(options, kind, file);
+  WorkerResult result = run_worker(options, kind, file, progress);
   if (result.profile && allocprobe::awaits_validation(*result.profile)) {
-    result = validate_in_workers(options, *result.profile, file);
+    result = validate_in_workers(options, *result.profile, file, progress);
   }
   if (result.status.signal == SIGINT || result.status.signal == SIGTERM) {
-    tell("the probe was stopped, and has freed all that it took");
+    progress.notify("the probe was stopped, and has freed all that it took");
   }
   return result;
 }
 
 ExitStatus run_probe_worker(const ProbeSettings& options, const std::string& kind,
-                            const Path& output) {
+                            const Path& output, const Progress& progress) {
   catch_stop_signals();
   // If the command is killed outright, its worker must not go on holding memory.
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -145,8 +140,8 @@ ExitStatus run_probe_worker(const ProbeSettings& options, const std::string& kin
       profile = load_profiles(output).front();
       allocprobe::validate_in_unused_process(target, settings, profile);
     } else {
-      const ProgressLine progress(subject_of(options, settings.kind));
-      settings.show_progress = [&](std::string_view step) { progress.show(step); };
+      const ProbeStatus status(subject_of(options, settings.kind), progress);
+      settings.show_progress = [&](std::string_view step) { status.show(step); };
       profile = allocprobe::probe(target, settings);
     }
     save_profiles(output, {profile});

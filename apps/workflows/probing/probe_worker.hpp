@@ -7,6 +7,7 @@
 #include <string>
 
 #include "apps/workflows/process/exit_status.hpp"
+#include "apps/workflows/progress.hpp"
 #include "core/device/catalog.hpp"
 #include "core/formats/profile.hpp"
 
@@ -26,10 +27,11 @@ struct WorkerResult {
 };
 
 /// `kind` may be empty for the device's ordinary kind.
-WorkerResult probe_in_worker(const ProbeSettings& options, const std::string& kind);
+WorkerResult probe_in_worker(const ProbeSettings& options, const std::string& kind,
+                             const Progress& progress);
 
 /// The worker's side. It leaves its profile in `output`.
 ExitStatus run_probe_worker(const ProbeSettings& options, const std::string& kind,
-                            const Path& output);
+                            const Path& output, const Progress& progress);
 
 }  // namespace tactus::cli

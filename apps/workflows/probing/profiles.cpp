@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "allocprobe/profile_cache.hpp"
-#include "apps/cli/common/output.hpp"
 #include "apps/workflows/probing/probe_worker.hpp"
 #include "apps/workflows/process/exit_status.hpp"
 #include "core/base/units.hpp"
@@ -16,7 +15,7 @@
 namespace tactus::cli {
 namespace {
 
-std::optional<Profile> probe_device_of(const trace::Context& context) {
+std::optional<Profile> probe_device_of(const trace::Context& context, const Progress& progress) {
   std::optional<Profile> profile;
   try {
     for (const device::DeviceInfo& info : device::list_devices()) {
@@ -24,8 +23,9 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
           info.name != context.device_name || info.driver_version != context.driver_version) {
         continue;
       }
-      tell(fmt::format("probing the allocator of {}, which has no usable profile yet", info.id));
-      const WorkerResult result = probe_in_worker({.device = info.id}, "");
+      progress.notify(
+          fmt::format("probing the allocator of {}, which has no usable profile yet", info.id));
+      const WorkerResult result = probe_in_worker({.device = info.id}, "", progress);
       if (result.status.signal == SIGINT || result.status.signal == SIGTERM) {
         throw Interrupted{result.status.signal};
       }
@@ -37,7 +37,7 @@ std::optional<Profile> probe_device_of(const trace::Context& context) {
       break;
     }
   } catch (const Error& error) {
-    tell(fmt::format("warning: {}", error.what()));
+    progress.notify(fmt::format("warning: {}", error.what()));
   }
   return profile;
 }
@@ -73,8 +73,8 @@ std::vector<std::string> doubts_about(const Profile& profile) {
 
 }  // namespace
 
-Profiles::Profiles(const std::string& given, WhenMissing when_missing)
-    : when_missing_(when_missing) {
+Profiles::Profiles(const std::string& given, WhenMissing when_missing, Progress progress)
+    : when_missing_(when_missing), progress_(std::move(progress)) {
   if (!given.empty()) {
     given_ = load_profiles(given);
   }
@@ -116,7 +116,7 @@ std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {
   }
   const bool is_missing = !profile || (given_.empty() && !profile->can_predict());
   if (is_missing && when_missing_ == WhenMissing::probe) {
-    profile = probe_device_of(context);
+    profile = probe_device_of(context, progress_);
   }
   if (!profile) {
     notes_.push_back(fmt::format(

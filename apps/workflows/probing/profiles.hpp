@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "apps/workflows/progress.hpp"
 #include "memtrace/analyze/usage.hpp"
 
 namespace tactus::cli {
@@ -13,7 +14,7 @@ class Profiles {
   enum class WhenMissing { give_up, probe };
 
   /// `given` may be empty. It is read at once, so that a wrong file is refused before any work.
-  Profiles(const std::string& given, WhenMissing when_missing);
+  Profiles(const std::string& given, WhenMissing when_missing, Progress progress = {});
 
   /// It must not outlive this object.
   memtrace::ProfileFor finder();
@@ -31,6 +32,7 @@ class Profiles {
 
   ProfileSet given_;
   WhenMissing when_missing_;
+  Progress progress_;
   /// By device, driver and kind.
   std::map<std::tuple<std::string, std::string, std::string>, std::optional<Profile>> found_;
   std::vector<std::string> notes_;

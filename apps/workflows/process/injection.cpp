@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "apps/cli/common/output.hpp"
+#include "apps/workflows/process/standard_streams.hpp"
 #include "core/base/fail.hpp"
 #include "core/interpose/environment.hpp"
 

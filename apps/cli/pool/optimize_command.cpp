@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/pool/commands.hpp"
+#include "apps/cli/pool/pool_output.hpp"
 #include "apps/workflows/optimizing/comparison.hpp"
 #include "apps/workflows/planning/planning.hpp"
 #include "apps/workflows/pooling/pool_run.hpp"

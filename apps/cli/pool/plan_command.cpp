@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/pool/commands.hpp"
+#include "apps/cli/pool/pool_output.hpp"
 #include "apps/workflows/planning/planning.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
@@ -21,11 +22,11 @@ std::string describe_gap(std::uint64_t bytes, std::uint64_t lower_bound) {
       "{:.3g}%", 100 * static_cast<double>(bytes - lower_bound) / static_cast<double>(lower_bound));
 }
 
-std::string_view advice_on(const optimizer::PackOptions& search, const optimizer::Packing& result) {
-  if (result.ran_out_of_time) {
+std::string_view advice_on(CapacityFit fit) {
+  if (fit == CapacityFit::out_of_time) {
     return ": raise --time-limit, or try another --seed";
   }
-  return search.effort == optimizer::no_limit ? ", but the search has nothing more to try"
+  return fit == CapacityFit::search_exhausted ? ", but the search has nothing more to try"
                                               : ": raise --effort";
 }
 
@@ -34,16 +35,17 @@ bool fits(const optimizer::PackOptions& search, const optimizer::Packing& result
   if (result.ran_out_of_time) {
     tell("the time limit ended the search, so another run may give another plan");
   }
-  if (result.height <= search.capacity.value_or(optimizer::no_limit)) {
+  const CapacityFit fit = capacity_fit(search, result);
+  if (fit == CapacityFit::fits) {
     return true;
   }
-  tell(result.lower_bound > *search.capacity
+  tell(fit == CapacityFit::impossible
            ? fmt::format("nothing is saved: no layout fits {} bytes; it takes at least {}, and one "
                          "of {} was found",
                          *search.capacity, result.lower_bound, result.height)
            : fmt::format("nothing is saved: the best layout found takes {} bytes, and the capacity "
                          "is {}. One that fits may exist{}",
-                         result.height, *search.capacity, advice_on(search, result)));
+                         result.height, *search.capacity, advice_on(fit)));
   return false;
 }
 
@@ -75,20 +77,6 @@ ExitStatus plan_csv(const PlanOptions& options, const optimizer::PackOptions& se
   return does_fit ? ExitStatus{} : check_failed;
 }
 
-optimizer::PlanInput load_for_planning(const std::string& path) {
-  optimizer::PlanInput input = optimizer::load_plan_input(path);
-  if (input.trace.processes.empty()) {
-    fail("{} holds no call, because nothing was intercepted; there is nothing to plan", path);
-  }
-  for (const trace::Process& process : input.trace.processes) {
-    if (process.header.lost_events > 0) {
-      tell(fmt::format("warning: {} lost events, so the plan covers only its start", path));
-      break;
-    }
-  }
-  return input;
-}
-
 std::string table_of(const Plan& plan) {
   TextTable table;
   table.add(
@@ -105,15 +93,8 @@ std::string table_of(const Plan& plan) {
 }  // namespace
 
 ExitStatus plan_command(const PlanOptions& options, const Output& output) {
-  PlanningOptions planning = options.planning;
-  // A capacity is a need, and worth a longer search than a wish for the smallest layout.
-  if (!options.capacity.empty() && planning.time_limit.empty() && !planning.effort) {
-    planning.time_limit = capacity_time_limit;
-  }
-  optimizer::PlannerOptions settings = planner_options(planning, options.profile);
-  if (!options.capacity.empty()) {
-    settings.search.capacity = parse_size(options.capacity);
-  }
+  const optimizer::PlannerOptions settings =
+      planner_options(options.planning, options.profile, options.capacity);
   check_apart("-o", options.plan, options.traces);
   check_apart("-o", options.plan, {options.profile});
   check_writable(options.plan);
@@ -124,7 +105,7 @@ ExitStatus plan_command(const PlanOptions& options, const Output& output) {
   std::vector<optimizer::PlanInput> inputs;
   inputs.reserve(options.traces.size());
   for (const std::string& path : options.traces) {
-    inputs.push_back(load_for_planning(path));
+    inputs.push_back(load_for_planning(path, terminal_progress()));
   }
   const Plan plan = optimizer::make_plan(inputs, settings);
   if (!output.json.empty()) {

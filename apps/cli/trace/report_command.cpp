@@ -1,26 +1,17 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/trace/commands.hpp"
 #include "apps/workflows/probing/profiles.hpp"
-#include "core/base/fail.hpp"
+#include "apps/workflows/reporting/gates.hpp"
 #include "core/base/units.hpp"
 #include "memtrace/report/report.hpp"
 
 namespace tactus::cli {
 namespace {
 
-constexpr std::uint64_t no_limit = UINT64_MAX;
-
 void check_options(const ReportOptions& options, const Output& output) {
-  for (const std::string& kind : options.fail_on) {
-    if (std::ranges::count(memtrace::finding_names, kind) == 0) {
-      fail("--fail-on: no finding is called '{}'; use one of: {}", kind,
-           fmt::join(memtrace::finding_names, ", "));
-    }
-  }
+  check_finding_names(options.fail_on);
   std::vector<std::string> taken = options.compared;
   taken.insert(taken.end(), {options.trace, options.profile});
   for (const auto& [option, file] :
@@ -36,41 +27,14 @@ void check_options(const ReportOptions& options, const Output& output) {
   }
 }
 
-/// A gate that cannot see everything does not pass.
-std::vector<std::string> failed_gates(const memtrace::Report& report, std::uint64_t max_peak,
-                                      const std::vector<std::string>& fail_on) {
-  const memtrace::Usage& usage = report.usage;
-  std::vector<std::string> failures;
-  if ((max_peak != no_limit || !fail_on.empty()) &&
-      (report.trace.processes.empty() || usage.lost_events > 0)) {
-    failures.emplace_back("the trace is empty or incomplete, so it cannot pass a check");
-  }
-  const std::uint64_t peak =
-      std::max(usage.peak_real_bytes.value_or(0), usage.peak_requested_bytes);
-  if (peak > max_peak) {
-    failures.push_back(fmt::format("the {} peak of {} is {} over --max-peak",
-                                   peak == usage.peak_real_bytes ? "real" : "requested",
-                                   format_size(peak), format_size(peak - max_peak)));
-  }
-  for (const std::string& kind : fail_on) {
-    const auto count = std::ranges::count(
-        report.findings, kind,
-        [](const memtrace::Finding& found) { return memtrace::name_of(found.kind); });
-    if (count > 0) {
-      failures.push_back(fmt::format("--fail-on {}: {}", kind, format_count(count, "finding")));
-    }
-  }
-  if (std::ranges::count(fail_on, "rounding-waste") > 0 && !usage.peak_real_bytes) {
-    failures.emplace_back("--fail-on rounding-waste cannot be checked without a profile");
-  }
-  return failures;
-}
-
 }  // namespace
 
 ExitStatus report_command(const ReportOptions& options, const Output& output) {
   check_options(options, output);
-  const std::uint64_t max_peak = options.max_peak.empty() ? no_limit : parse_size(options.max_peak);
+  ReportGates gates{.fail_on = options.fail_on};
+  if (!options.max_peak.empty()) {
+    gates.max_peak_bytes = parse_size(options.max_peak);
+  }
   Profiles profiles(options.profile, Profiles::WhenMissing::give_up);
   const memtrace::ProfileFor profile_for = profiles.finder();
   std::optional<memtrace::Report> before;
@@ -79,7 +43,8 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   }
   memtrace::Report report(before ? options.compared.back() : options.trace, profile_for);
   report.notes.insert(report.notes.end(), profiles.notes().begin(), profiles.notes().end());
-  const std::vector<std::string> failures = failed_gates(report, max_peak, options.fail_on);
+  const std::vector<std::string> failures =
+      failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
 
   if (report.trace.processes.empty() || (before && before->trace.processes.empty())) {
     warn_nothing_intercepted();

@@ -1,6 +1,6 @@
 #include "apps/workflows/planning/planning.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
 #include "apps/workflows/probing/profiles.hpp"
 #include "core/base/fail.hpp"
@@ -32,28 +32,47 @@ optimizer::PlannerOptions planner_options(const PlanningOptions& options,
   return settings;
 }
 
-std::vector<std::string> notes_on(const Plan& plan) {
-  std::vector<std::string> notes;
-  const std::string classes = format_count(plan.mirrored.size(), "kind");
-  if (plan.zero_copy) {
-    notes.push_back(
-        plan.mirrored.empty()
-            ? "Zero-copy: no buffer qualifies. It takes an OpenCL device that shares the host's "
-              "memory, and buffers that are copied whole to or from one array."
-            : fmt::format("Zero-copy: {} of buffer will share their host arrays. This assumes that "
-                          "the program leaves an array alone while the device has its turn.",
-                          classes));
-  } else if (!plan.mirrored.empty()) {
-    notes.push_back(fmt::format(
-        "{} of buffer could share their host arrays; try `tactus optimize --zero-copy`.", classes));
+optimizer::PlannerOptions planner_options(PlanningOptions options, const std::string& profile,
+                                          const std::string& capacity) {
+  // A capacity is a requirement, and worth a longer search than a wish for the smallest layout.
+  if (!capacity.empty() && options.time_limit.empty() && !options.effort) {
+    options.time_limit = capacity_time_limit;
   }
-  if (plan.short_lifetimes) {
-    notes.push_back(
-        fmt::format("Short lifetimes: {} of temporary will lose their memory at their last use. If "
-                    "a run uses one again, that command fails.",
-                    format_count(plan.final_histories.size(), "kind")));
+  optimizer::PlannerOptions settings = planner_options(options, profile);
+  if (!capacity.empty()) {
+    settings.search.capacity = parse_size(capacity);
   }
-  return notes;
+  return settings;
+}
+
+optimizer::PlanInput load_for_planning(const std::string& path, const Progress& progress) {
+  optimizer::PlanInput input = optimizer::load_plan_input(path);
+  if (input.trace.processes.empty()) {
+    fail("{} holds no call, because nothing was intercepted; there is nothing to plan", path);
+  }
+  for (const trace::Process& process : input.trace.processes) {
+    if (process.header.lost_events > 0) {
+      progress.notify(
+          fmt::format("warning: {} lost events, so the plan covers only its start", path));
+      break;
+    }
+  }
+  return input;
+}
+
+CapacityFit capacity_fit(const optimizer::PackOptions& search, const optimizer::Packing& result) {
+  const std::uint64_t capacity = search.capacity.value_or(optimizer::no_limit);
+  if (result.height <= capacity) {
+    return CapacityFit::fits;
+  }
+  if (result.lower_bound > capacity) {
+    return CapacityFit::impossible;
+  }
+  if (result.ran_out_of_time) {
+    return CapacityFit::out_of_time;
+  }
+  return search.effort == optimizer::no_limit ? CapacityFit::search_exhausted
+                                              : CapacityFit::out_of_effort;
 }
 
 }  // namespace tactus::cli

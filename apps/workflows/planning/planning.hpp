@@ -2,6 +2,7 @@
 
 // What `plan` and `optimize` share.
 
+#include "apps/workflows/progress.hpp"
 #include "optimizer/plan/planner.hpp"
 
 namespace tactus::cli {
@@ -20,7 +21,16 @@ inline constexpr const char* capacity_time_limit = "60s";
 optimizer::PlannerOptions planner_options(const PlanningOptions& options,
                                           const std::string& profile);
 
-/// What the user should know of a plan's choices, in sentences.
-std::vector<std::string> notes_on(const Plan& plan);
+/// The same with a capacity to meet, which may be empty.
+optimizer::PlannerOptions planner_options(PlanningOptions options, const std::string& profile,
+                                          const std::string& capacity);
+
+/// Throws for a trace in which there is nothing to plan.
+optimizer::PlanInput load_for_planning(const std::string& path, const Progress& progress);
+
+/// Whether a layout is within the capacity, and if not, what stopped the search.
+enum class CapacityFit { fits, impossible, out_of_time, out_of_effort, search_exhausted };
+
+CapacityFit capacity_fit(const optimizer::PackOptions& search, const optimizer::Packing& result);
 
 }  // namespace tactus::cli

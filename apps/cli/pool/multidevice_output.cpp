@@ -14,8 +14,9 @@
 namespace tactus::cli {
 namespace {
 
-Json report_device(const SpreadChannel& channel, std::size_t place, const std::string& id,
-                   const choice::PowerWatch* power) {
+Json report_device(const SpreadResult& result, std::size_t place) {
+  const SpreadChannel& channel = *result.channel;
+  const std::string& id = result.devices[place].id;
   const SpreadDevice& device = channel.devices.at(place);
   const Nanoseconds busy(device.busy_nanoseconds);
   Json entry{{"id", id},
@@ -26,12 +27,13 @@ Json report_device(const SpreadChannel& channel, std::size_t place, const std::s
   std::string line = fmt::format("{}: {} in about {}; {} sent to it, {} fetched", id,
                                  format_count(device.launches, "launch"), format_duration(busy),
                                  format_size(device.bytes_in), format_size(device.bytes_out));
-  if (power != nullptr) {
-    entry["energy_j"] = power->joules(place);
-    entry["energy_source"] = power->sources()[place].name;
+  if (!result.energy.empty()) {
+    const SpreadResult::Energy& energy = result.energy[place];
+    entry["energy_j"] = energy.joules;
+    entry["energy_source"] = energy.source;
     entry["busy_w"] = device.busy_watts.load();
     entry["idle_w"] = device.idle_watts.load();
-    line += fmt::format("; {:.1f} J by {}", power->joules(place), power->sources()[place].name);
+    line += fmt::format("; {:.1f} J by {}", energy.joules, energy.source);
   }
   if (channel.policy == Policy::load) {
     entry["highest_load"] = device.highest_load.load();
@@ -116,9 +118,9 @@ Json report_kernels(const SpreadChannel& channel) {
 
 }  // namespace
 
-void report_spread(const SpreadChannel& channel, const std::vector<device::DeviceInfo>& devices,
-                   const choice::PowerWatch* power, Json& document) {
-  if (devices.size() < 2 || channel.process_count == 0) {
+void report_spread(const SpreadResult& result, Json& document) {
+  const SpreadChannel& channel = *result.channel;
+  if (result.devices.size() < 2 || channel.process_count == 0) {
     return;
   }
   tell(fmt::format("of {}, {} split and {} moved whole to another device",
@@ -129,8 +131,8 @@ void report_spread(const SpreadChannel& channel, const std::vector<device::Devic
   document["launches_split"] = channel.launches_split.load();
   document["launches_moved"] = channel.launches_moved.load();
   document["bytes_compared"] = channel.bytes_compared.load();
-  for (std::size_t place = 0; place < devices.size(); ++place) {
-    document["devices"].push_back(report_device(channel, place, devices[place].id, power));
+  for (std::size_t place = 0; place < result.devices.size(); ++place) {
+    document["devices"].push_back(report_device(result, place));
   }
   document["kernels"] = report_kernels(channel);
   warn_of_unused_names(channel);

@@ -1,12 +1,11 @@
 #pragma once
 
+#include "apps/workflows/multidevice/multidevice_run.hpp"
 #include "core/formats/json_file.hpp"
-#include "rtexec/choice/power.hpp"
 
 namespace tactus::cli {
 
-/// Tells the user where launches ran and why, and adds that to the document. `power` may be null.
-void report_spread(const SpreadChannel& channel, const std::vector<device::DeviceInfo>& devices,
-                   const choice::PowerWatch* power, Json& document);
+/// Tells the user where launches ran and why, and adds that to the document.
+void report_spread(const SpreadResult& result, Json& document);
 
 }  // namespace tactus::cli

@@ -220,7 +220,8 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   } else {
     write_quietly(STDERR_FILENO, comparison.table());
   }
-  for (const std::vector<std::string>& lines : {pool.lines(), notes_on(plan), profiles.notes()}) {
+  for (const std::vector<std::string>& lines :
+       {pool_lines(pool), notes_on(plan), profiles.notes()}) {
     for (const std::string& line : lines) {
       tell(line);
     }
@@ -237,7 +238,7 @@ ExitStatus optimize(const OptimizeOptions& options, const Output& output) {
   Json document = new_document("optimize-result", 1);
   comparison.add_to(document);
   document["plan"] = differs ? Json(nullptr) : Json(options.plan);
-  pool.add_to(document["pool"]);
+  add_pool(document["pool"], pool);
   output.save(document);
   return differs ? check_failed : ExitStatus{};
 }

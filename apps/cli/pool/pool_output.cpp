@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "core/base/units.hpp"
 
 namespace tactus::cli {
@@ -28,6 +30,66 @@ std::vector<std::string> notes_on(const Plan& plan) {
                     format_count(plan.final_histories.size(), "kind")));
   }
   return notes;
+}
+
+std::vector<std::string> pool_lines(const PoolSummary& pool) {
+  const char* const meaning =
+      pool.planned ? " (not foreseen by the plan)" : " (the pool had to grow)";
+  std::vector<std::string> text{
+      fmt::format("pool of {} in {}: {}, {}{}", format_size(pool.pool_bytes),
+                  format_count(pool.blocks, "block"), format_count(pool.hits, "hit"),
+                  format_count(pool.misses, "miss"), pool.misses == 0 ? "" : meaning)};
+  if (pool.waits_kept + pool.frees_without_wait > 0) {
+    text.push_back(fmt::format("{} returned without waiting for the device; {} had to be made",
+                               format_count(pool.frees_without_wait, "free"),
+                               format_count(pool.waits_kept, "wait")));
+  }
+  for (const std::string& reason : pool.reasons_to_wait) {
+    text.push_back("frees wait because " + reason);
+  }
+  for (const std::string& reason : pool.reasons_to_pass) {
+    text.push_back("buffers are left to the driver because " + reason);
+  }
+  if (pool.copies_dropped > 0) {
+    text.push_back(
+        fmt::format("zero-copy dropped {}", format_count(pool.copies_dropped, "transfer")));
+  }
+  if (pool.mirrors_broken > 0) {
+    text.push_back(fmt::format("{} left the pattern that zero-copy rests on; check the results",
+                               format_count(pool.mirrors_broken, "buffer")));
+  }
+  if (pool.late_uses > 0) {
+    text.push_back(fmt::format("{} failed, because short lifetimes had taken a buffer's memory",
+                               format_count(pool.late_uses, "command")));
+  }
+  for (const PoolSummary::Passed& entry : pool.passed) {
+    text.push_back(fmt::format("{} left to the driver: {}", format_count(entry.count, "allocation"),
+                               entry.reason));
+  }
+  return text;
+}
+
+void add_pool(Json& document, const PoolSummary& pool) {
+  document["intercepted"] = pool.processes > 0;
+  document["planned"] = pool.planned;
+  document["pool_bytes"] = pool.pool_bytes;
+  document["blocks"] = pool.blocks;
+  document["hits"] = pool.hits;
+  document["misses"] = pool.misses;
+  document["launches"] = pool.launches;
+  document["refused"] = pool.refused;
+  document["waits_kept"] = pool.waits_kept;
+  document["frees_without_wait"] = pool.frees_without_wait;
+  document["reasons_to_wait"] = pool.reasons_to_wait;
+  document["reasons_to_pass"] = pool.reasons_to_pass;
+  document["copies_dropped"] = pool.copies_dropped;
+  document["mirrors_broken"] = pool.mirrors_broken;
+  document["late_uses"] = pool.late_uses;
+  document["launches_split"] = 0;
+  document["passed_through"] = Json::object();
+  for (const PoolSummary::Passed& entry : pool.passed) {
+    document["passed_through"][entry.key] = entry.count;
+  }
 }
 
 }  // namespace tactus::cli

@@ -22,4 +22,11 @@ struct SpreadOptions {
   bool as_gpu = false;
 };
 
+bool may_split(const SpreadOptions& options);
+/// Whether every launch that can be split is, whatever that costs.
+bool always_splits(const SpreadOptions& options);
+
+/// Throws for options that contradict each other. It opens no device.
+void check_multidevice(const SpreadOptions& options);
+
 }  // namespace tactus::cli

@@ -5,13 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cmath>
-#include <csignal>
-#include <nlohmann/json.hpp>
 
-#include "apps/cli/common/output.hpp"
-#include "apps/cli/pool/multidevice_output.hpp"
-#include "apps/workflows/process/exit_status.hpp"
 #include "core/base/clang_helper.hpp"
 #include "core/base/fail.hpp"
 #include "core/device/catalog.hpp"
@@ -32,47 +26,6 @@ std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
   }
   return {new (mapping) SpreadChannel{},
           [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
-}
-
-bool may_split(const SpreadOptions& options) {
-  return options.split || options.always_split || options.verify_split;
-}
-
-bool always_splits(const SpreadOptions& options) {
-  return options.always_split || (options.verify_split && !options.split);
-}
-
-void check_options(const SpreadOptions& options) {
-  const std::size_t count = options.devices.size();
-  if (count > most_devices) {
-    fail("--devices takes at most {} devices", most_devices);
-  }
-  if (count < 2 && (may_split(options) || !options.policy.empty())) {
-    fail("--split and --policy need two devices or more in --devices");
-  }
-  if ((!options.shares.empty() || !options.partition.empty()) && !may_split(options)) {
-    fail("--shares and --partition need --split");
-  }
-  if (!options.unsplit_kernels.empty() && !may_split(options)) {
-    fail("--no-split needs --split, without which no kernel is split");
-  }
-  if (always_splits(options) && !options.policy.empty()) {
-    fail("{} leaves nothing for --policy to choose",
-         options.always_split ? "--always-split" : "--verify-split without --split");
-  }
-  const auto is_positive = [](double share) { return std::isfinite(share) && share > 0; };
-  if (!options.shares.empty() &&
-      (options.shares.size() != count || !std::ranges::all_of(options.shares, is_positive))) {
-    fail("--shares needs one number above 0 for each device");
-  }
-  for (const std::string& id : options.devices) {
-    if (id.starts_with("cuda:")) {
-      fail("--devices is for OpenCL programs; `tactus devices` gives the cl:N of {}", id);
-    }
-    if (std::ranges::count(options.devices, id) > 1) {
-      fail("--devices names {} twice", id);
-    }
-  }
 }
 
 void describe_run(const SpreadOptions& options, SpreadChannel& channel) {
@@ -118,7 +71,7 @@ void redirect_binary_caches(const Path& cache, ChildSetup& setup) {
 }  // namespace
 
 SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch) {
-  check_options(options);
+  check_multidevice(options);
   channel_ = make_channel(scratch / "spread");
   describe_run(options, *channel_);
   for (const std::string& id : options.devices) {
@@ -179,14 +132,13 @@ void SpreadRun::look_at_devices(double seconds) {
   }
 }
 
-ExitStatus SpreadRun::report(const ExitStatus& status, Json& document) {
+SpreadResult SpreadRun::finish() {
   server_.reset();
-  if (status.signal == SIGABRT && channel_->devices[0].core_count > 0) {
-    tell("PoCL 3 aborts when chosen cores copy an image; if so, name a whole device first");
+  SpreadResult result{.channel = channel_, .devices = devices_};
+  for (std::size_t place = 0; power_ && place < devices_.size(); ++place) {
+    result.energy.push_back({power_->joules(place), power_->sources()[place].name});
   }
-  report_spread(*channel_, devices_, power_ ? &*power_ : nullptr, document);
-  const bool has_succeeded = status.code == 0 && status.signal == 0;
-  return has_succeeded && channel_->launches_differing > 0 ? ExitStatus{1} : status;
+  return result;
 }
 
 }  // namespace tactus::cli

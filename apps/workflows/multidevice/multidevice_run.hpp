@@ -5,11 +5,23 @@
 #include "apps/workflows/multidevice/multidevice_options.hpp"
 #include "apps/workflows/process/child.hpp"
 #include "apps/workflows/process/request_server.hpp"
-#include "core/formats/json_file.hpp"
 #include "rtexec/choice/load.hpp"
 #include "rtexec/choice/power.hpp"
 
 namespace tactus::cli {
+
+struct SpreadResult {
+  struct Energy {
+    double joules = 0;
+    std::string source;
+  };
+
+  /// With the counts that the program's processes have left in it.
+  std::shared_ptr<const SpreadChannel> channel;
+  std::vector<device::DeviceInfo> devices;
+  /// One for each device, or none if energy was not watched.
+  std::vector<Energy> energy;
+};
 
 /// Our side of `run --devices`. While the program runs, it analyses kernels for it and watches the
 /// devices.
@@ -20,9 +32,8 @@ class SpreadRun {
   SpreadRun(const SpreadRun&) = delete;
   SpreadRun& operator=(const SpreadRun&) = delete;
 
-  /// Once the program has ended: tells the user what happened, and adds it to the document. Gives
-  /// the status to end with.
-  ExitStatus report(const ExitStatus& status, Json& document);
+  /// Once the program has ended.
+  SpreadResult finish();
 
  private:
   void watch_devices(const std::vector<std::string>& power);

@@ -2,12 +2,9 @@
 
 #include <fcntl.h>
 
-#include <nlohmann/json.hpp>
-
 #include "apps/workflows/pooling/sub_buffer_worker.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/fail.hpp"
-#include "core/base/units.hpp"
 #include "core/formats/pool_channel.hpp"
 #include "core/interpose/environment.hpp"
 
@@ -107,63 +104,6 @@ PoolSummary PoolRun::summary() const {
     }
   }
   return summary;
-}
-
-std::vector<std::string> PoolSummary::lines() const {
-  const char* const meaning = planned ? " (not foreseen by the plan)" : " (the pool had to grow)";
-  std::vector<std::string> text{fmt::format(
-      "pool of {} in {}: {}, {}{}", format_size(pool_bytes), format_count(blocks, "block"),
-      format_count(hits, "hit"), format_count(misses, "miss"), misses == 0 ? "" : meaning)};
-  if (waits_kept + frees_without_wait > 0) {
-    text.push_back(fmt::format("{} returned without waiting for the device; {} had to be made",
-                               format_count(frees_without_wait, "free"),
-                               format_count(waits_kept, "wait")));
-  }
-  for (const std::string& reason : reasons_to_wait) {
-    text.push_back("frees wait because " + reason);
-  }
-  for (const std::string& reason : reasons_to_pass) {
-    text.push_back("buffers are left to the driver because " + reason);
-  }
-  if (copies_dropped > 0) {
-    text.push_back(fmt::format("zero-copy dropped {}", format_count(copies_dropped, "transfer")));
-  }
-  if (mirrors_broken > 0) {
-    text.push_back(fmt::format("{} left the pattern that zero-copy rests on; check the results",
-                               format_count(mirrors_broken, "buffer")));
-  }
-  if (late_uses > 0) {
-    text.push_back(fmt::format("{} failed, because short lifetimes had taken a buffer's memory",
-                               format_count(late_uses, "command")));
-  }
-  for (const Passed& entry : passed) {
-    text.push_back(fmt::format("{} left to the driver: {}", format_count(entry.count, "allocation"),
-                               entry.reason));
-  }
-  return text;
-}
-
-void PoolSummary::add_to(Json& document) const {
-  document["intercepted"] = processes > 0;
-  document["planned"] = planned;
-  document["pool_bytes"] = pool_bytes;
-  document["blocks"] = blocks;
-  document["hits"] = hits;
-  document["misses"] = misses;
-  document["launches"] = launches;
-  document["refused"] = refused;
-  document["waits_kept"] = waits_kept;
-  document["frees_without_wait"] = frees_without_wait;
-  document["reasons_to_wait"] = reasons_to_wait;
-  document["reasons_to_pass"] = reasons_to_pass;
-  document["copies_dropped"] = copies_dropped;
-  document["mirrors_broken"] = mirrors_broken;
-  document["late_uses"] = late_uses;
-  document["launches_split"] = 0;
-  document["passed_through"] = Json::object();
-  for (const Passed& entry : passed) {
-    document["passed_through"][entry.key] = entry.count;
-  }
 }
 
 }  // namespace tactus::cli

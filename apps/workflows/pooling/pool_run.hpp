@@ -4,7 +4,6 @@
 
 #include "apps/workflows/process/child.hpp"
 #include "apps/workflows/process/request_server.hpp"
-#include "core/formats/json_file.hpp"
 #include "core/formats/plan.hpp"
 #include "core/formats/pool_channel.hpp"
 
@@ -35,9 +34,6 @@ struct PoolSummary {
   };
   /// Allocations that were left to the driver, for each reason that there were any.
   std::vector<Passed> passed;
-
-  std::vector<std::string> lines() const;
-  void add_to(Json& document) const;
 };
 
 /// Our side of the pool for one run. It must last while the program runs.

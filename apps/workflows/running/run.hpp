@@ -1,7 +1,11 @@
 #pragma once
 
 #include "apps/workflows/multidevice/multidevice_options.hpp"
+#include "apps/workflows/multidevice/multidevice_run.hpp"
+#include "apps/workflows/pooling/pool_run.hpp"
 #include "apps/workflows/process/injection.hpp"
+#include "apps/workflows/progress.hpp"
+#include "memtrace/analyze/call_sites.hpp"
 
 namespace tactus::cli {
 
@@ -17,5 +21,27 @@ struct RunOptions {
   bool wait_on_free = false;
   bool no_pageable_access = false;
 };
+
+struct RunResult {
+  /// How the program itself ended.
+  ExitStatus program_status;
+  PoolSummary pool;
+  /// Where the requests came from that --strict or --limit refused.
+  std::vector<memtrace::CallSite> refusals;
+  /// Only with --devices.
+  std::optional<SpreadResult> spread;
+
+  /// The program's, but a failure where it has succeeded and --verify-split found a difference.
+  ExitStatus exit_status() const;
+};
+
+/// The plan as this run will use it. Throws if it is not safe with these options.
+Plan adapt_plan(Plan plan, const RunOptions& options, const Progress& progress);
+
+/// Throws if the plan cannot be within the limit.
+PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>& plan);
+
+/// Runs the program from a pool, on one device or several.
+RunResult run_pooled(const RunOptions& options, const Progress& progress);
 
 }  // namespace tactus::cli

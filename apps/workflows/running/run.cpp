@@ -1,0 +1,83 @@
+#include "apps/workflows/running/run.hpp"
+
+#include "apps/workflows/process/child.hpp"
+#include "apps/workflows/process/exit_status.hpp"
+#include "apps/workflows/tracing/trace_run.hpp"
+#include "core/base/fail.hpp"
+#include "core/base/units.hpp"
+#include "core/formats/trace_file.hpp"
+#include "core/interpose/environment.hpp"
+
+namespace tactus::cli {
+
+Plan adapt_plan(Plan plan, const RunOptions& options, const Progress& progress) {
+  if (options.zero_copy && plan.mirrored.empty()) {
+    progress.notify(
+        "the plan names no buffer that can share its host array, so --zero-copy does nothing");
+  } else if (options.zero_copy && !plan.zero_copy) {
+    progress.notify(
+        "the pool still has slots for the shared buffers; plan with --zero-copy to drop them");
+    plan.zero_copy = true;
+  }
+  // Both rest on the traced order of a buffer's commands, to which moving its bytes would add.
+  if (options.spread.devices.size() > 1 && (plan.zero_copy || plan.short_lifetimes)) {
+    fail("a plan with zero-copy or short lifetimes is for one device; plan again without them");
+  }
+  return plan;
+}
+
+PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>& plan) {
+  PoolSettings settings{.strict = options.strict,
+                        .poison = options.poison,
+                        .wait_on_free = options.wait_on_free,
+                        .no_pageable_access = options.no_pageable_access};
+  if (!options.limit.empty()) {
+    settings.limit_bytes = parse_size(options.limit);
+  }
+  for (const PoolPlan& pool : plan ? std::span(plan->pools) : std::span<const PoolPlan>{}) {
+    if (pool.pool_bytes > settings.limit_bytes) {
+      fail("the plan's pool of {} is above --limit {}", format_exact_size(pool.pool_bytes),
+           options.limit);
+    }
+  }
+  return settings;
+}
+
+ExitStatus RunResult::exit_status() const {
+  const bool has_succeeded = program_status.code == 0 && program_status.signal == 0;
+  const bool splits_differ = spread && spread->channel->launches_differing > 0;
+  return has_succeeded && splits_differ ? ExitStatus{.code = 1} : program_status;
+}
+
+RunResult run_pooled(const RunOptions& options, const Progress& progress) {
+  std::optional<Plan> plan;
+  if (!options.plan.empty()) {
+    plan = adapt_plan(load_plan(options.plan), options, progress);
+  }
+  const TemporaryDirectory scratch;
+  const Path refusals = scratch.path() / "refusals";
+  ChildSetup setup = with_injection(options.program, scratch.path());
+  const PoolRun pool(setup, scratch.path(), plan, pool_settings(options, plan));
+  std::filesystem::create_directory(trace::parts_folder(refusals));
+  setup.environment[environment::refused_trace] = trace::parts_folder(refusals);
+  std::optional<SpreadRun> spread;
+  if (!options.spread.devices.empty()) {
+    spread.emplace(options.spread, setup, scratch.path());
+  }
+  const ChildResult child =
+      options.driver_trace.empty()
+          ? run_child(setup)
+          : run_traced(setup, environment::actual_trace, options.driver_trace).child;
+
+  RunResult result{.program_status = child.exit_status(), .pool = pool.summary()};
+  if (result.pool.refused > 0) {
+    const trace::Trace refused = trace::load_trace(refusals);
+    result.refusals = memtrace::find_call_sites(refused, memtrace::Symbolizer(refused)).sites;
+  }
+  if (spread) {
+    result.spread = spread->finish();
+  }
+  return result;
+}
+
+}  // namespace tactus::cli

@@ -32,13 +32,14 @@ add_executable(tactus_cli
   cli/kernels/analyze_command.cpp cli/kernels/classify_command.cpp cli/kernels/scale_command.cpp
   cli/loop/compare_command.cpp cli/loop/loop_command.cpp cli/loop/loop_output.cpp
   cli/loop/schedule_output.cpp cli/loop/tasks_command.cpp cli/loop/times_output.cpp cli/main.cpp
-  cli/pool/multidevice_output.cpp cli/pool/optimize_command.cpp cli/pool/plan_command.cpp
-  cli/pool/pool_output.cpp cli/pool/run_command.cpp cli/probe/probe_command.cpp
-  cli/rewrite/rewrite_command.cpp cli/system/devices_command.cpp cli/system/doctor_command.cpp
-  cli/trace/report_command.cpp cli/trace/trace_command.cpp cli/wcet/wcet_command.cpp
-  workflows/kernels/kernel_input.cpp workflows/loops/sample_writer.cpp
+  cli/pool/comparison_output.cpp cli/pool/multidevice_output.cpp cli/pool/optimize_command.cpp
+  cli/pool/plan_command.cpp cli/pool/pool_output.cpp cli/pool/run_command.cpp
+  cli/probe/probe_command.cpp cli/rewrite/rewrite_command.cpp cli/system/devices_command.cpp
+  cli/system/doctor_command.cpp cli/trace/report_command.cpp cli/trace/trace_command.cpp
+  cli/wcet/wcet_command.cpp workflows/kernels/kernel_input.cpp workflows/loops/sample_writer.cpp
   workflows/multidevice/multidevice_options.cpp workflows/multidevice/multidevice_run.cpp
-  workflows/optimizing/comparison.cpp workflows/planning/planning.cpp workflows/pooling/pool_run.cpp
+  workflows/optimizing/comparison.cpp workflows/optimizing/optimize.cpp
+  workflows/optimizing/trials.cpp workflows/planning/planning.cpp workflows/pooling/pool_run.cpp
   workflows/pooling/sub_buffer_worker.cpp workflows/probing/probe_policy.cpp
   workflows/probing/probe_worker.cpp workflows/probing/profiles.cpp workflows/process/child.cpp
   workflows/process/injection.cpp workflows/process/replayed_input.cpp

@@ -2,10 +2,10 @@
 
 // Before and after: the verdict of `tactus optimize`. Pure.
 
+#include <algorithm>
 #include <optional>
 
 #include "apps/workflows/process/child.hpp"
-#include "core/formats/json_file.hpp"
 
 namespace tactus::cli {
 
@@ -17,6 +17,26 @@ struct Side {
   std::vector<std::vector<std::uint64_t>> outputs;
   std::uint64_t driver_allocations = 0;
   std::optional<std::uint64_t> peak_real_bytes;
+
+  /// Of the timed runs, in ascending order.
+  template <typename Value>
+  std::vector<Value> sorted(Value ChildResult::*field) const {
+    std::vector<Value> values;
+    values.reserve(timed_runs.size());
+    for (const ChildResult& run : timed_runs) {
+      values.push_back(run.*field);
+    }
+    std::ranges::sort(values);
+    return values;
+  }
+
+  template <typename Value>
+  Value median(Value ChildResult::*field) const {
+    return sorted(field)[timed_runs.size() / 2];
+  }
+
+  /// The signal that ended a timed run, or 0.
+  int fatal_signal() const;
 };
 
 struct Comparison {
@@ -30,9 +50,6 @@ struct Comparison {
   std::vector<std::string> gains() const;
   /// The same for what it makes worse.
   std::vector<std::string> costs() const;
-
-  std::string table() const;
-  void add_to(Json& document) const;
 };
 
 }  // namespace tactus::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "apps/workflows/optimizing/comparison.hpp"
+#include "apps/workflows/optimizing/optimize_settings.hpp"
+#include "apps/workflows/pooling/pool_run.hpp"
+#include "apps/workflows/process/replayed_input.hpp"
+#include "apps/workflows/tracing/trace_run.hpp"
+
+namespace tactus::cli {
+
+/// Runs the program again and again under the same conditions, and records each run's outputs.
+class Trials {
+ public:
+  explicit Trials(const OptimizeSettings& options);
+
+  Path scratch(const char* name) const;
+
+  /// The one run that the user sees. It also fills the driver's kernel cache for the timed ones.
+  TracedRun trace_first(Side& side, const Progress::Listener& show_output);
+  void trace_bare(Side& side);
+  PoolSummary trace_pooled(const Plan& plan, Side& side);
+  void time_bare(Side& side);
+  void time_pooled(const Plan& plan, Side& side);
+
+  bool has_output_to_compare() const;
+
+ private:
+  ChildSetup injected() const;
+  ChildSetup redirect(ChildSetup setup);
+  void record(const ChildResult& run, Side& side);
+
+  const OptimizeSettings& options_;
+  TemporaryDirectory scratch_;
+  ReplayedInput input_;
+  Descriptor silence_;
+  Descriptor output_;
+  /// A file that an earlier run left must not pass for this run's.
+  std::map<std::string, std::int64_t> earlier_writes_;
+  bool has_run_ = false;
+  bool printed_anything_ = false;
+};
+
+}  // namespace tactus::cli

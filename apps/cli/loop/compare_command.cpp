@@ -6,8 +6,8 @@
 #include "apps/cli/loop/modes.hpp"
 #include "apps/cli/loop/times_output.hpp"
 #include "apps/workflows/loops/loop_options.hpp"
+#include "apps/workflows/loops/loop_run.hpp"
 #include "core/base/text_table.hpp"
-#include "core/base/units.hpp"
 #include "rtexec/loop/comparison.hpp"
 
 namespace tactus::cli {
@@ -82,12 +82,10 @@ Json json_of_all(const TechniqueComparison& comparison, const std::string& devic
 
 ExitStatus compare_command(const LoopOptions& options, const rtexec::LoopSpec& spec,
                            const Output& output) {
-  using namespace std::chrono_literals;
-  Nanoseconds most_time = options.steps ? Nanoseconds::max() : 2s;
-  most_time = options.duration.empty() ? most_time : parse_duration(options.duration);
+  const Nanoseconds most_time = comparison_time_limit(options);
   const TechniqueComparison comparison = naming_spec(
       options, [&] { return rtexec::compare_techniques(spec.loop, spec.steps, most_time); });
-  tell_refusals(comparison.refusals);
+  warn_of_refusals(comparison.refusals, terminal_progress());
   output.print(text_of(comparison, spec.loop.devices.front()));
   output.save(json_of_all(comparison, spec.loop.devices.front()));
   return {};

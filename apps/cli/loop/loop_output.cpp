@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "apps/cli/loop/schedule_output.hpp"
 #include "apps/cli/loop/times_output.hpp"
+#include "apps/workflows/loops/microseconds.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
@@ -50,22 +53,17 @@ LastOutput last_output(const PreparedLoop& loop, const BufferDescription& buffer
 
 }  // namespace
 
-std::optional<bool> LoopOutcome::matches_reference() const {
-  if (plant == nullptr || !spec.plant || spec.plant->reference_gain.empty()) {
-    return std::nullopt;
-  }
-  return plant->deviation() <= spec.plant->tolerance;
-}
-
-std::string LoopOutcome::text() const {
+std::string loop_text(const LoopOutcome& outcome) {
+  const rtexec::LoopSpec& spec = outcome.spec;
+  const LoopStatistics& statistics = outcome.statistics;
   constexpr std::size_t values_shown = 6;
   const LoopDescription& loop = spec.loop;
   std::string text = fmt::format(
       "{} on {}, {}\nTechnique: {} ({})\n\n", format_count(statistics.steps, "step"),
       fmt::join(loop.devices, " and "),
       loop.period.count() > 0 ? "one every " + format_duration(loop.period) : "back to back",
-      name_of(prepared.technique()), prepared.technique_reason());
-  text += schedule != nullptr ? schedule_text(*schedule, statistics) + "\n" : "";
+      name_of(outcome.prepared.technique()), outcome.prepared.technique_reason());
+  text += outcome.schedule != nullptr ? schedule_text(*outcome.schedule, statistics) + "\n" : "";
   TextTable table;
   table.add(times_heading(""));
   table.add(row_of("latency", statistics.latency));
@@ -85,21 +83,21 @@ std::string LoopOutcome::text() const {
     text += fmt::format("The resident kernel timed out and was launched again {}\n",
                         format_count(statistics.restarts, "time"));
   }
-  if (plant != nullptr && spec.plant) {
-    text +=
-        fmt::format("Plant: from [{:.3g}] to [{:.3g}]\n",
-                    fmt::join(spec.plant->initial_state, ", "), fmt::join(plant->state(), ", "));
-    if (const auto matches = matches_reference()) {
-      text +=
-          fmt::format("Host reference: {} (deviation {:.1e}, tolerance {:.1e})\n",
-                      *matches ? "matches" : "DIFFERS", plant->deviation(), spec.plant->tolerance);
+  if (outcome.plant != nullptr && spec.plant) {
+    text += fmt::format("Plant: from [{:.3g}] to [{:.3g}]\n",
+                        fmt::join(spec.plant->initial_state, ", "),
+                        fmt::join(outcome.plant->state(), ", "));
+    if (const auto matches = outcome.matches_reference()) {
+      text += fmt::format("Host reference: {} (deviation {:.1e}, tolerance {:.1e})\n",
+                          *matches ? "matches" : "DIFFERS", outcome.plant->deviation(),
+                          spec.plant->tolerance);
     }
     return text;
   }
   for (const BufferDescription& buffer : loop.buffers) {
     if (buffer.role == Role::output) {
       std::vector<std::string> shown;
-      const LastOutput last = last_output(prepared, buffer, values_shown);
+      const LastOutput last = last_output(outcome.prepared, buffer, values_shown);
       for (const Json& value : last.first_values) {
         shown.push_back(value.is_number_float() ? fmt::format("{:g}", value.get<double>())
                                                 : value.dump());
@@ -111,32 +109,33 @@ std::string LoopOutcome::text() const {
   return text;
 }
 
-Json LoopOutcome::json() const {
+Json loop_json(const LoopOutcome& outcome) {
+  const rtexec::LoopSpec& spec = outcome.spec;
   constexpr std::size_t values_saved = 1024;
   Json document = new_document("loop-result", 1);
   document["devices"] = spec.loop.devices;
-  document["technique"] = name_of(prepared.technique());
-  document["technique_reason"] = prepared.technique_reason();
+  document["technique"] = name_of(outcome.prepared.technique());
+  document["technique_reason"] = outcome.prepared.technique_reason();
   document["period_us"] = microseconds(spec.loop.period);
   document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
   document["on_miss"] = rtexec::policy_names.at(static_cast<std::size_t>(spec.loop.on_miss));
-  add_statistics(document, statistics);
-  if (schedule != nullptr) {
-    document["schedule"] = schedule_json(*schedule);
+  add_statistics(document, outcome.statistics);
+  if (outcome.schedule != nullptr) {
+    document["schedule"] = schedule_json(*outcome.schedule);
   }
-  document["refusals"] = refusals;
+  document["refusals"] = outcome.refusals;
   document["outputs"] = Json::object();
   for (const BufferDescription& buffer : spec.loop.buffers) {
     if (buffer.role == Role::output) {
-      const LastOutput last = last_output(prepared, buffer, values_saved);
+      const LastOutput last = last_output(outcome.prepared, buffer, values_saved);
       document["outputs"][buffer.name] = {{"digest", last.digest}, {"values", last.first_values}};
     }
   }
-  if (plant != nullptr) {
-    const std::optional<bool> matches = matches_reference();
-    document["plant"] = {{"final_state", plant->state()},
+  if (outcome.plant != nullptr) {
+    const std::optional<bool> matches = outcome.matches_reference();
+    document["plant"] = {{"final_state", outcome.plant->state()},
                          {"matches_reference", or_null(matches)},
-                         {"deviation", matches ? Json(plant->deviation()) : Json(nullptr)}};
+                         {"deviation", matches ? Json(outcome.plant->deviation()) : Json(nullptr)}};
   }
   return document;
 }

@@ -2,16 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "apps/workflows/loops/microseconds.hpp"
 #include "core/base/units.hpp"
 
 namespace tactus::cli {
 
 std::vector<std::string> times_heading(std::string label) {
   return {std::move(label), "min", "p50", "p99", "p99.9", "max"};
-}
-
-double microseconds(Nanoseconds time) {
-  return std::chrono::duration<double, std::micro>(time).count();
 }
 
 std::vector<std::string> row_of(std::string label, const Distribution& times) {

@@ -5,8 +5,6 @@
 
 namespace tactus::cli {
 
-double microseconds(Nanoseconds time);
-
 /// A table's first row, and one below it.
 std::vector<std::string> times_heading(std::string label);
 std::vector<std::string> row_of(std::string label, const Distribution& times);

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/trace/commands.hpp"
@@ -66,8 +65,7 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   if (!options.perfetto.empty()) {
     memtrace::save_perfetto(options.perfetto, report);
   }
-  std::ranges::for_each(failures, tell);
-  return failures.empty() ? ExitStatus{} : check_failed;
+  return report_failures(failures);
 }
 
 }  // namespace tactus::cli

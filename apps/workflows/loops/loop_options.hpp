@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "rtexec/loop/spec/loop_spec.hpp"
+#include "tactus/error.hpp"
+
 namespace tactus::cli {
 
 /// What is given here replaces what the spec says.
@@ -31,5 +34,23 @@ struct LoopOptions {
   bool no_pairs = false;
   std::string html;
 };
+
+/// Both throw for options that are not for that kind of spec.
+void apply_options(const LoopOptions& options, rtexec::LoopSpec& spec);
+void apply_options(const LoopOptions& options, rtexec::TasksSpec& spec);
+
+/// How long --compare may run each technique.
+Nanoseconds comparison_time_limit(const LoopOptions& options);
+
+/// Puts the spec's name before any error.
+auto naming_spec(const LoopOptions& options, auto work) {
+  try {
+    return work();
+  } catch (const DeadlineError& error) {
+    throw DeadlineError(options.spec + ": " + error.what());
+  } catch (const Error& error) {
+    throw Error(options.spec + ": " + error.what());
+  }
+}
 
 }  // namespace tactus::cli

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <condition_variable>
 
-#include "apps/cli/loop/times_output.hpp"
+#include "apps/workflows/loops/microseconds.hpp"
 #include "rtexec/step/timing/floors.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/wcet/samples_format.hpp"

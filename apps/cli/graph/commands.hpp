@@ -1,21 +1,13 @@
 #pragma once
 
 #include "apps/cli/common/command.hpp"
+#include "apps/workflows/graphs/graph_input.hpp"
 
 namespace tactus::cli {
 
-struct GraphOptions {
-  std::string input = default_trace;
+struct GraphOptions : GraphInput {
   std::string graph;
   std::string dot;
-  std::vector<std::string> kernels;
-  std::vector<std::string> includes;
-  std::vector<std::string> defines;
-  std::vector<std::string> costs;
-  std::string bandwidth;
-  std::optional<std::size_t> processors;
-  bool host_order = false;
-  std::vector<std::string> devices;
 };
 ExitStatus graph_command(const GraphOptions& options, const Output& output);
 

@@ -7,6 +7,7 @@
 namespace tactus::cli {
 
 inline void add_graph_options(CLI::App& command, GraphOptions& options) {
+  options.input = default_trace;
   command.add_option("INPUT", options.input, "A trace, a C or C++ host program, or a loop's spec")
       ->capture_default_str();
   add_text(command, "-o,--output", "FILE", options.graph, "The graph to write, as JSON or .dot");

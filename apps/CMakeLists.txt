@@ -37,8 +37,10 @@ add_executable(tactus_cli
   cli/probe/probe_command.cpp cli/rewrite/rewrite_command.cpp cli/system/devices_command.cpp
   cli/system/doctor_command.cpp cli/trace/report_command.cpp cli/trace/trace_command.cpp
   cli/wcet/wcet_command.cpp workflows/graphs/deadlines.cpp workflows/graphs/graph_input.cpp
-  workflows/kernels/kernel_input.cpp workflows/loops/loop_gates.cpp workflows/loops/loop_options.cpp
-  workflows/loops/loop_run.cpp workflows/loops/sample_writer.cpp workflows/loops/tasks_run.cpp
+  workflows/kernels/analysis.cpp workflows/kernels/classification.cpp
+  workflows/kernels/core_scaling.cpp workflows/kernels/kernel_input.cpp
+  workflows/loops/loop_gates.cpp workflows/loops/loop_options.cpp workflows/loops/loop_run.cpp
+  workflows/loops/sample_writer.cpp workflows/loops/tasks_run.cpp
   workflows/multidevice/multidevice_options.cpp workflows/multidevice/multidevice_run.cpp
   workflows/optimizing/comparison.cpp workflows/optimizing/optimize.cpp
   workflows/optimizing/trials.cpp workflows/planning/planning.cpp workflows/pooling/pool_run.cpp

@@ -1,26 +1,20 @@
 #pragma once
 
 #include "apps/cli/common/command.hpp"
+#include "apps/workflows/kernels/analysis.hpp"
+#include "apps/workflows/kernels/classification.hpp"
 #include "apps/workflows/kernels/kernel_input.hpp"
 
 namespace tactus::cli {
 
-struct AnalyzeOptions {
+struct AnalyzeOptions : LaunchOptions {
   std::string source;
   std::string build_options;
   std::string kernel;
-  std::vector<std::size_t> global;
-  std::vector<std::size_t> local;
-  std::vector<std::string> arguments;
-  std::string groups;
 };
 ExitStatus analyze_command(const AnalyzeOptions& options, const Output& output);
 
-struct ClassifyOptions {
-  KernelInput kernels;
-  std::optional<double> turns;
-  bool measure_pairs = false;
-  bool new_ceilings = false;
+struct ClassifyOptions : ClassifySettings {
   std::string html;
 };
 ExitStatus classify_command(const ClassifyOptions& options, const Output& output);

@@ -1,58 +1,21 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "apps/cli/kernels/commands.hpp"
+#include "apps/workflows/kernels/core_scaling.hpp"
 #include "apps/workflows/kernels/kernel_input.hpp"
-#include "core/base/fail.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
-#include "core/device/catalog.hpp"
 #include "core/formats/json_optional.hpp"
 #include "rtexec/bottlenecks/scale/scaling.hpp"
-#include "rtexec/step/work/kernel_uses.hpp"
 
 namespace tactus::cli {
 namespace {
 
 using scale::Run;
 using scale::Scaling;
-
-/// On big.LITTLE the first core is often a slow one, and then no yardstick for the others.
-void warn_of_unlike_cores(std::size_t first, std::size_t count) {
-  std::set<std::string> capacities;
-  for (std::size_t core = first; core < first + count; ++core) {
-    std::string capacity;
-    std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", core)) >> capacity;
-    capacities.insert(capacity);
-  }
-  if (capacities.size() > 1) {
-    tell(
-        "these cores differ in speed, so the efficiencies mislead; choose one cluster, as with -d "
-        "cl:0@4-7");
-  }
-}
-
-std::vector<std::string> cores_for(const ScaleOptions& options, const std::string& id) {
-  const device::DeviceInfo info = device::open_device(id)->info();
-  if (info.type != device::DeviceType::cpu) {
-    fail("{} is not a CPU device, so its cores cannot be chosen", id);
-  }
-  if (options.cores > info.compute_units) {
-    fail("{} has {}, not {}", id, format_count(info.compute_units, "core"), *options.cores);
-  }
-  const device::OpenclName name = device::read_opencl_name(id);
-  std::vector<std::string> cores;
-  while (cores.size() < options.cores.value_or(info.compute_units)) {
-    cores.push_back(
-        fmt::format("cl:{}@{}", name.index, name.first_core.value_or(0) + cores.size()));
-  }
-  warn_of_unlike_cores(name.first_core.value_or(0), cores.size());
-  return cores;
-}
 
 std::string chunking_of(const Run& run) {
   return run.chunk ? fmt::format("dynamic, {} at a time", format_count(*run.chunk, "row"))
@@ -96,26 +59,14 @@ Json run_json(const Scaling& scaling, const Run& run) {
 }  // namespace
 
 ExitStatus scale_command(const ScaleOptions& options, const Output& output) {
-  // So that a core's device stays on that core.
-  ::setenv("POCL_AFFINITY", "1", 0);
-  const ChosenKernels chosen = read_kernels(options.kernels);
-  std::string id = chosen.loop.devices.front();
-  // A spec's device may be one core of several that it names.
-  id = options.kernels.device.empty() ? id.substr(0, id.find('@')) : id;
-  const std::vector<std::string> cores = cores_for(options, id);
-  const summary::Program program = rtexec::summary_for(chosen.loop, *device::open_device(id));
+  const ScalingSetup setup = set_up_scaling(options.kernels, options.cores, terminal_progress());
+  const ChosenKernels& chosen = setup.chosen;
   Json document = new_document("scaling", 1);
-  document["device"] = id;
+  document["device"] = setup.device;
   for (const std::size_t kernel : chosen.kernels) {
-    if (!rtexec::can_repeat(chosen.loop, chosen.loop.kernels[kernel], program)) {
-      fail(
-          "kernel '{}' changes data that may decide where it writes, so it cannot be run again and "
-          "again; choose another with --kernel",
-          chosen.ids[kernel]);
-    }
-    const Scaling scaling = scale::measure_scaling(chosen.loop, kernel, cores);
+    const Scaling scaling = measure_on_cores(setup, kernel);
     output.print(text_of(chosen.ids[kernel], scaling));
-    const summary::Kernel* const found = program.find(chosen.loop.kernels[kernel].name);
+    const summary::Kernel* const found = setup.program.find(chosen.loop.kernels[kernel].name);
     if (found != nullptr && !found->obstacle.empty()) {
       tell(fmt::format("each core had its own buffers, so sharing may cost more: {}",
                        found->obstacle));

@@ -1,0 +1,76 @@
+#include "apps/workflows/kernels/core_scaling.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <set>
+
+#include "core/base/fail.hpp"
+#include "core/base/units.hpp"
+#include "core/device/catalog.hpp"
+#include "rtexec/step/work/kernel_uses.hpp"
+
+namespace tactus::cli {
+namespace {
+
+/// On big.LITTLE the first core is often a slow one, and then no yardstick for the others.
+void warn_of_unlike_cores(std::size_t first, std::size_t count, const Progress& progress) {
+  std::set<std::string> capacities;
+  for (std::size_t core = first; core < first + count; ++core) {
+    std::string capacity;
+    std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", core)) >> capacity;
+    capacities.insert(capacity);
+  }
+  if (capacities.size() > 1) {
+    progress.notify(
+        "these cores differ in speed, so the efficiencies mislead; choose one cluster, as with -d "
+        "cl:0@4-7");
+  }
+}
+
+std::vector<std::string> cores_for(const std::string& id, std::optional<std::size_t> most_cores,
+                                   const Progress& progress) {
+  const device::DeviceInfo info = device::open_device(id)->info();
+  if (info.type != device::DeviceType::cpu) {
+    fail("{} is not a CPU device, so its cores cannot be chosen", id);
+  }
+  if (most_cores > info.compute_units) {
+    fail("{} has {}, not {}", id, format_count(info.compute_units, "core"), *most_cores);
+  }
+  const device::OpenclName name = device::read_opencl_name(id);
+  std::vector<std::string> cores;
+  while (cores.size() < most_cores.value_or(info.compute_units)) {
+    cores.push_back(
+        fmt::format("cl:{}@{}", name.index, name.first_core.value_or(0) + cores.size()));
+  }
+  warn_of_unlike_cores(name.first_core.value_or(0), cores.size(), progress);
+  return cores;
+}
+
+}  // namespace
+
+ScalingSetup set_up_scaling(const KernelInput& input, std::optional<std::size_t> most_cores,
+                            const Progress& progress) {
+  // So that a core's device stays on that core.
+  ::setenv("POCL_AFFINITY", "1", 0);
+  const ChosenKernels chosen = read_kernels(input);
+  std::string id = chosen.loop.devices.front();
+  // A spec's device may be one core of several that it names.
+  id = input.device.empty() ? id.substr(0, id.find('@')) : id;
+  const std::vector<std::string> cores = cores_for(id, most_cores, progress);
+  const summary::Program program = rtexec::summary_for(chosen.loop, *device::open_device(id));
+  return {chosen, id, cores, program};
+}
+
+scale::Scaling measure_on_cores(const ScalingSetup& setup, std::size_t kernel) {
+  const ChosenKernels& chosen = setup.chosen;
+  if (!rtexec::can_repeat(chosen.loop, chosen.loop.kernels[kernel], setup.program)) {
+    fail(
+        "kernel '{}' changes data that may decide where it writes, so it cannot be run again and "
+        "again; choose another with --kernel",
+        chosen.ids[kernel]);
+  }
+  return scale::measure_scaling(chosen.loop, kernel, setup.cores);
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "apps/workflows/kernels/kernel_input.hpp"
+#include "apps/workflows/progress.hpp"
+#include "core/formats/kernel_summary.hpp"
+#include "rtexec/bottlenecks/scale/scaling.hpp"
+
+namespace tactus::cli {
+
+/// Kernels, and the cores of a CPU device to measure them on.
+struct ScalingSetup {
+  ChosenKernels chosen;
+  std::string device;
+  /// A device's name for each core.
+  std::vector<std::string> cores;
+  summary::Program program;
+};
+
+/// Call it before any OpenCL driver has started. Without `most_cores` it takes all.
+ScalingSetup set_up_scaling(const KernelInput& input, std::optional<std::size_t> most_cores,
+                            const Progress& progress);
+
+/// `kernel` is a place in the loop. Throws if it is not safe to run repeatedly.
+scale::Scaling measure_on_cores(const ScalingSetup& setup, std::size_t kernel);
+
+}  // namespace tactus::cli

@@ -48,8 +48,9 @@ add_executable(tactus_cli
   workflows/probing/probe_worker.cpp workflows/probing/profiles.cpp workflows/process/child.cpp
   workflows/process/injection.cpp workflows/process/replayed_input.cpp
   workflows/process/request_server.cpp workflows/process/standard_streams.cpp
-  workflows/process/stop_signal.cpp workflows/reporting/gates.cpp workflows/running/run.cpp
-  workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp)
+  workflows/process/stop_signal.cpp workflows/reporting/gates.cpp workflows/rewriting/rewrite.cpp
+  workflows/running/run.cpp workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp
+  workflows/wcet/wcet.cpp)
 target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
                                          tactus_rtexec tactus_wcet tactus_compile_commands
                                          tactus_doctor tactus_sub_buffer_check CLI11::CLI11

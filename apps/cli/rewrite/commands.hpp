@@ -1,22 +1,14 @@
 #pragma once
 
 #include "apps/cli/common/command.hpp"
-#include "core/formats/rewriting.hpp"
+#include "apps/workflows/rewriting/rewrite.hpp"
 
 namespace tactus::cli {
 
-struct RewriteOptions {
-  std::vector<std::string> inputs;
+struct RewriteOptions : RewriteSettings {
   std::string output;
   bool check = false;
   bool diff = false;
-  std::string target = "discrete";
-  std::vector<std::string> only;
-  /// By rewriting::Change.
-  std::array<bool, rewriting::change_names.size()> is_off{};
-  std::vector<std::string> includes;
-  std::vector<std::string> defines;
-  std::string database;
 };
 ExitStatus rewrite_command(const RewriteOptions& options, const Output& output);
 

@@ -4,41 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/rewrite/commands.hpp"
-#include "apps/workflows/rewriting/compile_commands.hpp"
-#include "core/base/clang_helper.hpp"
+#include "apps/workflows/rewriting/rewrite.hpp"
 #include "core/base/fail.hpp"
-#include "core/base/text_input.hpp"
 #include "core/base/units.hpp"
 
 namespace tactus::cli {
 namespace {
 
 using rewriting::Remark;
-
-rewriting::Request request_for(const RewriteOptions& options) {
-  rewriting::Request request{.is_integrated = options.target == "integrated"};
-  for (std::size_t change = 0; change < request.wanted.size(); ++change) {
-    request.wanted[change] =
-        !options.is_off[change] &&
-        (options.only.empty() ||
-         std::ranges::count(options.only, rewriting::change_names[change]) > 0);
-  }
-  for (const std::string& path : options.inputs) {
-    // The helper reads it again, byte for byte. This is for the usual limits and messages.
-    read_text(path, source_limit);
-    rewriting::Input input{path, options.database.empty()
-                                     ? std::vector<std::string>()
-                                     : options_from_database(options.database, path)};
-    for (const std::string& folder : options.includes) {
-      input.options.push_back("-I" + folder);
-    }
-    for (const std::string& macro : options.defines) {
-      input.options.push_back("-D" + macro);
-    }
-    request.inputs.push_back(input);
-  }
-  return request;
-}
 
 /// One for each input, or none.
 std::vector<std::string> output_paths(const RewriteOptions& options, const Output& output) {
@@ -130,16 +103,12 @@ std::string list_changes(const std::string& path, const rewriting::Output& file)
 }  // namespace
 
 ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) {
-  const rewriting::Request request = request_for(options);
+  const rewriting::Request request = rewrite_request(options);
   const std::vector<std::string> paths = output_paths(options, output);
-  const auto answer = rewriting::decode_answer(run_helper("rewrite", rewriting::encode(request)));
-  if (!answer.failure.empty()) {
-    fail("the source does not compile:\n{}", answer.failure);
-  }
+  const std::vector<rewriting::Output> files = rewrite_sources(request);
   Json document = new_document("rewrite", 1);
-  bool is_unfit = false;
-  for (std::size_t index = 0; index < answer.outputs.size(); ++index) {
-    const rewriting::Output& file = answer.outputs[index];
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const rewriting::Output& file = files[index];
     const std::string& path = options.inputs[index];
     Json entry{{"input", path},
                {"changed", !options.check && !file.diff.empty()},
@@ -149,9 +118,6 @@ ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) 
     std::string assessment;
     for (const rewriting::StepReport& step : file.steps) {
       entry["steps"].push_back(assess(path, step, assessment));
-      is_unfit = is_unfit || std::ranges::any_of(step.calls, [](const Remark& call) {
-                   return call.kind != "launch";
-                 });
     }
     document["files"].push_back(entry);
     if (options.check) {
@@ -168,7 +134,8 @@ ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) 
     }
   }
   output.save(document);
-  return options.check && is_unfit ? check_failed : ExitStatus{};
+  const bool passes = !options.check || std::ranges::all_of(files, is_fit_for_real_time);
+  return passes ? ExitStatus{} : check_failed;
 }
 
 }  // namespace tactus::cli

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "rtexec/wcet/report.hpp"
+
 namespace tactus::cli {
 
 struct WcetOptions {
@@ -19,5 +21,22 @@ struct WcetOptions {
   std::string noise;
   std::string html;
 };
+
+wcet::Request wcet_request(const WcetOptions& options);
+
+/// With the deadline and the noise that the options give, in the samples' unit.
+wcet::Samples load_samples(const WcetOptions& options);
+
+struct WcetResult {
+  /// It refers to the samples.
+  wcet::Report report;
+  /// Bounds at many probabilities, if a page is to be drawn.
+  std::vector<wcet::Bound> curve;
+  /// Whether there is a bound, and it is within any --deadline.
+  bool passes = false;
+};
+
+WcetResult analyse_samples(const WcetOptions& options, wcet::Request request,
+                           const wcet::Samples& samples);
 
 }  // namespace tactus::cli

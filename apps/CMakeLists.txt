@@ -23,6 +23,29 @@ set_target_properties(tactus_inject PROPERTIES
 # By itself, so that the fuzzer can reach it.
 tactus_module(compile_commands SOURCES workflows/rewriting/compile_commands.cpp USES tactus_formats)
 
+tactus_module(workflows
+  SOURCES workflows/graphs/deadlines.cpp workflows/graphs/graph_input.cpp
+          workflows/kernels/analysis.cpp workflows/kernels/classification.cpp
+          workflows/kernels/core_scaling.cpp workflows/kernels/kernel_input.cpp
+          workflows/loops/loop_gates.cpp workflows/loops/loop_options.cpp
+          workflows/loops/loop_run.cpp workflows/loops/sample_writer.cpp
+          workflows/loops/tasks_run.cpp workflows/multidevice/multidevice_options.cpp
+          workflows/multidevice/multidevice_run.cpp workflows/optimizing/comparison.cpp
+          workflows/optimizing/optimize.cpp workflows/optimizing/trials.cpp
+          workflows/planning/planning.cpp workflows/pooling/pool_run.cpp
+          workflows/pooling/sub_buffer_worker.cpp workflows/probing/probe_policy.cpp
+          workflows/probing/probe_worker.cpp workflows/probing/profiles.cpp
+          workflows/process/child.cpp workflows/process/injection.cpp
+          workflows/process/replayed_input.cpp workflows/process/request_server.cpp
+          workflows/process/standard_streams.cpp workflows/process/stop_signal.cpp
+          workflows/reporting/gates.cpp workflows/rewriting/rewrite.cpp workflows/running/run.cpp
+          workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp
+          workflows/wcet/wcet.cpp
+  USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_rtexec
+       tactus_sensors tactus_sub_buffer_check tactus_wcet Threads::Threads)
+target_compile_definitions(tactus_workflows PRIVATE
+  TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
+
 tactus_module(doctor SOURCES doctor/loaders.cpp doctor/real_time.cpp doctor/sensors.cpp
               USES tactus_rtexec tactus_sensors)
 
@@ -36,28 +59,9 @@ add_executable(tactus_cli
   cli/pool/plan_command.cpp cli/pool/pool_output.cpp cli/pool/run_command.cpp
   cli/probe/probe_command.cpp cli/rewrite/rewrite_command.cpp cli/system/devices_command.cpp
   cli/system/doctor_command.cpp cli/trace/report_command.cpp cli/trace/trace_command.cpp
-  cli/wcet/wcet_command.cpp workflows/graphs/deadlines.cpp workflows/graphs/graph_input.cpp
-  workflows/kernels/analysis.cpp workflows/kernels/classification.cpp
-  workflows/kernels/core_scaling.cpp workflows/kernels/kernel_input.cpp
-  workflows/loops/loop_gates.cpp workflows/loops/loop_options.cpp workflows/loops/loop_run.cpp
-  workflows/loops/sample_writer.cpp workflows/loops/tasks_run.cpp
-  workflows/multidevice/multidevice_options.cpp workflows/multidevice/multidevice_run.cpp
-  workflows/optimizing/comparison.cpp workflows/optimizing/optimize.cpp
-  workflows/optimizing/trials.cpp workflows/planning/planning.cpp workflows/pooling/pool_run.cpp
-  workflows/pooling/sub_buffer_worker.cpp workflows/probing/probe_policy.cpp
-  workflows/probing/probe_worker.cpp workflows/probing/profiles.cpp workflows/process/child.cpp
-  workflows/process/injection.cpp workflows/process/replayed_input.cpp
-  workflows/process/request_server.cpp workflows/process/standard_streams.cpp
-  workflows/process/stop_signal.cpp workflows/reporting/gates.cpp workflows/rewriting/rewrite.cpp
-  workflows/running/run.cpp workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp
-  workflows/wcet/wcet.cpp)
-target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
-                                         tactus_rtexec tactus_wcet tactus_compile_commands
-                                         tactus_doctor tactus_sub_buffer_check CLI11::CLI11
-                                         Threads::Threads)
-target_compile_definitions(tactus_cli PRIVATE
-  TACTUS_VERSION="${PROJECT_VERSION}"
-  TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
+  cli/wcet/wcet_command.cpp)
+target_link_libraries(tactus_cli PRIVATE tactus_doctor tactus_workflows CLI11::CLI11)
+target_compile_definitions(tactus_cli PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")
 set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus EXPORT_NAME cli)
 add_executable(Tactus::cli ALIAS tactus_cli)
 add_dependencies(tactus_cli tactus_inject)

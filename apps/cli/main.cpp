@@ -135,8 +135,8 @@ class CommandLine {
       write_file(words[0], manual_page(syntax()));
       return true;
     }
-    if (command == sub_buffer_command && words.size() == 1) {
-      check_sub_buffers_of(words[0]);
+    if (command == workflows::sub_buffer_command && words.size() == 1) {
+      workflows::check_sub_buffers_of(words[0]);
       return true;
     }
     if (command == "__complete") {
@@ -187,18 +187,18 @@ class CommandLine {
   CLI::App app_{"Tactus makes GPU programs predictable in memory and time.", "tactus"};
   std::function<ExitStatus()> chosen_;
   /// The commands that wrap a program, and where each keeps it.
-  std::map<std::string, Program*> wrapping_;
+  std::map<std::string, workflows::Program*> wrapping_;
   Output output_;
   DoctorOptions doctor_;
   ProbeOptions probe_;
   TraceOptions trace_;
   ReportOptions report_;
   PlanOptions plan_;
-  RunOptions run_;
+  workflows::RunOptions run_;
   OptimizeOptions optimize_;
   AnalyzeOptions analyze_;
-  LoopOptions loop_;
-  WcetOptions wcet_;
+  workflows::LoopOptions loop_;
+  workflows::WcetOptions wcet_;
   GraphOptions graph_;
   ScheduleOptions schedule_;
   ClassifyOptions classify_;
@@ -228,7 +228,7 @@ int finish(ExitStatus status) {
 
 int main(int argc, char** argv) {
   using namespace tactus::cli;
-  hold_closed_streams();
+  tactus::workflows::hold_closed_streams();
   try {
     const ExitStatus status = CommandLine().execute(argc, argv);
     return finish(status);

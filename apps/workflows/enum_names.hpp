@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// The parser has checked that the name is among them.
 template <typename Enumeration>
@@ -12,4 +12,4 @@ Enumeration value_named(const std::vector<std::string_view>& names, std::string_
   return static_cast<Enumeration>(std::ranges::find(names, name) - names.begin());
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// How a workflow says what cannot wait for its result. By default nobody listens.
 struct Progress {
@@ -15,4 +15,4 @@ struct Progress {
   Listener show_status = [](std::string_view /*text*/) {};
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

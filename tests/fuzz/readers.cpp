@@ -156,7 +156,7 @@ void use_kernel(const Path& file) {
 }
 
 void use_database(const Path& file) {
-  cli::options_from_database(file, "/tmp");
+  workflows::options_from_database(file, "/tmp");
 }
 
 /// What is too small to have a file of its own.

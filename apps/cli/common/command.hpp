@@ -12,6 +12,8 @@
 
 namespace tactus::cli {
 
+using workflows::ExitStatus;
+
 constexpr ExitStatus check_failed{.code = 1};
 constexpr const char* default_trace = "tactus.trace";
 constexpr const char* default_plan = "tactus.plan";

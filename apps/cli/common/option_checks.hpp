@@ -63,7 +63,7 @@ inline CLI::Option* add_file(CLI::App& command, const char* name, std::string& f
   return command.add_option(name, file, help)->type_name("FILE")->capture_default_str();
 }
 
-inline void add_program(CLI::App& command, Program& program) {
+inline void add_program(CLI::App& command, workflows::Program& program) {
   command.add_option("--via", program.via, "How to get between the program and its driver")
       ->check(CLI::IsMember({"auto", "layer", "preload"}))
       ->capture_default_str();

@@ -73,7 +73,7 @@ void warn_nothing_intercepted() {
   - is linked statically, is set-user-ID, or clears LD_PRELOAD and OPENCL_LAYERS.)");
 }
 
-Progress terminal_progress() {
+workflows::Progress terminal_progress() {
   const auto show_status = [](std::string_view text) {
     constexpr std::size_t width = 78;
     if (::isatty(STDERR_FILENO) != 0) {

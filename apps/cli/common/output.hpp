@@ -36,6 +36,6 @@ void tell(std::string_view line);
 void warn_nothing_intercepted();
 
 /// Lines go to `tell`. The status line is shown only on a terminal.
-Progress terminal_progress();
+workflows::Progress terminal_progress();
 
 }  // namespace tactus::cli

@@ -5,7 +5,7 @@
 
 namespace tactus::cli {
 
-struct GraphOptions : GraphInput {
+struct GraphOptions : workflows::GraphInput {
   std::string graph;
   std::string dot;
 };

@@ -19,7 +19,7 @@ ExitStatus graph_command(const GraphOptions& options, const Output& output) {
   check_output("-o", options.graph, others);
   others.push_back(options.graph);
   check_output("--dot", options.dot, others);
-  const TaskGraph graph = extract_graph(options);
+  const TaskGraph graph = workflows::extract_graph(options);
   for (const std::string& note : graph.notes) {
     tell(note);
   }

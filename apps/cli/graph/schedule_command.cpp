@@ -19,9 +19,10 @@ namespace {
 using schedule::format_cost;
 
 /// Gives their names.
-std::vector<std::string> report_late_tasks(const TaskGraph& graph, const DeadlineCheck& check) {
+std::vector<std::string> report_late_tasks(const TaskGraph& graph,
+                                           const workflows::DeadlineCheck& check) {
   std::vector<std::string> names;
-  for (const DeadlineCheck::LateTask& late : check.late_tasks) {
+  for (const workflows::DeadlineCheck::LateTask& late : check.late_tasks) {
     const TaskGraph::Task& task = graph.tasks[late.task];
     names.push_back(task.id);
     tell(fmt::format("task '{}' ends at {}, after its deadline of {}", task.id,
@@ -33,7 +34,7 @@ std::vector<std::string> report_late_tasks(const TaskGraph& graph, const Deadlin
 ExitStatus report_schedule(const ScheduleOptions& options, const TaskGraph& graph,
                            const Schedule& schedule, double bound, const Output& output) {
   const double makespan = makespan_of(schedule);
-  const DeadlineCheck check = check_deadlines(graph, schedule, bound);
+  const workflows::DeadlineCheck check = workflows::check_deadlines(graph, schedule, bound);
   std::vector<std::vector<std::string>> facts{
       {"makespan", format_cost(graph, makespan) +
                        (options.checked.empty() ? " by " + options.algorithm : ", valid")},
@@ -78,7 +79,7 @@ ExitStatus schedule_command(const ScheduleOptions& options, const Output& output
   const schedule::Search search{options.seed, parse_time_limit(options.time_limit)};
   TaskGraph graph = load_graph(options.graph, options.processors);
   if (!options.deadline.empty()) {
-    graph.deadline = read_deadline(options.deadline, graph);
+    graph.deadline = workflows::read_deadline(options.deadline, graph);
   }
   double bound = 0;
   try {
@@ -87,7 +88,8 @@ ExitStatus schedule_command(const ScheduleOptions& options, const Output& output
     fail("{}: {}", options.graph, error.what());
   }
   if (options.checked.empty()) {
-    const auto algorithm = value_named<Algorithm>(schedule::algorithm_names, options.algorithm);
+    const auto algorithm =
+        workflows::value_named<Algorithm>(schedule::algorithm_names, options.algorithm);
     return report_schedule(options, graph, schedule::make_schedule(graph, algorithm, search), bound,
                            output);
   }

@@ -51,7 +51,7 @@ Json report_on(const Kernel& kernel, const AnalyzeOptions& options, const Output
               {"buffers", Json::array()}};
   std::vector<access::Footprint> footprints;
   if (!options.global.empty()) {
-    const LaunchQuery query = query_for(kernel, options);
+    const workflows::LaunchQuery query = workflows::query_for(kernel, options);
     if (!query.unknown_arguments.empty()) {
       tell(fmt::format("without --arg, these may have any value: {}",
                        fmt::join(query.unknown_arguments, ", ")));
@@ -89,7 +89,8 @@ Json report_on(const Kernel& kernel, const AnalyzeOptions& options, const Output
 
 ExitStatus analyze_command(const AnalyzeOptions& options, const Output& output) {
   Json document = new_document("analysis", 1);
-  for (const Kernel& kernel : analyze_file(options.source, options.build_options, options.kernel)) {
+  for (const Kernel& kernel :
+       workflows::analyze_file(options.source, options.build_options, options.kernel)) {
     document["kernels"].push_back(report_on(kernel, options, output));
   }
   output.save(document);

@@ -43,9 +43,9 @@ Rows kernel_rows(const std::vector<Verdict>& verdicts) {
   return rows;
 }
 
-Rows pair_rows(std::span<const KernelPair> pairs) {
+Rows pair_rows(std::span<const workflows::KernelPair> pairs) {
   Rows rows{{"side by side", "each is slowed by", "gain over in turn"}};
-  for (const KernelPair& pair : pairs) {
+  for (const workflows::KernelPair& pair : pairs) {
     rows.push_back({pair.first.kernel + " + " + pair.second.kernel,
                     fmt::format("{:.2f}, {:.2f}", pair.predicted.first / pair.first.seconds,
                                 pair.predicted.second / pair.second.seconds),
@@ -81,7 +81,7 @@ Json to_json(const Verdict& verdict) {
   return entry;
 }
 
-Json to_json(const Classification& result) {
+Json to_json(const workflows::Classification& result) {
   Json document = new_document("classification", 1);
   document["device"] = result.device.id;
   Json& ceilings = document["ceilings"];
@@ -94,7 +94,7 @@ Json to_json(const Classification& result) {
     document["kernels"].push_back(to_json(verdict));
   }
   document["pairs"] = Json::array();
-  for (const KernelPair& pair : result.pairs) {
+  for (const workflows::KernelPair& pair : result.pairs) {
     document["pairs"].push_back(
         {{"kernels", {pair.first.kernel, pair.second.kernel}},
          {"slow_downs",
@@ -112,9 +112,9 @@ ExitStatus classify_command(const ClassifyOptions& options, const Output& output
   constexpr std::size_t most_pairs_shown = 10;
   constexpr double least_gain_shown = 1.05;
   check_output("--html", options.html, {options.kernels.file, output.json});
-  const Classification result = classify_kernels(options);
+  const workflows::Classification result = workflows::classify_kernels(options);
   const std::vector<Verdict>& verdicts = result.verdicts;
-  const std::vector<KernelPair>& pairs = result.pairs;
+  const std::vector<workflows::KernelPair>& pairs = result.pairs;
   Rows notes;
   for (const Verdict& verdict : verdicts) {
     for (const std::string& note :
@@ -124,7 +124,7 @@ ExitStatus classify_command(const ClassifyOptions& options, const Output& output
   }
   const std::string title = fmt::format("Shares of the measured ceilings of {} ({})",
                                         result.device.id, result.device.name);
-  const std::size_t gaining = std::ranges::count_if(pairs, [&](const KernelPair& pair) {
+  const std::size_t gaining = std::ranges::count_if(pairs, [&](const workflows::KernelPair& pair) {
     return pair.measured_seconds || pair.gain_in(pair.predicted.both()) >= least_gain_shown;
   });
   std::string text = title + "\n" + render(kernel_rows(verdicts));

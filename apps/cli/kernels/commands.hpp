@@ -7,20 +7,20 @@
 
 namespace tactus::cli {
 
-struct AnalyzeOptions : LaunchOptions {
+struct AnalyzeOptions : workflows::LaunchOptions {
   std::string source;
   std::string build_options;
   std::string kernel;
 };
 ExitStatus analyze_command(const AnalyzeOptions& options, const Output& output);
 
-struct ClassifyOptions : ClassifySettings {
+struct ClassifyOptions : workflows::ClassifySettings {
   std::string html;
 };
 ExitStatus classify_command(const ClassifyOptions& options, const Output& output);
 
 struct ScaleOptions {
-  KernelInput kernels;
+  workflows::KernelInput kernels;
   std::optional<std::size_t> cores;
 };
 ExitStatus scale_command(const ScaleOptions& options, const Output& output);

@@ -24,7 +24,7 @@ inline void add_analyze_options(CLI::App& command, AnalyzeOptions& options) {
       ->needs(global);
 }
 
-inline void add_kernel_input(CLI::App& command, KernelInput& input) {
+inline void add_kernel_input(CLI::App& command, workflows::KernelInput& input) {
   command.add_option("FILE", input.file, "A loop's spec, or a file of OpenCL C")->required();
   add_text(command, "-d,--device", "DEVICE", input.device, "Default: the spec's first, or cl:0");
   add_text(command, "--kernel", "NAME", input.kernel, "Only this kernel");

@@ -59,12 +59,13 @@ Json run_json(const Scaling& scaling, const Run& run) {
 }  // namespace
 
 ExitStatus scale_command(const ScaleOptions& options, const Output& output) {
-  const ScalingSetup setup = set_up_scaling(options.kernels, options.cores, terminal_progress());
-  const ChosenKernels& chosen = setup.chosen;
+  const workflows::ScalingSetup setup =
+      workflows::set_up_scaling(options.kernels, options.cores, terminal_progress());
+  const workflows::ChosenKernels& chosen = setup.chosen;
   Json document = new_document("scaling", 1);
   document["device"] = setup.device;
   for (const std::size_t kernel : chosen.kernels) {
-    const Scaling scaling = measure_on_cores(setup, kernel);
+    const Scaling scaling = workflows::measure_on_cores(setup, kernel);
     output.print(text_of(chosen.ids[kernel], scaling));
     const summary::Kernel* const found = setup.program.find(chosen.loop.kernels[kernel].name);
     if (found != nullptr && !found->obstacle.empty()) {

@@ -5,6 +5,6 @@
 
 namespace tactus::cli {
 
-ExitStatus loop_command(const LoopOptions& options, const Output& output);
+ExitStatus loop_command(const workflows::LoopOptions& options, const Output& output);
 
 }  // namespace tactus::cli

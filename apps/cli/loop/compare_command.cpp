@@ -80,12 +80,12 @@ Json json_of_all(const TechniqueComparison& comparison, const std::string& devic
 
 }  // namespace
 
-ExitStatus compare_command(const LoopOptions& options, const rtexec::LoopSpec& spec,
+ExitStatus compare_command(const workflows::LoopOptions& options, const rtexec::LoopSpec& spec,
                            const Output& output) {
-  const Nanoseconds most_time = comparison_time_limit(options);
-  const TechniqueComparison comparison = naming_spec(
+  const Nanoseconds most_time = workflows::comparison_time_limit(options);
+  const TechniqueComparison comparison = workflows::naming_spec(
       options, [&] { return rtexec::compare_techniques(spec.loop, spec.steps, most_time); });
-  warn_of_refusals(comparison.refusals, terminal_progress());
+  workflows::warn_of_refusals(comparison.refusals, terminal_progress());
   output.print(text_of(comparison, spec.loop.devices.front()));
   output.save(json_of_all(comparison, spec.loop.devices.front()));
   return {};

@@ -10,9 +10,9 @@
 namespace tactus::cli {
 namespace {
 
-ExitStatus run_and_report(const LoopOptions& options, const rtexec::LoopSpec& spec,
+ExitStatus run_and_report(const workflows::LoopOptions& options, const rtexec::LoopSpec& spec,
                           const Output& output) {
-  const LoopOutcome outcome = run_loop(options, spec, terminal_progress());
+  const workflows::LoopOutcome outcome = workflows::run_loop(options, spec, terminal_progress());
   output.print(loop_text(outcome));
   output.save(loop_json(outcome));
   if (!options.html.empty()) {
@@ -21,15 +21,15 @@ ExitStatus run_and_report(const LoopOptions& options, const rtexec::LoopSpec& sp
   if (outcome.samples) {
     outcome.samples->finish();
   }
-  if (stop_signal() != 0) {
-    return {.signal = stop_signal()};
+  if (workflows::stop_signal() != 0) {
+    return {.signal = workflows::stop_signal()};
   }
   return report_failures(outcome.failures());
 }
 
 }  // namespace
 
-ExitStatus loop_command(const LoopOptions& options, const Output& output) {
+ExitStatus loop_command(const workflows::LoopOptions& options, const Output& output) {
   check_output("--samples", options.samples, {options.spec, output.json});
   check_output("--html", options.html,
                {options.spec, options.schedule, options.samples, output.json});
@@ -42,7 +42,7 @@ ExitStatus loop_command(const LoopOptions& options, const Output& output) {
     return tasks_command(options, rtexec::read_tasks_spec(root, options.spec), output);
   }
   rtexec::LoopSpec spec = rtexec::read_loop_spec(root, options.spec);
-  apply_options(options, spec);
+  workflows::apply_options(options, spec);
   return options.compare ? compare_command(options, spec, output)
                          : run_and_report(options, spec, output);
 }

@@ -53,7 +53,7 @@ LastOutput last_output(const PreparedLoop& loop, const BufferDescription& buffer
 
 }  // namespace
 
-std::string loop_text(const LoopOutcome& outcome) {
+std::string loop_text(const workflows::LoopOutcome& outcome) {
   const rtexec::LoopSpec& spec = outcome.spec;
   const LoopStatistics& statistics = outcome.statistics;
   constexpr std::size_t values_shown = 6;
@@ -109,15 +109,15 @@ std::string loop_text(const LoopOutcome& outcome) {
   return text;
 }
 
-Json loop_json(const LoopOutcome& outcome) {
+Json loop_json(const workflows::LoopOutcome& outcome) {
   const rtexec::LoopSpec& spec = outcome.spec;
   constexpr std::size_t values_saved = 1024;
   Json document = new_document("loop-result", 1);
   document["devices"] = spec.loop.devices;
   document["technique"] = name_of(outcome.prepared.technique());
   document["technique_reason"] = outcome.prepared.technique_reason();
-  document["period_us"] = microseconds(spec.loop.period);
-  document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
+  document["period_us"] = workflows::microseconds(spec.loop.period);
+  document["deadline_us"] = workflows::microseconds(rtexec::deadline_of(spec.loop));
   document["on_miss"] = rtexec::policy_names.at(static_cast<std::size_t>(spec.loop.on_miss));
   add_statistics(document, outcome.statistics);
   if (outcome.schedule != nullptr) {

@@ -5,7 +5,7 @@
 
 namespace tactus::cli {
 
-std::string loop_text(const LoopOutcome& outcome);
-Json loop_json(const LoopOutcome& outcome);
+std::string loop_text(const workflows::LoopOutcome& outcome);
+Json loop_json(const workflows::LoopOutcome& outcome);
 
 }  // namespace tactus::cli

@@ -7,8 +7,9 @@
 
 namespace tactus::cli {
 
-ExitStatus compare_command(const LoopOptions& options, const rtexec::LoopSpec& spec,
+ExitStatus compare_command(const workflows::LoopOptions& options, const rtexec::LoopSpec& spec,
                            const Output& output);
-ExitStatus tasks_command(const LoopOptions& options, rtexec::TasksSpec spec, const Output& output);
+ExitStatus tasks_command(const workflows::LoopOptions& options, rtexec::TasksSpec spec,
+                         const Output& output);
 
 }  // namespace tactus::cli

@@ -8,7 +8,7 @@
 
 namespace tactus::cli {
 
-inline void add_loop_options(CLI::App& command, LoopOptions& options) {
+inline void add_loop_options(CLI::App& command, workflows::LoopOptions& options) {
   command.add_option("SPEC", options.spec, "The JSON description")->required();
   command.add_option("-d,--device,--devices", options.devices, "A device, or A,B to split")
       ->delimiter(',')

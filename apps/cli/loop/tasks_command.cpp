@@ -64,13 +64,14 @@ Json json_of_set(const TaskSetDescription& set, const PreparedTasks& tasks) {
   std::uint64_t steps = 0;
   std::uint64_t misses = 0;
   for (const TaskAnalysis& task : tasks.analysis()) {
-    Json& entry = entries.emplace_back(Json{{"name", task.name},
-                                            {"technique", name_of(task.technique)},
-                                            {"slices", task.slices},
-                                            {"step_bound_us", microseconds(task.step_bound)},
-                                            {"slice_bound_us", microseconds(task.slice_bound)}});
+    Json& entry =
+        entries.emplace_back(Json{{"name", task.name},
+                                  {"technique", name_of(task.technique)},
+                                  {"slices", task.slices},
+                                  {"step_bound_us", workflows::microseconds(task.step_bound)},
+                                  {"slice_bound_us", workflows::microseconds(task.slice_bound)}});
     entry["response_bound_us"] =
-        task.response_bound ? Json(microseconds(*task.response_bound)) : Json(nullptr);
+        task.response_bound ? Json(workflows::microseconds(*task.response_bound)) : Json(nullptr);
     entry["refusal"] = task.refusal.empty() ? Json(nullptr) : Json(task.refusal);
     const LoopStatistics statistics = tasks.ports(task.name).statistics();
     add_statistics(entry, statistics);
@@ -80,7 +81,7 @@ Json json_of_set(const TaskSetDescription& set, const PreparedTasks& tasks) {
   document["steps"] = steps;
   document["deadline_misses"] = misses;
   for (const char* key : {"technique", "latency_us", "response_us"}) {
-    document[key] = entries[most_urgent(set)][key];
+    document[key] = entries[workflows::most_urgent(set)][key];
   }
   document["tasks"] = entries;
   return document;
@@ -88,9 +89,10 @@ Json json_of_set(const TaskSetDescription& set, const PreparedTasks& tasks) {
 
 }  // namespace
 
-ExitStatus tasks_command(const LoopOptions& options, rtexec::TasksSpec spec, const Output& output) {
-  apply_options(options, spec);
-  PreparedTasks tasks = admit_tasks(options, spec);
+ExitStatus tasks_command(const workflows::LoopOptions& options, rtexec::TasksSpec spec,
+                         const Output& output) {
+  workflows::apply_options(options, spec);
+  PreparedTasks tasks = workflows::admit_tasks(options, spec);
   const TaskSetDescription& set = spec.set;
   output.print(admission_table(set, tasks));
   for (const TaskAnalysis& task : tasks.analysis()) {
@@ -98,12 +100,13 @@ ExitStatus tasks_command(const LoopOptions& options, rtexec::TasksSpec spec, con
       tell(task.refusal);
     }
   }
-  if (!may_run(set, tasks)) {
+  if (!workflows::may_run(set, tasks)) {
     tell("the tasks are not admitted, and were not run; --force runs them all the same");
     output.save(json_of_set(set, tasks));
     return check_failed;
   }
-  const TasksOutcome outcome = run_tasks(options, spec, tasks, terminal_progress());
+  const workflows::TasksOutcome outcome =
+      workflows::run_tasks(options, spec, tasks, terminal_progress());
   Json document = json_of_set(set, tasks);
   document["refusals"] = outcome.refusals;
   output.print(response_table(tasks));
@@ -111,11 +114,11 @@ ExitStatus tasks_command(const LoopOptions& options, rtexec::TasksSpec spec, con
   if (outcome.samples) {
     outcome.samples->finish();
   }
-  if (stop_signal() != 0) {
-    return {.signal = stop_signal()};
+  if (workflows::stop_signal() != 0) {
+    return {.signal = workflows::stop_signal()};
   }
-  return report_failures(
-      deadline_failures(outcome.last_step, document["deadline_misses"], spec.allowed_misses));
+  return report_failures(workflows::deadline_failures(
+      outcome.last_step, document["deadline_misses"], spec.allowed_misses));
 }
 
 }  // namespace tactus::cli

@@ -17,11 +17,11 @@ std::vector<std::string> row_of(std::string label, const Distribution& times) {
 }
 
 Json json_of(const Distribution& times) {
-  return {{"min", microseconds(times.min)},
-          {"p50", microseconds(times.p50)},
-          {"p99", microseconds(times.p99)},
-          {"p999", microseconds(times.p999)},
-          {"max", microseconds(times.max)}};
+  return {{"min", workflows::microseconds(times.min)},
+          {"p50", workflows::microseconds(times.p50)},
+          {"p99", workflows::microseconds(times.p99)},
+          {"p999", workflows::microseconds(times.p999)},
+          {"max", workflows::microseconds(times.max)}};
 }
 
 void add_statistics(Json& document, const LoopStatistics& statistics) {

@@ -13,13 +13,13 @@ struct PlanOptions {
   std::string plan = default_plan;
   std::string profile;
   std::string capacity;
-  PlanningOptions planning;
+  workflows::PlanningOptions planning;
 };
 ExitStatus plan_command(const PlanOptions& options, const Output& output);
 
-ExitStatus run_command(const RunOptions& options, const Output& output);
+ExitStatus run_command(const workflows::RunOptions& options, const Output& output);
 
-struct OptimizeOptions : OptimizeSettings {
+struct OptimizeOptions : workflows::OptimizeSettings {
   std::string plan = default_plan;
 };
 ExitStatus optimize_command(const OptimizeOptions& options, const Output& output);

@@ -18,17 +18,18 @@ std::string ratio(std::uint64_t before, std::uint64_t after) {
              : fmt::format("{:.2f}", static_cast<double>(after) / static_cast<double>(before));
 }
 
-Json side_json(const Side& side) {
-  return {{"time_s", std::chrono::duration<double>(side.median(&ChildResult::time)).count()},
-          {"driver_allocations", side.driver_allocations},
-          {"peak_real_bytes", or_null(side.peak_real_bytes)},
-          {"peak_resident_bytes", side.median(&ChildResult::peak_resident_bytes)},
-          {"page_faults", side.median(&ChildResult::page_faults)}};
+Json side_json(const workflows::Side& side) {
+  return {
+      {"time_s", std::chrono::duration<double>(side.median(&workflows::ChildResult::time)).count()},
+      {"driver_allocations", side.driver_allocations},
+      {"peak_real_bytes", or_null(side.peak_real_bytes)},
+      {"peak_resident_bytes", side.median(&workflows::ChildResult::peak_resident_bytes)},
+      {"page_faults", side.median(&workflows::ChildResult::page_faults)}};
 }
 
 }  // namespace
 
-std::string comparison_table(const Comparison& comparison) {
+std::string comparison_table(const workflows::Comparison& comparison) {
   const auto& [before, after] = comparison;
   TextTable rows;
   const auto add = [&](const char* label, std::uint64_t was, std::uint64_t is, auto format) {
@@ -37,22 +38,22 @@ std::string comparison_table(const Comparison& comparison) {
   const auto as_count = [](std::uint64_t count) { return std::to_string(count); };
   const auto as_time = [](std::uint64_t count) { return format_duration(Nanoseconds(count)); };
   rows.add({"", "before", "after", "ratio"});
-  add("time", before.median(&ChildResult::time).count(), after.median(&ChildResult::time).count(),
-      as_time);
+  add("time", before.median(&workflows::ChildResult::time).count(),
+      after.median(&workflows::ChildResult::time).count(), as_time);
   add("driver allocations", before.driver_allocations, after.driver_allocations, as_count);
   if (before.peak_real_bytes && after.peak_real_bytes) {
     add("real peak", *before.peak_real_bytes, *after.peak_real_bytes, format_size);
   } else {
     rows.add({"real peak", "unknown", "unknown", ""});
   }
-  add("resident peak", before.median(&ChildResult::peak_resident_bytes),
-      after.median(&ChildResult::peak_resident_bytes), format_size);
-  add("page faults", before.median(&ChildResult::page_faults),
-      after.median(&ChildResult::page_faults), as_count);
+  add("resident peak", before.median(&workflows::ChildResult::peak_resident_bytes),
+      after.median(&workflows::ChildResult::peak_resident_bytes), format_size);
+  add("page faults", before.median(&workflows::ChildResult::page_faults),
+      after.median(&workflows::ChildResult::page_faults), as_count);
   return rows.render();
 }
 
-void add_comparison(Json& document, const Comparison& comparison) {
+void add_comparison(Json& document, const workflows::Comparison& comparison) {
   document["before"] = side_json(comparison.before);
   document["after"] = side_json(comparison.after);
   document["same_output"] = or_null(comparison.same_output());

@@ -7,7 +7,7 @@
 
 namespace tactus::cli {
 
-std::string comparison_table(const Comparison& comparison);
-void add_comparison(Json& document, const Comparison& comparison);
+std::string comparison_table(const workflows::Comparison& comparison);
+void add_comparison(Json& document, const workflows::Comparison& comparison);
 
 }  // namespace tactus::cli

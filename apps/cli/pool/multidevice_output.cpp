@@ -14,7 +14,7 @@
 namespace tactus::cli {
 namespace {
 
-Json report_device(const SpreadResult& result, std::size_t place) {
+Json report_device(const workflows::SpreadResult& result, std::size_t place) {
   const SpreadChannel& channel = *result.channel;
   const std::string& id = result.devices[place].id;
   const SpreadDevice& device = channel.devices.at(place);
@@ -28,7 +28,7 @@ Json report_device(const SpreadResult& result, std::size_t place) {
                                  format_count(device.launches, "launch"), format_duration(busy),
                                  format_size(device.bytes_in), format_size(device.bytes_out));
   if (!result.energy.empty()) {
-    const SpreadResult::Energy& energy = result.energy[place];
+    const workflows::SpreadResult::Energy& energy = result.energy[place];
     entry["energy_j"] = energy.joules;
     entry["energy_source"] = energy.source;
     entry["busy_w"] = device.busy_watts.load();
@@ -118,7 +118,7 @@ Json report_kernels(const SpreadChannel& channel) {
 
 }  // namespace
 
-void report_spread(const SpreadResult& result, Json& document) {
+void report_spread(const workflows::SpreadResult& result, Json& document) {
   const SpreadChannel& channel = *result.channel;
   if (result.devices.size() < 2 || channel.process_count == 0) {
     return;

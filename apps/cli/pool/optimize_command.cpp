@@ -16,7 +16,7 @@
 namespace tactus::cli {
 namespace {
 
-std::string describe_output(const Comparison& comparison, bool has_output) {
+std::string describe_output(const workflows::Comparison& comparison, bool has_output) {
   const std::optional<bool> same = comparison.same_output();
   if (!same) {
     return "THE OUTPUT IS NOT CHECKED: it varies from run to run even without the pool";
@@ -30,7 +30,7 @@ std::string describe_output(const Comparison& comparison, bool has_output) {
                       "that it writes with --compare";
 }
 
-void tell_verdict(const OptimizeOptions& options, const Comparison& comparison) {
+void tell_verdict(const OptimizeOptions& options, const workflows::Comparison& comparison) {
   const std::vector<std::string> costs = comparison.costs();
   if (!costs.empty()) {
     tell(fmt::format("worse with the pool: {}", fmt::join(costs, ", ")));
@@ -42,13 +42,13 @@ void tell_verdict(const OptimizeOptions& options, const Comparison& comparison) 
   }
   tell(fmt::format("better with the pool: {}", fmt::join(comparison.gains(), ", ")));
   tell(fmt::format("{}: {} -- {}", costs.empty() ? "to use it" : "if that trade suits you",
-                   quote_command({"tactus", "run", "--plan", options.plan}),
-                   quote_command(options.program.command)));
+                   workflows::quote_command({"tactus", "run", "--plan", options.plan}),
+                   workflows::quote_command(options.program.command)));
 }
 
-ExitStatus report_evaluation(const OptimizeOptions& options, const Evaluation& evaluation,
-                             const Output& output) {
-  const Comparison& comparison = evaluation.comparison;
+ExitStatus report_evaluation(const OptimizeOptions& options,
+                             const workflows::Evaluation& evaluation, const Output& output) {
+  const workflows::Comparison& comparison = evaluation.comparison;
   const bool is_safe = evaluation.is_plan_safe();
   if (const int signal = comparison.after.fatal_signal()) {
     tell(fmt::format("under the pool the program was ended by signal {} ({})", signal,
@@ -84,10 +84,10 @@ ExitStatus report_evaluation(const OptimizeOptions& options, const Evaluation& e
 ExitStatus optimize_command(const OptimizeOptions& options, const Output& output) {
   check_writable(options.plan);
   const auto show_output = [](std::string_view bytes) { write_quietly(STDOUT_FILENO, bytes); };
-  OptimizeResult result;
+  workflows::OptimizeResult result;
   try {
-    result = optimize(options, terminal_progress(), show_output);
-  } catch (const Interrupted& interrupted) {
+    result = workflows::optimize(options, terminal_progress(), show_output);
+  } catch (const workflows::Interrupted& interrupted) {
     return {.signal = interrupted.signal};
   }
   if (result.first_run.child.wait_status != 0) {

@@ -5,7 +5,7 @@
 
 namespace tactus::cli {
 
-inline void add_planning(CLI::App& command, PlanningOptions& options) {
+inline void add_planning(CLI::App& command, workflows::PlanningOptions& options) {
   command.add_option("--time-limit", options.time_limit, "Search this long at most; 10 is seconds")
       ->check(not_empty)
       ->type_name("TIME");
@@ -32,14 +32,14 @@ inline void add_plan_options(CLI::App& command, PlanOptions& options) {
   add_file(command, "--profile", options.profile, "Use this profile, not the cached one");
   command
       .add_option("--capacity", options.capacity,
-                  std::string("Search until it fits this, by default for ") + capacity_time_limit +
-                      " at most; if not, exit status 1")
+                  std::string("Search until it fits this, by default for ") +
+                      workflows::capacity_time_limit + " at most; if not, exit status 1")
       ->check(not_empty)
       ->type_name("SIZE");
   add_planning(command, options.planning);
 }
 
-inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
+inline void add_spread_options(CLI::App& command, workflows::SpreadOptions& options) {
   CLI::Option* const devices = add_list(command, "--devices", options.devices,
                                         "Run its OpenCL kernels on these. It sees only the first")
                                    ->check(not_empty);
@@ -52,11 +52,11 @@ inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
       add_list(command, "--no-split", options.unsplit_kernels, "Never split these kernels")
           ->check(not_empty),
       command.add_option("--policy", options.policy, "What to choose devices by; default: time")
-          ->check(CLI::IsMember(policy_names)),
+          ->check(CLI::IsMember(workflows::policy_names)),
       command
           .add_option("--partition", options.partition,
                       "How to share a launch out; default: adaptive")
-          ->check(CLI::IsMember(partition_names)),
+          ->check(CLI::IsMember(workflows::partition_names)),
       add_list(command, "--shares", options.shares, "Each device's part of a split, or its first"),
       add_list(command, "--power", options.power,
                "A device's watts, as DEVICE=BUSY[:IDLE], or its sensor, as DEVICE=FILE"),
@@ -66,7 +66,7 @@ inline void add_spread_options(CLI::App& command, SpreadOptions& options) {
   }
 }
 
-inline void add_run_options(CLI::App& command, RunOptions& options) {
+inline void add_run_options(CLI::App& command, workflows::RunOptions& options) {
   CLI::Option* const plan = add_file(command, "--plan", options.plan,
                                      "Take this pool up front; without it the pool learns")
                                 ->check(not_empty);

@@ -22,12 +22,13 @@ std::string describe_gap(std::uint64_t bytes, std::uint64_t lower_bound) {
       "{:.3g}%", 100 * static_cast<double>(bytes - lower_bound) / static_cast<double>(lower_bound));
 }
 
-std::string_view advice_on(CapacityFit fit) {
-  if (fit == CapacityFit::out_of_time) {
+std::string_view advice_on(workflows::CapacityFit fit) {
+  if (fit == workflows::CapacityFit::out_of_time) {
     return ": raise --time-limit, or try another --seed";
   }
-  return fit == CapacityFit::search_exhausted ? ", but the search has nothing more to try"
-                                              : ": raise --effort";
+  return fit == workflows::CapacityFit::search_exhausted
+             ? ", but the search has nothing more to try"
+             : ": raise --effort";
 }
 
 /// Says why not, if the result does not fit.
@@ -35,11 +36,11 @@ bool fits(const optimizer::PackOptions& search, const optimizer::Packing& result
   if (result.ran_out_of_time) {
     tell("the time limit ended the search, so another run may give another plan");
   }
-  const CapacityFit fit = capacity_fit(search, result);
-  if (fit == CapacityFit::fits) {
+  const workflows::CapacityFit fit = workflows::capacity_fit(search, result);
+  if (fit == workflows::CapacityFit::fits) {
     return true;
   }
-  tell(fit == CapacityFit::impossible
+  tell(fit == workflows::CapacityFit::impossible
            ? fmt::format("nothing is saved: no layout fits {} bytes; it takes at least {}, and one "
                          "of {} was found",
                          *search.capacity, result.lower_bound, result.height)
@@ -94,7 +95,7 @@ std::string table_of(const Plan& plan) {
 
 ExitStatus plan_command(const PlanOptions& options, const Output& output) {
   const optimizer::PlannerOptions settings =
-      planner_options(options.planning, options.profile, options.capacity);
+      workflows::planner_options(options.planning, options.profile, options.capacity);
   check_apart("-o", options.plan, options.traces);
   check_apart("-o", options.plan, {options.profile});
   check_writable(options.plan);
@@ -105,7 +106,7 @@ ExitStatus plan_command(const PlanOptions& options, const Output& output) {
   std::vector<optimizer::PlanInput> inputs;
   inputs.reserve(options.traces.size());
   for (const std::string& path : options.traces) {
-    inputs.push_back(load_for_planning(path, terminal_progress()));
+    inputs.push_back(workflows::load_for_planning(path, terminal_progress()));
   }
   const Plan plan = optimizer::make_plan(inputs, settings);
   if (!output.json.empty()) {

@@ -32,7 +32,7 @@ std::vector<std::string> notes_on(const Plan& plan) {
   return notes;
 }
 
-std::vector<std::string> pool_lines(const PoolSummary& pool) {
+std::vector<std::string> pool_lines(const workflows::PoolSummary& pool) {
   const char* const meaning =
       pool.planned ? " (not foreseen by the plan)" : " (the pool had to grow)";
   std::vector<std::string> text{
@@ -62,14 +62,14 @@ std::vector<std::string> pool_lines(const PoolSummary& pool) {
     text.push_back(fmt::format("{} failed, because short lifetimes had taken a buffer's memory",
                                format_count(pool.late_uses, "command")));
   }
-  for (const PoolSummary::Passed& entry : pool.passed) {
+  for (const workflows::PoolSummary::Passed& entry : pool.passed) {
     text.push_back(fmt::format("{} left to the driver: {}", format_count(entry.count, "allocation"),
                                entry.reason));
   }
   return text;
 }
 
-void add_pool(Json& document, const PoolSummary& pool) {
+void add_pool(Json& document, const workflows::PoolSummary& pool) {
   document["intercepted"] = pool.processes > 0;
   document["planned"] = pool.planned;
   document["pool_bytes"] = pool.pool_bytes;
@@ -87,7 +87,7 @@ void add_pool(Json& document, const PoolSummary& pool) {
   document["late_uses"] = pool.late_uses;
   document["launches_split"] = 0;
   document["passed_through"] = Json::object();
-  for (const PoolSummary::Passed& entry : pool.passed) {
+  for (const workflows::PoolSummary::Passed& entry : pool.passed) {
     document["passed_through"][entry.key] = entry.count;
   }
 }

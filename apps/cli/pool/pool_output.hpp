@@ -12,7 +12,7 @@ namespace tactus::cli {
 /// What the user should know of a plan's choices, in sentences.
 std::vector<std::string> notes_on(const Plan& plan);
 
-std::vector<std::string> pool_lines(const PoolSummary& pool);
-void add_pool(Json& document, const PoolSummary& pool);
+std::vector<std::string> pool_lines(const workflows::PoolSummary& pool);
+void add_pool(Json& document, const workflows::PoolSummary& pool);
 
 }  // namespace tactus::cli

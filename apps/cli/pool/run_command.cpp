@@ -31,9 +31,9 @@ Json report_refusals(const std::vector<memtrace::CallSite>& refusals) {
 
 }  // namespace
 
-ExitStatus run_command(const RunOptions& options, const Output& output) {
+ExitStatus run_command(const workflows::RunOptions& options, const Output& output) {
   check_apart("--trace", options.driver_trace, {options.plan});
-  const RunResult result = run_pooled(options, terminal_progress());
+  const workflows::RunResult result = workflows::run_pooled(options, terminal_progress());
   if (result.pool.processes == 0) {
     warn_nothing_intercepted();
   } else {

@@ -5,7 +5,7 @@
 
 namespace tactus::cli {
 
-struct ProbeOptions : ProbeSettings {
+struct ProbeOptions : workflows::ProbeSettings {
   std::vector<std::string> kinds;
   std::string profile;
   std::string html;

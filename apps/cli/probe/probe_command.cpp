@@ -37,7 +37,7 @@ void check_outputs(const ProbeOptions& options, const Output& output) {
 
 void cache(const Profile& profile, bool is_saved_elsewhere, const Output& output) {
   try {
-    if (const std::optional<Path> cached = cache_unless_worse(profile)) {
+    if (const std::optional<Path> cached = workflows::cache_unless_worse(profile)) {
       output.print(fmt::format("Cached as {}, where other commands find it\n", cached->string()));
     } else {
       output.print(profile.disturbed ? "Not cached\n" : "Not cached: the one there knows more\n");
@@ -53,8 +53,9 @@ void cache(const Profile& profile, bool is_saved_elsewhere, const Output& output
 /// Stops at the first kind that fails, and leaves those before it in `profiles`.
 ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const Output& output,
                        ProfileSet& profiles) {
-  for (const std::string& kind : choose_kinds(options.device, wanted)) {
-    const WorkerResult result = probe_in_worker(options, kind, terminal_progress());
+  for (const std::string& kind : workflows::choose_kinds(options.device, wanted)) {
+    const workflows::WorkerResult result =
+        workflows::probe_in_worker(options, kind, terminal_progress());
     if (!result.profile) {
       return result.status;
     }
@@ -70,8 +71,8 @@ ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const O
 
 ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
   if (!options.worker_output.empty()) {
-    return run_probe_worker(options, options.kinds.empty() ? "" : options.kinds.front(),
-                            options.worker_output, terminal_progress());
+    return workflows::run_probe_worker(options, options.kinds.empty() ? "" : options.kinds.front(),
+                                       options.worker_output, terminal_progress());
   }
   if (!options.budget.empty() && parse_size(options.budget) == 0) {
     fail("the probe can do nothing with a --budget of 0");

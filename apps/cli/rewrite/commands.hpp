@@ -5,7 +5,7 @@
 
 namespace tactus::cli {
 
-struct RewriteOptions : RewriteSettings {
+struct RewriteOptions : workflows::RewriteSettings {
   std::string output;
   bool check = false;
   bool diff = false;

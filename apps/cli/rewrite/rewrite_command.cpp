@@ -103,9 +103,9 @@ std::string list_changes(const std::string& path, const rewriting::Output& file)
 }  // namespace
 
 ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) {
-  const rewriting::Request request = rewrite_request(options);
+  const rewriting::Request request = workflows::rewrite_request(options);
   const std::vector<std::string> paths = output_paths(options, output);
-  const std::vector<rewriting::Output> files = rewrite_sources(request);
+  const std::vector<rewriting::Output> files = workflows::rewrite_sources(request);
   Json document = new_document("rewrite", 1);
   for (std::size_t index = 0; index < files.size(); ++index) {
     const rewriting::Output& file = files[index];
@@ -134,7 +134,7 @@ ExitStatus rewrite_command(const RewriteOptions& options, const Output& output) 
     }
   }
   output.save(document);
-  const bool passes = !options.check || std::ranges::all_of(files, is_fit_for_real_time);
+  const bool passes = !options.check || std::ranges::all_of(files, workflows::is_fit_for_real_time);
   return passes ? ExitStatus{} : check_failed;
 }
 

@@ -48,11 +48,12 @@ Check check_device(const device::DeviceInfo& info) {
   const Path trace_file = scratch.path() / "trace";
   const Path errors = scratch.path() / "errors";
   const std::string self = std::filesystem::read_symlink("/proc/self/exe");
-  ChildSetup setup = with_injection({{self, "doctor", "--worker", info.id}}, scratch.path());
+  workflows::ChildSetup setup =
+      workflows::with_injection({{self, "doctor", "--worker", info.id}}, scratch.path());
   const Descriptor error_stream(errors, O_WRONLY | O_CREAT);
   setup.error = error_stream.get();
   const ExitStatus status =
-      run_traced(setup, environment::requested_trace, trace_file).child.exit_status();
+      workflows::run_traced(setup, environment::requested_trace, trace_file).child.exit_status();
   if (status.signal != 0 || status.code != 0) {
     return {
         info.id, Verdict::fault,

@@ -6,7 +6,7 @@
 namespace tactus::cli {
 
 struct TraceOptions {
-  Program program;
+  workflows::Program program;
   std::string trace = default_trace;
 };
 ExitStatus trace_command(const TraceOptions& options, const Output& output);

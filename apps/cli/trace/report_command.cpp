@@ -10,7 +10,7 @@ namespace tactus::cli {
 namespace {
 
 void check_options(const ReportOptions& options, const Output& output) {
-  check_finding_names(options.fail_on);
+  workflows::check_finding_names(options.fail_on);
   std::vector<std::string> taken = options.compared;
   taken.insert(taken.end(), {options.trace, options.profile});
   for (const auto& [option, file] :
@@ -30,11 +30,11 @@ void check_options(const ReportOptions& options, const Output& output) {
 
 ExitStatus report_command(const ReportOptions& options, const Output& output) {
   check_options(options, output);
-  ReportGates gates{.fail_on = options.fail_on};
+  workflows::ReportGates gates{.fail_on = options.fail_on};
   if (!options.max_peak.empty()) {
     gates.max_peak_bytes = parse_size(options.max_peak);
   }
-  Profiles profiles(options.profile, Profiles::WhenMissing::give_up);
+  workflows::Profiles profiles(options.profile, workflows::Profiles::WhenMissing::give_up);
   const memtrace::ProfileFor profile_for = profiles.finder();
   std::optional<memtrace::Report> before;
   if (!options.compared.empty()) {
@@ -43,7 +43,7 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   memtrace::Report report(before ? options.compared.back() : options.trace, profile_for);
   report.notes.insert(report.notes.end(), profiles.notes().begin(), profiles.notes().end());
   const std::vector<std::string> failures =
-      failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
+      workflows::failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
 
   if (report.trace.processes.empty() || (before && before->trace.processes.empty())) {
     warn_nothing_intercepted();

@@ -13,13 +13,14 @@ namespace tactus::cli {
 
 ExitStatus trace_command(const TraceOptions& options, const Output& output) {
   const TemporaryDirectory scratch;
-  const TracedRun run = run_traced(with_injection(options.program, scratch.path()),
-                                   environment::requested_trace, options.trace);
+  const workflows::TracedRun run =
+      workflows::run_traced(workflows::with_injection(options.program, scratch.path()),
+                            environment::requested_trace, options.trace);
   if (run.processes == 0) {
     warn_nothing_intercepted();
   } else {
     tell(fmt::format("traced {}; next: {}", format_count(run.processes, "process"),
-                     quote_command({"tactus", "report", options.trace})));
+                     workflows::quote_command({"tactus", "report", options.trace})));
   }
   Json document = new_document("trace-result", 1);
   document["trace"] = options.trace;

@@ -5,6 +5,6 @@
 
 namespace tactus::cli {
 
-ExitStatus wcet_command(const WcetOptions& options, const Output& output);
+ExitStatus wcet_command(const workflows::WcetOptions& options, const Output& output);
 
 }  // namespace tactus::cli

@@ -6,7 +6,7 @@
 
 namespace tactus::cli {
 
-inline void add_wcet_options(CLI::App& command, WcetOptions& options) {
+inline void add_wcet_options(CLI::App& command, workflows::WcetOptions& options) {
   command
       .add_option("SAMPLES", options.samples,
                   "From tactus loop --samples, any CSV file, or cyclictest -v")

@@ -4,14 +4,14 @@
 
 namespace tactus::cli {
 
-ExitStatus wcet_command(const WcetOptions& options, const Output& output) {
-  const wcet::Request request = wcet_request(options);
+ExitStatus wcet_command(const workflows::WcetOptions& options, const Output& output) {
+  const wcet::Request request = workflows::wcet_request(options);
   if (!options.html.empty()) {
     check_apart("--html", options.html, {options.samples, options.noise, output.json});
     check_writable(options.html);
   }
-  const wcet::Samples samples = load_samples(options);
-  const WcetResult result = analyse_samples(options, request, samples);
+  const wcet::Samples samples = workflows::load_samples(options);
+  const workflows::WcetResult result = workflows::analyse_samples(options, request, samples);
   output.print(result.report.text());
   output.save(result.report.json());
   if (!options.html.empty()) {

@@ -8,7 +8,7 @@
 #include "core/base/units.hpp"
 #include "core/base/words.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// By more than rounding.
@@ -53,4 +53,4 @@ DeadlineCheck check_deadlines(const TaskGraph& graph, const Schedule& schedule,
   return check;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -5,7 +5,7 @@
 
 #include "core/formats/task_graph.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A time or a plain number, in the graph's unit.
 double read_deadline(const std::string& text, const TaskGraph& graph);
@@ -30,4 +30,4 @@ struct DeadlineCheck {
 
 DeadlineCheck check_deadlines(const TaskGraph& graph, const Schedule& schedule, double lower_bound);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

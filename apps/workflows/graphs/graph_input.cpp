@@ -13,7 +13,7 @@
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/techniques/scheduled/pipeline.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 bool is_source(const Path& path) {
@@ -97,4 +97,4 @@ TaskGraph extract_graph(const GraphInput& options) {
                                                  : graph_of_program(options);
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 
 #include "core/formats/task_graph.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A trace, a C or C++ host program, or a loop's spec, and how to read it.
 struct GraphInput {
@@ -24,4 +24,4 @@ struct GraphInput {
 /// Throws for options that are not for that kind of input.
 TaskGraph extract_graph(const GraphInput& options);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -10,7 +10,7 @@
 #include "core/base/text_input.hpp"
 #include "rtexec/kernels/access/summaries.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 std::int64_t whole_number_in(std::string_view text, std::string_view option) {
@@ -110,4 +110,4 @@ std::vector<summary::Kernel> analyze_file(const std::string& file, const std::st
   return chosen;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 
 #include "rtexec/kernels/access/footprint.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A launch as the user describes it.
 struct LaunchOptions {
@@ -31,4 +31,4 @@ LaunchQuery query_for(const summary::Kernel& kernel, const LaunchOptions& option
 std::vector<summary::Kernel> analyze_file(const std::string& file, const std::string& build_options,
                                           const std::string& name);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -8,7 +8,7 @@
 #include "core/device/catalog.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 std::vector<KernelPair> find_pairs(const ClassifySettings& options, const ChosenKernels& chosen,
@@ -78,4 +78,4 @@ Classification classify_kernels(const ClassifySettings& options) {
   return result;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 #include "rtexec/bottlenecks/classify/classify.hpp"
 #include "rtexec/graphs/schedulers/pair_model.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct ClassifySettings {
   KernelInput kernels;
@@ -47,4 +47,4 @@ struct Classification {
 
 Classification classify_kernels(const ClassifySettings& options);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

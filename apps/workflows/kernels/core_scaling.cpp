@@ -10,7 +10,7 @@
 #include "core/device/catalog.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// On big.LITTLE the first core is often a slow one, and then no yardstick for the others.
@@ -73,4 +73,4 @@ scale::Scaling measure_on_cores(const ScalingSetup& setup, std::size_t kernel) {
   return scale::measure_scaling(chosen.loop, kernel, setup.cores);
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "core/formats/kernel_summary.hpp"
 #include "rtexec/bottlenecks/scale/scaling.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Kernels, and the cores of a CPU device to measure them on.
 struct ScalingSetup {
@@ -25,4 +25,4 @@ ScalingSetup set_up_scaling(const KernelInput& input, std::optional<std::size_t>
 /// `kernel` is a place in the loop. Throws if it is not safe to run repeatedly.
 scale::Scaling measure_on_cores(const ScalingSetup& setup, std::size_t kernel);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -15,7 +15,7 @@
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 using summary::ParameterKind;
@@ -147,4 +147,4 @@ ChosenKernels read_kernels(const KernelInput& input) {
   return chosen;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

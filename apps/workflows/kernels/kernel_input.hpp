@@ -5,7 +5,7 @@
 
 #include "tactus/loop_description.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A loop's spec, or a file of OpenCL C with the launch described here.
 struct KernelInput {
@@ -30,4 +30,4 @@ struct ChosenKernels {
 /// For OpenCL C, buffers are as large as the launch needs. Floats hold 1 and integers 0.
 ChosenKernels read_kernels(const KernelInput& input);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

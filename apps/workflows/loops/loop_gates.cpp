@@ -6,7 +6,7 @@
 #include "core/base/units.hpp"
 #include "rtexec/loop/host_side.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 std::vector<std::string> deadline_failures(const StepResult& last, std::uint64_t misses,
                                            std::uint64_t allowed_misses) {
@@ -24,4 +24,4 @@ std::vector<std::string> deadline_failures(const StepResult& last, std::uint64_t
   return failures;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -9,7 +9,7 @@
 #include "rtexec/graphs/schedulers/scheduler.hpp"
 #include "rtexec/loop/techniques.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 void apply_real_time(const LoopOptions& options, RealTime& settings) {
@@ -102,4 +102,4 @@ Nanoseconds comparison_time_limit(const LoopOptions& options) {
   return options.steps ? Nanoseconds::max() : std::chrono::seconds(2);
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

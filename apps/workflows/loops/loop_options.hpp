@@ -8,7 +8,7 @@
 #include "rtexec/loop/spec/loop_spec.hpp"
 #include "tactus/error.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// What is given here replaces what the spec says.
 struct LoopOptions {
@@ -53,4 +53,4 @@ auto naming_spec(const LoopOptions& options, auto work) {
   }
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "core/base/units.hpp"
 #include "rtexec/loop/engine.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// Gives the last step's result.
@@ -83,4 +83,4 @@ void warn_of_refusals(const std::vector<std::string>& refusals, const Progress& 
   }
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

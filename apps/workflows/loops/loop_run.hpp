@@ -8,7 +8,7 @@
 #include "rtexec/techniques/scheduled/scheduled.hpp"
 #include "tactus/loop.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct LoopOutcome {
   const rtexec::LoopSpec& spec;
@@ -36,4 +36,4 @@ LoopOutcome run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
 
 void warn_of_refusals(const std::vector<std::string>& refusals, const Progress& progress);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -2,10 +2,10 @@
 
 #include "core/base/clock.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 inline double microseconds(Nanoseconds time) {
   return std::chrono::duration<double, std::micro>(time).count();
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

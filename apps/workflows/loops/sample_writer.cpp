@@ -10,7 +10,7 @@
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/wcet/samples_format.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 namespace format = wcet::samples_format;
 using namespace std::chrono_literals;
@@ -77,4 +77,4 @@ void SampleWriter::finish() {
   file_.commit();
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 #include "core/base/files.hpp"
 #include "tactus/ports.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Takes a loop's samples to a file. Its thread sleeps until half of the loop's room is full, so a
 /// run that fits that half is not disturbed at all.
@@ -33,4 +33,4 @@ class SampleWriter {
   std::jthread thread_;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

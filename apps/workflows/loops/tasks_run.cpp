@@ -6,7 +6,7 @@
 #include "apps/workflows/process/stop_signal.hpp"
 #include "rtexec/loop/tasks/task_set.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 std::size_t most_urgent(const TaskSetDescription& set) {
   std::size_t chosen = 0;
@@ -52,4 +52,4 @@ TasksOutcome run_tasks(const LoopOptions& options, const rtexec::TasksSpec& spec
   return outcome;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

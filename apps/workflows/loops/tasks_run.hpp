@@ -6,7 +6,7 @@
 #include "apps/workflows/loops/sample_writer.hpp"
 #include "apps/workflows/progress.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// The place of the task with the highest priority. Samples are taken of that one.
 std::size_t most_urgent(const TaskSetDescription& set);
@@ -28,4 +28,4 @@ struct TasksOutcome {
 TasksOutcome run_tasks(const LoopOptions& options, const rtexec::TasksSpec& spec,
                        PreparedTasks& tasks, const Progress& progress);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 #include "core/base/fail.hpp"
 #include "core/formats/spread_channel.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 bool may_split(const SpreadOptions& options) {
   return options.split || options.always_split || options.verify_split;
@@ -49,4 +49,4 @@ void check_multidevice(const SpreadOptions& options) {
   }
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

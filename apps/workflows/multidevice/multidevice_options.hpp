@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// In the orders of Policy and Partitioning.
 inline const std::vector<std::string> policy_names{"time", "load", "energy", "edp"};
@@ -29,4 +29,4 @@ bool always_splits(const SpreadOptions& options);
 /// Throws for options that contradict each other. It opens no device.
 void check_multidevice(const SpreadOptions& options);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

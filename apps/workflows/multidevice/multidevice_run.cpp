@@ -12,7 +12,7 @@
 #include "core/interpose/environment.hpp"
 #include "rtexec/kernels/access/summaries.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
@@ -141,4 +141,4 @@ SpreadResult SpreadRun::finish() {
   return result;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

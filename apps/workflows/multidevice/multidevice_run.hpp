@@ -8,7 +8,7 @@
 #include "rtexec/choice/load.hpp"
 #include "rtexec/choice/power.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct SpreadResult {
   struct Energy {
@@ -46,4 +46,4 @@ class SpreadRun {
   std::optional<RequestServer> server_;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

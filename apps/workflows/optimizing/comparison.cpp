@@ -6,7 +6,7 @@
 
 #include "core/base/arithmetic.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// Whether `better` is at least a tenth, and at least `floor`, below `worse`.
@@ -76,4 +76,4 @@ std::vector<std::string> Comparison::costs() const {
   return wins(before, after);
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 
 #include "apps/workflows/process/child.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// One way of running the program, bare or pooled.
 struct Side {
@@ -52,4 +52,4 @@ struct Comparison {
   std::vector<std::string> costs() const;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "apps/workflows/probing/profiles.hpp"
 #include "apps/workflows/progress.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 void add_usage(Profiles& profiles, const Path& trace, Side& side) {
@@ -72,4 +72,4 @@ OptimizeResult optimize(const OptimizeSettings& options, const Progress& progres
           .evaluation = evaluate(options, trials, profiles, std::move(comparison))};
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

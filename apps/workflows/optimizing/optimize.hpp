@@ -5,7 +5,7 @@
 #include "apps/workflows/pooling/pool_run.hpp"
 #include "apps/workflows/tracing/trace_run.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A plan, and what the program did with and without it.
 struct Evaluation {
@@ -35,4 +35,4 @@ struct OptimizeResult {
 OptimizeResult optimize(const OptimizeSettings& options, const Progress& progress,
                         const Progress::Listener& show_output);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

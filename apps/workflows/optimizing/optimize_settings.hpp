@@ -3,7 +3,7 @@
 #include "apps/workflows/planning/planning.hpp"
 #include "apps/workflows/process/injection.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct OptimizeSettings {
   Program program;
@@ -13,4 +13,4 @@ struct OptimizeSettings {
   PlanningOptions planning;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -11,7 +11,7 @@
 #include "core/base/fail.hpp"
 #include "core/interpose/environment.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// In nanoseconds, or 0 if the file is not there. A program cannot set this time back.
@@ -104,4 +104,4 @@ void Trials::record(const ChildResult& run, Side& side) {
   has_run_ = true;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -8,7 +8,7 @@
 #include "apps/workflows/process/replayed_input.hpp"
 #include "apps/workflows/tracing/trace_run.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Runs the program again and again under the same conditions, and records each run's outputs.
 class Trials {
@@ -42,4 +42,4 @@ class Trials {
   bool printed_anything_ = false;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "core/base/units.hpp"
 #include "memtrace/analyze/allocations.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 optimizer::PlannerOptions planner_options(const PlanningOptions& options,
                                           const std::string& profile) {
@@ -75,4 +75,4 @@ CapacityFit capacity_fit(const optimizer::PackOptions& search, const optimizer::
                                               : CapacityFit::out_of_effort;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -5,7 +5,7 @@
 #include "apps/workflows/progress.hpp"
 #include "optimizer/plan/planner.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct PlanningOptions {
   std::string time_limit;
@@ -33,4 +33,4 @@ enum class CapacityFit { fits, impossible, out_of_time, out_of_effort, search_ex
 
 CapacityFit capacity_fit(const optimizer::PackOptions& search, const optimizer::Packing& result);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

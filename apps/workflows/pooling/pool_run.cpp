@@ -8,7 +8,7 @@
 #include "core/formats/pool_channel.hpp"
 #include "core/interpose/environment.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 // In the order of PassReason.
@@ -106,4 +106,4 @@ PoolSummary PoolRun::summary() const {
   return summary;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

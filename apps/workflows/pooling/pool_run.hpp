@@ -7,7 +7,7 @@
 #include "core/formats/plan.hpp"
 #include "core/formats/pool_channel.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// What the pool did, over all of a program's processes.
 struct PoolSummary {
@@ -51,4 +51,4 @@ class PoolRun {
   std::optional<RequestServer> server_;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

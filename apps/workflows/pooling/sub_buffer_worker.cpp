@@ -1,10 +1,13 @@
 #include "apps/workflows/pooling/sub_buffer_worker.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <map>
 #include <sstream>
 
 #include "apps/workflows/process/child.hpp"
@@ -17,7 +20,7 @@
 #include "core/formats/pool_channel.hpp"
 #include "optimizer/pool/opencl/sub_buffer_check.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 // The worker writes each check's description on a line after this mark, and last one of the two
@@ -118,4 +121,4 @@ void check_sub_buffers_of(const std::string& identity) {
   fail("the system's OpenCL loader does not list this device");
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

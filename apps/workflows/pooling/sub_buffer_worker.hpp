@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 constexpr std::string_view sub_buffer_command = "__check-sub-buffers";
 
@@ -15,4 +15,4 @@ std::string judge_sub_buffers(const std::string& request);
 /// The worker, given the device's identity.
 void check_sub_buffers_of(const std::string& identity);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

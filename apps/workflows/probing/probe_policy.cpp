@@ -5,7 +5,7 @@
 #include "allocprobe/profile_cache.hpp"
 #include "core/device/catalog.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 std::vector<std::string> choose_kinds(const std::string& device,
                                       const std::vector<std::string>& wanted) {
@@ -44,4 +44,4 @@ std::optional<Path> cache_unless_worse(const Profile& profile) {
   return allocprobe::cache_profile(profile);
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 
 #include "core/formats/profile.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// The kinds of memory to probe, in the device's order. An empty name stands for its ordinary kind.
 /// A wrong name is refused before any time is spent on the right ones.
@@ -19,4 +19,4 @@ bool should_cache(const Profile& profile, const std::optional<Profile>& cached);
 /// Caches it if it should be. Gives its file, or nothing.
 std::optional<Path> cache_unless_worse(const Profile& profile);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

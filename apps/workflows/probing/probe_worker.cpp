@@ -15,7 +15,7 @@
 #include "core/device/catalog.hpp"
 #include "core/formats/profile_file.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// Shows the probe's steps on the status line, and erases it at the end.
@@ -151,4 +151,4 @@ ExitStatus run_probe_worker(const ProbeSettings& options, const std::string& kin
   return {.signal = stop_signal()};
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -11,7 +11,7 @@
 #include "core/device/catalog.hpp"
 #include "core/formats/profile.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct ProbeSettings {
   std::string device{device::default_device};
@@ -34,4 +34,4 @@ WorkerResult probe_in_worker(const ProbeSettings& options, const std::string& ki
 ExitStatus run_probe_worker(const ProbeSettings& options, const std::string& kind,
                             const Path& output, const Progress& progress);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

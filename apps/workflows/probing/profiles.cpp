@@ -12,7 +12,7 @@
 #include "core/formats/profile_file.hpp"
 #include "tactus/error.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 std::optional<Profile> probe_device_of(const trace::Context& context, const Progress& progress) {
@@ -174,4 +174,4 @@ memtrace::ProfileFor Profiles::finder() {
   };
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

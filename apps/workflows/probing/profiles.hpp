@@ -5,7 +5,7 @@
 #include "apps/workflows/progress.hpp"
 #include "memtrace/analyze/usage.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Finds the profile for each device and kind of memory in a trace: the one that the user gave,
 /// or the cached one.
@@ -38,4 +38,4 @@ class Profiles {
   std::vector<std::string> notes_;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A thread that leaves every signal to the one that waits for them.
 template <typename... Arguments>
@@ -19,4 +19,4 @@ std::thread start_quiet_thread(Arguments&&... arguments) {
   return thread;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -1,6 +1,7 @@
 #include "apps/workflows/process/child.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@
 #include "core/base/files.hpp"
 #include "core/base/subprocess.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// Holds back the signals that we pass on, so that they can be waited for along with the child.
@@ -195,4 +196,4 @@ std::string quote_command(const std::vector<std::string>& command) {
   return line;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -8,7 +8,7 @@
 #include "apps/workflows/process/exit_status.hpp"
 #include "core/base/clock.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct ChildSetup {
   std::vector<std::string> command;
@@ -43,4 +43,4 @@ ChildResult run_child(const ChildSetup& setup);
 /// The words as a shell would need them typed.
 std::string quote_command(const std::vector<std::string>& command);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

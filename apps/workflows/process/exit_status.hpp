@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// How Tactus is to end: with a code, or by a signal as the program that it wrapped did.
 struct ExitStatus {
@@ -13,4 +13,4 @@ struct Interrupted {
   int signal;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

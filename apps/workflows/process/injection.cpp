@@ -6,7 +6,7 @@
 #include "core/base/fail.hpp"
 #include "core/interpose/environment.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 namespace fs = std::filesystem;
@@ -62,4 +62,4 @@ ChildSetup with_injection(const Program& program, const Path& scratch) {
   return setup;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -3,7 +3,7 @@
 #include "apps/workflows/process/child.hpp"
 #include "core/base/files.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// A user's program, and the way to get between it and its driver.
 struct Program {
@@ -15,4 +15,4 @@ struct Program {
 /// Starts the program with the injected library. `scratch` must last as long as it runs.
 ChildSetup with_injection(const Program& program, const Path& scratch);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

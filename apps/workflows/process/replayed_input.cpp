@@ -11,7 +11,7 @@
 
 #include "core/base/fail.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 bool await(int descriptor, short event, const std::stop_token& stop) {
@@ -86,4 +86,4 @@ void ReplayedInput::stop_recording() {
   pump_ = std::jthread();
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

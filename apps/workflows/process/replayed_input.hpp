@@ -4,7 +4,7 @@
 
 #include "core/base/files.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Gives each run of a program the same standard input. A file is read again; a pipe is recorded
 /// as the first run gets it, so one that never closes holds nothing up; a terminal gives nothing.
@@ -30,4 +30,4 @@ class ReplayedInput {
   std::jthread pump_;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -9,7 +9,7 @@
 #include "core/base/clock.hpp"
 #include "core/base/whole_message.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 RequestServer::RequestServer(const Path& socket, Answer answer, Tick tick)
     : answer_(std::move(answer)),
@@ -55,4 +55,4 @@ void RequestServer::serve() {
   }
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 #include "core/base/fail.hpp"
 #include "core/base/files.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Answers the injected library's requests on a thread of its own, for as long as it lasts.
 class RequestServer {
@@ -41,4 +41,4 @@ void store_path(const Path& path, std::array<char, Size>& place) {
   path.string().copy(place.data(), Size);
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

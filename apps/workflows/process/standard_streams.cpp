@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 void hold_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -18,4 +18,4 @@ bool is_standard_error_closed() {
   return ::fcntl(STDERR_FILENO, F_GETFD) != 0;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <csignal>
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 std::atomic<int> caught{0};
@@ -22,4 +22,4 @@ int stop_signal() {
   return caught;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

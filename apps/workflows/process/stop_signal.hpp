@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Lets Ctrl-C or SIGTERM ask long work to end in good order. A second one ends it at once.
 void catch_stop_signals();
@@ -8,4 +8,4 @@ void catch_stop_signals();
 /// The signal that asked, or 0.
 int stop_signal();
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 void check_finding_names(const std::vector<std::string>& names) {
   for (const std::string& kind : names) {
@@ -47,4 +47,4 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
   return failures;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -8,7 +8,7 @@
 #include "memtrace/analyze/usage.hpp"
 #include "memtrace/findings/finding.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// What makes `tactus report` end with exit status 1.
 struct ReportGates {
@@ -25,4 +25,4 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
                                       std::span<const memtrace::Finding> findings,
                                       bool is_trace_empty);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 #include "core/base/text_input.hpp"
 #include "core/formats/strict_json.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -83,4 +83,4 @@ std::vector<std::string> options_from_database(const Path& database, const Path&
   fail("{} has no entry for {}", path.string(), source.string());
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "core/base/fail.hpp"
 #include "core/base/text_input.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 rewriting::Request rewrite_request(const RewriteSettings& options) {
   rewriting::Request request{.is_integrated = options.target == "integrated"};
@@ -49,4 +49,4 @@ bool is_fit_for_real_time(const rewriting::Output& file) {
   });
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 
 #include "core/formats/rewriting.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct RewriteSettings {
   std::vector<std::string> inputs;
@@ -28,4 +28,4 @@ std::vector<rewriting::Output> rewrite_sources(const rewriting::Request& request
 /// Whether its steps only launch kernels: none allocates, frees, copies or waits.
 bool is_fit_for_real_time(const rewriting::Output& file);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

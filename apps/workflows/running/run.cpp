@@ -8,7 +8,7 @@
 #include "core/formats/trace_file.hpp"
 #include "core/interpose/environment.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 Plan adapt_plan(Plan plan, const RunOptions& options, const Progress& progress) {
   if (options.zero_copy && plan.mirrored.empty()) {
@@ -80,4 +80,4 @@ RunResult run_pooled(const RunOptions& options, const Progress& progress) {
   return result;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "apps/workflows/progress.hpp"
 #include "memtrace/analyze/call_sites.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct RunOptions {
   Program program;
@@ -44,4 +44,4 @@ PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>&
 /// Runs the program from a pool, on one device or several.
 RunResult run_pooled(const RunOptions& options, const Progress& progress);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

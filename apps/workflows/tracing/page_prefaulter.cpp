@@ -12,7 +12,7 @@
 
 #include "apps/workflows/process/background_thread.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 void warm(const Path& part, off_t& warmed_bytes) {
@@ -66,4 +66,4 @@ PageWarmer::~PageWarmer() {
   }
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

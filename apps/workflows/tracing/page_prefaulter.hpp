@@ -4,7 +4,7 @@
 
 #include "core/base/files.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 /// Brings each newly reserved stretch of a trace's parts into memory, so that the traced program
 /// does not wait for fresh pages. That would be half of what tracing costs it. Where this cannot
@@ -22,4 +22,4 @@ class PageWarmer {
   std::thread worker_;
 };
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -7,7 +7,7 @@
 #include "core/base/fail.hpp"
 #include "core/formats/trace_file.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) {
   namespace fs = std::filesystem;
@@ -43,4 +43,4 @@ TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) 
   return run;
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -3,7 +3,7 @@
 #include "apps/workflows/process/child.hpp"
 #include "core/base/files.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct TracedRun {
   ChildResult child;
@@ -14,4 +14,4 @@ struct TracedRun {
 /// Runs an injected program with the trace stage that `variable` switches on, and saves the trace.
 TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -9,7 +9,7 @@
 #include "core/base/units.hpp"
 #include "rtexec/wcet/quantities.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 namespace {
 
 /// What a number in `unit` has to be multiplied by to be in that of the samples.
@@ -107,4 +107,4 @@ WcetResult analyse_samples(const WcetOptions& options, wcet::Request request,
   return {report, curve, report.analysis.is_valid() && !is_too_late};
 }
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -6,7 +6,7 @@
 
 #include "rtexec/wcet/report.hpp"
 
-namespace tactus::cli {
+namespace tactus::workflows {
 
 struct WcetOptions {
   std::string samples;
@@ -39,4 +39,4 @@ struct WcetResult {
 WcetResult analyse_samples(const WcetOptions& options, wcet::Request request,
                            const wcet::Samples& samples);
 
-}  // namespace tactus::cli
+}  // namespace tactus::workflows

@@ -46,8 +46,9 @@ tactus_module(workflows
 target_compile_definitions(tactus_workflows PRIVATE
   TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
 
-tactus_module(doctor SOURCES doctor/loaders.cpp doctor/real_time.cpp doctor/sensors.cpp
-              USES tactus_rtexec tactus_sensors)
+tactus_module(doctor
+  SOURCES doctor/installation.cpp doctor/loaders.cpp doctor/real_time.cpp doctor/sensors.cpp
+  USES tactus_rtexec tactus_sensors tactus_workflows)
 
 add_executable(tactus_cli
   cli/common/output.cpp cli/graph/graph_command.cpp cli/graph/schedule_command.cpp

@@ -27,7 +27,16 @@ struct Check {
 
 using Checks = std::vector<Check>;
 
+/// The Clang helper and the cache.
+Checks check_installation();
 Checks check_loaders();
+
+/// Why there is none is for the checks of the loaders to say.
+std::vector<device::DeviceInfo> devices_or_none();
+/// Traces a kernel on each, in a child that is `tactus doctor --worker`.
+Checks check_devices(const std::vector<device::DeviceInfo>& devices);
+/// That child's work. Throws if the device fails.
+void run_trial_kernel(const std::string& id);
 
 // `system` is the root folder under which /proc and /sys are read.
 Checks check_sensors(const std::vector<device::DeviceInfo>& devices, const Path& system);

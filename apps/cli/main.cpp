@@ -39,8 +39,8 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "tactus " TACTUS_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer("Each command has examples under its --help. If something is amiss: tactus doctor");
-    add("doctor", "Check the drivers, sensors and real-time settings, and say how to mend them",
+    app_.footer("Each command has examples under its --help. If something is wrong: tactus doctor");
+    add("doctor", "Check the drivers, sensors and real-time settings, and say how to fix them",
         doctor_, add_doctor_options, doctor_command);
     add_command("devices", "List the devices", [this] { return devices_command(output_); });
     add("probe", "Find what a device's allocator really charges", probe_, add_probe_options,
@@ -65,7 +65,7 @@ class CommandLine {
         add_graph_options, graph_command);
     add("schedule", "Place a task graph on its processors", schedule_, add_schedule_options,
         schedule_command);
-    add("classify", "Find what holds kernels back, and which can share a GPU", classify_,
+    add("classify", "Find kernels' bottlenecks, and which can share a GPU", classify_,
         add_classify_options, classify_command);
     add("scale", "Run a kernel on 1 to N cores, and recommend how many", scale_, add_scale_options,
         scale_command);
@@ -74,7 +74,7 @@ class CommandLine {
   }
 
   ExitStatus execute(int argc, char** argv) {
-    if (argc > 1 && answer_tool(argv[1], {argv + 2, argv + argc})) {
+    if (argc > 1 && run_hidden_command(argv[1], {argv + 2, argv + argc})) {
       return {};
     }
     // The words after "--" are kept from the parser, which would take "[a,b]" for a list.
@@ -130,7 +130,7 @@ class CommandLine {
   }
 
   /// The commands that are for the build, for shells and for Tactus itself, and that no help lists.
-  bool answer_tool(std::string_view command, const std::vector<std::string>& words) const {
+  bool run_hidden_command(std::string_view command, const std::vector<std::string>& words) const {
     if (command == "__manual" && words.size() == 1) {
       write_file(words[0], manual_page(syntax()));
       return true;
@@ -228,7 +228,7 @@ int finish(ExitStatus status) {
 
 int main(int argc, char** argv) {
   using namespace tactus::cli;
-  tactus::workflows::hold_closed_streams();
+  tactus::workflows::reserve_closed_streams();
   try {
     const ExitStatus status = CommandLine().execute(argc, argv);
     return finish(status);

@@ -31,10 +31,11 @@ Check check_device(const device::DeviceInfo& info) {
   const workflows::ExitStatus status =
       workflows::run_traced(setup, environment::requested_trace, trace_file).child.exit_status();
   if (status.signal != 0 || status.code != 0) {
-    return {info.id, Verdict::fault,
-            fmt::format("{} runs no kernel: {}", info.name,
-                        status.signal != 0 ? ::strsignal(status.signal) : first_line(errors)),
-            fmt::format("mend its driver; `tactus doctor --worker {}` repeats the trial", info.id)};
+    return {
+        info.id, Verdict::fault,
+        fmt::format("{} runs no kernel: {}", info.name,
+                    status.signal != 0 ? ::strsignal(status.signal) : first_line(errors)),
+        fmt::format("repair its driver; `tactus doctor --worker {}` repeats the trial", info.id)};
   }
   const trace::Trace seen = trace::load_trace(trace_file);
   if (seen.processes.empty() || seen.processes.front().allocations.empty()) {

@@ -32,7 +32,7 @@ inline CLI::IsMember one_of(const std::vector<std::string_view>& names) {
 }
 
 /// Names the values for --help and completion, where the command itself refuses any other.
-inline CLI::Validator offering(std::span<const std::string_view> names) {
+inline CLI::Validator suggesting(std::span<const std::string_view> names) {
   const auto accept = [](const std::string& /*text*/) { return std::string(); };
   return {accept, fmt::format("{{{}}}", fmt::join(names, ","))};
 }
@@ -64,7 +64,7 @@ inline CLI::Option* add_file(CLI::App& command, const char* name, std::string& f
 }
 
 inline void add_program(CLI::App& command, workflows::Program& program) {
-  command.add_option("--via", program.via, "How to get between the program and its driver")
+  command.add_option("--via", program.via, "How to intercept the program's calls")
       ->check(CLI::IsMember({"auto", "layer", "preload"}))
       ->capture_default_str();
 }

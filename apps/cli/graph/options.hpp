@@ -22,7 +22,8 @@ inline void add_graph_options(CLI::App& command, GraphOptions& options) {
                "Each kernel's time, as NAME=TIME; default: 1 for each command");
   add_text(command, "--bandwidth", "SIZE", options.bandwidth, "Copied in a second; default: 10GB")
       ->needs(costs);
-  command.add_option("--processors", options.processors, "How many like processors; default: 2")
+  command
+      .add_option("--processors", options.processors, "How many identical processors; default: 2")
       ->check(whole_number(1) & CLI::Range(std::size_t{1}, most_processors));
   command.add_flag("--host-order", options.host_order,
                    "Keep commands behind the results that the host has read before");
@@ -42,12 +43,14 @@ inline void add_schedule_options(CLI::App& command, ScheduleOptions& options) {
       ->excludes(algorithm);
   add_text(command, "--html", "FILE", options.html, "Draw the Gantt chart on a page");
   add_text(command, "--deadline", "TIME", options.deadline, "A longer schedule is exit status 1");
-  add_text(command, "--time-limit", "TIME", options.time_limit, "Of the search of best")
+  add_text(command, "--time-limit", "TIME", options.time_limit,
+           "Of the search that --algorithm best makes")
       ->capture_default_str();
   command.add_option("--seed", options.seed, "Of the search")
       ->check(whole_number(0))
       ->capture_default_str();
-  command.add_option("--processors", options.processors, "Use this many like processors instead")
+  command
+      .add_option("--processors", options.processors, "Use this many identical processors instead")
       ->check(whole_number(1) & CLI::Range(std::size_t{1}, most_processors));
 }
 

@@ -6,7 +6,6 @@
 #include "apps/workflows/enum_names.hpp"
 #include "apps/workflows/graphs/deadlines.hpp"
 #include "core/base/fail.hpp"
-#include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "core/formats/json_optional.hpp"
 #include "rtexec/graphs/schedulers/gantt.hpp"
@@ -36,18 +35,19 @@ ExitStatus report_schedule(const ScheduleOptions& options, const TaskGraph& grap
   const double makespan = makespan_of(schedule);
   const workflows::DeadlineCheck check = workflows::check_deadlines(graph, schedule, bound);
   std::vector<std::vector<std::string>> facts{
-      {"makespan", format_cost(graph, makespan) +
-                       (options.checked.empty() ? " by " + options.algorithm : ", valid")},
-      {"lower bound", format_cost(graph, bound)}};
+      {"Makespan",
+       format_cost(graph, makespan) +
+           (options.checked.empty() ? " (algorithm: " + options.algorithm + ")" : " (valid)")},
+      {"Lower bound", format_cost(graph, bound)}};
   if (graph.deadline) {
-    facts.push_back({"slack", format_cost(graph, check.slack) + " to the deadline of " +
+    facts.push_back({"Slack", format_cost(graph, check.slack) + " to the deadline of " +
                                   format_cost(graph, *graph.deadline)});
   }
-  TextTable table;
+  std::string text = schedule::gantt_text(graph, schedule) + "\n";
   for (const std::vector<std::string>& fact : facts) {
-    table.add(fact);
+    text += fmt::format("{}\n", fmt::join(fact, " "));
   }
-  output.print(schedule::gantt_text(graph, schedule) + "\n" + table.render());
+  output.print(text);
   const std::vector<std::string> late = report_late_tasks(graph, check);
   Json document = to_json(graph, schedule);
   document["algorithm"] = options.checked.empty() ? Json(options.algorithm) : Json();

@@ -44,7 +44,7 @@ Rows kernel_rows(const std::vector<Verdict>& verdicts) {
 }
 
 Rows pair_rows(std::span<const workflows::KernelPair> pairs) {
-  Rows rows{{"side by side", "each is slowed by", "gain over in turn"}};
+  Rows rows{{"concurrent pair", "slow-down of each", "speed-up over serial"}};
   for (const workflows::KernelPair& pair : pairs) {
     rows.push_back({pair.first.kernel + " + " + pair.second.kernel,
                     fmt::format("{:.2f}, {:.2f}", pair.predicted.first / pair.first.seconds,
@@ -132,7 +132,7 @@ ExitStatus classify_command(const ClassifyOptions& options, const Output& output
   if (gaining > 0) {
     text += "\n" + render(pair_rows(std::span(pairs).first(std::min(gaining, most_pairs_shown))));
   } else if (verdicts.size() > 1) {
-    text += "\nNo two of them would gain from running side by side.\n";
+    text += "\nNo two of them would gain from running concurrently.\n";
   }
   output.print(text);
   output.save(to_json(result));

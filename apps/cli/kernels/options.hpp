@@ -43,9 +43,9 @@ inline void add_kernel_input(CLI::App& command, workflows::KernelInput& input) {
 
 inline void add_classify_options(CLI::App& command, ClassifyOptions& options) {
   add_kernel_input(command, options.kernels);
-  command.add_option("--turns", options.turns, "The mean count of loops that data decides")
+  command.add_option("--turns", options.turns, "The mean trip count of data-dependent loops")
       ->check(CLI::PositiveNumber);
-  command.add_flag("--measure-pairs", options.measure_pairs, "Also run each pair side by side");
+  command.add_flag("--measure-pairs", options.measure_pairs, "Also run each pair concurrently");
   command.add_flag("--new-ceilings", options.new_ceilings, "Measure the device again");
   add_text(command, "--html", "FILE", options.html, "Draw the roofline on a page");
 }

@@ -36,10 +36,10 @@ std::string text_of(const TechniqueComparison& comparison, const std::string& de
   };
   std::string obstacles;
   for (const ComparedTechnique& row : comparison.techniques) {
-    const char* const praise = row.technique == comparison.lowest_tail ? "the lowest p99" : "";
+    const char* const best_remark = row.technique == comparison.lowest_tail ? "the lowest p99" : "";
     if (row.obstacle.empty()) {
       add(name_of(row.technique), row.latency,
-          row.has_same_outputs ? praise : "its outputs differ from copy's");
+          row.has_same_outputs ? best_remark : "its outputs differ from copy's");
     } else {
       obstacles += fmt::format("Not {}: {}\n", name_of(row.technique), row.obstacle);
     }
@@ -83,7 +83,7 @@ Json json_of_all(const TechniqueComparison& comparison, const std::string& devic
 ExitStatus compare_command(const workflows::LoopOptions& options, const rtexec::LoopSpec& spec,
                            const Output& output) {
   const Nanoseconds most_time = workflows::comparison_time_limit(options);
-  const TechniqueComparison comparison = workflows::naming_spec(
+  const TechniqueComparison comparison = workflows::with_spec_name(
       options, [&] { return rtexec::compare_techniques(spec.loop, spec.steps, most_time); });
   workflows::warn_of_refusals(comparison.refusals, terminal_progress());
   output.print(text_of(comparison, spec.loop.devices.front()));

@@ -38,7 +38,7 @@ inline void add_loop_options(CLI::App& command, workflows::LoopOptions& options)
                                      ->check(one_of(schedule::algorithm_names));
   add_text(command, "--schedule", "FILE", options.schedule, "Or follow this, from tactus schedule")
       ->excludes(algorithm);
-  command.add_flag("--no-pairs", options.no_pairs, "Run no two scheduled kernels side by side");
+  command.add_flag("--no-pairs", options.no_pairs, "Run no two scheduled kernels concurrently");
   add_text(command, "--html", "FILE", options.html, "Draw the schedule, predicted and measured");
   command.add_option("--core", options.core, "Pin the loop to this core")->check(whole_number(0));
   command.add_flag("--lock-memory", options.lock_memory, "Keep the process's pages in memory");

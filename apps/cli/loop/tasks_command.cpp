@@ -35,9 +35,9 @@ std::string admission_table(const TaskSetDescription& set, const PreparedTasks& 
                time(analysis.response_bound.value_or(0ns)),
                analysis.refusal.empty() ? "admitted" : "REFUSED"});
   }
-  return fmt::format("{} on {}, by {}\n\n{}", format_count(set.tasks.size(), "task"), set.device,
-                     rtexec::scheduler_names.at(static_cast<std::size_t>(set.scheduler)),
-                     table.render());
+  return fmt::format(
+      "{} on {} (scheduler: {})\n\n{}", format_count(set.tasks.size(), "task"), set.device,
+      rtexec::scheduler_names.at(static_cast<std::size_t>(set.scheduler)), table.render());
 }
 
 std::string response_table(const PreparedTasks& tasks) {

@@ -18,13 +18,13 @@ std::string ratio(std::uint64_t before, std::uint64_t after) {
              : fmt::format("{:.2f}", static_cast<double>(after) / static_cast<double>(before));
 }
 
-Json side_json(const workflows::Side& side) {
-  return {
-      {"time_s", std::chrono::duration<double>(side.median(&workflows::ChildResult::time)).count()},
-      {"driver_allocations", side.driver_allocations},
-      {"peak_real_bytes", or_null(side.peak_real_bytes)},
-      {"peak_resident_bytes", side.median(&workflows::ChildResult::peak_resident_bytes)},
-      {"page_faults", side.median(&workflows::ChildResult::page_faults)}};
+Json series_json(const workflows::RunSeries& series) {
+  return {{"time_s",
+           std::chrono::duration<double>(series.median(&workflows::ChildResult::time)).count()},
+          {"driver_allocations", series.driver_allocations},
+          {"peak_real_bytes", or_null(series.peak_real_bytes)},
+          {"peak_resident_bytes", series.median(&workflows::ChildResult::peak_resident_bytes)},
+          {"page_faults", series.median(&workflows::ChildResult::page_faults)}};
 }
 
 }  // namespace
@@ -54,8 +54,8 @@ std::string comparison_table(const workflows::Comparison& comparison) {
 }
 
 void add_comparison(Json& document, const workflows::Comparison& comparison) {
-  document["before"] = side_json(comparison.before);
-  document["after"] = side_json(comparison.after);
+  document["before"] = series_json(comparison.before);
+  document["after"] = series_json(comparison.after);
   document["same_output"] = or_null(comparison.same_output());
   document["nothing_to_gain"] = comparison.gains().empty();
   document["gains"] = comparison.gains();

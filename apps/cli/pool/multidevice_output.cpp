@@ -14,7 +14,7 @@
 namespace tactus::cli {
 namespace {
 
-Json report_device(const workflows::SpreadResult& result, std::size_t place) {
+Json report_device(const workflows::MultiDeviceResult& result, std::size_t place) {
   const SpreadChannel& channel = *result.channel;
   const std::string& id = result.devices[place].id;
   const SpreadDevice& device = channel.devices.at(place);
@@ -28,12 +28,12 @@ Json report_device(const workflows::SpreadResult& result, std::size_t place) {
                                  format_count(device.launches, "launch"), format_duration(busy),
                                  format_size(device.bytes_in), format_size(device.bytes_out));
   if (!result.energy.empty()) {
-    const workflows::SpreadResult::Energy& energy = result.energy[place];
+    const workflows::MultiDeviceResult::Energy& energy = result.energy[place];
     entry["energy_j"] = energy.joules;
     entry["energy_source"] = energy.source;
     entry["busy_w"] = device.busy_watts.load();
     entry["idle_w"] = device.idle_watts.load();
-    line += fmt::format("; {:.1f} J by {}", energy.joules, energy.source);
+    line += fmt::format("; {:.1f} J (source: {})", energy.joules, energy.source);
   }
   if (channel.policy == Policy::load) {
     entry["highest_load"] = device.highest_load.load();
@@ -58,10 +58,10 @@ Json report_warning(const std::string& kernel, const SpreadWarning& warning,
 void warn_of_unused_names(const SpreadChannel& channel) {
   std::istringstream names(channel.unsplit_kernels.data());
   for (std::string name; names >> name;) {
-    const auto is_its = [&](const SpreadTally& tally) {
+    const auto matches = [&](const SpreadTally& tally) {
       return name.substr(0, tally.kernel.size() - 1) == tally.kernel.data();
     };
-    if (std::ranges::none_of(channel.tallies, is_its)) {
+    if (std::ranges::none_of(channel.tallies, matches)) {
       tell(fmt::format("warning: --no-split names '{}', which the program did not launch", name));
     }
   }
@@ -70,7 +70,7 @@ void warn_of_unused_names(const SpreadChannel& channel) {
 Json report_kernels(const SpreadChannel& channel) {
   constexpr std::size_t most_shown = 6;
   constexpr std::size_t most_names = 3;
-  struct Fate {
+  struct UnsplitLaunches {
     std::uint64_t launches = 0;
     std::vector<std::string> kernels;
   };
@@ -83,7 +83,7 @@ Json report_kernels(const SpreadChannel& channel) {
     }
   }
   Json entries = Json::array();
-  std::map<std::string, Fate> by_reason;
+  std::map<std::string, UnsplitLaunches> by_reason;
   for (const auto& [names, tally] : tallies) {
     const auto& [kernel, reason] = names;
     const std::uint64_t launches = tally->launches;
@@ -99,26 +99,26 @@ Json report_kernels(const SpreadChannel& channel) {
       by_reason[reason].kernels.push_back(kernel);
     }
   }
-  std::vector<std::pair<std::string, Fate>> fates(by_reason.begin(), by_reason.end());
-  std::ranges::stable_sort(fates, std::greater<>(),
-                           [](const auto& fate) { return fate.second.launches; });
-  for (auto& [reason, fate] : std::span(fates).first(std::min(fates.size(), most_shown))) {
-    if (fate.kernels.size() > most_names) {
-      fate.kernels.resize(most_names);
-      fate.kernels.emplace_back("...");
+  std::vector<std::pair<std::string, UnsplitLaunches>> groups(by_reason.begin(), by_reason.end());
+  std::ranges::stable_sort(groups, std::greater<>(),
+                           [](const auto& group) { return group.second.launches; });
+  for (auto& [reason, group] : std::span(groups).first(std::min(groups.size(), most_shown))) {
+    if (group.kernels.size() > most_names) {
+      group.kernels.resize(most_names);
+      group.kernels.emplace_back("...");
     }
-    tell(fmt::format("{} ran whole ({}): {}", format_count(fate.launches, "launch"),
-                     fmt::join(fate.kernels, ", "), reason));
+    tell(fmt::format("{} ran whole ({}): {}", format_count(group.launches, "launch"),
+                     fmt::join(group.kernels, ", "), reason));
   }
-  if (fates.size() > most_shown) {
-    tell(fmt::format("--json has {} more", format_count(fates.size() - most_shown, "reason")));
+  if (groups.size() > most_shown) {
+    tell(fmt::format("--json has {} more", format_count(groups.size() - most_shown, "reason")));
   }
   return entries;
 }
 
 }  // namespace
 
-void report_spread(const workflows::SpreadResult& result, Json& document) {
+void report_multidevice(const workflows::MultiDeviceResult& result, Json& document) {
   const SpreadChannel& channel = *result.channel;
   if (result.devices.size() < 2 || channel.process_count == 0) {
     return;

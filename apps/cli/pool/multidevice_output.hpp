@@ -6,6 +6,6 @@
 namespace tactus::cli {
 
 /// Tells the user where launches ran and why, and adds that to the document.
-void report_spread(const workflows::SpreadResult& result, Json& document);
+void report_multidevice(const workflows::MultiDeviceResult& result, Json& document);
 
 }  // namespace tactus::cli

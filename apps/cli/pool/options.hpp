@@ -39,10 +39,11 @@ inline void add_plan_options(CLI::App& command, PlanOptions& options) {
   add_planning(command, options.planning);
 }
 
-inline void add_spread_options(CLI::App& command, workflows::SpreadOptions& options) {
-  CLI::Option* const devices = add_list(command, "--devices", options.devices,
-                                        "Run its OpenCL kernels on these. It sees only the first")
-                                   ->check(not_empty);
+inline void add_multidevice_options(CLI::App& command, workflows::MultiDeviceOptions& options) {
+  CLI::Option* const devices =
+      add_list(command, "--devices", options.devices,
+               "Run its OpenCL kernels on these. It sees only the first, the primary device")
+          ->check(not_empty);
   const std::array others{
       command.add_flag("--split", options.split, "Split a launch across them where that gains"),
       command.add_flag("--always-split", options.always_split,
@@ -55,12 +56,12 @@ inline void add_spread_options(CLI::App& command, workflows::SpreadOptions& opti
           ->check(CLI::IsMember(workflows::policy_names)),
       command
           .add_option("--partition", options.partition,
-                      "How to share a launch out; default: adaptive")
+                      "How to partition a launch; default: adaptive")
           ->check(CLI::IsMember(workflows::partition_names)),
       add_list(command, "--shares", options.shares, "Each device's part of a split, or its first"),
       add_list(command, "--power", options.power,
                "A device's watts, as DEVICE=BUSY[:IDLE], or its sensor, as DEVICE=FILE"),
-      command.add_flag("--as-gpu", options.as_gpu, "Present the first device as a GPU")};
+      command.add_flag("--as-gpu", options.as_gpu, "Present the primary device as a GPU")};
   for (CLI::Option* const option : others) {
     option->needs(devices);
   }
@@ -85,7 +86,7 @@ inline void add_run_options(CLI::App& command, workflows::RunOptions& options) {
   command.add_flag("--wait-on-free", options.wait_on_free, "Keep every wait of cudaFree");
   command.add_flag("--no-pageable-access", options.no_pageable_access,
                    "Promise that CUDA kernels use no ordinary host memory");
-  add_spread_options(command, options.spread);
+  add_multidevice_options(command, options.multidevice);
   add_program(command, options.program);
 }
 

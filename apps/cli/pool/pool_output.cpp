@@ -17,7 +17,7 @@ std::vector<std::string> notes_on(const Plan& plan) {
             ? "Zero-copy: no buffer qualifies. It takes an OpenCL device that shares the host's "
               "memory, and buffers that are copied whole to or from one array."
             : fmt::format("Zero-copy: {} of buffer will share their host arrays. This assumes that "
-                          "the program leaves an array alone while the device has its turn.",
+                          "the program leaves an array alone while the device uses it.",
                           classes));
   } else if (!plan.mirrored.empty()) {
     notes.push_back(fmt::format(

@@ -42,12 +42,12 @@ ExitStatus run_command(const workflows::RunOptions& options, const Output& outpu
   Json document = new_document("run-result", 1);
   add_pool(document, result.pool);
   document["refusals"] = report_refusals(result.refusals);
-  if (result.spread) {
+  if (result.multidevice) {
     if (result.program_status.signal == SIGABRT &&
-        result.spread->channel->devices[0].core_count > 0) {
+        result.multidevice->channel->devices[0].core_count > 0) {
       tell("PoCL 3 aborts when chosen cores copy an image; if so, name a whole device first");
     }
-    report_spread(*result.spread, document);
+    report_multidevice(*result.multidevice, document);
   }
   output.save_after_program(document);
   return result.exit_status();

@@ -13,7 +13,7 @@ inline void add_probe_options(CLI::App& command, ProbeOptions& options) {
       command.add_option("-d,--device", options.device, "The device")->capture_default_str(),
       add_list(command, "--kind", options.kinds,
                "Kinds of memory; default: buffer on OpenCL, device on CUDA")
-          ->check(offering(kinds)),
+          ->check(suggesting(kinds)),
       command
           .add_option("--budget", options.budget, "The most to hold; default: 1/16 of what is free")
           ->type_name("SIZE"),

@@ -51,7 +51,7 @@ Json assess(const std::string& path, const rewriting::StepReport& step, std::str
   struct Hazard {
     const char* kind;
     const char* plural;
-    const char* harm;
+    const char* effect;
   };
   constexpr std::array<Hazard, 5> hazards{
       {{"allocation", "allocations", "allocates in every step, for a time with no bound"},
@@ -68,8 +68,9 @@ Json assess(const std::string& path, const rewriting::StepReport& step, std::str
   }
   text += fmt::format("{}:{}: {} has {}\n", path, step.line, step.name, fmt::join(counts, ", "));
   for (const Remark& call : step.calls) {
-    const char* const harm = std::ranges::find(hazards, call.kind, &Hazard::kind)->harm;
-    text += harm != nullptr ? fmt::format("{}:{}: {} {}\n", path, call.line, call.text, harm) : "";
+    const char* const effect = std::ranges::find(hazards, call.kind, &Hazard::kind)->effect;
+    text +=
+        effect != nullptr ? fmt::format("{}:{}: {} {}\n", path, call.line, call.text, effect) : "";
   }
   entry["calls"] = remarks_json(step.calls);
   entry["changes"] = remarks_json(step.changes);

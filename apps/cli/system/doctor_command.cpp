@@ -29,7 +29,7 @@ ExitStatus doctor_command(const DoctorOptions& options, const Output& output) {
       const char* const verdict = verdict_names.at(static_cast<std::size_t>(check.verdict));
       text += fmt::format("  {:<7} {}: {}\n", verdict, check.name, check.found);
       if (!check.remedy.empty()) {
-        text += fmt::format("          to mend: {}\n", check.remedy);
+        text += fmt::format("          Fix: {}\n", check.remedy);
       }
       document["checks"].push_back({{"group", group},
                                     {"name", check.name},

@@ -27,7 +27,7 @@ inline void add_report_options(CLI::App& command, ReportOptions& options) {
       ->check(not_empty)
       ->type_name("SIZE");
   add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")
-      ->check(offering(memtrace::finding_names));
+      ->check(suggesting(memtrace::finding_names));
 }
 
 }  // namespace tactus::cli

@@ -13,8 +13,8 @@
 namespace tactus::workflows {
 namespace {
 
-/// On big.LITTLE the first core is often a slow one, and then no yardstick for the others.
-void warn_of_unlike_cores(std::size_t first, std::size_t count, const Progress& progress) {
+/// On big.LITTLE the first core is often a slow one, and then no baseline for the others.
+void warn_of_heterogeneous_cores(std::size_t first, std::size_t count, const Progress& progress) {
   std::set<std::string> capacities;
   for (std::size_t core = first; core < first + count; ++core) {
     std::string capacity;
@@ -43,7 +43,7 @@ std::vector<std::string> cores_for(const std::string& id, std::optional<std::siz
     cores.push_back(
         fmt::format("cl:{}@{}", name.index, name.first_core.value_or(0) + cores.size()));
   }
-  warn_of_unlike_cores(name.first_core.value_or(0), cores.size(), progress);
+  warn_of_heterogeneous_cores(name.first_core.value_or(0), cores.size(), progress);
   return cores;
 }
 

@@ -43,7 +43,7 @@ void apply_options(const LoopOptions& options, rtexec::TasksSpec& spec);
 Nanoseconds comparison_time_limit(const LoopOptions& options);
 
 /// Puts the spec's name before any error.
-auto naming_spec(const LoopOptions& options, auto work) {
+auto with_spec_name(const LoopOptions& options, auto work) {
   try {
     return work();
   } catch (const DeadlineError& error) {

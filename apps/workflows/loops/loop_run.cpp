@@ -57,7 +57,7 @@ std::vector<std::string> LoopOutcome::failures() const {
 
 LoopOutcome run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
                      const Progress& progress) {
-  const auto engine = naming_spec(options, [&] { return rtexec::make_engine(spec.loop); });
+  const auto engine = with_spec_name(options, [&] { return rtexec::make_engine(spec.loop); });
   LoopOutcome outcome{
       .spec = spec, .prepared = PreparedLoop(engine), .schedule = engine->choice().schedule.get()};
   if (spec.plant) {
@@ -68,7 +68,7 @@ LoopOutcome run_loop(const LoopOptions& options, const rtexec::LoopSpec& spec,
   }
   catch_stop_signals();
   {
-    RunningLoop running = naming_spec(options, [&] { return outcome.prepared.start(); });
+    RunningLoop running = with_spec_name(options, [&] { return outcome.prepared.start(); });
     outcome.refusals = running.refusals();
     warn_of_refusals(outcome.refusals, progress);
     outcome.last_step = run_steps(spec, outcome.prepared, running, outcome.plant.get());

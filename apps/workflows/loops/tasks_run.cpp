@@ -18,13 +18,13 @@ std::size_t most_urgent(const TaskSetDescription& set) {
 
 PreparedTasks admit_tasks(const LoopOptions& options, rtexec::TasksSpec& spec) {
   TaskSetDescription& set = spec.set;
-  naming_spec(options, [&] { rtexec::check_task_set(set); });
+  with_spec_name(options, [&] { rtexec::check_task_set(set); });
   TaskDescription& urgent = set.tasks[most_urgent(set)];
   if (!options.samples.empty() && urgent.loop.sample_capacity == 0) {
     urgent.loop.sample_capacity =
         SampleWriter::capacity_for(spec.duration / urgent.loop.period + 1);
   }
-  return naming_spec(options, [&] { return prepare_tasks(set); });
+  return with_spec_name(options, [&] { return prepare_tasks(set); });
 }
 
 bool may_run(const TaskSetDescription& set, const PreparedTasks& tasks) {
@@ -41,7 +41,7 @@ TasksOutcome run_tasks(const LoopOptions& options, const rtexec::TasksSpec& spec
         std::make_unique<SampleWriter>(options.samples, tasks.ports(urgent.name), urgent.loop);
   }
   catch_stop_signals();
-  RunningTasks running = naming_spec(options, [&] { return tasks.start(); });
+  RunningTasks running = with_spec_name(options, [&] { return tasks.start(); });
   outcome.refusals = running.refusals();
   warn_of_refusals(outcome.refusals, progress);
   const Nanoseconds start = monotonic_now();

@@ -8,15 +8,15 @@
 
 namespace tactus::workflows {
 
-bool may_split(const SpreadOptions& options) {
+bool may_split(const MultiDeviceOptions& options) {
   return options.split || options.always_split || options.verify_split;
 }
 
-bool always_splits(const SpreadOptions& options) {
+bool always_splits(const MultiDeviceOptions& options) {
   return options.always_split || (options.verify_split && !options.split);
 }
 
-void check_multidevice(const SpreadOptions& options) {
+void check_multidevice(const MultiDeviceOptions& options) {
   const std::size_t count = options.devices.size();
   if (count > most_devices) {
     fail("--devices takes at most {} devices", most_devices);

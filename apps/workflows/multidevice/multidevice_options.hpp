@@ -9,7 +9,7 @@ namespace tactus::workflows {
 inline const std::vector<std::string> policy_names{"time", "load", "energy", "edp"};
 inline const std::vector<std::string> partition_names{"adaptive", "static", "dynamic"};
 
-struct SpreadOptions {
+struct MultiDeviceOptions {
   std::vector<std::string> devices;
   bool split = false;
   bool always_split = false;
@@ -22,11 +22,11 @@ struct SpreadOptions {
   bool as_gpu = false;
 };
 
-bool may_split(const SpreadOptions& options);
+bool may_split(const MultiDeviceOptions& options);
 /// Whether every launch that can be split is, whatever that costs.
-bool always_splits(const SpreadOptions& options);
+bool always_splits(const MultiDeviceOptions& options);
 
 /// Throws for options that contradict each other. It opens no device.
-void check_multidevice(const SpreadOptions& options);
+void check_multidevice(const MultiDeviceOptions& options);
 
 }  // namespace tactus::workflows

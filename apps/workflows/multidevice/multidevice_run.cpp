@@ -28,7 +28,7 @@ std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
           [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
 }
 
-void describe_run(const SpreadOptions& options, SpreadChannel& channel) {
+void describe_run(const MultiDeviceOptions& options, SpreadChannel& channel) {
   const auto place_in = [](const std::vector<std::string>& names, const std::string& name) {
     return name.empty() ? 0 : std::ranges::find(names, name) - names.begin();
   };
@@ -70,13 +70,14 @@ void redirect_binary_caches(const Path& cache, ChildSetup& setup) {
 
 }  // namespace
 
-SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch) {
+MultiDeviceRun::MultiDeviceRun(const MultiDeviceOptions& options, ChildSetup& setup,
+                               const Path& scratch) {
   check_multidevice(options);
   channel_ = make_channel(scratch / "spread");
   describe_run(options, *channel_);
   for (const std::string& id : options.devices) {
     devices_.push_back(device::describe_opencl_device(id));
-    // Otherwise PoCL's threads roam over all cores, whichever are named.
+    // Otherwise PoCL's threads run on any core, whichever are named.
     if (id.find('@') != std::string::npos && std::getenv("POCL_AFFINITY") == nullptr) {
       setup.environment.emplace("POCL_AFFINITY", "1");
     }
@@ -95,12 +96,12 @@ SpreadRun::SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path
   const auto summarise = [](const std::string& request) {
     return access::encoded_summary(summary::decode_request(request));
   };
-  const auto look = [this](double seconds) { look_at_devices(seconds); };
+  const auto sample = [this](double seconds) { sample_sensors(seconds); };
   server_.emplace(scratch / "summaries", summarise,
-                  power_ || load_ ? RequestServer::Tick(look) : nullptr);
+                  power_ || load_ ? RequestServer::Tick(sample) : nullptr);
 }
 
-void SpreadRun::watch_devices(const std::vector<std::string>& power) {
+void MultiDeviceRun::watch_devices(const std::vector<std::string>& power) {
   std::vector<std::string> given(devices_.size());
   for (const std::string& pair : power) {
     const std::size_t sign = pair.find('=');
@@ -123,7 +124,7 @@ void SpreadRun::watch_devices(const std::vector<std::string>& power) {
   }
 }
 
-void SpreadRun::look_at_devices(double seconds) {
+void MultiDeviceRun::sample_sensors(double seconds) {
   if (power_) {
     power_->look(seconds);
   }
@@ -132,9 +133,9 @@ void SpreadRun::look_at_devices(double seconds) {
   }
 }
 
-SpreadResult SpreadRun::finish() {
+MultiDeviceResult MultiDeviceRun::finish() {
   server_.reset();
-  SpreadResult result{.channel = channel_, .devices = devices_};
+  MultiDeviceResult result{.channel = channel_, .devices = devices_};
   for (std::size_t place = 0; power_ && place < devices_.size(); ++place) {
     result.energy.push_back({power_->joules(place), power_->sources()[place].name});
   }

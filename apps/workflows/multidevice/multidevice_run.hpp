@@ -10,7 +10,7 @@
 
 namespace tactus::workflows {
 
-struct SpreadResult {
+struct MultiDeviceResult {
   struct Energy {
     double joules = 0;
     std::string source;
@@ -25,19 +25,19 @@ struct SpreadResult {
 
 /// Our side of `run --devices`. While the program runs, it analyses kernels for it and watches the
 /// devices.
-class SpreadRun {
+class MultiDeviceRun {
  public:
   /// Switches the stage on in `setup`. `scratch` must outlive it.
-  SpreadRun(const SpreadOptions& options, ChildSetup& setup, const Path& scratch);
-  SpreadRun(const SpreadRun&) = delete;
-  SpreadRun& operator=(const SpreadRun&) = delete;
+  MultiDeviceRun(const MultiDeviceOptions& options, ChildSetup& setup, const Path& scratch);
+  MultiDeviceRun(const MultiDeviceRun&) = delete;
+  MultiDeviceRun& operator=(const MultiDeviceRun&) = delete;
 
   /// Once the program has ended.
-  SpreadResult finish();
+  MultiDeviceResult finish();
 
  private:
   void watch_devices(const std::vector<std::string>& power);
-  void look_at_devices(double seconds);
+  void sample_sensors(double seconds);
 
   std::vector<device::DeviceInfo> devices_;
   std::shared_ptr<SpreadChannel> channel_;

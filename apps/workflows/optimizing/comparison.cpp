@@ -15,7 +15,7 @@ bool clearly_below(std::uint64_t better, std::uint64_t worse, std::uint64_t floo
 }
 
 /// The measures in which `one` beats `other`.
-std::vector<std::string> wins(const Side& one, const Side& other) {
+std::vector<std::string> wins(const RunSeries& one, const RunSeries& other) {
   constexpr std::uint64_t fewest_allocations = 10;
   constexpr std::uint64_t least_bytes = 2 * mib + 1;
   constexpr Nanoseconds least_time = std::chrono::milliseconds(10);
@@ -45,7 +45,7 @@ std::vector<std::string> wins(const Side& one, const Side& other) {
 
 }  // namespace
 
-int Side::fatal_signal() const {
+int RunSeries::fatal_signal() const {
   for (const ChildResult& run : timed_runs) {
     if (WIFSIGNALED(run.wait_status)) {
       return WTERMSIG(run.wait_status);

@@ -10,7 +10,7 @@
 namespace tactus::workflows {
 
 /// One way of running the program, bare or pooled.
-struct Side {
+struct RunSeries {
   /// Runs without tracing, which give the times.
   std::vector<ChildResult> timed_runs;
   /// For each run, traced ones included: its exit status, and a digest of each of its outputs.
@@ -40,8 +40,8 @@ struct Side {
 };
 
 struct Comparison {
-  Side before;
-  Side after;
+  RunSeries before;
+  RunSeries after;
 
   /// False if the pool changes any output that is steady without it. Otherwise empty if some
   /// output varies by itself, so that nothing can be concluded of it.

@@ -10,11 +10,11 @@
 namespace tactus::workflows {
 namespace {
 
-void add_usage(Profiles& profiles, const Path& trace, Side& side) {
+void add_usage(Profiles& profiles, const Path& trace, RunSeries& series) {
   const memtrace::Usage usage =
       memtrace::measure_usage(trace::load_trace(trace), profiles.finder());
-  side.driver_allocations = usage.driver_allocations;
-  side.peak_real_bytes = usage.peak_real_bytes;
+  series.driver_allocations = usage.driver_allocations;
+  series.peak_real_bytes = usage.peak_real_bytes;
 }
 
 Evaluation evaluate(const OptimizeSettings& options, Trials& trials, Profiles& profiles,

@@ -31,39 +31,39 @@ Path Trials::scratch(const char* name) const {
   return scratch_.path() / name;
 }
 
-TracedRun Trials::trace_first(Side& side, const Progress::Listener& show_output) {
+TracedRun Trials::trace_first(RunSeries& series, const Progress::Listener& show_output) {
   ChildSetup setup = redirect(injected());
   setup.error = -1;
   const TracedRun run = run_traced(setup, environment::requested_trace, scratch("first"));
   const MappedFile output(scratch("output"));
   show_output(output.bytes());
   printed_anything_ = !output.bytes().empty();
-  record(run.child, side);
+  record(run.child, series);
   return run;
 }
 
-void Trials::trace_bare(Side& side) {
+void Trials::trace_bare(RunSeries& series) {
   record(run_traced(redirect(injected()), environment::requested_trace, scratch("before")).child,
-         side);
+         series);
 }
 
-PoolSummary Trials::trace_pooled(const Plan& plan, Side& side) {
+PoolSummary Trials::trace_pooled(const Plan& plan, RunSeries& series) {
   ChildSetup setup = injected();
   const PoolRun pool(setup, scratch_.path(), plan);
-  record(run_traced(redirect(setup), environment::actual_trace, scratch("after")).child, side);
+  record(run_traced(redirect(setup), environment::actual_trace, scratch("after")).child, series);
   return pool.summary();
 }
 
-void Trials::time_bare(Side& side) {
-  side.timed_runs.push_back(run_child(redirect({.command = options_.program.command})));
-  record(side.timed_runs.back(), side);
+void Trials::time_bare(RunSeries& series) {
+  series.timed_runs.push_back(run_child(redirect({.command = options_.program.command})));
+  record(series.timed_runs.back(), series);
 }
 
-void Trials::time_pooled(const Plan& plan, Side& side) {
+void Trials::time_pooled(const Plan& plan, RunSeries& series) {
   ChildSetup setup = injected();
   const PoolRun pool(setup, scratch_.path(), plan);
-  side.timed_runs.push_back(run_child(redirect(setup)));
-  record(side.timed_runs.back(), side);
+  series.timed_runs.push_back(run_child(redirect(setup)));
+  record(series.timed_runs.back(), series);
 }
 
 bool Trials::has_output_to_compare() const {
@@ -86,7 +86,7 @@ ChildSetup Trials::redirect(ChildSetup setup) {
   return setup;
 }
 
-void Trials::record(const ChildResult& run, Side& side) {
+void Trials::record(const ChildResult& run, RunSeries& series) {
   if (run.interruption != 0) {
     throw Interrupted{run.interruption};
   }
@@ -100,7 +100,7 @@ void Trials::record(const ChildResult& run, Side& side) {
     }
     outputs.push_back(is_written ? digest(MappedFile(file).bytes()) : 0);
   }
-  side.outputs.push_back(std::move(outputs));
+  series.outputs.push_back(std::move(outputs));
   has_run_ = true;
 }
 

@@ -18,18 +18,18 @@ class Trials {
   Path scratch(const char* name) const;
 
   /// The one run that the user sees. It also fills the driver's kernel cache for the timed ones.
-  TracedRun trace_first(Side& side, const Progress::Listener& show_output);
-  void trace_bare(Side& side);
-  PoolSummary trace_pooled(const Plan& plan, Side& side);
-  void time_bare(Side& side);
-  void time_pooled(const Plan& plan, Side& side);
+  TracedRun trace_first(RunSeries& series, const Progress::Listener& show_output);
+  void trace_bare(RunSeries& series);
+  PoolSummary trace_pooled(const Plan& plan, RunSeries& series);
+  void time_bare(RunSeries& series);
+  void time_pooled(const Plan& plan, RunSeries& series);
 
   bool has_output_to_compare() const;
 
  private:
   ChildSetup injected() const;
   ChildSetup redirect(ChildSetup setup);
-  void record(const ChildResult& run, Side& side);
+  void record(const ChildResult& run, RunSeries& series);
 
   const OptimizeSettings& options_;
   TemporaryDirectory scratch_;

@@ -72,7 +72,7 @@ PoolRun::PoolRun(ChildSetup& setup, const Path& scratch, const std::optional<Pla
   if (!write_all(Descriptor(channel_, O_WRONLY | O_CREAT).get(), bytes)) {
     fail("cannot write {}; is the disk full?", channel_.string());
   }
-  server_.emplace(socket, judge_sub_buffers);
+  server_.emplace(socket, answer_sub_buffer_request);
   setup.environment[environment::pool_channel] = channel_;
 }
 

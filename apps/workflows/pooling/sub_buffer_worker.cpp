@@ -45,7 +45,7 @@ std::vector<std::string> worker_environment(std::istream& entries) {
 struct CheckOutcome {
   std::string text;
   /// Whether another run would find the same.
-  bool is_lasting = true;
+  bool is_repeatable = true;
 };
 
 CheckOutcome verdict_of(const SubprocessResult& worker) {
@@ -77,7 +77,7 @@ Path verdict_path(const std::string& identity) {
 
 }  // namespace
 
-std::string judge_sub_buffers(const std::string& request) {
+std::string answer_sub_buffer_request(const std::string& request) {
   std::istringstream fields(request);
   std::string identity;
   std::getline(fields, identity, '\0');
@@ -90,7 +90,7 @@ std::string judge_sub_buffers(const std::string& request) {
       verdict_of(run_subprocess({"/proc/self/exe", std::string(sub_buffer_command), identity},
                                 pointers_to(environment).data()));
   try {
-    if (verdict.is_lasting) {
+    if (verdict.is_repeatable) {
       std::filesystem::create_directories(verdict_path(identity).parent_path());
       write_file(verdict_path(identity), verdict.text);
     }

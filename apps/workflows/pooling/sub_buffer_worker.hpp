@@ -10,7 +10,7 @@ namespace tactus::workflows {
 constexpr std::string_view sub_buffer_command = "__check-sub-buffers";
 
 /// Answers the request that pool_channel.hpp describes, from the cache or by starting a worker.
-std::string judge_sub_buffers(const std::string& request);
+std::string answer_sub_buffer_request(const std::string& request);
 
 /// The worker, given the device's identity.
 void check_sub_buffers_of(const std::string& identity);

@@ -30,7 +30,7 @@ std::optional<Profile> probe_device_of(const trace::Context& context, const Prog
         throw Interrupted{result.status.signal};
       }
       profile = result.profile;
-      // One spoilt by another process's allocations must not stand in the way of a better one.
+      // One disturbed by another process's allocations must not stand in the way of a better one.
       if (profile && profile->can_predict() && !profile->disturbed) {
         allocprobe::cache_profile(*profile);
       }
@@ -42,8 +42,8 @@ std::optional<Profile> probe_device_of(const trace::Context& context, const Prog
   return profile;
 }
 
-std::vector<std::string> doubts_about(const Profile& profile) {
-  std::vector<std::string> doubts = profile.notes;
+std::vector<std::string> caveats_of(const Profile& profile) {
+  std::vector<std::string> caveats = profile.notes;
   std::vector<std::string_view> assumed;
   for (const Property& property : properties()) {
     // These two have no bearing on the real peak, or too little to speak of.
@@ -54,21 +54,22 @@ std::vector<std::string> doubts_about(const Profile& profile) {
     }
   }
   if (!assumed.empty()) {
-    doubts.push_back(fmt::format("For {} memory the probe left unknown, and the model assumes: {}.",
-                                 profile.kind, fmt::join(assumed, ", ")));
+    caveats.push_back(
+        fmt::format("For {} memory the probe left unknown, and the model assumes: {}.",
+                    profile.kind, fmt::join(assumed, ", ")));
   }
   const std::optional<Validation>& check = profile.validation;
   if (!check) {
-    doubts.push_back(fmt::format("The model of {} memory has not been validated.", profile.kind));
+    caveats.push_back(fmt::format("The model of {} memory has not been validated.", profile.kind));
   } else if (check->max_peak_error_bytes > 0) {
-    doubts.push_back(fmt::format(
+    caveats.push_back(fmt::format(
         "At its worst in validation, the model of {} memory gave {} for a peak of {}.",
         profile.kind, format_size(check->predicted_peak_bytes), format_size(check->peak_bytes)));
   } else if (check->max_error_bytes > 0) {
-    doubts.push_back(fmt::format("In validation, the model of {} memory was off by up to {}.",
-                                 profile.kind, format_size(check->max_error_bytes)));
+    caveats.push_back(fmt::format("In validation, the model of {} memory was off by up to {}.",
+                                  profile.kind, format_size(check->max_error_bytes)));
   }
-  return doubts;
+  return caveats;
 }
 
 }  // namespace
@@ -101,8 +102,8 @@ void Profiles::note_limits(const Profile& profile, const trace::Context& context
     notes_.emplace_back(
         "On this device the real peak is an estimate, and counts pages not yet touched.");
   }
-  const std::vector<std::string> doubts = doubts_about(profile);
-  notes_.insert(notes_.end(), doubts.begin(), doubts.end());
+  const std::vector<std::string> caveats = caveats_of(profile);
+  notes_.insert(notes_.end(), caveats.begin(), caveats.end());
 }
 
 std::optional<Profile> Profiles::find_ordinary(const trace::Context& context) {

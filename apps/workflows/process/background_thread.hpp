@@ -7,9 +7,9 @@
 
 namespace tactus::workflows {
 
-/// A thread that leaves every signal to the one that waits for them.
+/// A thread with every signal blocked, so that they reach the one that waits for them.
 template <typename... Arguments>
-std::thread start_quiet_thread(Arguments&&... arguments) {
+std::thread start_background_thread(Arguments&&... arguments) {
   sigset_t all{};
   sigset_t earlier{};
   sigfillset(&all);

@@ -19,23 +19,23 @@
 namespace tactus::workflows {
 namespace {
 
-/// Holds back the signals that we pass on, so that they can be waited for along with the child.
-class HeldSignals {
+/// Blocks the signals that we forward, so that they can be waited for along with the child.
+class BlockedSignals {
  public:
-  HeldSignals() {
-    sigemptyset(&held_);
+  BlockedSignals() {
+    sigemptyset(&blocked_);
     for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
-      sigaddset(&held_, number);
+      sigaddset(&blocked_, number);
     }
-    pthread_sigmask(SIG_BLOCK, &held_, &earlier_mask_);
+    pthread_sigmask(SIG_BLOCK, &blocked_, &earlier_mask_);
     // If our parent left SIGCHLD ignored, the child's status would be thrown away.
     earlier_child_action_ = std::signal(SIGCHLD, SIG_DFL);
   }
 
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
 
-  ~HeldSignals() {
+  ~BlockedSignals() {
     restore();
   }
 
@@ -46,13 +46,13 @@ class HeldSignals {
 
   siginfo_t await() const {
     siginfo_t received{};
-    while (sigwaitinfo(&held_, &received) < 0) {
+    while (sigwaitinfo(&blocked_, &received) < 0) {
     }
     return received;
   }
 
  private:
-  sigset_t held_{};
+  sigset_t blocked_{};
   sigset_t earlier_mask_{};
   sighandler_t earlier_child_action_;
 };
@@ -76,7 +76,7 @@ const char* explain_exec_error(int error) {
 }
 
 // fork and not posix_spawn, whose child inherits our own peak resident size as its starting peak.
-pid_t start_child(const ChildSetup& setup, const HeldSignals& signals) {
+pid_t start_child(const ChildSetup& setup, const BlockedSignals& signals) {
   const std::string program = find_program(setup.command.front());
   const std::vector<std::string> environment = environment_with(setup.environment);
   const std::vector<char*> argument_pointers = pointers_to(setup.command);
@@ -155,7 +155,7 @@ std::string find_program(const std::string& word) {
 }
 
 ChildResult run_child(const ChildSetup& setup) {
-  const HeldSignals signals;
+  const BlockedSignals signals;
   const Nanoseconds start = monotonic_now();
   const pid_t child = start_child(setup, signals);
   ChildResult result;

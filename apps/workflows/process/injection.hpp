@@ -5,7 +5,7 @@
 
 namespace tactus::workflows {
 
-/// A user's program, and the way to get between it and its driver.
+/// A user's program, and how its calls are intercepted.
 struct Program {
   std::vector<std::string> command;
   /// "layer", "preload", or "auto" for both, of which the injected library uses the one that works.

@@ -15,10 +15,10 @@ namespace tactus::workflows {
 namespace {
 
 bool await(int descriptor, short event, const std::stop_token& stop) {
-  constexpr int patience_ms = 20;
+  constexpr int timeout_ms = 20;
   pollfd watched{.fd = descriptor, .events = event};
   while (!stop.stop_requested()) {
-    if (::poll(&watched, 1, patience_ms) > 0) {
+    if (::poll(&watched, 1, timeout_ms) > 0) {
       return true;
     }
   }
@@ -73,7 +73,7 @@ void ReplayedInput::start_recording() {
     fail("cannot make a pipe: {}", std::strerror(errno));
   }
   current_ = Descriptor(ends[0]);
-  // The thread is born with every signal blocked: they are for the one that waits for the child.
+  // The thread starts with every signal blocked: they are for the one that waits for the child.
   sigset_t all{};
   sigset_t earlier{};
   sigfillset(&all);

@@ -21,7 +21,7 @@ RequestServer::RequestServer(const Path& socket, Answer answer, Tick tick)
       ::listen(listener_.get(), SOMAXCONN) != 0) {
     fail("cannot make the socket {}: {}", socket.string(), std::strerror(errno));
   }
-  thread_ = start_quiet_thread([this] { serve(); });
+  thread_ = start_background_thread([this] { serve(); });
 }
 
 RequestServer::~RequestServer() {
@@ -30,11 +30,11 @@ RequestServer::~RequestServer() {
 }
 
 void RequestServer::answer_one() {
-  const Descriptor line(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  const Descriptor connection(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   try {
-    send_whole(line.get(), answer_(receive_whole(line.get())));
+    send_whole(connection.get(), answer_(receive_whole(connection.get())));
   } catch (const std::exception&) {
-    send_whole(line.get(), "");
+    send_whole(connection.get(), "");
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace tactus::workflows {
 
-void hold_closed_streams() {
+void reserve_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (::fcntl(stream, F_GETFD) < 0) {
       // It gets the lowest free number. Every use of it fails, and exec closes it.

@@ -20,7 +20,7 @@ Plan adapt_plan(Plan plan, const RunOptions& options, const Progress& progress) 
     plan.zero_copy = true;
   }
   // Both rest on the traced order of a buffer's commands, to which moving its bytes would add.
-  if (options.spread.devices.size() > 1 && (plan.zero_copy || plan.short_lifetimes)) {
+  if (options.multidevice.devices.size() > 1 && (plan.zero_copy || plan.short_lifetimes)) {
     fail("a plan with zero-copy or short lifetimes is for one device; plan again without them");
   }
   return plan;
@@ -45,7 +45,7 @@ PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>&
 
 ExitStatus RunResult::exit_status() const {
   const bool has_succeeded = program_status.code == 0 && program_status.signal == 0;
-  const bool splits_differ = spread && spread->channel->launches_differing > 0;
+  const bool splits_differ = multidevice && multidevice->channel->launches_differing > 0;
   return has_succeeded && splits_differ ? ExitStatus{.code = 1} : program_status;
 }
 
@@ -60,9 +60,9 @@ RunResult run_pooled(const RunOptions& options, const Progress& progress) {
   const PoolRun pool(setup, scratch.path(), plan, pool_settings(options, plan));
   std::filesystem::create_directory(trace::parts_folder(refusals));
   setup.environment[environment::refused_trace] = trace::parts_folder(refusals);
-  std::optional<SpreadRun> spread;
-  if (!options.spread.devices.empty()) {
-    spread.emplace(options.spread, setup, scratch.path());
+  std::optional<MultiDeviceRun> multidevice;
+  if (!options.multidevice.devices.empty()) {
+    multidevice.emplace(options.multidevice, setup, scratch.path());
   }
   const ChildResult child =
       options.driver_trace.empty()
@@ -74,8 +74,8 @@ RunResult run_pooled(const RunOptions& options, const Progress& progress) {
     const trace::Trace refused = trace::load_trace(refusals);
     result.refusals = memtrace::find_call_sites(refused, memtrace::Symbolizer(refused)).sites;
   }
-  if (spread) {
-    result.spread = spread->finish();
+  if (multidevice) {
+    result.multidevice = multidevice->finish();
   }
   return result;
 }

@@ -11,7 +11,7 @@ namespace tactus::workflows {
 
 struct RunOptions {
   Program program;
-  SpreadOptions spread;
+  MultiDeviceOptions multidevice;
   std::string plan;
   std::string driver_trace;
   std::string limit;
@@ -29,7 +29,7 @@ struct RunResult {
   /// Where the requests came from that --strict or --limit refused.
   std::vector<memtrace::CallSite> refusals;
   /// Only with --devices.
-  std::optional<SpreadResult> spread;
+  std::optional<MultiDeviceResult> multidevice;
 
   /// The program's, but a failure where it has succeeded and --verify-split found a difference.
   ExitStatus exit_status() const;

@@ -6,15 +6,15 @@
 
 namespace tactus::workflows {
 
-/// Brings each newly reserved stretch of a trace's parts into memory, so that the traced program
+/// Brings each newly reserved range of a trace's parts into memory, so that the traced program
 /// does not wait for fresh pages. That would be half of what tracing costs it. Where this cannot
 /// be done, tracing is only slower.
-class PageWarmer {
+class PagePrefaulter {
  public:
-  explicit PageWarmer(const Path& parts_folder);
-  PageWarmer(const PageWarmer&) = delete;
-  PageWarmer& operator=(const PageWarmer&) = delete;
-  ~PageWarmer();
+  explicit PagePrefaulter(const Path& parts_folder);
+  PagePrefaulter(const PagePrefaulter&) = delete;
+  PagePrefaulter& operator=(const PagePrefaulter&) = delete;
+  ~PagePrefaulter();
 
  private:
   Descriptor changes_;

@@ -29,7 +29,7 @@ TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) 
   setup.environment[variable] = folder;
   TracedRun run;
   try {
-    const PageWarmer warmer(folder);
+    const PagePrefaulter prefaulter(folder);
     run.child = run_child(setup);
   } catch (const Error&) {
     fs::remove(folder);

@@ -30,8 +30,9 @@ add_google_test(unit_tests LABEL unit
           unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
           unit/watchdog_test.cpp unit/work_item_ids_test.cpp
           unit/censoring_test.cpp unit/packing_constraints_test.cpp
+          unit/memory_workflows_test.cpp unit/timing_workflows_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
-       tactus_doctor tactus_sim tactus_wcet)
+       tactus_doctor tactus_sim tactus_wcet tactus_workflows)
 
 add_subdirectory(fuzz)
 

@@ -1,7 +1,10 @@
 """What the end-to-end tests share. CTest sets the variables that it reads."""
 import json
 import os
+import re
+import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -21,6 +24,11 @@ def host(name, *arguments):
     return [BUILD / "tests" / name, *arguments]
 
 
+def has_target(name):
+    """Whether the build is configured to make it. If so, its absence is a failure."""
+    return f"/{name}.dir" in (BUILD / "CMakeFiles/TargetDirectories.txt").read_text()
+
+
 def sample(name):
     return SOURCE / "tests/samples" / name
 
@@ -29,6 +37,22 @@ def line_of(host_source, marker):
     """The number of the line that has the comment "site: MARKER"."""
     lines = (SOURCE / "tests/hosts" / host_source).read_text().splitlines()
     return 1 + next(index for index, line in enumerate(lines) if f"site: {marker}" in line)
+
+
+def loader_takes_layers(listing):
+    """Of the OpenCL loader in a list of libraries. It asks neither Tactus nor a layer of ours,
+    whose failure would otherwise pass for a loader without layers."""
+    return b"OPENCL_LAYERS" in Path(re.search(r"/\S*libOpenCL\.so\S*", listing)[0]).read_bytes()
+
+
+def hosts_take_layers():
+    return loader_takes_layers(subprocess.check_output(["ldd", *host("trace_host")], text=True))
+
+
+def tactus_takes_layers():
+    """It opens the loader by name, and may find another one than the hosts were linked to."""
+    script = "import ctypes; ctypes.CDLL('libOpenCL.so.1'); print(open('/proc/self/maps').read())"
+    return loader_takes_layers(subprocess.check_output([sys.executable, "-c", script], text=True))
 
 
 class Case(unittest.TestCase):
@@ -75,11 +99,18 @@ class Case(unittest.TestCase):
         if os.environ.get("TACTUS_TEST_SKIP_CUDA"):
             self.skipTest("TACTUS_TEST_SKIP_CUDA is set")
         if all(device["id"] != "cuda:0" for device in self.tactus("devices").json["devices"]):
+            if shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
+                self.assertNotIn("GPU 0", self.execute("nvidia-smi", "-L", status=None).stdout,
+                                 "Tactus does not list this GPU")
             self.skipTest("there is no CUDA device here; scripts/gpu-check runs this on one")
 
     def need_clang(self):
-        if not list(BUILD.glob("lib*/**/tactus-clang")):
+        if not has_target("tactus_clang"):
             self.skipTest("this build has no Clang, and so no analysis")
+
+    def need_layers(self):
+        if not (hosts_take_layers() and tactus_takes_layers()):
+            self.skipTest("this OpenCL loader takes no layers")
 
     def need_clangs_headers(self):
         if not list(Path("/usr/lib").glob("llvm-16/lib/clang/*/include/stddef.h")):

@@ -24,8 +24,6 @@ class Faults(Case):
     def assertSurvives(self, command, is_right, environment):
         sound = self.attempt(command, 0, environment)
         self.assertEqual(sound.returncode, 0, sound.stderr)
-        if sound.calls == 0:
-            self.skipTest("this OpenCL loader takes no layers")
         # Calls are counted by their stacks, so the number depends on inlining.
         self.assertGreater(sound.calls, 5)
         with ThreadPoolExecutor(min(os.cpu_count(), 4)) as workers:
@@ -49,6 +47,10 @@ class Faults(Case):
 
 class Opencl(Faults):
     LAYER = {"OPENCL_LAYERS": str(FAULTS / "libfaulty_opencl.so")}
+
+    def setUp(self):
+        super().setUp()
+        self.need_layers()
 
     def assertProgramSurvives(self, *wrapper, **environment):
         def is_right(result, sound):

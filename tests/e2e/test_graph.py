@@ -1,6 +1,6 @@
 import json
 
-from harness import SOURCE, Case, host, sample
+from harness import SOURCE, Case, has_target, host, sample
 
 PRELUDE = """#include <CL/cl.h>
 #include <stdlib.h>
@@ -34,7 +34,7 @@ class Graph(Case):
         self.need_clang()
 
     def of_trace(self, name, *options):
-        if not host(name)[0].exists():
+        if name == "graph_bindings_host" and not has_target(name):
             self.skipTest(f"{name} is not built, for want of CL/opencl.hpp")
         self.tactus("trace", *options, "--", *host(name))
         return self.tactus("graph").json

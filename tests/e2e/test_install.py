@@ -3,7 +3,7 @@ import os
 import shlex
 import shutil
 
-from harness import BUILD, SOURCE, Case, needs_plain_build
+from harness import BUILD, SOURCE, Case, has_target, needs_plain_build
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.22)
@@ -36,7 +36,7 @@ class Install(Case):
         program = shutil.copy(BUILD / "examples/legacy_filter", self.folder / "a program")
         result = self.execute(tactus, "optimize", "--runs", "1", "--", program, "2", **self.user)
         self.assertIn("the output is the same", result.stderr)
-        if list(BUILD.glob("lib*/**/tactus-clang")):
+        if has_target("tactus_clang"):
             kernels = prefix / "share/tactus/examples/blur/blur.cl"
             analysis = self.execute(tactus, "analyze", kernels, **self.user)
             self.assertIn("can be split", analysis.stdout)

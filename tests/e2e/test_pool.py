@@ -212,8 +212,7 @@ class Pool(Case):
 
     def test_an_unknown_extension_waits_for_earlier_owners_and_ends_pooling(self):
         command = host("order_host", "unknown_extension")
-        if self.execute(*command, environment=OTHER_VENDOR).stdout == "no layers\n":
-            self.skipTest("this OpenCL loader takes no layers")
+        self.need_layers()
         # As a layer, Tactus would stand below the one that plays the driver.
         run = self.tactus("run", "--via", "preload", "--", *command, environment=OTHER_VENDOR)
         self.assertEqual(run.stdout, "16 112\n")
@@ -260,11 +259,9 @@ class Pool(Case):
 
 class UnauditedDriver(Case):
     def assertLeftToTheDriver(self, cause, *wrapper, **environment):
-        disguise = {**OTHER_VENDOR, "TACTUS_TEST_PLATFORM_NAME": "Unheard of"}
         if self.device()["type"] != "cpu":
             self.skipTest("a GPU is known by its vendor, whatever its platform's name")
-        if "Unheard of" not in str(self.tactus("devices", environment=disguise).json):
-            self.skipTest("this OpenCL loader takes no layers")
+        self.need_layers()
         run = self.tactus("run", "--via", "preload", "--", *wrapper,
                           *host("order_host", "same_queue"),
                           environment={**OTHER_VENDOR, **environment})

@@ -4,7 +4,8 @@ import shutil
 import signal
 import subprocess
 
-from harness import BUILD, MIB, TACTUS, Case, host, line_of, needs_plain_build, sample
+from harness import (BUILD, MIB, TACTUS, Case, host, hosts_take_layers, line_of, needs_plain_build,
+                     sample)
 
 EVERY_KIND = host("trace_host", "every_kind")
 
@@ -35,10 +36,9 @@ class Trace(Case):
                       self.tactus("report").stdout)
 
     def test_sees_each_call_once_however_the_program_finds_opencl(self):
-        probe = self.report_of(EVERY_KIND, "--via", "layer")
-        ways = {"auto": "layer" if probe["intercepted"] else "preload", "preload": "preload"}
-        if probe["intercepted"]:
-            ways["layer"] = "layer"
+        ways = {"auto": "preload", "preload": "preload"}
+        if hosts_take_layers():
+            ways.update(auto="layer", layer="layer")
         programs = [(EVERY_KIND, 4 if self.is_on_llvmpipe() else 5),
                     (host("dlopen_host", "loader", "libOpenCL.so.1"), 1),
                     (host("dlopen_host", "loader", "libOpenCL.so"), 1),

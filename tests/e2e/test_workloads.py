@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import BUILD, DEVICE, SOURCE, Case, host, needs_plain_build
+from harness import BUILD, DEVICE, SOURCE, Case, has_target, host, needs_plain_build
 
 PIGLIT_TESTS = ("create-buffer", "enqueue-copy-buffer", "enqueue-copy-buffer-rect",
                 "enqueue-fill-buffer", "enqueue-map-buffer", "enqueue-read_write-buffer",
@@ -27,15 +27,24 @@ class Workloads(Case):
 
     def python_workload(self, module, script, *arguments):
         # Debian's packages serve Debian's interpreter, which need not be the first on PATH.
+        errors = []
         for python in ("/usr/bin/python3", sys.executable):
-            if subprocess.run([python, "-c", f"import {module}"],
-                              capture_output=True).returncode == 0:
+            trial = subprocess.run([python, "-c", f"import {module}"], capture_output=True,
+                                   text=True)
+            if trial.returncode == 0:
                 return [python, SOURCE / "tests/workloads" / script, *arguments]
+            errors.append(trial.stderr)
+        for error in errors:
+            self.assertIn(f"No module named '{module}'", error, "it is installed, but broken")
         self.skipTest(f"no Python here has {module}")
 
     def needs(self, program):
         if not shutil.which(program):
-            self.skipTest(f"{Path(program).name} is not installed or was not built")
+            self.skipTest(f"{program} is not installed")
+
+    def needs_target(self, name):
+        if not has_target(name):
+            self.skipTest(f"the library that {name} uses is not installed")
 
     def needs_first_device(self):
         if DEVICE != "cl:0":
@@ -81,11 +90,11 @@ class Workloads(Case):
         self.assertSplits(self.python_workload("pyopencl", "pyopencl_expr.py", "sub", 50000, 8))
 
     def test_viennacl_split(self):
-        self.needs(host("viennacl_cg")[0])
+        self.needs_target("viennacl_cg")
         self.assertSplits(host("viennacl_cg", 30, 2))
 
     def test_clblast_split(self):
-        self.needs(host("clblast_gemm")[0])
+        self.needs_target("clblast_gemm")
         self.assertSplits(host("clblast_gemm", 201, 2))
 
     def test_opencv_arithmetic(self):
@@ -108,11 +117,11 @@ class Workloads(Case):
 
     def test_viennacl(self):
         self.needs_first_device()
-        self.needs(host("viennacl_cg")[0])
+        self.needs_target("viennacl_cg")
         self.assertPooled(host("viennacl_cg", 30, 2))
 
     def test_clblast_gemm(self):
-        self.needs(host("clblast_gemm")[0])
+        self.needs_target("clblast_gemm")
         self.assertPooled(host("clblast_gemm", 201, 3))
 
     def test_clblast_test_suite(self):

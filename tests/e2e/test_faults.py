@@ -24,6 +24,7 @@ class Faults(Case):
     def assertSurvives(self, command, is_right, environment):
         sound = self.attempt(command, 0, environment)
         self.assertEqual(sound.returncode, 0, sound.stderr)
+        self.assertNotEqual(sound.stdout, "refused\n", "no call has failed yet")
         # Calls are counted by their stacks, so the number depends on inlining.
         self.assertGreater(sound.calls, 5)
         with ThreadPoolExecutor(min(os.cpu_count(), 4)) as workers:
@@ -60,12 +61,15 @@ class Opencl(Faults):
 
         program = host("opencl_fault_host")
         expected = self.execute(*program).stdout
+        self.assertNotIn(expected, ("", "refused\n"))
         self.assertSurvives([TACTUS, *wrapper, "--via", "preload", "--", *program], is_right,
                             {**self.LAYER, **environment})
 
     def test_a_trace(self):
         self.assertProgramSurvives("trace", "-o", "{number}.trace")
-        for trace in self.folder.glob("*.trace"):
+        traces = list(self.folder.glob("*.trace"))
+        self.assertGreater(len(traces), 5)
+        for trace in traces:
             self.tactus("report", trace)
 
     def test_the_pool(self):

@@ -99,7 +99,10 @@ class Graph(Case):
                  ["copy>copy#2 data"], "count is not known")]:
             result = self.of_body(body)
             self.assertEqual(edges(result.json), expected, body)
-            self.assertIn(note or "", result.stderr)
+            if note:
+                self.assertIn(note, result.stderr)
+            else:
+                self.assertEqual(result.json["notes"], [])
 
     def test_the_standard_library_hides_no_command_and_no_change(self):
         self.need_clangs_headers()

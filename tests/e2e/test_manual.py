@@ -69,7 +69,8 @@ class Manual(Case):
             with self.subTest(command=command):
                 result = self.execute(TACTUS, *words[1:], status=None)
                 # Status 1 is a verdict, such as a missed deadline, and may go either way here.
-                is_verdict = re.search(r"loop|wcet|--check|--compare|--max-peak|classify", line)
+                is_verdict = (words[1] in ("loop", "wcet", "classify") or
+                              {"--check", "--compare", "--max-peak"} & set(words))
                 self.assertIn(result.returncode, (0, 1) if is_verdict else (0,), result.stderr)
 
     def test_the_commands_of_each_page(self):
@@ -80,7 +81,9 @@ class Manual(Case):
     def test_the_examples_of_each_help(self):
         listing = self.execute(TACTUS, "--help").stdout.split("Subcommands:")[1]
         reference = (SOURCE / "docs/commands.md").read_text()
-        for name in re.findall(r"^  (\w+) ", listing, re.M):
+        names = re.findall(r"^  (\w+) ", listing, re.M)
+        self.assertGreater(len(names), 10)
+        for name in names:
             examples = self.execute(TACTUS, name, "--help").stdout.split("Examples:")[1].strip()
             self.assertIn(f"`tactus {name}", reference)
             self.assertIn(f"tactus {name}", examples)

@@ -21,8 +21,9 @@ class Optimize(Case):
         self.assertEqual((before["driver_allocations"], after["driver_allocations"]), (22, 1))
         self.assertAlmostEqual(after["peak_real_bytes"] / result.json["pool"]["pool_bytes"], 1,
                                delta=0.05)
-        for row in ("time", "driver allocations", "real peak", "page faults", "output is the same"):
-            self.assertIn(row, result.stderr)
+        for row in ("time", "driver allocations", "real peak", "page faults"):
+            self.assertRegex(result.stderr, rf"(?m)^ *{row} +\d")
+        self.assertIn("the output is the same", result.stderr)
         self.assertNotIn("nothing to gain", result.stderr)
         self.assertEqual(self.tactus("run", "--plan", "my.plan", "--",
                                      *legacy_filter(4)).json["misses"], 0)

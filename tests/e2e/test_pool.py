@@ -29,6 +29,7 @@ class Pool(Case):
     def assertUnchanged(self, command, environments=None):
         """Runs it bare, then pooled in every way. Gives the bare output."""
         expected = self.execute(*command).stdout
+        self.assertNotEqual(expected, "")
         self.tactus("trace", "--", *command)
         self.tactus("plan")
         self.tactus("plan", "--short-lifetimes", "-o", "short.plan")
@@ -155,7 +156,7 @@ class Pool(Case):
     def test_a_limit_is_met_by_giving_back_empty_blocks(self):
         run = self.tactus("run", "--limit", "31MiB", "--", *host("order_host", "growing_sizes"))
         self.assertEqual(run.json["refused"], 0)
-        self.assertLessEqual(run.json["pool_bytes"], 31 * MIB)
+        self.assertIn(run.json["pool_bytes"], range(1, 31 * MIB + 1))
 
     def test_poison_shows_a_read_of_what_was_never_written(self):
         for environment in self.backings:
@@ -199,9 +200,9 @@ class Pool(Case):
 
     def test_the_pool_gives_back_what_it_no_longer_needs(self):
         growing = self.tactus("run", "--", *host("order_host", "growing_sizes")).json
-        self.assertLess(growing["pool_bytes"], 64 * MIB)
+        self.assertIn(growing["pool_bytes"], range(1, 64 * MIB))
         contexts = self.tactus("run", "--", *host("order_host", "many_contexts")).json
-        self.assertLess(contexts["pool_bytes"], 17 * MIB)
+        self.assertIn(contexts["pool_bytes"], range(1, 17 * MIB))
 
     def test_what_is_left_to_the_driver_is_counted(self):
         if self.is_on_llvmpipe():

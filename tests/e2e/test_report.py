@@ -57,7 +57,7 @@ class Report(Case):
     def test_the_summary_fits_a_screen(self):
         self.trace("tactus.trace", "cuda_host", "every_kind")
         lines = self.tactus("report", "--top", "4").stdout.splitlines()
-        self.assertLessEqual(len(lines), 40)
+        self.assertIn(len(lines), range(10, 41))
 
     def test_gates(self):
         trace = sample("v1.trace")

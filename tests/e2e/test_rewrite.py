@@ -79,6 +79,7 @@ class Rewrite(Case):
     def test_each_change_can_be_switched_off(self):
         for name in ("hoist", "constants", "redundant", "pinned", "graphs", "fusion"):
             source = GENERATED / ("flags.cu" if name == "redundant" else "controller.cu")
+            self.assertIn(f"{name}:", self.changes(source))
             self.assertNotIn(f"{name}:", self.changes(source, f"--no-{name}"))
 
     def test_what_may_have_changed_is_copied_again(self):

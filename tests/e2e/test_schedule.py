@@ -30,6 +30,7 @@ class Schedule(Case):
         self.assertEqual([result.json[key] for key in ("makespan", "lower_bound", "slack")],
                          [8, 8, 1.5])
         self.assertIn("|left==", result.stdout)
+        self.assertIn("Makespan 8 ms (algorithm: best)", result.stdout)
         self.assertIn("&#60;join&#62;: 7 ms to 8 ms", (self.folder / "a.html").read_text())
         late = self.tactus("schedule", self.graph(deadline=7), status=1)
         self.assertIn("no schedule can meet", late.stderr)

@@ -20,6 +20,7 @@ class Spread(Case):
         devices = devices or self.devices
         command = ["--", *host("split_host", scenario)]
         expected = self.tactus("run", "--devices", devices[0], *command).stdout
+        self.assertNotEqual(expected, "")
         result = self.tactus("run", "--devices", ",".join(devices), *options, *command)
         self.assertEqual(result.stdout, expected)
         return result.json

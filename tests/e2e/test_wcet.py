@@ -86,7 +86,8 @@ class Wcet(Case):
     def test_the_deadline_is_a_gate_and_the_page_has_it_with_the_noise(self):
         text = "<b>_us\n" + "\n".join(map(str, times()))
         (self.folder / "noise.csv").write_text("100000ns\n120000ns\n")
-        self.assertFalse(self.wcet(text, "--deadline", "0.15ms", status=1).json["meets_deadline"])
+        late = self.wcet(text, "--deadline", "0.15ms", status=1).json
+        self.assertIs(late["meets_deadline"], False)
         self.wcet(text, "--deadline", "1ms", "--noise", "noise.csv", "--html", "page.html")
         page = (self.folder / "page.html").read_text()
         self.assertEqual(set(re.findall('<polyline class="(\\w+)"', page)),

@@ -21,30 +21,48 @@ set_target_properties(tactus_inject PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tactus")
 
 # By itself, so that the fuzzer can reach it.
-tactus_module(compile_commands SOURCES cli/compile_commands.cpp USES tactus_formats)
+tactus_module(compile_commands SOURCES workflows/rewriting/compile_commands.cpp USES tactus_formats)
 
-tactus_module(doctor SOURCES doctor/loaders.cpp doctor/real_time.cpp doctor/sensors.cpp
-              USES tactus_rtexec tactus_sensors)
+tactus_module(workflows
+  SOURCES workflows/graphs/deadlines.cpp workflows/graphs/graph_input.cpp
+          workflows/kernels/analysis.cpp workflows/kernels/classification.cpp
+          workflows/kernels/core_scaling.cpp workflows/kernels/kernel_input.cpp
+          workflows/loops/loop_gates.cpp workflows/loops/loop_options.cpp
+          workflows/loops/loop_run.cpp workflows/loops/sample_writer.cpp
+          workflows/loops/tasks_run.cpp workflows/multidevice/multidevice_options.cpp
+          workflows/multidevice/multidevice_run.cpp workflows/optimizing/comparison.cpp
+          workflows/optimizing/optimize.cpp workflows/optimizing/trials.cpp
+          workflows/planning/planning.cpp workflows/pooling/pool_run.cpp
+          workflows/pooling/sub_buffer_worker.cpp workflows/probing/probe_policy.cpp
+          workflows/probing/probe_worker.cpp workflows/probing/profiles.cpp
+          workflows/process/child.cpp workflows/process/injection.cpp
+          workflows/process/replayed_input.cpp workflows/process/request_server.cpp
+          workflows/process/standard_streams.cpp workflows/process/stop_signal.cpp
+          workflows/reporting/gates.cpp workflows/rewriting/rewrite.cpp workflows/running/run.cpp
+          workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp
+          workflows/wcet/wcet.cpp
+  USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_rtexec
+       tactus_sensors tactus_sub_buffer_check tactus_wcet Threads::Threads)
+target_compile_definitions(tactus_workflows PRIVATE
+  TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
+
+tactus_module(doctor
+  SOURCES doctor/installation.cpp doctor/loaders.cpp doctor/real_time.cpp doctor/sensors.cpp
+  USES tactus_rtexec tactus_sensors tactus_workflows)
 
 add_executable(tactus_cli
-  cli/child.cpp cli/comparison.cpp cli/devices_command.cpp cli/injection.cpp cli/loop_command.cpp
-  cli/loop_output.cpp cli/main.cpp cli/optimize_command.cpp cli/output.cpp
-  cli/plan_command.cpp cli/planning.cpp cli/pool_run.cpp cli/probe_command.cpp cli/probe_worker.cpp
-  cli/profiles.cpp cli/replayed_input.cpp cli/report_command.cpp cli/run_command.cpp
-  cli/page_warmer.cpp cli/stop_signal.cpp cli/trace_command.cpp cli/trace_run.cpp
-  cli/compare_command.cpp cli/sample_writer.cpp cli/tasks_command.cpp cli/times_output.cpp
-  cli/wcet_command.cpp cli/analyze_command.cpp cli/spread_output.cpp cli/spread_run.cpp
-  cli/classify_command.cpp cli/graph_command.cpp cli/kernel_input.cpp cli/scale_command.cpp
-  cli/schedule_command.cpp cli/schedule_output.cpp cli/rewrite_command.cpp
-  cli/completion.cpp cli/doctor_command.cpp cli/examples.cpp cli/manual_page.cpp
-  cli/request_server.cpp cli/sub_buffer_worker.cpp)
-target_link_libraries(tactus_cli PRIVATE tactus_allocprobe tactus_report tactus_plan tactus_sensors
-                                         tactus_rtexec tactus_wcet tactus_compile_commands
-                                         tactus_doctor tactus_sub_buffer_check CLI11::CLI11
-                                         Threads::Threads)
-target_compile_definitions(tactus_cli PRIVATE
-  TACTUS_VERSION="${PROJECT_VERSION}"
-  TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
+  cli/common/output.cpp cli/graph/graph_command.cpp cli/graph/schedule_command.cpp
+  cli/help/completion.cpp cli/help/examples.cpp cli/help/manual_page.cpp
+  cli/kernels/analyze_command.cpp cli/kernels/classify_command.cpp cli/kernels/scale_command.cpp
+  cli/loop/compare_command.cpp cli/loop/loop_command.cpp cli/loop/loop_output.cpp
+  cli/loop/schedule_output.cpp cli/loop/tasks_command.cpp cli/loop/times_output.cpp cli/main.cpp
+  cli/pool/comparison_output.cpp cli/pool/multidevice_output.cpp cli/pool/optimize_command.cpp
+  cli/pool/plan_command.cpp cli/pool/pool_output.cpp cli/pool/run_command.cpp
+  cli/probe/probe_command.cpp cli/rewrite/rewrite_command.cpp cli/system/devices_command.cpp
+  cli/system/doctor_command.cpp cli/trace/report_command.cpp cli/trace/trace_command.cpp
+  cli/wcet/wcet_command.cpp)
+target_link_libraries(tactus_cli PRIVATE tactus_doctor tactus_workflows CLI11::CLI11)
+target_compile_definitions(tactus_cli PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")
 set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus EXPORT_NAME cli)
 add_executable(Tactus::cli ALIAS tactus_cli)
 add_dependencies(tactus_cli tactus_inject)

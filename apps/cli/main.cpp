@@ -1,5 +1,5 @@
 // The command line. Only this file, and the headers of options that it includes, know the
-// parser.
+// parser. They are headers because the parser is slow to compile.
 
 #include <sys/resource.h>
 
@@ -8,17 +8,25 @@
 #include <csignal>
 #include <cstdio>
 #include <functional>
+#include <map>
 
-#include "apps/cli/commands.hpp"
-#include "apps/cli/graph_options.hpp"
-#include "apps/cli/memory_options.hpp"
-#include "apps/cli/parser_syntax.hpp"
-#include "apps/cli/rewrite_options.hpp"
-#include "apps/cli/spread_options.hpp"
-#include "apps/cli/sub_buffer_worker.hpp"
-#include "apps/cli/timing_options.hpp"
+#include "apps/cli/graph/options.hpp"
+#include "apps/cli/help/parser_syntax.hpp"
+#include "apps/cli/kernels/options.hpp"
+#include "apps/cli/loop/options.hpp"
+#include "apps/cli/pool/options.hpp"
+#include "apps/cli/probe/options.hpp"
+#include "apps/cli/rewrite/options.hpp"
+#include "apps/cli/system/options.hpp"
+#include "apps/cli/trace/options.hpp"
+#include "apps/cli/wcet/options.hpp"
+#include "apps/workflows/loops/loop_options.hpp"
+#include "apps/workflows/pooling/sub_buffer_worker.hpp"
+#include "apps/workflows/process/injection.hpp"
+#include "apps/workflows/process/standard_streams.hpp"
+#include "apps/workflows/running/run.hpp"
+#include "apps/workflows/wcet/wcet.hpp"
 #include "core/base/words.hpp"
-#include "core/device/catalog.hpp"
 #include "tactus/error.hpp"
 
 namespace tactus::cli {
@@ -26,17 +34,13 @@ namespace {
 
 constexpr ExitStatus bad_input{.code = 2};
 
-void add_doctor_options(CLI::App& command, DoctorOptions& options) {
-  command.add_option("--worker", options.worker_device)->group("");
-}
-
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "tactus " TACTUS_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer("Each command has examples under its --help. If something is amiss: tactus doctor");
-    add("doctor", "Check the drivers, sensors and real-time settings, and say how to mend them",
+    app_.footer("Each command has examples under its --help. If something is wrong: tactus doctor");
+    add("doctor", "Check the drivers, sensors and real-time settings, and say how to fix them",
         doctor_, add_doctor_options, doctor_command);
     add_command("devices", "List the devices", [this] { return devices_command(output_); });
     add("probe", "Find what a device's allocator really charges", probe_, add_probe_options,
@@ -61,7 +65,7 @@ class CommandLine {
         add_graph_options, graph_command);
     add("schedule", "Place a task graph on its processors", schedule_, add_schedule_options,
         schedule_command);
-    add("classify", "Find what holds kernels back, and which can share a GPU", classify_,
+    add("classify", "Find kernels' bottlenecks, and which can share a GPU", classify_,
         add_classify_options, classify_command);
     add("scale", "Run a kernel on 1 to N cores, and recommend how many", scale_, add_scale_options,
         scale_command);
@@ -70,7 +74,7 @@ class CommandLine {
   }
 
   ExitStatus execute(int argc, char** argv) {
-    if (argc > 1 && answer_tool(argv[1], {argv + 2, argv + argc})) {
+    if (argc > 1 && run_hidden_command(argv[1], {argv + 2, argv + argc})) {
       return {};
     }
     // The words after "--" are kept from the parser, which would take "[a,b]" for a list.
@@ -126,13 +130,13 @@ class CommandLine {
   }
 
   /// The commands that are for the build, for shells and for Tactus itself, and that no help lists.
-  bool answer_tool(std::string_view command, const std::vector<std::string>& words) const {
+  bool run_hidden_command(std::string_view command, const std::vector<std::string>& words) const {
     if (command == "__manual" && words.size() == 1) {
       write_file(words[0], manual_page(syntax()));
       return true;
     }
-    if (command == sub_buffer_command && words.size() == 1) {
-      check_sub_buffers_of(words[0]);
+    if (command == workflows::sub_buffer_command && words.size() == 1) {
+      workflows::check_sub_buffers_of(words[0]);
       return true;
     }
     if (command == "__complete") {
@@ -183,18 +187,18 @@ class CommandLine {
   CLI::App app_{"Tactus makes GPU programs predictable in memory and time.", "tactus"};
   std::function<ExitStatus()> chosen_;
   /// The commands that wrap a program, and where each keeps it.
-  std::map<std::string, Program*> wrapping_;
+  std::map<std::string, workflows::Program*> wrapping_;
   Output output_;
   DoctorOptions doctor_;
-  ProbeOptions probe_{.device = std::string(device::default_device)};
+  ProbeOptions probe_;
   TraceOptions trace_;
   ReportOptions report_;
   PlanOptions plan_;
-  RunOptions run_;
+  workflows::RunOptions run_;
   OptimizeOptions optimize_;
   AnalyzeOptions analyze_;
-  LoopOptions loop_;
-  WcetOptions wcet_;
+  workflows::LoopOptions loop_;
+  workflows::WcetOptions wcet_;
   GraphOptions graph_;
   ScheduleOptions schedule_;
   ClassifyOptions classify_;
@@ -224,7 +228,7 @@ int finish(ExitStatus status) {
 
 int main(int argc, char** argv) {
   using namespace tactus::cli;
-  hold_closed_streams();
+  tactus::workflows::reserve_closed_streams();
   try {
     const ExitStatus status = CommandLine().execute(argc, argv);
     return finish(status);

@@ -1,6 +1,6 @@
 import json
 
-from harness import SOURCE, Case, host, sample
+from harness import SOURCE, Case, has_target, host, sample
 
 PRELUDE = """#include <CL/cl.h>
 #include <stdlib.h>
@@ -34,7 +34,7 @@ class Graph(Case):
         self.need_clang()
 
     def of_trace(self, name, *options):
-        if not host(name)[0].exists():
+        if name == "graph_bindings_host" and not has_target(name):
             self.skipTest(f"{name} is not built, for want of CL/opencl.hpp")
         self.tactus("trace", *options, "--", *host(name))
         return self.tactus("graph").json
@@ -99,7 +99,10 @@ class Graph(Case):
                  ["copy>copy#2 data"], "count is not known")]:
             result = self.of_body(body)
             self.assertEqual(edges(result.json), expected, body)
-            self.assertIn(note or "", result.stderr)
+            if note:
+                self.assertIn(note, result.stderr)
+            else:
+                self.assertEqual(result.json["notes"], [])
 
     def test_the_standard_library_hides_no_command_and_no_change(self):
         self.need_clangs_headers()

@@ -1,0 +1,71 @@
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/trace/commands.hpp"
+#include "apps/workflows/probing/profiles.hpp"
+#include "apps/workflows/reporting/gates.hpp"
+#include "core/base/units.hpp"
+#include "memtrace/report/report.hpp"
+
+namespace tactus::cli {
+namespace {
+
+void check_options(const ReportOptions& options, const Output& output) {
+  workflows::check_finding_names(options.fail_on);
+  std::vector<std::string> taken = options.compared;
+  taken.insert(taken.end(), {options.trace, options.profile});
+  for (const auto& [option, file] :
+       {std::pair("--html", options.html), std::pair("--perfetto", options.perfetto),
+        std::pair("--json", output.json)}) {
+    check_apart(option, file, taken);
+    taken.push_back(file);
+  }
+  for (const std::string& file : {options.html, options.perfetto}) {
+    if (!file.empty()) {
+      check_writable(file);
+    }
+  }
+}
+
+}  // namespace
+
+ExitStatus report_command(const ReportOptions& options, const Output& output) {
+  check_options(options, output);
+  workflows::ReportGates gates{.fail_on = options.fail_on};
+  if (!options.max_peak.empty()) {
+    gates.max_peak_bytes = parse_size(options.max_peak);
+  }
+  workflows::Profiles profiles(options.profile, workflows::Profiles::WhenMissing::give_up);
+  const memtrace::ProfileFor profile_for = profiles.finder();
+  std::optional<memtrace::Report> before;
+  if (!options.compared.empty()) {
+    before.emplace(options.compared.front(), profile_for);
+  }
+  memtrace::Report report(before ? options.compared.back() : options.trace, profile_for);
+  report.notes.insert(report.notes.end(), profiles.notes().begin(), profiles.notes().end());
+  const std::vector<std::string> failures =
+      workflows::failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
+
+  if (report.trace.processes.empty() || (before && before->trace.processes.empty())) {
+    warn_nothing_intercepted();
+  }
+  Json document;
+  if (before) {
+    const memtrace::Difference difference = memtrace::compare(*before, report, options.top);
+    output.print(difference.text);
+    document = *difference.document;
+  } else {
+    output.print(report.trace.processes.empty() ? "" : memtrace::render_text(report, options.top));
+    document = output.json.empty() ? Json() : memtrace::to_json(report);
+  }
+  document["failed_gates"] = failures;
+  output.save(document);
+  if (!options.html.empty()) {
+    write_file(options.html, memtrace::render_html(report));
+  }
+  if (!options.perfetto.empty()) {
+    memtrace::save_perfetto(options.perfetto, report);
+  }
+  return report_failures(failures);
+}
+
+}  // namespace tactus::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tactus/loop_description.hpp"
+
+namespace tactus::workflows {
+
+/// A loop's spec, or a file of OpenCL C with the launch described here.
+struct KernelInput {
+  std::string file;
+  std::string device;
+  std::string kernel;
+  std::string build_options;
+  std::vector<std::size_t> global;
+  std::vector<std::size_t> local;
+  std::vector<std::string> arguments;
+};
+
+struct ChosenKernels {
+  /// Checked, and with one device.
+  LoopDescription loop;
+  /// Places in it.
+  std::vector<std::size_t> kernels;
+  /// For each of the loop's kernels, as in its task graph.
+  std::vector<std::string> ids;
+};
+
+/// For OpenCL C, buffers are as large as the launch needs. Floats hold 1 and integers 0.
+ChosenKernels read_kernels(const KernelInput& input);
+
+}  // namespace tactus::workflows

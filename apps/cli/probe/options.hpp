@@ -1,14 +1,20 @@
 #pragma once
 
+#include <algorithm>
+
 #include "apps/cli/common/option_checks.hpp"
 #include "apps/cli/probe/commands.hpp"
+#include "core/base/memory_kinds.hpp"
 
 namespace tactus::cli {
 
 inline void add_probe_options(CLI::App& command, ProbeOptions& options) {
-  constexpr std::array<std::string_view, 10> kinds{
-      "all",    "buffer",  "alloc-host-ptr", "svm",    "image", "device",
-      "pinned", "managed", "stream-ordered", "pitched"};
+  std::vector<std::string_view> kinds{"all"};
+  for (const MemoryTraits& traits : memory_kinds) {
+    if (!traits.profile_name.empty() && std::ranges::count(kinds, traits.profile_name) == 0) {
+      kinds.push_back(traits.profile_name);
+    }
+  }
   const std::array measuring{
       command.add_option("-d,--device", options.device, "The device")->capture_default_str(),
       add_list(command, "--kind", options.kinds,

@@ -25,7 +25,7 @@ TOPS = list(ORDERS[Path()])
 
 def sources():
     return [file for top in TOPS for file in sorted((SOURCE / top).rglob("*"))
-            if file.suffix in (".c", ".cpp", ".h", ".hpp")]
+            if file.suffix in (".c", ".cpp", ".h", ".hpp", ".inc")]
 
 
 def entries_on_the_way_to(file):

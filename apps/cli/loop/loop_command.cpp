@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "apps/cli/loop/commands.hpp"
 #include "apps/cli/loop/loop_output.hpp"
 #include "apps/cli/loop/modes.hpp"

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "allocprobe/report/comparison.hpp"
 #include "allocprobe/report/html.hpp"

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "apps/cli/wcet/commands.hpp"
 #include "apps/workflows/wcet/wcet.hpp"
 #include "rtexec/wcet/report.hpp"

@@ -26,7 +26,7 @@ add_google_test(unit_tests LABEL unit
           unit/packing_test.cpp unit/partition_test.cpp
           unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
-          unit/kernel_text_test.cpp unit/select_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
+          unit/kernel_text_test.cpp unit/choice_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
           unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
           unit/slicing_test.cpp unit/watchdog_test.cpp unit/work_item_ids_test.cpp
           unit/censoring_test.cpp unit/packing_constraints_test.cpp unit/interpose_test.cpp
@@ -162,7 +162,7 @@ endif()
 
 foreach(suite analyze binding classify cuda_pool cuda_trace doctor errors faults graph install layers
               limits loop manual optimize plan pool probe report rewrite saved_files schedule
-              scheduled split_safety spread tasks trace wcet workloads)
+              scheduled multidevice split_safety tasks trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

@@ -1,4 +1,4 @@
-// The one place that lists the stages: program, trace (requested), spread, late binding, pool,
+// The one place that lists the stages: program, trace (requested), multidevice, late binding, pool,
 // trace (actual), driver.
 
 #include "apps/inject/chain.hpp"
@@ -155,14 +155,14 @@ void add_pool(Chain& chain) {
   }
 }
 
-void add_spread(Chain& chain) {
-  const char* const path = std::getenv(environment::spread_channel);
+void add_multidevice(Chain& chain) {
+  const char* const path = std::getenv(environment::multidevice_channel);
   if (path == nullptr) {
     return;
   }
-  if (void* const channel = map_shared_file(path, sizeof(SpreadChannel))) {
+  if (void* const channel = map_shared_file(path, sizeof(MultiDeviceChannel))) {
     chain.listeners.push_back(
-        multidevice::add_stage(chain.table, *static_cast<SpreadChannel*>(channel)));
+        multidevice::add_stage(chain.table, *static_cast<MultiDeviceChannel*>(channel)));
   } else {
     warn_once("cannot reach `tactus run`; this process uses the device that it chooses");
   }
@@ -172,7 +172,7 @@ Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   Chain chain{driver, entry};
   attempt([&] { add_trace(chain, TraceLevel::actual); });
   attempt([&] { add_pool(chain); });
-  attempt([&] { add_spread(chain); });
+  attempt([&] { add_multidevice(chain); });
   attempt([&] { add_trace(chain, TraceLevel::requested); });
   watch_look_ups(chain);
   return chain;

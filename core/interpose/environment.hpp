@@ -9,7 +9,7 @@ constexpr const char* requested_trace = "TACTUS_REQUESTED_TRACE";
 /// The pool's channel file.
 constexpr const char* pool_channel = "TACTUS_POOL_CHANNEL";
 /// The channel file of `run --devices`.
-constexpr const char* spread_channel = "TACTUS_SPREAD_CHANNEL";
+constexpr const char* multidevice_channel = "TACTUS_MULTIDEVICE_CHANNEL";
 /// A folder for the trace of what reaches the driver.
 constexpr const char* actual_trace = "TACTUS_ACTUAL_TRACE";
 /// A folder for the trace of the requests that the pool refuses.

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 
 namespace tactus::choice {
 

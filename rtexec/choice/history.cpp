@@ -38,19 +38,20 @@ double median(std::vector<double> values) {
 
 void History::add(double size, double seconds) {
   constexpr std::size_t kept = 5;
-  constexpr double bands_in_a_doubling = 4;
+  constexpr double size_classes_in_a_doubling = 4;
   if (size < 1 || seconds <= 0) {
     return;
   }
-  std::vector<Point>& band = bands_[std::lround(std::log2(size) * bands_in_a_doubling)];
-  if (band.size() == kept) {
-    band.erase(band.begin());
+  std::vector<Point>& size_class =
+      size_classes_[std::lround(std::log2(size) * size_classes_in_a_doubling)];
+  if (size_class.size() == kept) {
+    size_class.erase(size_class.begin());
   }
-  band.push_back({size, seconds});
+  size_class.push_back({size, seconds});
 }
 
 std::optional<double> History::predict(double size) const {
-  if (bands_.empty()) {
+  if (size_classes_.empty()) {
     return std::nullopt;
   }
   // Sums for least squares, with sizes as multiples of the wanted one.
@@ -59,12 +60,12 @@ std::optional<double> History::predict(double size) const {
   double sum_y = 0;
   double sum_xx = 0;
   double sum_xy = 0;
-  for (const auto& [number, band] : bands_) {
-    const double x = band.back().size / size;
+  for (const auto& [number, size_class] : size_classes_) {
+    const double x = size_class.back().size / size;
     std::vector<double> times;
-    times.reserve(band.size());
-    for (const Point& point : band) {
-      times.push_back(point.seconds * band.back().size / point.size);
+    times.reserve(size_class.size());
+    for (const Point& point : size_class) {
+      times.push_back(point.seconds * size_class.back().size / point.size);
     }
     const double y = median(times);
     // Errors count relative to the time. Caches bend the line, so far sizes count little.
@@ -77,7 +78,7 @@ std::optional<double> History::predict(double size) const {
   }
   const double through_zero = sum_xy / sum_xx;
   const double spread = weights * sum_xx - sum_x * sum_x;
-  if (bands_.size() == 1 || spread <= 0) {
+  if (size_classes_.size() == 1 || spread <= 0) {
     return through_zero;
   }
   const double slope = std::max((weights * sum_xy - sum_x * sum_y) / spread, 0.0);
@@ -88,8 +89,8 @@ std::optional<double> History::predict(double size) const {
 
 std::string History::to_text() const {
   std::string text(mark);
-  for (const auto& [number, band] : bands_) {
-    for (const Point& point : band) {
+  for (const auto& [number, size_class] : size_classes_) {
+    for (const Point& point : size_class) {
       text += '\n' + std::to_string(std::llround(point.size)) + ' ' +
               std::to_string(std::llround(point.seconds / nanosecond));
     }

@@ -39,8 +39,8 @@ class History {
     double seconds = 0;
   };
 
-  /// The latest few of each band of sizes, so that the history follows a change.
-  std::map<long, std::vector<Point>> bands_;
+  /// The latest few of each size_class of sizes, so that the history follows a change.
+  std::map<long, std::vector<Point>> size_classes_;
 };
 
 }  // namespace tactus::choice

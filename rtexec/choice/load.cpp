@@ -52,7 +52,7 @@ std::pair<double, std::size_t> read_thread(const std::filesystem::path& folder) 
 
 }  // namespace
 
-LoadWatch::LoadWatch(std::vector<device::DeviceInfo> devices, SpreadChannel& channel)
+LoadWatch::LoadWatch(std::vector<device::DeviceInfo> devices, MultiDeviceChannel& channel)
     : devices_(std::move(devices)),
       channel_(channel),
       core_ticks_(read_core_ticks()),
@@ -111,7 +111,7 @@ void LoadWatch::look(double seconds) {
   constexpr double noise = 0.2;
   const std::vector<double> others = others_seconds();
   for (std::size_t device = 0; device < devices_.size(); ++device) {
-    SpreadDevice& live = channel_.devices.at(device);
+    DeviceStatus& live = channel_.devices.at(device);
     double load = 0;
     if (devices_[device].type != device::DeviceType::cpu) {
       load = card_load(device, seconds);

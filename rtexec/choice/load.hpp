@@ -5,13 +5,13 @@
 #include <map>
 
 #include "core/device/device.hpp"
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 
 namespace tactus::choice {
 
 class LoadWatch {
  public:
-  LoadWatch(std::vector<device::DeviceInfo> devices, SpreadChannel& channel);
+  LoadWatch(std::vector<device::DeviceInfo> devices, MultiDeviceChannel& channel);
 
   /// Call it several times a second, with the time since the last call.
   void look(double seconds);
@@ -23,7 +23,7 @@ class LoadWatch {
   double card_load(std::size_t device, double seconds);
 
   std::vector<device::DeviceInfo> devices_;
-  SpreadChannel& channel_;
+  MultiDeviceChannel& channel_;
   std::vector<double> core_ticks_;
   std::map<std::string, double> thread_ticks_;
   std::vector<std::uint64_t> busy_nanoseconds_;

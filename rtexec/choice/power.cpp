@@ -89,7 +89,7 @@ PowerSource find_power_source(const device::DeviceInfo& device, const std::strin
       device.id);
 }
 
-PowerWatch::PowerWatch(std::vector<PowerSource> sources, SpreadChannel& channel)
+PowerWatch::PowerWatch(std::vector<PowerSource> sources, MultiDeviceChannel& channel)
     : sources_(std::move(sources)),
       channel_(channel),
       joules_(sources_.size()),

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/device/device.hpp"
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 
 namespace tactus::choice {
 
@@ -28,7 +28,7 @@ PowerSource find_power_source(const device::DeviceInfo& device, const std::strin
 class PowerWatch {
  public:
   /// With a sensor, it takes a moment to see what the devices draw without the program.
-  PowerWatch(std::vector<PowerSource> sources, SpreadChannel& channel);
+  PowerWatch(std::vector<PowerSource> sources, MultiDeviceChannel& channel);
 
   /// Call it several times a second, with the time since the last call.
   void look(double seconds);
@@ -53,7 +53,7 @@ class PowerWatch {
   void learn(std::size_t device, double seconds, std::span<const double> busy);
 
   std::vector<PowerSource> sources_;
-  SpreadChannel& channel_;
+  MultiDeviceChannel& channel_;
   std::vector<double> joules_;
   std::vector<Extra> extras_;
   std::vector<std::uint64_t> busy_nanoseconds_;

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 
 namespace tactus::multidevice {
 
 /// While it lasts, tells the run's other processes how long these devices will be busy.
 class Backlog {
  public:
-  Backlog(SpreadChannel& channel, std::vector<std::size_t> devices, double seconds)
+  Backlog(MultiDeviceChannel& channel, std::vector<std::size_t> devices, double seconds)
       : channel_(channel),
         devices_(std::move(devices)),
         nanoseconds_(static_cast<std::int64_t>(seconds * 1e9)) {
@@ -30,7 +30,7 @@ class Backlog {
     }
   }
 
-  SpreadChannel& channel_;
+  MultiDeviceChannel& channel_;
   std::vector<std::size_t> devices_;
   std::int64_t nanoseconds_;
 };

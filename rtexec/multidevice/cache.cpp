@@ -11,7 +11,8 @@
 namespace tactus::multidevice {
 namespace {
 
-std::string path_of(const SpreadChannel& channel, std::string_view kind, std::string_view key) {
+std::string path_of(const MultiDeviceChannel& channel, std::string_view kind,
+                    std::string_view key) {
   return std::string(channel.cache.data()) + '/' + std::to_string(digest(key)) + '-' +
          std::to_string(key.size()) + '.' + std::string(kind);
 }
@@ -33,12 +34,12 @@ std::optional<std::string> read_whole(const std::string& path) {
   return bytes;
 }
 
-std::optional<std::string> read_cached(const SpreadChannel& channel, std::string_view kind,
+std::optional<std::string> read_cached(const MultiDeviceChannel& channel, std::string_view kind,
                                        std::string_view key) {
   return read_whole(path_of(channel, kind, key));
 }
 
-void write_cached(const SpreadChannel& channel, std::string_view kind, std::string_view key,
+void write_cached(const MultiDeviceChannel& channel, std::string_view kind, std::string_view key,
                   std::string_view bytes) {
   const std::string path = path_of(channel, kind, key);
   const std::string temporary = path + '.' + std::to_string(::gettid());
@@ -53,7 +54,7 @@ void write_cached(const SpreadChannel& channel, std::string_view kind, std::stri
   }
 }
 
-std::string ask_for_summary(const SpreadChannel& channel, const summary::Request& request) {
+std::string ask_for_summary(const MultiDeviceChannel& channel, const summary::Request& request) {
   const std::string answer = ask_over_socket(channel.socket.data(), summary::encode(request));
   return answer.empty() ? summary::encode(summary::Program{.failure = "`tactus run` has ended"})
                         : answer;

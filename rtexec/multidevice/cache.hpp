@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/formats/kernel_summary.hpp"
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 
 namespace tactus::multidevice {
 
@@ -14,13 +14,13 @@ std::optional<std::string> read_whole(const std::string& path);
 std::string working_folder();
 
 /// The key need not be short.
-std::optional<std::string> read_cached(const SpreadChannel& channel, std::string_view kind,
+std::optional<std::string> read_cached(const MultiDeviceChannel& channel, std::string_view kind,
                                        std::string_view key);
-void write_cached(const SpreadChannel& channel, std::string_view kind, std::string_view key,
+void write_cached(const MultiDeviceChannel& channel, std::string_view kind, std::string_view key,
                   std::string_view bytes);
 
 /// The encoded summary. Starting the helper ourselves would give the program a child that it does
 /// not expect.
-std::string ask_for_summary(const SpreadChannel& channel, const summary::Request& request);
+std::string ask_for_summary(const MultiDeviceChannel& channel, const summary::Request& request);
 
 }  // namespace tactus::multidevice

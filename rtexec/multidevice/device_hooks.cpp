@@ -18,7 +18,7 @@ bool is_primary(cl_device_id device) {
   return primary() != nullptr && device == primary()->device;
 }
 
-bool home_has(cl_device_type wanted) {
+bool primary_has(cl_device_type wanted) {
   const auto type = device::opencl::query<cl_device_type>(next().clGetDeviceInfo, primary()->device,
                                                           CL_DEVICE_TYPE);
   const cl_device_type also = state().device_set.channel.as_gpu ? CL_DEVICE_TYPE_GPU : 0;
@@ -46,7 +46,7 @@ cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room,
   const cl_int code = next().clGetDeviceIDs(
       platform, type, room, devices, count != nullptr || devices != nullptr ? &found : nullptr);
   const bool is_ours = primary() != nullptr && (code == CL_SUCCESS || code == CL_DEVICE_NOT_FOUND);
-  if (is_ours && home_has(type)) {
+  if (is_ours && primary_has(type)) {
     return list_one(primary()->device, room, devices, count);
   }
   if (count != nullptr) {

@@ -58,7 +58,7 @@ std::vector<Member> DeviceSet::find_members() const {
   const auto all = device::opencl::list_all(calls);
   std::vector<Member> members;
   for (unsigned place = 0; place < channel.device_count; ++place) {
-    const SpreadDevice& wanted = channel.devices.at(place);
+    const DeviceStatus& wanted = channel.devices.at(place);
     if (wanted.index >= all.size()) {
       return {};
     }
@@ -113,12 +113,12 @@ void DeviceSet::add_untimed(double seconds) {
   channel.devices[0].busy_nanoseconds += (counted_until_ - from).count();
 }
 
-SpreadTally* DeviceSet::tally(const std::string& kernel, std::string_view reason) {
+KernelTally* DeviceSet::tally(const std::string& kernel, std::string_view reason) {
   ++channel.launches;
   channel.launches_split += reason.empty() ? 1 : 0;
   const std::uint64_t key = (digest(kernel) * 31 + digest(reason)) | 1;
   for (std::size_t step = 0; step < channel.tallies.size(); ++step) {
-    SpreadTally& entry = channel.tallies[(key + step) % channel.tallies.size()];
+    KernelTally& entry = channel.tallies[(key + step) % channel.tallies.size()];
     std::uint64_t found = entry.key;
     if (found == 0 && entry.key.compare_exchange_strong(found, key)) {
       kernel.copy(entry.kernel.data(), entry.kernel.size() - 1);

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/base/clock.hpp"
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
 #include "rtexec/choice/history.hpp"
 #include "rtexec/kernels/access/driver_macros.hpp"
@@ -64,7 +64,8 @@ class ContextQueue {
 
 class DeviceSet {
  public:
-  DeviceSet(const opencl::Dispatch& next, SpreadChannel& shared) : calls(next), channel(shared) {}
+  DeviceSet(const opencl::Dispatch& next, MultiDeviceChannel& shared)
+      : calls(next), channel(shared) {}
 
   /// Empty if a device cannot be found in this process. The first call asks the driver.
   const std::vector<Member>& members();
@@ -72,13 +73,13 @@ class DeviceSet {
   ContextQueue& queue_on(std::size_t device, ContextQueue& primary);
   /// Counts a launch in the run's summary. An empty reason means that it was split. Gives the
   /// entry, or null if there is no room for it.
-  SpreadTally* tally(const std::string& kernel, std::string_view reason);
+  KernelTally* tally(const std::string& kernel, std::string_view reason);
 
   /// For launches on the primary device that were not timed. Hold the launch-order lock.
   void add_untimed(double seconds);
 
   const opencl::Dispatch calls;
-  SpreadChannel& channel;
+  MultiDeviceChannel& channel;
   /// The times of copies to and from each device, by their bytes.
   std::array<choice::History, most_devices> transfers;
   /// By a device's identity. Hold the launch-order lock.

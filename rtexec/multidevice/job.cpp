@@ -163,12 +163,12 @@ class Job {
       }
     }
     if (!unowned.empty()) {
-      deal_out(unowned, owned);
+      assign_to_free_devices(unowned, owned);
     }
   }
 
-  void deal_out(std::vector<std::size_t>& unowned,
-                const std::array<std::optional<std::size_t>, most_devices>& owned) {
+  void assign_to_free_devices(std::vector<std::size_t>& unowned,
+                              const std::array<std::optional<std::size_t>, most_devices>& owned) {
     const auto bell = std::make_shared<Doorbell>();
     for (const std::size_t device : devices_) {
       owned.at(device) ? ring_after(*owned.at(device), bell) : bell->announce(device);

@@ -14,7 +14,7 @@ std::optional<cl_int> try_repeat(const Enqueue& given, Repeat& repeat, auto forw
     return std::nullopt;
   }
   if (code == CL_SUCCESS) {
-    SpreadChannel& channel = state().device_set.channel;
+    MultiDeviceChannel& channel = state().device_set.channel;
     ++repeat.made;
     ++repeat.tally->launches;
     ++channel.launches;

@@ -202,7 +202,7 @@ class Launcher {
     device_set_.channel.launches_verified += verification ? 1 : 0;
     device_set_.channel.launches_moved += is_split ? 0 : 1;
     device_set_.channel.launches_differing += difference.empty() ? 0 : 1;
-    SpreadTally* const tally = device_set_.tally(kernel_->name, is_split ? "" : plan_.reason);
+    KernelTally* const tally = device_set_.tally(kernel_->name, is_split ? "" : plan_.reason);
     if (tally != nullptr && !race.empty()) {
       tally->race.add(race);
     }
@@ -215,7 +215,7 @@ class Launcher {
     const std::chrono::duration<double> spent = monotonic_now() - start;
     std::array<bool, most_devices> took_part{};
     for (const Piece& piece : pieces) {
-      SpreadDevice& device = device_set_.channel.devices.at(*piece.device);
+      DeviceStatus& device = device_set_.channel.devices.at(*piece.device);
       device.busy_nanoseconds += static_cast<std::uint64_t>(piece.seconds * 1e9);
       device.launches += std::exchange(took_part.at(*piece.device), true) ? 0 : 1;
     }
@@ -256,7 +256,7 @@ class Launcher {
     }
     run_bookkeeping([&] { is_timed ? time_on_primary(start) : pass_on_primary(); });
     const char* const stopped = state().stopped;
-    SpreadTally* const tally =
+    KernelTally* const tally =
         device_set_.tally(kernel_->name, stopped != nullptr ? stopped : std::string_view(reason_));
     repeat_ = {given_.queue,
                given_.dimensions,

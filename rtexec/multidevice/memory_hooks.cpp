@@ -36,7 +36,7 @@ struct MemoryStage {
   }
 
   static void lose_track() {
-    stop_spreading("Tactus ran out of memory");
+    stay_on_primary("Tactus ran out of memory");
   }
 
   static cl_mem translate(cl_mem memory) {

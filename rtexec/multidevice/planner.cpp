@@ -15,10 +15,10 @@ namespace {
 constexpr std::size_t most_remembered = 256;
 constexpr std::string_view history_kind = "history";
 
-choice::DeviceStates states_of(const SpreadChannel& channel) {
+choice::DeviceStates states_of(const MultiDeviceChannel& channel) {
   choice::DeviceStates states;
   for (std::size_t device = 0; device < channel.device_count; ++device) {
-    const SpreadDevice& live = channel.devices.at(device);
+    const DeviceStatus& live = channel.devices.at(device);
     states.at(device) = {live.idle_watts, live.busy_watts, live.load,
                          static_cast<double>(live.backlog_nanoseconds) * 1e-9};
   }

@@ -27,7 +27,7 @@ std::shared_ptr<ContextQueue> State::primary_queue_in(cl_context context) {
   return own;
 }
 
-void stop_spreading(const char* reason) {
+void stay_on_primary(const char* reason) {
   if (state().stopped.exchange(reason) != nullptr) {
     return;
   }
@@ -43,7 +43,7 @@ void stop_spreading(const char* reason) {
 
 void run_bookkeeping(const std::function<void()>& work) {
   if (state().stopped == nullptr && !state().device_set.members().empty() && !attempt(work)) {
-    stop_spreading("Tactus ran out of memory");
+    stay_on_primary("Tactus ran out of memory");
   }
 }
 
@@ -64,7 +64,7 @@ cl_int submit_on_primary(cl_command_queue queue, const std::vector<Touch>& touch
   return CL_SUCCESS;
 }
 
-opencl::NoteUnknownFunction add_stage(opencl::Dispatch& table, SpreadChannel& channel) {
+opencl::NoteUnknownFunction add_stage(opencl::Dispatch& table, MultiDeviceChannel& channel) {
   the_state = new State(table, channel);
   install_device_hooks(table);
   if (channel.device_count > 1) {
@@ -74,7 +74,7 @@ opencl::NoteUnknownFunction add_stage(opencl::Dispatch& table, SpreadChannel& ch
     install_event_hooks(table);
   }
   return [](const char* /*name*/) {
-    stop_spreading("the program uses commands that Tactus cannot follow");
+    stay_on_primary("the program uses commands that Tactus cannot follow");
   };
 }
 

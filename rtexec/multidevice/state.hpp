@@ -34,7 +34,7 @@ struct Repeat {
   std::uint64_t epoch = 0;
   std::size_t allowed = 0;
   std::size_t made = 0;
-  SpreadTally* tally = nullptr;
+  KernelTally* tally = nullptr;
   std::shared_ptr<Planner::SizeClass> size_class;
 };
 
@@ -55,7 +55,7 @@ struct StandIn {
 };
 
 struct State {
-  State(const opencl::Dispatch& next, SpreadChannel& channel) : device_set(next, channel) {}
+  State(const opencl::Dispatch& next, MultiDeviceChannel& channel) : device_set(next, channel) {}
 
   /// Our queue in one of the program's contexts. It goes with the last buffer or program there.
   std::shared_ptr<ContextQueue> primary_queue_in(cl_context context);
@@ -86,7 +86,7 @@ inline const opencl::Dispatch& next() {
 
 /// Runs our bookkeeping. If that fails, all data goes back to the primary device and stays there.
 void run_bookkeeping(const std::function<void()>& work);
-void stop_spreading(const char* reason);
+void stay_on_primary(const char* reason);
 
 /// Enqueues one of the program's own commands, on data that is on the primary device.
 cl_int submit_on_primary(cl_command_queue queue, const std::vector<Touch>& touches,

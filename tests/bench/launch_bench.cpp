@@ -1,4 +1,4 @@
-// A plain OpenCL program for spread_bench.py. It launches one kernel of split_kernels.cl for a
+// A plain OpenCL program for multidevice_bench.py. It launches one kernel of split_kernels.cl for a
 // warm-up and then for a measurement, in each phase, and prints the seconds that a launch took.
 // Usage: launch_bench KERNEL WARM_UP_SECONDS SECONDS SIDE:N...    (N is the kernel's last argument)
 

@@ -150,7 +150,7 @@ TEST(PooledRun, ThePlanMustBeWithinTheLimit) {
 }
 
 TEST(PooledRun, ADifferingSplitFailsOnlyAProgramThatSucceeded) {
-  const auto channel = std::make_shared<SpreadChannel>();
+  const auto channel = std::make_shared<MultiDeviceChannel>();
   RunResult result{.multidevice = MultiDeviceResult{channel}};
   EXPECT_EQ(result.exit_status().code, 0);
   channel->launches_differing = 1;

@@ -15,9 +15,9 @@ namespace tactus::cli {
 namespace {
 
 Json report_device(const workflows::MultiDeviceResult& result, std::size_t place) {
-  const SpreadChannel& channel = *result.channel;
+  const MultiDeviceChannel& channel = *result.channel;
   const std::string& id = result.devices[place].id;
-  const SpreadDevice& device = channel.devices.at(place);
+  const DeviceStatus& device = channel.devices.at(place);
   const Nanoseconds busy(device.busy_nanoseconds);
   Json entry{{"id", id},
              {"launches", device.launches.load()},
@@ -44,8 +44,7 @@ Json report_device(const workflows::MultiDeviceResult& result, std::size_t place
 }
 
 /// Tells it, and gives it for the JSON; null if no launch had it.
-Json report_warning(const std::string& kernel, const SpreadWarning& warning,
-                    std::string_view what) {
+Json report_warning(const std::string& kernel, const SplitWarning& warning, std::string_view what) {
   if (warning.launches == 0) {
     return {};
   }
@@ -55,10 +54,10 @@ Json report_warning(const std::string& kernel, const SpreadWarning& warning,
   return {{"launches", warning.launches.load()}, {"text", text}};
 }
 
-void warn_of_unused_names(const SpreadChannel& channel) {
+void warn_of_unused_names(const MultiDeviceChannel& channel) {
   std::istringstream names(channel.unsplit_kernels.data());
   for (std::string name; names >> name;) {
-    const auto matches = [&](const SpreadTally& tally) {
+    const auto matches = [&](const KernelTally& tally) {
       return name.substr(0, tally.kernel.size() - 1) == tally.kernel.data();
     };
     if (std::ranges::none_of(channel.tallies, matches)) {
@@ -67,15 +66,15 @@ void warn_of_unused_names(const SpreadChannel& channel) {
   }
 }
 
-Json report_kernels(const SpreadChannel& channel) {
+Json report_kernels(const MultiDeviceChannel& channel) {
   constexpr std::size_t most_shown = 6;
   constexpr std::size_t most_names = 3;
   struct UnsplitLaunches {
     std::uint64_t launches = 0;
     std::vector<std::string> kernels;
   };
-  std::multimap<std::pair<std::string, std::string>, const SpreadTally*> tallies;
-  for (const SpreadTally& tally : channel.tallies) {
+  std::multimap<std::pair<std::string, std::string>, const KernelTally*> tallies;
+  for (const KernelTally& tally : channel.tallies) {
     if (tally.key != 0) {
       tallies.emplace(std::pair(ChannelTexts::printable_text(tally.kernel),
                                 ChannelTexts::printable_text(tally.reason)),
@@ -119,7 +118,7 @@ Json report_kernels(const SpreadChannel& channel) {
 }  // namespace
 
 void report_multidevice(const workflows::MultiDeviceResult& result, Json& document) {
-  const SpreadChannel& channel = *result.channel;
+  const MultiDeviceChannel& channel = *result.channel;
   if (result.devices.size() < 2 || channel.process_count == 0) {
     return;
   }

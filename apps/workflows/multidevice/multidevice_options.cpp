@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/fail.hpp"
-#include "core/formats/spread_channel.hpp"
+#include "core/formats/multidevice_channel.hpp"
 
 namespace tactus::workflows {
 

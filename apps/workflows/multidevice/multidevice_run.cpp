@@ -15,20 +15,20 @@
 namespace tactus::workflows {
 namespace {
 
-std::shared_ptr<SpreadChannel> make_channel(const Path& path) {
+std::shared_ptr<MultiDeviceChannel> make_channel(const Path& path) {
   const Descriptor file(path, O_RDWR | O_CREAT);
-  void* const mapping = ::posix_fallocate(file.get(), 0, sizeof(SpreadChannel)) != 0
+  void* const mapping = ::posix_fallocate(file.get(), 0, sizeof(MultiDeviceChannel)) != 0
                             ? MAP_FAILED
-                            : ::mmap(nullptr, sizeof(SpreadChannel), PROT_READ | PROT_WRITE,
+                            : ::mmap(nullptr, sizeof(MultiDeviceChannel), PROT_READ | PROT_WRITE,
                                      MAP_SHARED, file.get(), 0);
   if (mapping == MAP_FAILED) {
     fail("cannot write {}; is the disk full?", path.string());
   }
-  return {new (mapping) SpreadChannel{},
-          [](SpreadChannel* channel) { ::munmap(channel, sizeof *channel); }};
+  return {new (mapping) MultiDeviceChannel{},
+          [](MultiDeviceChannel* channel) { ::munmap(channel, sizeof *channel); }};
 }
 
-void describe_run(const MultiDeviceOptions& options, SpreadChannel& channel) {
+void describe_run(const MultiDeviceOptions& options, MultiDeviceChannel& channel) {
   const auto place_in = [](const std::vector<std::string>& names, const std::string& name) {
     return name.empty() ? 0 : std::ranges::find(names, name) - names.begin();
   };
@@ -45,7 +45,7 @@ void describe_run(const MultiDeviceOptions& options, SpreadChannel& channel) {
   channel.as_gpu = options.as_gpu;
   for (const std::string& id : options.devices) {
     const device::OpenclName name = device::read_opencl_name(id);
-    SpreadDevice& device = channel.devices.at(channel.device_count);
+    DeviceStatus& device = channel.devices.at(channel.device_count);
     device.index = name.index;
     device.first_core = name.first_core.value_or(0);
     device.core_count = name.first_core ? name.last_core - device.first_core + 1 : 0;
@@ -73,7 +73,7 @@ void redirect_binary_caches(const Path& cache, ChildSetup& setup) {
 MultiDeviceRun::MultiDeviceRun(const MultiDeviceOptions& options, ChildSetup& setup,
                                const Path& scratch) {
   check_multidevice(options);
-  channel_ = make_channel(scratch / "spread");
+  channel_ = make_channel(scratch / "multidevice");
   describe_run(options, *channel_);
   for (const std::string& id : options.devices) {
     devices_.push_back(device::describe_opencl_device(id));
@@ -82,7 +82,7 @@ MultiDeviceRun::MultiDeviceRun(const MultiDeviceOptions& options, ChildSetup& se
       setup.environment.emplace("POCL_AFFINITY", "1");
     }
   }
-  setup.environment[environment::spread_channel] = scratch / "spread";
+  setup.environment[environment::multidevice_channel] = scratch / "multidevice";
   if (devices_.size() > 1) {
     need_helper();
     const Path cache = std::filesystem::absolute(cache_folder() / "kernels");

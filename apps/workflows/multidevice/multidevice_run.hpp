@@ -17,7 +17,7 @@ struct MultiDeviceResult {
   };
 
   /// With the counts that the program's processes have left in it.
-  std::shared_ptr<const SpreadChannel> channel;
+  std::shared_ptr<const MultiDeviceChannel> channel;
   std::vector<device::DeviceInfo> devices;
   /// One for each device, or none if energy was not watched.
   std::vector<Energy> energy;
@@ -40,7 +40,7 @@ class MultiDeviceRun {
   void sample_sensors(double seconds);
 
   std::vector<device::DeviceInfo> devices_;
-  std::shared_ptr<SpreadChannel> channel_;
+  std::shared_ptr<MultiDeviceChannel> channel_;
   std::optional<choice::PowerWatch> power_;
   std::optional<choice::LoadWatch> load_;
   std::optional<RequestServer> server_;

@@ -15,7 +15,7 @@ constexpr std::size_t most_devices = 8;
 enum class Policy { time, load, energy, edp };
 enum class Partitioning { adaptive, fixed, dynamic };
 
-struct SpreadDevice {
+struct DeviceStatus {
   /// Its N in cl:N, and its cores if they are chosen.
   unsigned index = 0;
   unsigned first_core = 0;
@@ -39,7 +39,7 @@ struct SpreadDevice {
 };
 
 /// Something that is wrong with split launches, in the words of the first that had it.
-struct SpreadWarning {
+struct SplitWarning {
   std::atomic<std::uint64_t> launches;
   std::array<char, 160> text;
 
@@ -51,7 +51,7 @@ struct SpreadWarning {
 };
 
 /// The launches of all kernels of one name that met one fate.
-struct SpreadTally {
+struct KernelTally {
   /// Of the two texts; 0 while the entry is free.
   std::atomic<std::uint64_t> key;
   std::array<char, 96> kernel;
@@ -59,14 +59,14 @@ struct SpreadTally {
   std::array<char, 224> reason;
   std::atomic<std::uint64_t> launches;
   /// One slice may have read what another wrote.
-  SpreadWarning race;
+  SplitWarning race;
   /// The split gave other bytes than the whole launch.
-  SpreadWarning difference;
+  SplitWarning difference;
 };
 
-struct SpreadChannel {
+struct MultiDeviceChannel {
   /// The first is the one that the program sees.
-  std::array<SpreadDevice, most_devices> devices;
+  std::array<DeviceStatus, most_devices> devices;
   unsigned device_count = 0;
   Policy policy = Policy::time;
   Partitioning partitioning = Partitioning::adaptive;
@@ -91,7 +91,7 @@ struct SpreadChannel {
   std::atomic<std::uint64_t> launches_moved;
   /// Bytes that had to be compared to tell which device wrote them.
   std::atomic<std::uint64_t> bytes_compared;
-  std::array<SpreadTally, 1024> tallies;
+  std::array<KernelTally, 1024> tallies;
 };
 
 }  // namespace tactus

@@ -5,7 +5,7 @@ import subprocess
 from harness import DEVICE, SOURCE, Case, host
 
 
-class Spread(Case):
+class MultiDevice(Case):
     """On two cores of cl:0, or on the device under test together with cl:0."""
 
     def setUp(self):

@@ -70,6 +70,13 @@ class SplitSafety(Case):
         self.assertSplitsRight(step_if("defined(get_global_id) || defined(TACTUS_AXIS)"))
         self.assertSplitsRight(by_group, build="-Dget_num_groups=get_global_size")
 
+    def test_an_axis_that_the_range_lacks_has_the_drivers_answers(self):
+        for axis in (1, 2, 3):
+            self.assertSplitsRight(KERNEL.format(
+                f"out[i] = get_global_size({axis}) + 10 * get_num_groups({axis})"
+                f" + 100 * get_group_id({axis}) + 1000 * get_global_offset({axis})"
+                f" + 10000 * get_global_id({axis}) + 100000 * get_work_dim();"))
+
     def test_slices_that_may_read_what_others_write_stay_whole_or_are_named(self):
         race = "one slice may read from 'in' what another writes"
         whole = self.split(CHAIN, "--split", in_place=True)

@@ -10,9 +10,11 @@ using ByAxis = std::array<std::string, 3>;
 
 // None is static, since OpenCL C 1.1 has no static functions.
 constexpr std::string_view derived_functions = R"(
-size_t tactus_get_num_groups(uint d) { return tactus_get_global_size(d) / get_local_size(d); }
+size_t tactus_get_num_groups(uint d) {
+  return d >= tactus_dimensions() ? get_num_groups(d) : tactus_get_global_size(d) / get_local_size(d);
+}
 size_t tactus_get_group_id(uint d) {
-  return d >= tactus_dimensions() ? 0
+  return d >= tactus_dimensions() ? get_group_id(d)
        : get_group_id(d) + (get_global_offset(d) - tactus_get_global_offset(d)) / get_local_size(d);
 }
 size_t tactus_place(uint d) {
@@ -37,16 +39,17 @@ ByAxis as_literals(const std::array<std::size_t, 3>& numbers) {
   return literals;
 }
 
-std::string function_by_axis(const std::string& name, const ByAxis& values, const char* beyond) {
+/// Drivers differ in what they give beyond the third axis, so that is left to them.
+std::string function_by_axis(const std::string& name, const ByAxis& values) {
   return "size_t tactus_" + name + "(uint d) { return d == 0 ? " + values[0] + " : d == 1 ? " +
-         values[1] + " : d == 2 ? " + values[2] + " : " + beyond + "; }\n";
+         values[1] + " : d == 2 ? " + values[2] + " : " + name + "(d); }\n";
 }
 
 std::string id_functions_for(const device::Range& whole, const ByAxis& global_sizes) {
   std::string text =
       "uint tactus_dimensions(void) { return " + std::to_string(whole.dimensions) + "; }\n";
-  text += function_by_axis("get_global_offset", as_literals(whole.offset), "0");
-  text += function_by_axis("get_global_size", global_sizes, "1");
+  text += function_by_axis("get_global_offset", as_literals(whole.offset));
+  text += function_by_axis("get_global_size", global_sizes);
   text += derived_functions;
   return text;
 }

@@ -59,17 +59,19 @@ summary::Program summary_for(const LoopDescription& loop, device::Device& device
 }
 
 device::Range with_group_size(const KernelDescription& kernel, std::size_t devices) {
-  return slicing::with_group_size(range_of(kernel), {.fewest_groups = devices});
+  // A loop is cut along its last axis, so only with one axis does the group's size limit the cuts.
+  const std::size_t fewest_groups = kernel.global.size() == 1 ? devices : 1;
+  return slicing::with_group_size(range_of(kernel), {.fewest_groups = fewest_groups});
 }
 
 device::KernelSource slice_source(const LoopDescription& loop, const device::Range& whole,
                                   std::size_t device) {
-  device::KernelSource source =
+  device::KernelSource sliced =
       slicing::SliceForm(whole).source(loop.source, loop.build_options, device);
-  if (!source.obstacle.empty()) {
-    fail("the source cannot run in slices: {}", source.obstacle);
+  if (!sliced.obstacle.empty()) {
+    fail("the source cannot run in slices: {}", sliced.obstacle);
   }
-  return source;
+  return sliced;
 }
 
 access::Launch launch_of(const KernelDescription& kernel, const device::Range& range) {

@@ -36,7 +36,7 @@ struct MemoryStage {
   }
 
   static void lose_track() {
-    stay_on_primary("Tactus ran out of memory");
+    stay_on_primary("Tactus's own bookkeeping failed");
   }
 
   static cl_mem translate(cl_mem memory) {

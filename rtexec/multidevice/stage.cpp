@@ -43,7 +43,7 @@ void stay_on_primary(const char* reason) {
 
 void run_bookkeeping(const std::function<void()>& work) {
   if (state().stopped == nullptr && !state().device_set.members().empty() && !attempt(work)) {
-    stay_on_primary("Tactus ran out of memory");
+    stay_on_primary("Tactus's own bookkeeping failed");
   }
 }
 

@@ -225,10 +225,10 @@ Choice make_scheduled(const LoopDescription& loop, const Devices& devices) {
                                     schedule::format_cost(graph, *graph.deadline)));
   }
   choice.reason = fmt::format(
-      "by {}, with a predicted makespan of {}{}",
+      "a predicted makespan of {} ({}: {}){}", makespan, wish.file.empty() ? "algorithm" : "file",
       wish.file.empty() ? schedule::algorithm_names.at(static_cast<std::size_t>(wish.algorithm))
                         : wish.file,
-      makespan, doubt);
+      doubt);
   return choice;
 }
 

@@ -18,8 +18,9 @@ bool is_periodic(const TaskDescription& task) {
 
 void check_task(const TaskDescription& task, Scheduler scheduler) {
   const LoopDescription& loop = task.loop;
-  if (loop.technique == Technique::resident || loop.technique == Technique::split ||
-      loop.technique == Technique::graph || loop.technique == Technique::scheduled) {
+  constexpr std::array preemptible{Technique::automatic, Technique::copy, Technique::pinned,
+                                   Technique::zero_copy};
+  if (std::ranges::count(preemptible, loop.technique) == 0) {
     fail("a task must be able to give way between launches, so it cannot use '{}'",
          name_of(loop.technique));
   }

@@ -75,8 +75,7 @@ class Supply {
     return answer;
   }
 
-  /// Call this one with the mutex.
-  void vacate(const Placement& placement) {
+  void vacate(const Placement& placement, const std::unique_lock<std::mutex>& /*held*/) {
     arena_.vacate(placement);
     --ranges_out_;
   }

@@ -230,7 +230,7 @@ Result CudaAllocator::serve(const Call& call, const cuda::Free& request) {
   lock.unlock();
   const Result result = order_.wait_for_free(freed.context, freed.is_on_host);
   lock.lock();
-  attempt([&] { supply.vacate(freed.placement); });
+  attempt([&] { supply.vacate(freed.placement, lock); });
   return result;
 }
 

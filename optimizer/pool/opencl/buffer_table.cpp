@@ -168,7 +168,8 @@ cl_int BufferTable::retain(cl_mem memory) {
   return code;
 }
 
-std::vector<BufferTable::Entry> BufferTable::drop_reference(cl_mem memory) {
+std::vector<BufferTable::Entry> BufferTable::drop_reference(
+    cl_mem memory, const std::unique_lock<std::mutex>& /*held*/) {
   std::vector<Entry> ended;
   auto entry = entries_.find(memory);
   --entry->second.references;
@@ -228,7 +229,7 @@ cl_int BufferTable::release(cl_mem memory, bool& freed_a_range) {
     const auto found = entries_.find(memory);
     is_kept = found != entries_.end() && found->second.kept;
     if (found != entries_.end() && found->second.references > 0) {
-      ended = drop_reference(memory);
+      ended = drop_reference(memory, lock);
     }
     lock.unlock();
     freed_a_range = !ended.empty() && end_entries(ended);
@@ -270,7 +271,8 @@ void BufferTable::wait_for_earlier_owners() {
   }
 }
 
-void BufferTable::note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue) {
+void BufferTable::note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue,
+                                const std::unique_lock<std::mutex>& /*held*/) {
   for (const Use& use : command.uses) {
     const auto found = entries_.find(use.memory);
     if (found != entries_.end()) {

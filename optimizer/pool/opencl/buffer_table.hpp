@@ -33,8 +33,8 @@ class BufferTable {
   /// Returns once no buffer's range is in use by an earlier owner. It is for commands to whose wait
   /// lists nothing can be added.
   void wait_for_earlier_owners();
-  /// Call this one with the mutex.
-  void note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue);
+  void note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue,
+                     const std::unique_lock<std::mutex>& held);
 
  private:
   struct Range {
@@ -65,8 +65,8 @@ class BufferTable {
   void add_child(cl_mem child, Entry entry);
   cl_mem create_sibling(const Range& range, cl_mem_flags flags, cl_buffer_create_type type,
                         const cl_buffer_region* region, cl_int* code);
-  /// Call this one with the mutex. Gives the entries that end, the innermost first.
-  std::vector<Entry> drop_reference(cl_mem memory);
+  /// Gives the entries that end, the innermost first.
+  std::vector<Entry> drop_reference(cl_mem memory, const std::unique_lock<std::mutex>& held);
   bool end_entries(std::vector<Entry>& ended);
 
   Services& services_;

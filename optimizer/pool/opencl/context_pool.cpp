@@ -196,9 +196,9 @@ bool ContextPool::fill_later(Lease& lease, cl_mem target, const void* contents) 
 
 void ContextPool::take_back(Placement placement, const FenceSet& uses) {
   order_.mark(uses);
-  const std::lock_guard lock(services_.mutex);
+  const std::unique_lock lock(services_.mutex);
   placement.after.add(uses);
-  supply_.vacate(placement);
+  supply_.vacate(placement, lock);
 }
 
 void ContextPool::user_event_made() {

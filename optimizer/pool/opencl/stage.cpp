@@ -91,11 +91,11 @@ struct PoolStage {
     if (!queue) {
       return;
     }
-    const std::lock_guard lock(state->services.mutex);
+    const std::unique_lock lock(state->services.mutex);
     if (command.is_complete_on_return() && queue->in_order) {
       queue->completed = std::max(queue->completed, earlier);
     }
-    track([&] { state->buffers.note_enqueued(command, queue); });
+    track([&] { state->buffers.note_enqueued(command, queue, lock); });
   }
 };
 

@@ -10,7 +10,7 @@ namespace {
 const KnownTail wide_tail{"", [](double p) { return 100 - 40 * std::log(p); }};
 
 /// Samples above the cap become the cap and a lateness, which is given a uniform number.
-std::vector<double> capped(double share, std::uint64_t seed, auto lateness) {
+std::vector<double> capped(double share, std::uint64_t seed, const auto& lateness) {
   Uniform uniform(seed + 100);
   const double cap = wide_tail.level(share);
   std::vector<double> values = wide_tail.sample(20000, seed);

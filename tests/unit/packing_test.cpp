@@ -133,6 +133,7 @@ TEST(Packing, TheUnusedEndOfABlockIsNotCounted) {
 TEST(Packing, ACapacityKeepsAPartThatIsTooLargeToSearchImproving) {
   std::mt19937 random(1);
   std::vector<Item> items;
+  items.reserve(5000);
   for (std::uint64_t start = 0; start < 5000; ++start) {
     items.push_back({1 + random() % 1000, {{start, start + 2 + random() % 100}}});
   }

@@ -39,7 +39,7 @@ class History {
     double seconds = 0;
   };
 
-  /// The latest few of each size_class of sizes, so that the history follows a change.
+  /// The latest few of each class of sizes, so that the history follows a change.
   std::map<long, std::vector<Point>> size_classes_;
 };
 

@@ -75,7 +75,7 @@ class Supply {
     return answer;
   }
 
-  void vacate(const Placement& placement, const std::unique_lock<std::mutex>& /*held*/) {
+  void vacate(const Placement& placement, const std::unique_lock<GuestMutex>& /*held*/) {
     arena_.vacate(placement);
     --ranges_out_;
   }

@@ -169,7 +169,7 @@ cl_int BufferTable::retain(cl_mem memory) {
 }
 
 std::vector<BufferTable::Entry> BufferTable::drop_reference(
-    cl_mem memory, const std::unique_lock<std::mutex>& /*held*/) {
+    cl_mem memory, const std::unique_lock<GuestMutex>& /*held*/) {
   std::vector<Entry> ended;
   auto entry = entries_.find(memory);
   --entry->second.references;
@@ -272,7 +272,7 @@ void BufferTable::wait_for_earlier_owners() {
 }
 
 void BufferTable::note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue,
-                                const std::unique_lock<std::mutex>& /*held*/) {
+                                const std::unique_lock<GuestMutex>& /*held*/) {
   for (const Use& use : command.uses) {
     const auto found = entries_.find(use.memory);
     if (found != entries_.end()) {

@@ -34,7 +34,7 @@ class BufferTable {
   /// lists nothing can be added.
   void wait_for_earlier_owners();
   void note_enqueued(const Command& command, const std::shared_ptr<QueueState>& queue,
-                     const std::unique_lock<std::mutex>& held);
+                     const std::unique_lock<GuestMutex>& held);
 
  private:
   struct Range {
@@ -66,7 +66,7 @@ class BufferTable {
   cl_mem create_sibling(const Range& range, cl_mem_flags flags, cl_buffer_create_type type,
                         const cl_buffer_region* region, cl_int* code);
   /// Gives the entries that end, the innermost first.
-  std::vector<Entry> drop_reference(cl_mem memory, const std::unique_lock<std::mutex>& held);
+  std::vector<Entry> drop_reference(cl_mem memory, const std::unique_lock<GuestMutex>& held);
   bool end_entries(std::vector<Entry>& ended);
 
   Services& services_;

@@ -71,7 +71,8 @@ class SplitSafety(Case):
         self.assertSplitsRight(by_group, build="-Dget_num_groups=get_global_size")
 
     def test_an_axis_that_the_range_lacks_has_the_drivers_answers(self):
-        for axis in (1, 2, 3):
+        # For a fourth axis PoCL answers 0 and NVIDIA 1, so two drivers have no one right answer.
+        for axis in (1, 2, 3) if "@" in self.devices[0] else (1, 2):
             self.assertSplitsRight(KERNEL.format(
                 f"out[i] = get_global_size({axis}) + 10 * get_num_groups({axis})"
                 f" + 100 * get_group_id({axis}) + 1000 * get_global_offset({axis})"

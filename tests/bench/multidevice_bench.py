@@ -1,8 +1,8 @@
 """An unmodified program on several devices, beside each device alone. Fails if a target is missed.
 
-Usage: multidevice_bench.py BUILD_FOLDER [gain] [policies] [load]       on two cores of cl:0 (default)
-       multidevice_bench.py BUILD_FOLDER unequal                        on 2 and 6 cores of cl:0
-       multidevice_bench.py BUILD_FOLDER pair GPU                       on that device and cl:0
+Usage: multidevice_bench.py BUILD_FOLDER [gain] [policies] [load]  on two cores of cl:0 (default)
+       multidevice_bench.py BUILD_FOLDER unequal                   on 2 and 6 cores of cl:0
+       multidevice_bench.py BUILD_FOLDER pair GPU                  on that device and cl:0
 """
 import json
 import os

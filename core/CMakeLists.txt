@@ -27,7 +27,8 @@ tactus_module(device
   SOURCES device/catalog/catalog.cpp device/device.cpp device/nvml.cpp device/process_memory.cpp
           device/cuda/api.cpp device/cuda/compiler.cpp device/cuda/context.cpp
           device/cuda/device.cpp device/cuda/dialect.cpp device/cuda/discovery.cpp
-          device/cuda/memory.cpp
+          device/cuda/adopted_memory.cpp device/cuda/binary.cpp device/cuda/gated_graph.cpp
+          device/cuda/graph.cpp device/cuda/memory.cpp
           device/cuda/program.cpp device/cuda/queue.cpp device/cuda/signature.cpp
           device/opencl/api.cpp device/opencl/command_buffer.cpp
           device/opencl/device.cpp device/opencl/discovery.cpp

@@ -10,6 +10,31 @@ void check(Status status) {
   }
 }
 
+std::unique_ptr<Recording> Queue::capture(const Enqueue& /*enqueue*/) {
+  fail("only CUDA can capture a callback");
+}
+
+std::unique_ptr<Recording> Queue::adopt_graph(void* /*graph*/) {
+  fail("a captured graph needs a CUDA device; set 'devices' to one, such as cuda:0");
+}
+
+GatedRecording Queue::add_gate(Recording& /*work*/, const Gate& /*gate*/) {
+  fail("only CUDA can launch a step ahead");
+}
+
+std::unique_ptr<Program> Device::load(const std::string& /*binary*/) {
+  fail("PTX, a cubin or a fatbin needs a CUDA device, and {} is none", info().id);
+}
+
+std::unique_ptr<Buffer> Device::adopt_memory(void* /*native*/, std::size_t /*bytes*/) {
+  fail("{} takes no memory of yours", info().id);
+}
+
+std::unique_ptr<Buffer> Device::adopt_host_memory(std::span<std::byte> /*memory*/,
+                                                  MemoryKind /*kind*/) {
+  return adopt_memory(nullptr, 0);
+}
+
 MemoryOffer find_offer(Device& device, const std::string& name) {
   std::string names;
   for (const MemoryOffer& offer : device.memory_offers()) {

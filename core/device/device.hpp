@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -41,6 +42,8 @@ struct DeviceInfo {
   std::string pci_address;
   /// Whether a watchdog ends long kernels, as on a GPU that drives a display.
   bool limits_kernel_time = false;
+  /// Whether Queue::add_gate can work: on CUDA, from the driver of 12.4.
+  bool has_gates = false;
 };
 
 /// The result of a call that real-time code may make. Its strings are static.
@@ -89,6 +92,11 @@ class Buffer {
   virtual std::size_t size() const noexcept = 0;
   /// The host's address of shared or pinned memory; null for device memory.
   virtual std::byte* host() const noexcept = 0;
+
+  /// As the API's own calls take it: a CUDA address, or a cl_mem.
+  virtual void* native() const noexcept {
+    return nullptr;
+  }
 };
 
 /// Work-items in up to three dimensions. A local size of 0 leaves the choice to the driver.
@@ -103,14 +111,17 @@ struct Range {
   }
 };
 
-/// An `object` is an image, a sampler, a pipe or the like, which no call here can set.
-enum class Space { global, constant, local, value, object };
+/// An `object` is an image, a sampler, a pipe or the like, which no call here can set. Of a
+/// kernel that is already built it may be `unknown` whether a parameter is a pointer.
+enum class Space { global, constant, local, value, object, unknown };
 
 struct Parameter {
   std::string name;
   /// As the source spells it, without qualifiers or the pointer's star.
   std::string type_name;
   Space space = Space::value;
+  /// Known only of a kernel that is already built; otherwise 0.
+  std::size_t bytes = 0;
 };
 
 class Kernel {
@@ -121,6 +132,8 @@ class Kernel {
   /// The work-group size that the source insists on, or zeros.
   virtual std::array<std::size_t, 3> required_group_size() const = 0;
   virtual void set_buffer(unsigned index, Buffer& buffer) = 0;
+  /// For a kernel that is already built, the index after its last parameter stands for its dynamic
+  /// shared memory.
   virtual void set_local(unsigned index, std::size_t bytes) = 0;
   virtual Status set_value(unsigned index, std::span<const std::byte> value) noexcept = 0;
 };
@@ -160,6 +173,35 @@ class Recording {
   virtual ~Recording() = default;
 };
 
+/// Code that puts commands into a queue by the API's own calls. It does not throw.
+using Enqueue = std::function<Status()>;
+
+struct Transfer {
+  Buffer* to = nullptr;
+  Buffer* from = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// What is put round a recording, so that it can be launched before it is known to be wanted.
+struct Gate {
+  /// Runs before all else, and can disable everything between itself and `last`.
+  Launch first;
+  std::vector<Transfer> uploads;
+  std::vector<Transfer> downloads;
+  /// It may start early, and must begin with `griddepcontrol.wait` on a card that has that.
+  Launch last;
+};
+
+struct GatedRecording {
+  std::unique_ptr<Recording> recording;
+  /// What the first kernel gives to cudaGraphKernelNodeSetEnabled.
+  std::vector<void*> nodes;
+  /// Whether a copy in it reads or writes the host's memory.
+  bool touches_host = false;
+};
+
+enum class Mark { start, end };
+
 /// Runs commands in order. Host memory given to a command stays in use until it is waited for.
 class Queue {
  public:
@@ -181,9 +223,35 @@ class Queue {
   /// Throws where the driver cannot. The kernels' arguments are recorded as they are now.
   virtual std::unique_ptr<Recording> record(std::span<const Launch> launches) = 0;
   virtual Status replay(Recording& recording) noexcept = 0;
+
+  /// These three throw, saying why, where they cannot. Only CUDA has them.
+  virtual std::unique_ptr<Recording> capture(const Enqueue& enqueue);
+  virtual std::unique_ptr<Recording> adopt_graph(void* graph);
+  virtual GatedRecording add_gate(Recording& work, const Gate& gate);
+
+  /// A CUstream, or a cl_command_queue.
+  virtual void* native() const noexcept {
+    return nullptr;
+  }
+
+  /// Calls it with the device's context current.
+  virtual Status call(const Enqueue& enqueue) noexcept {
+    return enqueue();
+  }
+
+  /// A command that does nothing. In a timed queue it reads the device's clock.
+  virtual Status mark(Mark /*which*/) noexcept {
+    return {};
+  }
+
+  /// From the last start to the last end, once that is complete. Nothing if the driver cannot tell.
+  virtual std::optional<Nanoseconds> marked_time() noexcept {
+    return std::nullopt;
+  }
 };
 
-/// One device with a context of its own. It must outlive what it makes.
+/// One device with a context, which is its own unless it has been adopted. It must outlive what it
+/// makes.
 class Device {
  public:
   virtual ~Device() = default;
@@ -200,6 +268,20 @@ class Device {
   /// Uses a new buffer on the device, which makes a lazy driver commit it and may overwrite it.
   /// Gives its address, which an image may not have.
   virtual std::optional<std::uint64_t> locate(Buffer& buffer) = 0;
+
+  virtual std::unique_ptr<Queue> make_timed_queue() {
+    return make_queue();
+  }
+
+  /// From PTX, a cubin or a fatbin. Its kernels share the binary's variables.
+  virtual std::unique_ptr<Program> load(const std::string& binary);
+  /// For memory that stays its owner's. Throws unless it is that large, and of this context.
+  virtual std::unique_ptr<Buffer> adopt_memory(void* native, std::size_t bytes);
+  /// Makes the host's memory `pinned` or `shared` where it lies. Throws if it cannot be shared, and
+  /// gives null if the API has no way to pin it.
+  virtual std::unique_ptr<Buffer> adopt_host_memory(std::span<std::byte> memory, MemoryKind kind);
+  /// Waits for what others have enqueued in the context, where the API has a way to.
+  virtual void await_context() {}
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes, MemoryKind kind) {
     return allocate_shape({.row_bytes = bytes}, kind);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "core/device/cuda/api.hpp"
 #include "core/interpose/cuda/functions.hpp"
 
 // With this, cuda.h declares every version of a function under the name of its symbol.
@@ -102,3 +103,20 @@ static_assert(portable_and_mapped == (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC
 
 }  // namespace
 }  // namespace tactus::cuda
+
+// The structures of graphs, which Tactus's own calls pass.
+namespace tactus::device::cuda {
+
+static_assert(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+static_assert(offsetof(KernelNode, arguments) ==
+              offsetof(CUDA_KERNEL_NODE_PARAMS_v1, kernelParams));
+static_assert(sizeof(CopyNode) == sizeof(CUDA_MEMCPY3D));
+static_assert(offsetof(CopyNode, to.device) == offsetof(CUDA_MEMCPY3D, dstDevice));
+static_assert(sizeof(FillNode) == sizeof(CUDA_MEMSET_NODE_PARAMS));
+static_assert(offsetof(FillNode, row_elements) == offsetof(CUDA_MEMSET_NODE_PARAMS, width));
+static_assert(sizeof(Edge) == sizeof(CUgraphEdgeData));
+static_assert(sizeof(UpdatableNode) == sizeof(CUlaunchAttributeValue));
+static_assert(offsetof(UpdatableNode, handle) ==
+              offsetof(CUlaunchAttributeValue, deviceUpdatableKernelNode.devNode));
+
+}  // namespace tactus::device::cuda

@@ -19,10 +19,11 @@ TEST(CudaSignature, ReadsNamesTypesAndSpaces) {
     __kernel void idle(void) {})cuda");
   ASSERT_EQ(kernels.size(), 2);
   EXPECT_EQ(kernels[0].name, "scale");
-  EXPECT_THAT(kernels[0].parameters, ElementsAre(FieldsAre("in", "float", Space::global),
-                                                 FieldsAre("count", "unsigned int", Space::value),
-                                                 FieldsAre("pair", testing::_, Space::value),
-                                                 FieldsAre("out", "int", Space::global)));
+  EXPECT_THAT(kernels[0].parameters,
+              ElementsAre(FieldsAre("in", "float", Space::global, 0),
+                          FieldsAre("count", "unsigned int", Space::value, 0),
+                          FieldsAre("pair", testing::_, Space::value, 0),
+                          FieldsAre("out", "int", Space::global, 0)));
   EXPECT_THAT(kernels[1], FieldsAre("idle", testing::IsEmpty(), testing::_));
 }
 

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/base/fail.hpp"
+#include "core/device/cuda/context.hpp"
 #include "core/device/cuda/device.hpp"
 #include "core/device/nvml.hpp"
 #include "core/device/opencl/device.hpp"
@@ -39,13 +40,13 @@ const Found& pick(const std::vector<Found>& devices, unsigned index, std::string
   return devices[index];
 }
 
-std::unique_ptr<Device> open_cuda_device(std::string_view id) {
+cuda::FoundDevice find_cuda_device(std::string_view id) {
   std::string_view rest = id;
   const auto index = take_number(rest, "cuda:");
   if (!index || !rest.empty()) {
     refuse_name(id);
   }
-  return cuda::open_device(pick(cuda::find_devices(), *index, id));
+  return pick(cuda::find_devices(), *index, id);
 }
 
 opencl::FoundDevice find_opencl_device(std::string_view id) {
@@ -97,8 +98,21 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(std::string_view id) {
-  return id.starts_with("cuda:") ? open_cuda_device(id)
+  return id.starts_with("cuda:") ? cuda::open_device(find_cuda_device(id))
                                  : opencl::open_device(find_opencl_device(id));
+}
+
+std::unique_ptr<Device> adopt_device(std::string_view id, void* context) {
+  if (id.starts_with("cuda:")) {
+    return cuda::adopt_device(find_cuda_device(id), static_cast<cuda::ContextHandle>(context));
+  }
+  return context == nullptr
+             ? open_device(id)
+             : opencl::adopt_device(find_opencl_device(id), static_cast<cl_context>(context));
+}
+
+void* current_context(std::string_view id) {
+  return id.starts_with("cuda:") ? cuda::current_context(find_cuda_device(id).handle) : nullptr;
 }
 
 Readings read_all_counters() {

@@ -13,9 +13,11 @@ using Pointer = unsigned long long;
 using ContextHandle = struct OpaqueContext*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
-using StreamHandle = struct OpaqueStream*;
+using StreamHandle = struct OpaqueCudaStream*;
 using GraphHandle = struct OpaqueGraph*;
 using ReadyGraphHandle = struct OpaqueReadyGraph*;
+using NodeHandle = struct OpaqueNode*;
+using EventHandle = struct OpaqueEvent*;
 
 constexpr Result success = 0;
 constexpr Result error_no_device = 100;
@@ -37,6 +39,79 @@ enum class DeviceAttribute : int {
 
 enum class FunctionAttribute : int { max_threads_per_block = 0 };
 
+enum class PointerAttribute : int { memory_type = 2, device_pointer = 3 };
+
+enum class MemoryType : int { host = 1, device, array, unified };
+
+enum class NodeType : int {
+  kernel,
+  copy,
+  fill,
+  host,
+  graph,
+  empty,
+  wait_for_event,
+  record_event,
+  allocate = 10,
+  free,
+  conditional = 13,
+};
+
+struct KernelNode {
+  FunctionHandle function = nullptr;
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned shared_bytes = 0;
+  void** arguments = nullptr;
+  void** extra = nullptr;
+};
+
+struct CopyNode {
+  struct Side {
+    std::size_t x_bytes;
+    std::size_t y;
+    std::size_t z;
+    std::size_t level;
+    MemoryType type;
+    const void* host;
+    Pointer device;
+    void* array;
+    void* reserved;
+    std::size_t pitch;
+    std::size_t height;
+  };
+
+  Side from;
+  Side to;
+  std::size_t row_bytes;
+  std::size_t rows;
+  std::size_t planes;
+};
+
+struct FillNode {
+  Pointer to;
+  std::size_t pitch;
+  unsigned value;
+  unsigned element_bytes;
+  std::size_t row_elements;
+  std::size_t rows;
+};
+
+/// All zeros is an ordinary dependency.
+struct Edge {
+  unsigned char from_port = 0;
+  unsigned char to_port = 0;
+  unsigned char type = 0;
+  std::array<unsigned char, 5> reserved{};
+};
+
+/// One member of the union of a launch's attributes, padded to the size of all.
+struct UpdatableNode {
+  int is_updatable = 0;
+  void* handle = nullptr;
+  std::array<char, 48> padding{};
+};
+
 struct Driver {
   Result (*get_error_name)(Result, const char**);
   Result (*get_version)(int*);
@@ -52,10 +127,18 @@ struct Driver {
   Result (*push_context)(ContextHandle);
   Result (*pop_context)(ContextHandle*);
   Result (*synchronise_context)();
+  Result (*get_context)(ContextHandle*);
+  Result (*get_context_device)(Ordinal*);
+  Result (*retain_primary_context)(ContextHandle*, Ordinal);
+  Result (*release_primary_context)(Ordinal);
   Result (*create_stream)(StreamHandle*, unsigned);
   Result (*destroy_stream)(StreamHandle);
   Result (*synchronise_stream)(StreamHandle);
   Result (*query_stream)(StreamHandle);
+  Result (*create_event)(EventHandle*, unsigned);
+  Result (*destroy_event)(EventHandle);
+  Result (*record_event)(EventHandle, StreamHandle);
+  Result (*get_elapsed_milliseconds)(float*, EventHandle, EventHandle);
 
   Result (*begin_capture)(StreamHandle, int);
   Result (*end_capture)(StreamHandle, GraphHandle*);
@@ -64,6 +147,23 @@ struct Driver {
   Result (*launch_graph)(ReadyGraphHandle, StreamHandle);
   Result (*destroy_graph)(GraphHandle);
   Result (*destroy_ready_graph)(ReadyGraphHandle);
+  Result (*clone_graph)(GraphHandle*, GraphHandle);
+  Result (*get_nodes)(GraphHandle, NodeHandle*, std::size_t*);
+  Result (*get_node_type)(NodeHandle, NodeType*);
+  Result (*get_copy_node)(NodeHandle, CopyNode*);
+  Result (*get_fill_node)(NodeHandle, FillNode*);
+  Result (*add_kernel_node)(NodeHandle*, GraphHandle, const NodeHandle*, std::size_t,
+                            const KernelNode*);
+  Result (*destroy_node)(NodeHandle);
+  /// Null before CUDA 12.3.
+  Result (*upload_graph)(ReadyGraphHandle, StreamHandle);
+  Result (*set_node_attribute)(NodeHandle, int, UpdatableNode*);
+  Result (*get_dependencies)(NodeHandle, NodeHandle*, Edge*, std::size_t*);
+  Result (*get_dependents)(NodeHandle, NodeHandle*, Edge*, std::size_t*);
+  Result (*add_edges)(GraphHandle, const NodeHandle*, const NodeHandle*, const Edge*, std::size_t);
+  /// Null before CUDA 12.9.
+  Result (*get_log_position)(unsigned*, unsigned);
+  Result (*read_log)(unsigned*, char*, std::size_t*, unsigned);
 
   Result (*get_memory_info)(std::size_t*, std::size_t*);
   Result (*allocate)(Pointer*, std::size_t);
@@ -73,6 +173,9 @@ struct Driver {
   Result (*allocate_host)(void**, std::size_t, unsigned);
   Result (*get_device_pointer)(Pointer*, void*, unsigned);
   Result (*free_host)(void*);
+  Result (*register_host)(void*, std::size_t, unsigned);
+  Result (*unregister_host)(void*);
+  Result (*get_pointer_attribute)(void*, PointerAttribute, Pointer);
   /// Null before CUDA 11.2.
   Result (*allocate_in_stream)(Pointer*, std::size_t, StreamHandle);
   Result (*free_in_stream)(Pointer, StreamHandle);
@@ -81,12 +184,16 @@ struct Driver {
   Result (*fill)(Pointer, unsigned char, std::size_t, StreamHandle);
 
   Result (*load_module)(ModuleHandle*, const void*);
+  Result (*load_module_with_options)(ModuleHandle*, const void*, unsigned, int*, void**);
   Result (*unload_module)(ModuleHandle);
   Result (*get_function)(FunctionHandle*, ModuleHandle, const char*);
   Result (*get_global)(Pointer*, std::size_t*, ModuleHandle, const char*);
   Result (*get_function_attribute)(int*, FunctionAttribute, FunctionHandle);
   /// Null before CUDA 12.4.
   Result (*get_parameter)(FunctionHandle, std::size_t, std::size_t*, std::size_t*);
+  Result (*count_functions)(unsigned*, ModuleHandle);
+  Result (*list_functions)(FunctionHandle*, unsigned, ModuleHandle);
+  Result (*get_function_name)(const char**, FunctionHandle);
   Result (*launch)(FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    unsigned, StreamHandle, void**, void**);
 };

@@ -1,5 +1,7 @@
 #include "core/device/cuda/context.hpp"
 
+#include "core/base/fail.hpp"
+
 namespace tactus::device::cuda {
 namespace {
 
@@ -10,13 +12,51 @@ void pop_context() {
 
 }  // namespace
 
-Context::Context(Ordinal device) {
+Context::Context(Ordinal device) : device_(device), origin_(Origin::own) {
   check("cuCtxCreate", driver().create_context(&handle_, 0, device));
   pop_context();
 }
 
+Context::Context(Ordinal device, ContextHandle adopted)
+    : device_(device),
+      origin_(adopted == nullptr ? Origin::primary : Origin::given),
+      handle_(adopted) {
+  if (origin_ == Origin::primary) {
+    check("cuDevicePrimaryCtxRetain", driver().retain_primary_context(&handle_, device));
+    return;
+  }
+  check("cuCtxPushCurrent", driver().push_context(adopted));
+  const bool is_on_device = current_context(device) == adopted;
+  pop_context();
+  if (!is_on_device) {
+    fail("the context is not on cuda:{}; set 'devices'", device);
+  }
+}
+
 Context::~Context() {
-  driver().destroy_context(handle_);
+  if (origin_ == Origin::own) {
+    driver().destroy_context(handle_);
+  } else if (origin_ == Origin::primary) {
+    driver().release_primary_context(device_);
+  }
+}
+
+unsigned Context::capability() const {
+  int major = 0;
+  int minor = 0;
+  check("cuDeviceGetAttribute",
+        driver().get_device_attribute(&major, DeviceAttribute::capability_major, device_));
+  check("cuDeviceGetAttribute",
+        driver().get_device_attribute(&minor, DeviceAttribute::capability_minor, device_));
+  return 10 * major + minor;
+}
+
+ContextHandle current_context(Ordinal device) {
+  ContextHandle context = nullptr;
+  Ordinal its_device = 0;
+  const bool has_one = driver().get_context(&context) == success && context != nullptr &&
+                       driver().get_context_device(&its_device) == success;
+  return has_one && its_device == device ? context : nullptr;
 }
 
 Current::Current(const Context& context) noexcept

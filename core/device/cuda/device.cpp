@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/device/cuda/adopted_memory.hpp"
+#include "core/device/cuda/binary.hpp"
 #include "core/device/cuda/memory.hpp"
 #include "core/device/cuda/program.hpp"
 #include "core/device/cuda/queue.hpp"
@@ -23,6 +25,9 @@ class CudaDevice final : public Device {
  public:
   explicit CudaDevice(FoundDevice found)
       : found_(std::move(found)), context_(found_.handle), queue_(context_) {}
+
+  CudaDevice(FoundDevice found, ContextHandle adopted)
+      : found_(std::move(found)), context_(found_.handle, adopted), queue_(context_) {}
 
   const DeviceInfo& info() const override {
     return found_.info;
@@ -68,16 +73,37 @@ class CudaDevice final : public Device {
     return std::make_unique<CudaQueue>(context_);
   }
 
+  std::unique_ptr<Queue> make_timed_queue() override {
+    auto queue = std::make_unique<CudaQueue>(context_);
+    queue->enable_timing();
+    return queue;
+  }
+
   std::unique_ptr<Program> compile(const std::string& source, const std::string& options) override {
-    const unsigned capability = 10 * found_.attribute(DeviceAttribute::capability_major) +
-                                found_.attribute(DeviceAttribute::capability_minor);
-    return compile_program(context_, capability, source, options);
+    return compile_program(context_, source, options);
+  }
+
+  std::unique_ptr<Program> load(const std::string& binary) override {
+    return load_program(context_, binary);
+  }
+
+  std::unique_ptr<Buffer> adopt_memory(void* native, std::size_t bytes) override {
+    return adopt_device_memory(context_, reinterpret_cast<Pointer>(native), bytes);
+  }
+
+  std::unique_ptr<Buffer> adopt_host_memory(std::span<std::byte> memory, MemoryKind kind) override {
+    return pin_host_memory(context_, memory, kind);
+  }
+
+  void await_context() override {
+    const Current current(context_);
+    check("cuCtxSynchronize", driver().synchronise_context());
   }
 
   std::optional<std::uint64_t> locate(Buffer& buffer) override {
     auto& ours = static_cast<CudaBuffer&>(buffer);
     ours.commit();
-    return ours.pointer();
+    return pointer_of(ours);
   }
 
  private:
@@ -109,6 +135,10 @@ class CudaDevice final : public Device {
 
 std::unique_ptr<Device> open_device(FoundDevice found) {
   return std::make_unique<CudaDevice>(std::move(found));
+}
+
+std::unique_ptr<Device> adopt_device(FoundDevice found, ContextHandle context) {
+  return std::make_unique<CudaDevice>(std::move(found), context);
 }
 
 }  // namespace tactus::device::cuda

@@ -79,6 +79,15 @@ template <class To, class From> To tactus_bits(From x) {
   memcpy(&bits, &x, sizeof bits);
   return bits;
 }
+struct half { unsigned short bits; };
+inline float vload_half(size_t index, const half* from) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(from[index].bits));
+  return value;
+}
+inline void vstore_half(float value, size_t index, half* to) {
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to[index].bits) : "f"(value));
+}
 #define as_float(x) tactus_bits<float>(x)
 #define as_int(x) tactus_bits<int>(x)
 #define as_uint(x) tactus_bits<uint>(x)

@@ -7,9 +7,14 @@
 namespace tactus::device::cuda {
 namespace {
 
-std::string cuda_version() {
+int version_number() {
   int version = 0;
   check("cuDriverGetVersion", driver().get_version(&version));
+  return version;
+}
+
+std::string cuda_version() {
+  const int version = version_number();
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
@@ -43,6 +48,7 @@ FoundDevice describe(int index) {
       .local_memory_bytes = found.attribute(DeviceAttribute::shared_memory_per_block),
       .items_in_a_unit = found.attribute(DeviceAttribute::threads_per_multiprocessor),
       .limits_kernel_time = found.attribute(DeviceAttribute::kernel_time_limit) != 0,
+      .has_gates = version_number() >= 12040,
   };
   return found;
 }

@@ -87,8 +87,8 @@ std::byte* CudaBuffer::host() const noexcept {
   return static_cast<std::byte*>(host_);
 }
 
-Pointer CudaBuffer::pointer() const noexcept {
-  return pointer_;
+void* CudaBuffer::native() const noexcept {
+  return reinterpret_cast<void*>(pointer_);
 }
 
 void CudaBuffer::commit() {

@@ -14,7 +14,7 @@ class CudaBuffer final : public Buffer {
 
   std::size_t size() const noexcept override;
   std::byte* host() const noexcept override;
-  Pointer pointer() const noexcept;
+  void* native() const noexcept override;
   /// Has the device zero new managed memory, which has no pages until it is written.
   void commit();
 
@@ -29,5 +29,9 @@ class CudaBuffer final : public Buffer {
   void* host_ = nullptr;
   bool committed_ = false;
 };
+
+inline Pointer pointer_of(const Buffer& buffer) noexcept {
+  return reinterpret_cast<Pointer>(buffer.native());
+}
 
 }  // namespace tactus::device::cuda

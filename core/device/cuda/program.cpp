@@ -53,8 +53,21 @@ class CudaProgram final : public Program {
       }
       fail("the source has no kernel '{}'; it has:{}", name, names.empty() ? " none" : names);
     }
+    // Each kernel loads the binary for itself, so that it has a global offset of its own.
     const Current current(context_);
-    return std::make_unique<CudaKernel>(context_, binary_, *found);
+    ModuleHandle handle = nullptr;
+    check("cuModuleLoadData", driver().load_module(&handle, binary_.data()));
+    const Module module = own_module(context_, handle);
+    FunctionHandle function = nullptr;
+    const Result code = driver().get_function(&function, handle, name.c_str());
+    if (code == error_not_found) {
+      fail("the kernel '{}' must be declared __kernel, or extern \"C\" __global__", name);
+    }
+    check("cuModuleGetFunction", code);
+    Pointer offset = 0;
+    check("cuModuleGetGlobal",
+          driver().get_global(&offset, nullptr, handle, "tactus_global_offset"));
+    return std::make_unique<CudaKernel>(module, function, *found, offset);
   }
 
  private:
@@ -65,46 +78,48 @@ class CudaProgram final : public Program {
 
 }  // namespace
 
-void CudaKernel::Unload::operator()(ModuleHandle module) const {
-  const Current current(*context);
-  // A launch of it may still be waiting in a stream.
-  driver().synchronise_context();
-  driver().unload_module(module);
+Module own_module(const Context& context, ModuleHandle module) {
+  return {module, [&context](ModuleHandle handle) {
+            const Current current(context);
+            // A launch of it may still be waiting in a stream.
+            driver().synchronise_context();
+            driver().unload_module(handle);
+          }};
 }
 
-CudaKernel::CudaKernel(const Context& context, const std::string& binary, Signature signature)
-    : signature_(std::move(signature)), module_(nullptr, Unload{&context}) {
-  ModuleHandle module = nullptr;
-  check("cuModuleLoadData", driver().load_module(&module, binary.data()));
-  module_.reset(module);
-  const Result code = driver().get_function(&function_, module, signature_.name.c_str());
-  if (code == error_not_found) {
-    fail("the kernel '{}' must be declared __kernel, or extern \"C\" __global__", signature_.name);
+std::optional<std::vector<std::size_t>> parameter_sizes(FunctionHandle function) {
+  if (driver().get_parameter == nullptr) {
+    return std::nullopt;
   }
-  check("cuModuleGetFunction", code);
-  check("cuModuleGetGlobal",
-        driver().get_global(&offset_on_device_, nullptr, module, "tactus_global_offset"));
-  max_group_size_ = attribute(FunctionAttribute::max_threads_per_block);
+  std::vector<std::size_t> sizes;
+  std::size_t place = 0;
+  std::size_t bytes = 0;
+  while (driver().get_parameter(function, sizes.size(), &place, &bytes) == success) {
+    sizes.push_back(bytes);
+  }
+  return sizes;
+}
+
+CudaKernel::CudaKernel(Module module, FunctionHandle function, Signature signature,
+                       Pointer offset_on_device)
+    : signature_(std::move(signature)),
+      module_(std::move(module)),
+      function_(function),
+      max_group_size_(attribute(FunctionAttribute::max_threads_per_block)),
+      offset_on_device_(offset_on_device) {
   prepare_arguments();
 }
 
 void CudaKernel::prepare_arguments() {
   const std::size_t count = signature_.parameters.size();
-  arguments_.resize(count);
-  if (driver().get_parameter != nullptr) {
-    std::size_t compiled = 0;
-    std::size_t place = 0;
-    std::size_t bytes = 0;
-    while (driver().get_parameter(function_, compiled, &place, &bytes) == success) {
-      if (compiled < count) {
-        arguments_[compiled].wanted_bytes = bytes;
-      }
-      ++compiled;
-    }
-    if (compiled != count) {
-      fail("the kernel '{}' has {} parameters, but its source shows {}; write them without macros",
-           signature_.name, compiled, count);
-    }
+  const std::vector<std::size_t> sizes =
+      parameter_sizes(function_).value_or(std::vector<std::size_t>(count));
+  if (sizes.size() != count) {
+    fail("the kernel '{}' has {} parameters, but its source shows {}; write them without macros",
+         signature_.name, sizes.size(), count);
+  }
+  for (const std::size_t bytes : sizes) {
+    arguments_.push_back({.wanted_bytes = bytes});
   }
   for (Argument& argument : arguments_) {
     argument.bytes.resize(std::max(argument.wanted_bytes, largest_untold_bytes));
@@ -131,12 +146,16 @@ std::array<std::size_t, 3> CudaKernel::required_group_size() const {
 }
 
 void CudaKernel::set_buffer(unsigned index, Buffer& buffer) {
-  const Pointer pointer = static_cast<CudaBuffer&>(buffer).pointer();
+  const Pointer pointer = pointer_of(buffer);
   device::check(set_value(index, std::as_bytes(std::span(&pointer, 1))));
 }
 
 void CudaKernel::set_local(unsigned index, std::size_t bytes) {
   constexpr std::size_t alignment = 16;
+  if (index == arguments_.size()) {
+    local_bytes_ = bytes;
+    return;
+  }
   arguments_.at(index).local_bytes = round_up(bytes, alignment);
   local_bytes_ = 0;
   for (unsigned place = 0; place < arguments_.size(); ++place) {
@@ -183,7 +202,7 @@ Status CudaKernel::set_offset(StreamHandle stream, const Range& range) noexcept 
                                                                 sizeof offset_, stream));
 }
 
-Status CudaKernel::launch(StreamHandle stream, const Range& range) noexcept {
+Status CudaKernel::describe(const Range& range, KernelNode& node) noexcept {
   if (!std::ranges::all_of(arguments_, &Argument::is_set)) {
     return {"cuLaunchKernel", "an argument is not set"};
   }
@@ -204,18 +223,31 @@ Status CudaKernel::launch(StreamHandle stream, const Range& range) noexcept {
       return {"cuLaunchKernel", "CUDA has at most 65,535 work-groups in the later dimensions"};
     }
   }
-  if (const Status status = set_offset(stream, range); !status.ok()) {
-    return status;
-  }
-  return status_of("cuLaunchKernel", driver().launch(function_, grid[0], grid[1], grid[2], block[0],
-                                                     block[1], block[2], local_bytes_, stream,
-                                                     argument_addresses_.data(), nullptr));
+  node = {.function = function_,
+          .shared_bytes = static_cast<unsigned>(local_bytes_),
+          .arguments = argument_addresses_.data()};
+  std::ranges::copy(grid, node.grid.begin());
+  std::ranges::copy(block, node.block.begin());
+  return {};
 }
 
-std::unique_ptr<Program> compile_program(const Context& context, unsigned capability,
-                                         const std::string& source, const std::string& options) {
+Status CudaKernel::launch(StreamHandle stream, const Range& range) noexcept {
+  KernelNode node;
+  Status status = describe(range, node);
+  status = status.ok() ? set_offset(stream, range) : status;
+  if (!status.ok()) {
+    return status;
+  }
+  const auto& [function, grid, block, shared_bytes, arguments, extra] = node;
+  return status_of("cuLaunchKernel",
+                   driver().launch(function, grid[0], grid[1], grid[2], block[0], block[1],
+                                   block[2], shared_bytes, stream, arguments, extra));
+}
+
+std::unique_ptr<Program> compile_program(const Context& context, const std::string& source,
+                                         const std::string& options) {
   std::string binary =
-      compile_to_binary(to_cuda_source(source), to_cuda_options(options), capability);
+      compile_to_binary(to_cuda_source(source), to_cuda_options(options), context.capability());
   return std::make_unique<CudaProgram>(context, std::move(binary), read_signatures(source));
 }
 

@@ -5,10 +5,17 @@
 
 namespace tactus::device::cuda {
 
-/// Each kernel loads the binary for itself, so that it has a global offset of its own.
+using Module = std::shared_ptr<OpaqueModule>;
+
+Module own_module(const Context& context, ModuleHandle module);
+
+/// The size of each parameter. Nothing where the driver is too old to tell.
+std::optional<std::vector<std::size_t>> parameter_sizes(FunctionHandle function);
+
 class CudaKernel final : public Kernel {
  public:
-  CudaKernel(const Context& context, const std::string& binary, Signature signature);
+  /// `offset_on_device` is where the module keeps the global offset, or 0 if it has none.
+  CudaKernel(Module module, FunctionHandle function, Signature signature, Pointer offset_on_device);
 
   const std::vector<Parameter>& parameters() const override;
   std::size_t max_group_size() const override;
@@ -19,13 +26,10 @@ class CudaKernel final : public Kernel {
 
   /// The context must be current.
   Status launch(StreamHandle stream, const Range& range) noexcept;
+  /// The same launch for a graph. It takes no global offset.
+  Status describe(const Range& range, KernelNode& node) noexcept;
 
  private:
-  struct Unload {
-    const Context* context;
-    void operator()(ModuleHandle module) const;
-  };
-
   struct Argument {
     std::vector<std::byte> bytes;
     /// Zero where the driver is too old to tell.
@@ -39,7 +43,7 @@ class CudaKernel final : public Kernel {
   Status set_offset(StreamHandle stream, const Range& range) noexcept;
 
   Signature signature_;
-  std::unique_ptr<OpaqueModule, Unload> module_;
+  Module module_;
   FunctionHandle function_ = nullptr;
   std::size_t max_group_size_ = 0;
   std::size_t local_bytes_ = 0;
@@ -53,7 +57,7 @@ class CudaKernel final : public Kernel {
 };
 
 /// The source is CUDA C++ or OpenCL C.
-std::unique_ptr<Program> compile_program(const Context& context, unsigned capability,
-                                         const std::string& source, const std::string& options);
+std::unique_ptr<Program> compile_program(const Context& context, const std::string& source,
+                                         const std::string& options);
 
 }  // namespace tactus::device::cuda

@@ -1,6 +1,9 @@
 #include "core/device/cuda/queue.hpp"
 
+#include <future>
+
 #include "core/base/fail.hpp"
+#include "core/device/cuda/gated_graph.hpp"
 #include "core/device/cuda/memory.hpp"
 #include "core/device/cuda/program.hpp"
 #include "core/device/polling.hpp"
@@ -16,33 +19,8 @@ bool is_inside(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
 }
 
 Pointer address_in(Buffer& buffer, std::size_t offset) {
-  return static_cast<CudaBuffer&>(buffer).pointer() + offset;
+  return pointer_of(buffer) + offset;
 }
-
-class Graph final : public Recording {
- public:
-  Graph(const Context& context, GraphHandle graph) : context_(context) {
-    const Result code = driver().instantiate_graph(&handle_, graph, 0);
-    driver().destroy_graph(graph);
-    check("cuGraphInstantiate", code);
-  }
-
-  Graph(const Graph&) = delete;
-  Graph& operator=(const Graph&) = delete;
-
-  ~Graph() override {
-    const Current current(context_);
-    driver().destroy_ready_graph(handle_);
-  }
-
-  ReadyGraphHandle handle() const noexcept {
-    return handle_;
-  }
-
- private:
-  const Context& context_;
-  ReadyGraphHandle handle_ = nullptr;
-};
 
 }  // namespace
 
@@ -56,6 +34,11 @@ CudaQueue::~CudaQueue() {
   // Commands in flight may still point at host memory that is about to go.
   driver().synchronise_stream(handle_);
   driver().destroy_stream(handle_);
+  for (EventHandle event : marks_) {
+    if (event != nullptr) {
+      driver().destroy_event(event);
+    }
+  }
 }
 
 Status CudaQueue::write(Buffer& to, std::size_t offset, std::span<const std::byte> from) noexcept {
@@ -105,21 +88,73 @@ Progress CudaQueue::await(Nanoseconds until) noexcept {
 }
 
 std::unique_ptr<Recording> CudaQueue::record(std::span<const Launch> launches) {
-  constexpr int this_thread_only = 1;
-  if (driver().instantiate_graph == nullptr) {
-    fail("graphs need the driver of CUDA 11.4 or later");
+  const Current current(context_);
+  const Enqueue launch_all = [&] {
+    Status status;
+    for (const auto& [kernel, range] : launches) {
+      status = status.ok() ? launch(*kernel, range) : status;
+    }
+    return status;
+  };
+  return std::make_unique<Graph>(context_, capture_graph(context_, handle_, launch_all));
+}
+
+std::unique_ptr<Recording> CudaQueue::capture(const Enqueue& enqueue) {
+  // CUDA's runtime keeps a thread's last error, and the callback's next check would find that of a
+  // failed capture. So the capture has a thread of its own.
+  OwnedGraph graph = std::async(std::launch::async, [&] {
+                       return capture_graph(context_, handle_, enqueue);
+                     }).get();
+  const Current current(context_);
+  return std::make_unique<Graph>(context_, std::move(graph));
+}
+
+std::unique_ptr<Recording> CudaQueue::adopt_graph(void* graph) {
+  const Current current(context_);
+  if (nodes_of(static_cast<GraphHandle>(graph)).empty()) {
+    fail("the captured graph is empty");
+  }
+  return std::make_unique<Graph>(context_, static_cast<GraphHandle>(graph));
+}
+
+GatedRecording CudaQueue::add_gate(Recording& work, const Gate& gate) {
+  const Current current(context_);
+  return add_gate_to_graph(context_, handle_, static_cast<Graph&>(work).source(), gate);
+}
+
+void* CudaQueue::native() const noexcept {
+  return handle_;
+}
+
+Status CudaQueue::call(const Enqueue& enqueue) noexcept {
+  const Current current(context_);
+  return enqueue();
+}
+
+void CudaQueue::enable_timing() {
+  const Current current(context_);
+  for (EventHandle& event : marks_) {
+    check("cuEventCreate", driver().create_event(&event, 0));
+  }
+}
+
+Status CudaQueue::mark(Mark which) noexcept {
+  EventHandle event = marks_[static_cast<std::size_t>(which)];
+  if (event == nullptr) {
+    return {};
   }
   const Current current(context_);
-  check("cuStreamBeginCapture", driver().begin_capture(handle_, this_thread_only));
-  Status status;
-  for (const auto& [kernel, range] : launches) {
-    status = status.ok() ? launch(*kernel, range) : status;
+  return status_of("cuEventRecord", driver().record_event(event, handle_));
+}
+
+std::optional<Nanoseconds> CudaQueue::marked_time() noexcept {
+  const Current current(context_);
+  float milliseconds = 0;
+  if (marks_.front() == nullptr ||
+      driver().get_elapsed_milliseconds(&milliseconds, marks_.front(), marks_.back()) != success) {
+    return std::nullopt;
   }
-  GraphHandle graph = nullptr;
-  check("cuStreamEndCapture", driver().end_capture(handle_, &graph));
-  auto recording = std::make_unique<Graph>(context_, graph);
-  device::check(status);
-  return recording;
+  return std::chrono::round<Nanoseconds>(std::chrono::duration<double, std::milli>(milliseconds));
 }
 
 Status CudaQueue::replay(Recording& recording) noexcept {

@@ -20,11 +20,22 @@ class CudaQueue final : public Queue {
   Progress await(Nanoseconds until) noexcept override;
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override;
   Status replay(Recording& recording) noexcept override;
+  std::unique_ptr<Recording> capture(const Enqueue& enqueue) override;
+  std::unique_ptr<Recording> adopt_graph(void* graph) override;
+  GatedRecording add_gate(Recording& work, const Gate& gate) override;
+  void* native() const noexcept override;
+  Status call(const Enqueue& enqueue) noexcept override;
+  Status mark(Mark which) noexcept override;
+  std::optional<Nanoseconds> marked_time() noexcept override;
+
+  void enable_timing();
   StreamHandle handle() const noexcept;
 
  private:
   const Context& context_;
   StreamHandle handle_ = nullptr;
+  /// By Mark. Null unless it is timed.
+  std::array<EventHandle, 2> marks_{};
 };
 
 }  // namespace tactus::device::cuda

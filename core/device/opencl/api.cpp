@@ -45,9 +45,11 @@ cl_icd_dispatch open_loader() {
   require("clEnqueueWriteBufferRect", table.clEnqueueWriteBufferRect);
   require("clFinish", table.clFinish);
   require("clFlush", table.clFlush);
+  require("clGetContextInfo", table.clGetContextInfo);
   require("clGetDeviceIDs", table.clGetDeviceIDs);
   require("clGetDeviceInfo", table.clGetDeviceInfo);
   require("clGetEventInfo", table.clGetEventInfo);
+  require("clGetEventProfilingInfo", table.clGetEventProfilingInfo);
   require("clGetExtensionFunctionAddressForPlatform",
           table.clGetExtensionFunctionAddressForPlatform);
   require("clGetKernelArgInfo", table.clGetKernelArgInfo);
@@ -64,6 +66,9 @@ cl_icd_dispatch open_loader() {
   require("clReleaseKernel", table.clReleaseKernel);
   require("clReleaseMemObject", table.clReleaseMemObject);
   require("clReleaseProgram", table.clReleaseProgram);
+  require("clRetainContext", table.clRetainContext);
+  require("clRetainEvent", table.clRetainEvent);
+  require("clRetainMemObject", table.clRetainMemObject);
   require("clSetKernelArg", table.clSetKernelArg);
   load_symbol(loader, "clSetKernelArgSVMPointer", table.clSetKernelArgSVMPointer);
   load_symbol(loader, "clSVMAlloc", table.clSVMAlloc);

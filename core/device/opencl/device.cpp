@@ -1,5 +1,7 @@
 #include "core/device/opencl/device.hpp"
 
+#include <algorithm>
+
 #include "core/base/fail.hpp"
 #include "core/device/opencl/locator.hpp"
 #include "core/device/opencl/memory.hpp"
@@ -20,11 +22,36 @@ Owned<cl_context> create_context(const FoundDevice& device) {
   return {context, api().clReleaseContext};
 }
 
+bool is_part_of(cl_device_id part, cl_device_id whole) {
+  while (part != nullptr && part != whole) {
+    part = query<cl_device_id>(api().clGetDeviceInfo, part, CL_DEVICE_PARENT_DEVICE);
+  }
+  return part == whole;
+}
+
+std::vector<cl_device_id> devices_of(cl_context context) {
+  std::vector<cl_device_id> devices(
+      query<cl_uint>(api().clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES));
+  check("clGetContextInfo",
+        api().clGetContextInfo(context, CL_CONTEXT_DEVICES, devices.size() * sizeof(cl_device_id),
+                               devices.data(), nullptr));
+  return devices;
+}
+
+[[noreturn]] void refuse_context(const FoundDevice& wanted, cl_device_id own) {
+  for (const FoundDevice& other : find_devices()) {
+    if (is_part_of(own, other.handle)) {
+      fail("the context is on {}, not on {}; set 'devices'", other.info.id, wanted.info.id);
+    }
+  }
+  fail("the context is not on {}", wanted.info.id);
+}
+
 class OpenclDevice final : public Device {
  public:
-  explicit OpenclDevice(FoundDevice found)
+  OpenclDevice(FoundDevice found, Owned<cl_context> context)
       : found_(std::move(found)),
-        context_(create_context(found_)),
+        context_(std::move(context)),
         queue_(context_.get(), found_),
         locator_(*this, queue_) {}
 
@@ -61,6 +88,18 @@ class OpenclDevice final : public Device {
     return std::make_unique<OpenclQueue>(context_.get(), found_);
   }
 
+  std::unique_ptr<Queue> make_timed_queue() override {
+    return std::make_unique<OpenclQueue>(context_.get(), found_, CL_QUEUE_PROFILING_ENABLE);
+  }
+
+  std::unique_ptr<Buffer> adopt_memory(void* native, std::size_t bytes) override {
+    return adopt_buffer(context_.get(), static_cast<cl_mem>(native), bytes);
+  }
+
+  std::unique_ptr<Buffer> adopt_host_memory(std::span<std::byte> memory, MemoryKind kind) override {
+    return kind == MemoryKind::shared ? share_host_memory(found_, context_.get(), memory) : nullptr;
+  }
+
   std::unique_ptr<Program> compile(const std::string& source, const std::string& options) override {
     return compile_program(context_.get(), found_.handle, source, options);
   }
@@ -83,7 +122,23 @@ class OpenclDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_device(FoundDevice found) {
-  return std::make_unique<OpenclDevice>(std::move(found));
+  Owned<cl_context> context = create_context(found);
+  return std::make_unique<OpenclDevice>(std::move(found), std::move(context));
+}
+
+std::unique_ptr<Device> adopt_device(FoundDevice found, cl_context context) {
+  const std::vector<cl_device_id> devices = devices_of(context);
+  const auto own = std::ranges::find_if(
+      devices, [&](cl_device_id device) { return is_part_of(device, found.handle); });
+  if (own == devices.end()) {
+    refuse_context(found, devices.front());
+  }
+  found.handle = *own;
+  found.info.compute_units =
+      query<cl_uint>(api().clGetDeviceInfo, *own, CL_DEVICE_MAX_COMPUTE_UNITS);
+  check("clRetainContext", api().clRetainContext(context));
+  return std::make_unique<OpenclDevice>(std::move(found),
+                                        Owned<cl_context>(context, api().clReleaseContext));
 }
 
 }  // namespace tactus::device::opencl

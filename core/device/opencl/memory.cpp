@@ -126,6 +126,10 @@ std::byte* OpenclBuffer::host() const noexcept {
   return host_;
 }
 
+void* OpenclBuffer::native() const noexcept {
+  return handle();
+}
+
 cl_mem OpenclBuffer::handle() const noexcept {
   return handle_.get();
 }
@@ -178,6 +182,35 @@ std::unique_ptr<Buffer> allocate_shared_memory(const FoundDevice& device, cl_con
 std::unique_ptr<Buffer> allocate_pinned_memory(cl_context context, cl_command_queue queue,
                                                std::size_t bytes) {
   return keep_mapped(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr), queue, bytes);
+}
+
+std::unique_ptr<Buffer> adopt_buffer(cl_context context, cl_mem handle, std::size_t bytes) {
+  const auto get = api().clGetMemObjectInfo;
+  if (query<cl_context>(get, handle, CL_MEM_CONTEXT) != context) {
+    fail("its cl_mem is not of the description's 'context'");
+  }
+  if (query<cl_mem_object_type>(get, handle, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
+    fail("its cl_mem is an image or a pipe, and not a buffer");
+  }
+  if (const auto size = query<std::size_t>(get, handle, CL_MEM_SIZE); size < bytes) {
+    fail("it takes {} bytes, and its cl_mem has {}", bytes, size);
+  }
+  check("clRetainMemObject", api().clRetainMemObject(handle));
+  return std::make_unique<OpenclBuffer>(handle, bytes);
+}
+
+std::unique_ptr<Buffer> share_host_memory(const FoundDevice& device, cl_context context,
+                                          std::span<std::byte> memory) {
+  const DeviceInfo& info = device.info;
+  if (info.type != DeviceType::cpu || info.platform != "Portable Computing Language") {
+    fail("this driver may keep a copy of the host's memory");
+  }
+  if (reinterpret_cast<std::uintptr_t>(memory.data()) % info.alignment_bytes != 0) {
+    fail("its memory is not aligned to {} bytes", info.alignment_bytes);
+  }
+  return std::make_unique<OpenclBuffer>(
+      create_buffer(context, CL_MEM_USE_HOST_PTR, memory.size(), memory.data()), memory.size(),
+      memory.data());
 }
 
 }  // namespace tactus::device::opencl

@@ -10,6 +10,7 @@ class OpenclBuffer : public Buffer {
 
   std::size_t size() const noexcept override;
   std::byte* host() const noexcept override;
+  void* native() const noexcept override;
   cl_mem handle() const noexcept;
   virtual cl_int bind(cl_kernel kernel, unsigned index) const;
 
@@ -53,5 +54,11 @@ std::unique_ptr<Buffer> allocate_shared_memory(const FoundDevice& device, cl_con
 /// `queue` must outlive the buffer.
 std::unique_ptr<Buffer> allocate_pinned_memory(cl_context context, cl_command_queue queue,
                                                std::size_t bytes);
+
+std::unique_ptr<Buffer> adopt_buffer(cl_context context, cl_mem handle, std::size_t bytes);
+
+/// Throws unless the driver is known to work on that very memory, with no copy of its own.
+std::unique_ptr<Buffer> share_host_memory(const FoundDevice& device, cl_context context,
+                                          std::span<std::byte> memory);
 
 }  // namespace tactus::device::opencl

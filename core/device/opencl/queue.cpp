@@ -1,5 +1,6 @@
 #include "core/device/opencl/queue.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/device/opencl/command_buffer.hpp"
@@ -8,18 +9,29 @@
 #include "core/device/polling.hpp"
 
 namespace tactus::device::opencl {
+namespace {
 
-OpenclQueue::OpenclQueue(cl_context context, const FoundDevice& device)
+void drop_event(cl_event& event) noexcept {
+  if (event != nullptr) {
+    api().clReleaseEvent(std::exchange(event, nullptr));
+  }
+}
+
+}  // namespace
+
+OpenclQueue::OpenclQueue(cl_context context, const FoundDevice& device,
+                         cl_command_queue_properties properties)
     : device_(device), forgets_flushed_(device.info.platform == "rusticl") {
   cl_int code = CL_SUCCESS;
-  handle_ = api().clCreateCommandQueue(context, device.handle, 0, &code);
+  handle_ = api().clCreateCommandQueue(context, device.handle, properties, &code);
   check("clCreateCommandQueue", code);
 }
 
 OpenclQueue::~OpenclQueue() {
   // Commands in flight may still point at host memory that is about to go.
   static_cast<void>(finish());
-  drop_event();
+  drop_event(watched_);
+  std::ranges::for_each(marks_, drop_event);
   api().clReleaseCommandQueue(handle_);
 }
 
@@ -64,18 +76,12 @@ Status OpenclQueue::finish() noexcept {
 }
 
 void OpenclQueue::watch_next() noexcept {
-  drop_event();
+  drop_event(watched_);
   watches_next_ = true;
 }
 
 cl_event* OpenclQueue::event_slot() noexcept {
   return std::exchange(watches_next_, false) ? &watched_ : nullptr;
-}
-
-void OpenclQueue::drop_event() noexcept {
-  if (watched_ != nullptr) {
-    api().clReleaseEvent(std::exchange(watched_, nullptr));
-  }
 }
 
 Progress OpenclQueue::await(Nanoseconds until) noexcept {
@@ -100,6 +106,33 @@ std::unique_ptr<Recording> OpenclQueue::record(std::span<const Launch> launches)
 
 Status OpenclQueue::replay(Recording& recording) noexcept {
   return static_cast<CommandBuffer&>(recording).enqueue(event_slot());
+}
+
+void* OpenclQueue::native() const noexcept {
+  return handle_;
+}
+
+Status OpenclQueue::mark(Mark which) noexcept {
+  cl_event& event = marks_[static_cast<std::size_t>(which)];
+  drop_event(event);
+  const cl_int code = api().clEnqueueMarkerWithWaitList(handle_, 0, nullptr, &event);
+  cl_event* const watched = event_slot();
+  if (code != CL_SUCCESS || watched == nullptr) {
+    return status_of("clEnqueueMarkerWithWaitList", code);
+  }
+  const cl_int retained = api().clRetainEvent(event);
+  *watched = retained == CL_SUCCESS ? event : nullptr;
+  return status_of("clRetainEvent", retained);
+}
+
+std::optional<Nanoseconds> OpenclQueue::marked_time() noexcept {
+  const auto time_of = [](cl_event event) {
+    return query<cl_ulong>(api().clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END);
+  };
+  const cl_ulong start = time_of(marks_.front());
+  const cl_ulong end = time_of(marks_.back());
+  // A driver without a clock answers with zeros.
+  return start == 0 || end < start ? std::nullopt : std::optional(Nanoseconds(end - start));
 }
 
 cl_command_queue OpenclQueue::handle() const noexcept {

@@ -45,7 +45,7 @@ std::string kind_question(const device::DeviceInfo& device, const std::string& n
 std::map<std::string, bool> unknown_types(const Kernels& kernels) {
   std::map<std::string, bool> types;
   for (const auto& kernel : kernels) {
-    for (const auto& [name, type, space] : kernel->parameters()) {
+    for (const auto& [name, type, space, bytes] : kernel->parameters()) {
       const bool is_buffer = space == device::Space::global || space == device::Space::constant;
       if (space == device::Space::value && !type_named(type)) {
         types[type] = true;

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tactus VERSION 0.1.0 LANGUAGES C CXX
+project(Tactus VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Makes GPU programs predictable in memory and time")
 
 option(TACTUS_WERROR "Treat compiler warnings as errors" OFF)

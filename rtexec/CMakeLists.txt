@@ -59,10 +59,12 @@ tactus_module(graph
   USES tactus_access tactus_formats)
 
 tactus_module(step
-  SOURCES step/memory/coherence.cpp step/memory/elements.cpp step/timing/floors.cpp
+  SOURCES step/memory/coherence.cpp step/memory/elements.cpp step/memory/half.cpp
+          step/memory/npy.cpp step/timing/floors.cpp
           step/timing/histogram.cpp step/timing/real_time.cpp step/timing/step_log.cpp
           step/watchdog.cpp step/work/check_description.cpp step/work/check_kernels.cpp
-          step/work/kernel_uses.cpp step/work/parameter_types.cpp step/work/partition.cpp
+          step/work/kernel_uses.cpp step/work/launched_step.cpp step/work/parameter_types.cpp
+          step/work/partition.cpp step/work/step_queue.cpp step/work/users_work.cpp
           step/work/testbed.cpp step/work/trial.cpp step/work/word_reach.cpp step/work/workspace.cpp
   USES tactus_device tactus_access Threads::Threads)
 tactus_module(bottlenecks
@@ -71,8 +73,9 @@ tactus_module(bottlenecks
           bottlenecks/scale/scaling.cpp
   USES tactus_step tactus_formats)
 tactus_module(techniques
-  SOURCES techniques/launch/launch_executor.cpp techniques/resident/callable_source.cpp
-          techniques/resident/layout.cpp techniques/resident/mailbox.cpp
+  SOURCES techniques/ahead/ahead_executor.cpp techniques/launch/launch_executor.cpp
+          techniques/mailbox.cpp techniques/resident/callable_source.cpp
+          techniques/resident/layout.cpp
           techniques/resident/resident_executor.cpp techniques/resident/resident_source.cpp
           techniques/scheduled/lane_executor.cpp techniques/scheduled/pipeline.cpp
           techniques/scheduled/scheduled.cpp techniques/scheduled/step_plan.cpp
@@ -83,7 +86,7 @@ tactus_module(rtexec
           loop/choose_technique.cpp loop/comparison.cpp loop/engine.cpp loop/host_side.cpp
           loop/plant/linear_plant.cpp loop/spec/loop_spec.cpp loop/spec/step_spec.cpp
           loop/tasks/admission.cpp loop/tasks/dispatcher.cpp loop/tasks/sliced_step.cpp
-          loop/tasks/task.cpp loop/tasks/task_set.cpp loop/techniques.cpp
+          loop/tasks/task.cpp loop/tasks/task_set.cpp loop/techniques.cpp loop/users_state.cpp
   USES tactus_techniques tactus_choice)
 
 # The installed library. It is shared so that its users need none of our dependencies' headers.

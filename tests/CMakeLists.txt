@@ -31,6 +31,7 @@ add_google_test(unit_tests LABEL unit
           unit/slicing_test.cpp unit/watchdog_test.cpp unit/work_item_ids_test.cpp
           unit/censoring_test.cpp unit/packing_constraints_test.cpp unit/interpose_test.cpp
           unit/memory_workflows_test.cpp unit/timing_workflows_test.cpp
+          unit/elements_test.cpp unit/users_work_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet tactus_workflows)
 
@@ -42,6 +43,7 @@ add_google_test(contract_tests LABEL device
           contract/loop_test.cpp contract/resident_test.cpp contract/footprint_test.cpp
           contract/arguments_test.cpp contract/coherence_test.cpp contract/macros_test.cpp
           contract/random_loop.cpp contract/random_loop_test.cpp
+          contract/opencl_work_test.cpp contract/users_memory_test.cpp
   USES tactus_rtexec tactus_sim OpenCL::OpenCL)
 target_compile_definitions(contract_tests PRIVATE TACTUS_HAS_CLANG=$<TARGET_EXISTS:tactus_clang>)
 foreach(counted malloc calloc realloc aligned_alloc pthread_mutex_lock pthread_mutex_trylock

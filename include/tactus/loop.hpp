@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "tactus/comparison.hpp"
 #include "tactus/error.hpp"
 #include "tactus/ports.hpp"
 
@@ -32,6 +33,14 @@ class RunningLoop {
 
   /// Runs one step, after waiting for its release if that has not been done.
   StepResult step() noexcept;
+
+  /// Runs a step that an event or the caller's own clock has released. The deadline counts from
+  /// `arrival`, and so do the periods of later calls of `step`. An arrival that is still to come is
+  /// waited for; if it is more than a second away the call fails, and the run goes on.
+  StepResult step_at(std::chrono::steady_clock::time_point arrival) noexcept;
+
+  /// Forgets the releases that a pause has missed: the next one is when it is asked for.
+  void resynchronise() noexcept;
 
   /// A sentence for each part of `real_time` that the system has refused.
   const std::vector<std::string>& refusals() const noexcept;

@@ -4,12 +4,23 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+// What cudaStream_t, cudaGraph_t, cl_command_queue and cl_mem point to. No header of theirs is
+// needed. NOLINTBEGIN(readability-identifier-naming)
+struct CUstream_st;
+struct CUgraph_st;
+struct _cl_command_queue;
+struct _cl_mem;
+// NOLINTEND(readability-identifier-naming)
+
 namespace tactus {
+
+class StepQueue;
 
 enum class ElementType {
   int8,
@@ -21,7 +32,9 @@ enum class ElementType {
   int64,
   uint64,
   float32,
-  float64
+  float64,
+  /// See Half.
+  float16
 };
 
 /// A value of any element type. Unlike double, it holds every 64-bit integer exactly.
@@ -41,6 +54,17 @@ enum class Role {
   scratch,
 };
 
+/// Memory of your own for a buffer, which must outlive the loop. Tactus takes its contents for the
+/// initial values, and puts those of state and outputs back after its trials.
+struct UserMemory {
+  /// The host's side of an input or an output. The device copies or reads it where it lies.
+  void* host = nullptr;
+  /// The device's side: a CUDA address, or a cl_mem of the description's `context`.
+  void* device = nullptr;
+  /// Of an input or an output with `device`: it has no host's side, and nothing is copied.
+  bool stays_on_device = false;
+};
+
 struct BufferDescription {
   std::string name;
   Role role = Role::state;
@@ -50,6 +74,11 @@ struct BufferDescription {
   std::vector<Number> initial = {};
   /// Of an output, in the same way: what MissPolicy::fallback gives where no function is set.
   std::vector<Number> fallback = {};
+  /// Optional, and in C's order. Its product is `count`. A .npy file and NumPy's views follow it.
+  std::vector<std::size_t> shape = {};
+  /// All elements as they lie in memory, in place of `initial`. `read_npy` gives such bytes.
+  std::vector<std::byte> initial_bytes = {};
+  UserMemory memory = {};
 };
 
 enum class AccessMode {
@@ -76,11 +105,12 @@ struct BufferArgument {
 
 struct ValueArgument {
   Number value = 0;
-  /// Needed only where the parameter's type is a typedef.
+  /// Needed only where the parameter's type is a typedef, or a binary does not tell it.
   std::optional<ElementType> type = {};
 };
 
-/// Work-group memory for a `__local` pointer.
+/// Work-group memory for a `__local` pointer. After the last argument of a binary's kernel, its
+/// dynamic shared memory.
 struct LocalArgument {
   std::size_t bytes = 0;
 };
@@ -112,6 +142,8 @@ enum class Technique {
   graph,
   /// The kernels' task graph is scheduled over the devices, which run independent kernels at once.
   scheduled,
+  /// A CUDA graph is launched before the release, behind a kernel that polls shared memory.
+  ahead,
 };
 
 enum class Algorithm { heft, cpop, peft, hdgeft, best };
@@ -151,12 +183,30 @@ struct RealTime {
   int priority = 80;
 };
 
+/// A step of your own, in place of kernels: `enqueue` or `graph`.
+struct WorkDescription {
+  /// Puts one step's commands into the queue that it is given, and reports a failure by throwing.
+  /// While preparing it is called on other threads. If it is captured, it is not called in the run.
+  std::function<void(const StepQueue&)> enqueue = {};
+  /// A cudaGraph_t, which is needed only until `prepare` returns. Each buffer names the memory
+  /// that the graph uses.
+  CUgraph_st* graph = nullptr;
+  /// Whether a step changes anything that later ones depend on, beyond the described buffers. If
+  /// so, Tactus runs no step while preparing, unless there is a `reset`.
+  bool has_own_state = true;
+  /// Puts that state back to what it is before the first step.
+  std::function<void(const StepQueue&)> reset = {};
+  /// Turn it off for a callback that enqueues other commands or arguments from step to step, that
+  /// takes memory from a caching allocator, or that ends the process when a call fails.
+  bool may_be_captured = true;
+};
+
 struct LoopDescription {
   /// OpenCL C. For a CUDA device it may also be CUDA C++.
-  std::string source;
-  std::vector<BufferDescription> buffers;
+  std::string source = {};
+  std::vector<BufferDescription> buffers = {};
   /// One step runs these in order.
-  std::vector<KernelDescription> kernels;
+  std::vector<KernelDescription> kernels = {};
   /// The time between releases. With 0, each step is released when it is asked for.
   std::chrono::nanoseconds period{0};
   /// How long after its release a step may end. 0 stands for the period.
@@ -180,6 +230,16 @@ struct LoopDescription {
   /// How long a build or a step may take while preparing. A technique that is silent for longer is
   /// dropped.
   std::chrono::nanoseconds trial_timeout = std::chrono::seconds(60);
+  /// In place of `source`: the bytes of PTX, a cubin or a fatbin.
+  std::string binary = {};
+  WorkDescription work = {};
+  /// A CUcontext or a cl_context to run in. Without it, a CUDA loop that has work or memory of
+  /// yours takes the calling thread's context, or else the device's primary one.
+  void* context = nullptr;
 };
+
+/// The elements of a NumPy file, for `buffer.initial_bytes`. Throws if their type or shape is not
+/// the buffer's.
+std::vector<std::byte> read_npy(const std::string& path, const BufferDescription& buffer);
 
 }  // namespace tactus

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace tactus {
@@ -45,12 +46,14 @@ struct Sample {
   std::chrono::nanoseconds latency{0};
   std::chrono::nanoseconds response{0};
   Outputs outputs = Outputs::none;
+  /// The work's time by the device's clock. Empty if the step gave up, or the device has no clock.
+  std::optional<std::chrono::nanoseconds> device_time = {};
 };
 
 struct LoopStatistics {
   std::uint64_t steps = 0;
   std::uint64_t deadline_misses = 0;
-  /// How often a resident kernel had timed out for want of steps and was launched again.
+  /// How often a polling kernel had timed out for want of steps and was launched again.
   std::uint64_t restarts = 0;
   /// From the call of `step`, or its release if later, until the outputs are ready.
   Distribution latency;
@@ -59,6 +62,8 @@ struct LoopStatistics {
   /// From the release until the host was there to act on it: the host's own noise.
   Distribution release_delay;
   std::uint64_t lost_samples = 0;
+  /// Of the samples that have one. It is measured only with a `sample_capacity`.
+  Distribution device_time = {};
 };
 
 }  // namespace tactus

@@ -6,10 +6,9 @@
 #include <memory>
 #include <span>
 #include <string_view>
-#include <type_traits>
 
-#include "tactus/loop_description.hpp"
 #include "tactus/loop_statistics.hpp"
+#include "tactus/step_queue.hpp"
 
 namespace tactus {
 
@@ -17,31 +16,18 @@ namespace rtexec {
 class HostSide;
 }
 
-template <typename Element>
-constexpr ElementType element_type_of() {
-  static_assert(std::is_arithmetic_v<Element> && sizeof(Element) <= 8, "not a kernel's type");
-  constexpr bool is_signed = std::is_signed_v<Element>;
-  if constexpr (std::is_floating_point_v<Element>) {
-    return sizeof(Element) == 4 ? ElementType::float32 : ElementType::float64;
-  } else if constexpr (sizeof(Element) == 1) {
-    return is_signed ? ElementType::int8 : ElementType::uint8;
-  } else if constexpr (sizeof(Element) == 2) {
-    return is_signed ? ElementType::int16 : ElementType::uint16;
-  } else if constexpr (sizeof(Element) == 4) {
-    return is_signed ? ElementType::int32 : ElementType::uint32;
-  } else {
-    return is_signed ? ElementType::int64 : ElementType::uint64;
-  }
-}
-
 struct [[nodiscard]] StepResult {
-  /// Null unless the device has failed, or MissPolicy::stop has ended the run. Every later step of
-  /// the run then fails too. The policies `hold` and `fallback` go on giving their outputs.
+  /// Null unless the device or a callback has failed, or MissPolicy::stop has ended the run. Every
+  /// later step of the run then fails too. Both strings last as long as the loop. The policies
+  /// `hold` and `fallback` go on giving their outputs.
   const char* failed_call = nullptr;
   const char* reason = nullptr;
   bool missed_deadline = false;
   std::chrono::nanoseconds latency{0};
   Outputs outputs = Outputs::none;
+  /// How many steps ago the device's last result was delivered: 0 if this step has delivered one.
+  /// Before the first, the steps so far. Held outputs are this old.
+  std::uint64_t age = 0;
 
   bool ok() const noexcept {
     return failed_call == nullptr;
@@ -74,6 +60,29 @@ class Ports {
   /// The same two, for code that knows the type only at run time.
   std::span<std::byte> bytes(std::string_view name, Role role, ElementType type) const;
   std::span<std::byte> fallback_bytes(std::string_view name, ElementType type);
+
+  /// The device's side of a buffer: a CUDA address, or a cl_mem. Throws under the techniques
+  /// `resident`, `split` and `scheduled`, which keep a buffer in no one place.
+  void* device_side(std::string_view name) const;
+
+  /// Copy a whole state or constant buffer, between steps or between runs. They wait for a step
+  /// that gave up, call the driver, and throw if the name, the type or the size is not the
+  /// buffer's.
+  template <typename Element>
+  void read_state(std::string_view name, std::span<Element> to) {
+    read_state_bytes(name, element_type_of<Element>(), std::as_writable_bytes(to));
+  }
+
+  template <typename Element>
+  void write_state(std::string_view name, std::span<const Element> from) {
+    write_state_bytes(name, element_type_of<Element>(), std::as_bytes(from));
+  }
+
+  void read_state_bytes(std::string_view name, ElementType type, std::span<std::byte> to);
+  void write_state_bytes(std::string_view name, ElementType type, std::span<const std::byte> from);
+  /// Sets every state buffer to its initial values, and calls the work's `reset`. Throws if the
+  /// work has state of its own and no `reset`.
+  void reset_state();
 
   /// Is called within a step that gives up, to write the outputs. It must not throw, and has the
   /// description's `reserve` to run in. Set it before the start.

@@ -19,6 +19,7 @@ struct TaskDescription {
   /// none, in which case the shorter deadline runs first.
   std::optional<int> priority = {};
   /// The time of a step and its callbacks, where you have a better bound than the measured one.
+  /// Work that has state of its own and no `reset` cannot be measured, and needs it.
   std::optional<std::chrono::nanoseconds> bound = {};
 };
 
@@ -50,6 +51,8 @@ struct TaskAnalysis {
   std::optional<std::chrono::nanoseconds> response_bound = {};
   /// Empty if it is admitted. Otherwise a sentence with its name and the shortfall.
   std::string refusal = {};
+  /// Why a callback is not captured. Otherwise empty.
+  std::string technique_reason = {};
 };
 
 /// Tactus's code in `run_for` takes no memory and no lock; the driver's may.
@@ -63,6 +66,9 @@ class RunningTasks {
   /// All tasks are first released at the first call, and a later call goes on with that schedule.
   /// It returns early, and not ok, if the device fails or a task's MissPolicy::stop ends the run.
   StepResult run_for(std::chrono::nanoseconds duration) noexcept;
+
+  /// Forgets the releases that a pause has missed: the next `run_for` releases all tasks anew.
+  void resynchronise() noexcept;
 
   /// A sentence for each part of `real_time` that the system has refused.
   const std::vector<std::string>& refusals() const noexcept;

@@ -10,6 +10,7 @@
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/trial.hpp"
+#include "rtexec/step/work/users_work.hpp"
 #include "rtexec/techniques/scheduled/scheduled.hpp"
 #include "rtexec/techniques/split/split_executor.hpp"
 #include "tactus/loop.hpp"
@@ -30,6 +31,29 @@ Nanoseconds measure_tail(Executor& executor, const LoopDescription& loop) {
   return tails[1];
 }
 
+std::string left_out_for(Technique technique, const Error& error) {
+  const std::string_view why = error.what();
+  return fmt::format("; not {}: {}", name_of(technique), why.substr(0, why.find(":\n")));
+}
+
+// For work that may not be run. The order is that in which trials usually end.
+Choice first_that_fits(Techniques& techniques) {
+  const std::vector<Technique> candidates = techniques.candidates();
+  std::string reason = "the first that fits";
+  for (const Technique technique :
+       {Technique::ahead, Technique::graph, techniques.plain_choice()}) {
+    try {
+      const Trial trial(name_of(technique));
+      if (std::ranges::count(candidates, technique) > 0) {
+        return {techniques.make(technique), technique, reason};
+      }
+    } catch (const Error& error) {
+      reason += left_out_for(technique, error);
+    }
+  }
+  return {techniques.make(Technique::copy), Technique::copy, reason};
+}
+
 // Results must not depend on which technique wins, so one that changes them cannot win.
 Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
   const Trial plainest(name_of(Technique::copy));
@@ -39,7 +63,8 @@ Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
   Nanoseconds best_tail = measure_tail(*best.executor, loop);
   std::string tails = "copy " + format_duration(best_tail);
   std::string left_out;
-  for (const Technique technique : std::span(single_techniques).subspan(1)) {
+  const std::vector<Technique> candidates = techniques.candidates();
+  for (const Technique technique : std::span(candidates).subspan(1)) {
     try {
       const Trial trial(name_of(technique));
       std::unique_ptr<Executor> executor = techniques.make(technique);
@@ -53,8 +78,7 @@ Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
         best_tail = tail;
       }
     } catch (const Error& error) {
-      const std::string_view why = error.what();
-      left_out += fmt::format("; not {}: {}", name_of(technique), why.substr(0, why.find(":\n")));
+      left_out += left_out_for(technique, error);
     }
   }
   best.reason = fmt::format("the lowest p99 of {}{}", tails, left_out);
@@ -79,7 +103,7 @@ Choice make_choice(const LoopDescription& loop, const Devices& devices) {
   }
   Techniques techniques(*devices.front(), loop);
   if (loop.technique == Technique::automatic) {
-    return lowest_tail(techniques, loop);
+    return may_run_trials(loop) ? lowest_tail(techniques, loop) : first_that_fits(techniques);
   }
   try {
     return {techniques.make(loop.technique), loop.technique, "as asked"};
@@ -94,7 +118,8 @@ Choice make_choice(const LoopDescription& loop, const Devices& devices) {
 Devices open_devices(const LoopDescription& loop) {
   Devices devices;
   for (const std::string& id : loop.devices) {
-    devices.push_back(device::open_device(id));
+    devices.push_back(runs_in_users_context(loop) ? device::adopt_device(id, loop.context)
+                                                  : device::open_device(id));
   }
   return devices;
 }
@@ -104,6 +129,16 @@ Choice choose_technique(const LoopDescription& loop, const Devices& devices) {
   Choice choice = make_choice(loop, devices);
   const Trial chosen(name_of(choice.technique));
   warm_up(*choice.executor, loop);
+  if (!loop.binary.empty()) {
+    // Only loading it again resets a binary's own variables.
+    choice.executor.reset();
+    choice.executor = Techniques(*devices.front(), loop).make(choice.technique);
+    choice.executor->reset();
+  }
+  if (!may_run_trials(loop)) {
+    choice.reason +=
+        "; no step was tried or warmed up, since the work has state of its own and no 'reset'";
+  }
   return choice;
 }
 

@@ -1,13 +1,16 @@
-#include "rtexec/loop/comparison.hpp"
+#include "tactus/comparison.hpp"
 
 #include "core/base/fail.hpp"
-#include "core/device/catalog.hpp"
+#include "rtexec/loop/choose_technique.hpp"
+#include "rtexec/loop/shortage.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/loop/users_state.hpp"
 #include "rtexec/step/timing/floors.hpp"
 #include "rtexec/step/timing/real_time.hpp"
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/trial.hpp"
+#include "rtexec/step/work/users_work.hpp"
 #include "tactus/loop.hpp"
 
 namespace tactus::rtexec {
@@ -15,7 +18,7 @@ namespace {
 
 TechniqueComparison time_techniques(const LoopDescription& loop, std::uint64_t steps,
                                     Nanoseconds most_time) {
-  const auto device = device::open_device(loop.devices.front());
+  const auto device = std::move(open_devices(loop).front());
   Techniques techniques(*device, loop);
   // Before the real-time settings, under which the host could keep a CPU device from running.
   Coherence coherence;
@@ -29,13 +32,14 @@ TechniqueComparison time_techniques(const LoopDescription& loop, std::uint64_t s
   TechniqueComparison comparison{.refusals = real_time.refusals()};
   std::uint64_t plain_outputs = 0;
   std::optional<Distribution> best;
-  for (const Technique technique : single_techniques) {
+  for (const Technique technique : techniques.candidates()) {
     ComparedTechnique& row = comparison.techniques.emplace_back(ComparedTechnique{technique});
     try {
       const Trial trial(name_of(technique));
       const std::unique_ptr<Executor> executor = techniques.make(technique);
-      warm_up(*executor, loop);
+      // First, while a binary's own variables are as they were loaded.
       const std::uint64_t outputs = digest_outputs(*executor, loop);
+      warm_up(*executor, loop);
       plain_outputs = technique == Technique::copy ? outputs : plain_outputs;
       row.has_same_outputs = outputs == plain_outputs;
       row.latency = time_steps(*executor, loop, steps, most_time);
@@ -58,17 +62,34 @@ TechniqueComparison time_techniques(const LoopDescription& loop, std::uint64_t s
   return comparison;
 }
 
-}  // namespace
-
-TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_t steps,
-                                       Nanoseconds most_time) {
+TechniqueComparison compare(const LoopDescription& loop, std::uint64_t steps,
+                            Nanoseconds most_time) {
   check_description(loop);
   if (loop.devices.size() != 1) {
     fail("techniques are compared on one device; name it with -d");
   }
-  return *run_watched(loop.trial_timeout, [own = loop, steps, most_time] {
-    return std::make_shared<TechniqueComparison>(time_techniques(own, steps, most_time));
-  });
+  if (!may_run_trials(loop)) {
+    fail(
+        "comparing would advance the work's own state; give it a 'reset', or turn 'has_own_state' "
+        "off");
+  }
+  const LoopDescription own = with_users_state(loop);
+  try {
+    const auto comparison = run_watched(own.trial_timeout, [own, steps, most_time] {
+      return std::make_shared<TechniqueComparison>(time_techniques(own, steps, most_time));
+    });
+    restore_users_state(own);
+    return *comparison;
+  } catch (const Error&) {
+    try_to_restore_users_state(own);
+    throw;
+  }
 }
 
+}  // namespace
 }  // namespace tactus::rtexec
+
+tactus::TechniqueComparison tactus::compare_techniques(const LoopDescription& loop,
+                                                       std::uint64_t steps, Nanoseconds most_time) {
+  return rtexec::naming_shortage([&] { return rtexec::compare(loop, steps, most_time); });
+}

@@ -1,7 +1,10 @@
 #include "rtexec/loop/engine.hpp"
 
+#include <utility>
+
 #include "core/base/fail.hpp"
 #include "rtexec/loop/shortage.hpp"
+#include "rtexec/loop/users_state.hpp"
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
 
@@ -12,7 +15,8 @@ Engine::Engine(LoopDescription loop, Devices devices, std::shared_ptr<Clock> clo
       devices_(std::move(devices)),
       clock_(std::move(clock)),
       choice_(choose_technique(loop_, devices_)),
-      host_(loop_, *choice_.executor) {}
+      host_(loop_, *choice_.executor, [this] { end_abandoned_step(); }),
+      lead_(choice_.executor->lead()) {}
 
 void Engine::start() {
   if (real_time_) {
@@ -24,7 +28,6 @@ void Engine::start() {
   host_.start_run();
   is_first_step_ = true;
   is_released_ = false;
-  is_busy_ = false;
   run_failure_ = {};
   real_time_ = std::make_unique<RealTimeScope>(loop_.real_time, loop_.period);
 }
@@ -32,6 +35,7 @@ void Engine::start() {
 void Engine::stop() noexcept {
   real_time_.reset();
   choice_.executor->stop();
+  is_busy_ = false;
   host_.end_run();
 }
 
@@ -47,18 +51,66 @@ void Engine::await_release() noexcept {
     return;
   }
   times_.release += loop_.period;
+  wait_for_release();
+}
+
+void Engine::wait_for_release() noexcept {
+  if (lead_.count() > 0 && !is_busy_ && run_failure_.ok()) {
+    clock_->wait_until(times_.release - lead_);
+    choice_.executor->launch_ahead();
+    // A core that has slept comes back with cold caches, which costs a step from Python 4 us. But
+    // Linux throttles a real-time thread that never sleeps.
+    while (loop_.real_time.scheduling == Scheduling::normal && clock_->now() < times_.release) {
+      choice_.executor->prefetch();
+      host_.prefetch();
+    }
+  }
   clock_->wait_until(times_.release);
   times_.noticed = clock_->now();
+}
+
+void Engine::resynchronise() noexcept {
+  is_first_step_ = true;
+  is_released_ = false;
 }
 
 StepResult Engine::step() noexcept {
   const bool was_released = is_released_;
   await_release();
+  return run_step(was_released ? clock_->now() : times_.noticed);
+}
+
+StepResult Engine::step_at(Nanoseconds arrival) noexcept {
+  const Nanoseconds now = clock_->now();
+  // The wall clock's time, given by mistake, would be waited for for decades.
+  if (arrival < Nanoseconds::zero() || arrival > now + std::chrono::seconds(1)) {
+    return host_.fail_with(
+        {"step_at", "the arrival is no time of the monotonic clock up to a second from now"});
+  }
+  is_first_step_ = false;
+  times_.release = arrival;
+  times_.noticed = now;
+  if (arrival > now) {
+    wait_for_release();
+  }
+  return run_step(times_.noticed);
+}
+
+void Engine::end_abandoned_step() {
+  device::check(device_failure_);
+  if (std::exchange(is_busy_, false)) {
+    device_failure_ = choice_.executor->await(device::never).status;
+    run_failure_ = device_failure_.ok() ? run_failure_ : device_failure_;
+    device::check(device_failure_);
+  }
+}
+
+StepResult Engine::run_step(Nanoseconds start) noexcept {
   is_released_ = false;
   if (!run_failure_.ok()) {
     return host_.fail_with(run_failure_);
   }
-  times_.start = was_released ? clock_->now() : times_.noticed;
+  times_.start = start;
   const device::Progress progress = attempt(host_.give_up_time(times_.release));
   times_.end = clock_->now();
   if (!progress.status.ok()) {
@@ -99,9 +151,15 @@ device::Progress Engine::attempt(Nanoseconds give_up) noexcept {
 std::shared_ptr<Engine> make_engine(const LoopDescription& loop) {
   return naming_shortage([&] {
     check_description(loop);
-    return run_watched(loop.trial_timeout, [own = loop] {
-      return std::make_shared<Engine>(own, open_devices(own), std::make_shared<SystemClock>());
-    });
+    const LoopDescription own = with_users_state(loop);
+    try {
+      return run_watched(own.trial_timeout, [own] {
+        return std::make_shared<Engine>(own, open_devices(own), std::make_shared<SystemClock>());
+      });
+    } catch (const std::exception&) {
+      try_to_restore_users_state(own);
+      throw;
+    }
   });
 }
 

@@ -18,6 +18,8 @@ class Engine {
   void stop() noexcept;
   void await_release() noexcept;
   StepResult step() noexcept;
+  StepResult step_at(Nanoseconds arrival) noexcept;
+  void resynchronise() noexcept;
 
   const Choice& choice() const noexcept {
     return choice_;
@@ -33,6 +35,9 @@ class Engine {
   }
 
  private:
+  void wait_for_release() noexcept;
+  StepResult run_step(Nanoseconds start) noexcept;
+  void end_abandoned_step();
   device::Progress attempt(Nanoseconds give_up) noexcept;
 
   LoopDescription loop_;
@@ -43,6 +48,8 @@ class Engine {
   /// Null unless it runs.
   std::unique_ptr<RealTimeScope> real_time_;
 
+  Nanoseconds lead_;
+  /// Whether the next release is when it is asked for, and not a period after the last.
   bool is_first_step_ = true;
   /// Whether the step that is due has been waited for.
   bool is_released_ = false;

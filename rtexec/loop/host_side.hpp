@@ -20,15 +20,22 @@ struct StepTimes {
 };
 
 /// What the user sees of a step, and what the miss policy does to it. Where deadlines are enforced
-/// the user's buffers are copies of the executor's, so that a late step cannot touch them.
+/// the user's buffers are copies of the executor's, so that a late step cannot touch them. An input
+/// in the user's own memory is never copied.
 class HostSide {
  public:
-  /// Both must outlive it. The executor has been reset.
-  HostSide(const LoopDescription& loop, Executor& executor);
+  /// Both must outlive it. The executor has been reset. `end_step` leaves no step on the device, or
+  /// throws.
+  HostSide(const LoopDescription& loop, Executor& executor, std::function<void()> end_step);
 
   std::span<std::byte> view(std::string_view name, Role role, ElementType type);
   std::span<std::byte> fallback_view(std::string_view name, ElementType type);
   void set_fallback(std::function<void()> fallback);
+
+  void* device_side(std::string_view name) const;
+  void read_state(std::string_view name, ElementType type, std::span<std::byte> to);
+  void write_state(std::string_view name, ElementType type, std::span<const std::byte> from);
+  void reset_state();
 
   /// Throws if the policy lacks what it needs.
   void check_policy() const;
@@ -44,6 +51,8 @@ class HostSide {
     return patience_ == device::never ? device::never : release + patience_;
   }
 
+  /// Brings what a step touches here into the cache.
+  void prefetch() const noexcept;
   /// Just before a step is submitted.
   void send_inputs() noexcept;
   /// For a step that is done. It may be found too late all the same.
@@ -62,22 +71,29 @@ class HostSide {
   struct Copy {
     std::size_t buffer = 0;
     std::span<std::byte> executors;
-    Bytes users;
+    std::span<std::byte> users;
     /// Empty unless the description has such values.
     Bytes fallback;
   };
 
+  std::size_t state_index(std::string_view name, ElementType type, std::size_t bytes) const;
+  void while_stopped(const std::function<void()>& access);
   Outputs apply_policy() noexcept;
   StepResult count(const StepTimes& times, Outputs outputs) noexcept;
 
   const LoopDescription& loop_;
   Executor& executor_;
+  std::function<void()> end_step_;
   Nanoseconds deadline_;
   Nanoseconds patience_ = device::never;
+  /// The user's side of each copy that has no memory of the user's own.
+  std::vector<Bytes> own_memory_;
   std::vector<Copy> inputs_;
   std::vector<Copy> outputs_;
   std::function<void()> fallback_;
   bool is_running_ = false;
+  std::uint64_t age_ = 0;
+  Published<std::uint64_t> earlier_restarts_;
   StepLog log_;
 };
 

@@ -4,6 +4,8 @@
 #include "core/base/fail.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/check_kernels.hpp"
+#include "rtexec/step/work/users_work.hpp"
+#include "rtexec/techniques/ahead/ahead_executor.hpp"
 #include "rtexec/techniques/resident/resident_executor.hpp"
 
 namespace tactus::rtexec {
@@ -22,13 +24,44 @@ std::size_t exchanged_bytes(const LoopDescription& loop) {
   return bytes;
 }
 
+std::string obstacle_in_users_memory(device::Device& device, const LoopDescription& loop) {
+  for (const BufferDescription& buffer : loop.buffers) {
+    if (is_port(buffer) && buffer.memory.device != nullptr) {
+      return fmt::format("buffer '{}' has memory on the device, so it is copied", buffer.name);
+    }
+    std::byte* const host = executors_host_memory(loop, buffer);
+    try {
+      if (host != nullptr && !is_reached_by_graph(loop, buffer)) {
+        device.adopt_host_memory({host, data_bytes(buffer)}, MemoryKind::shared);
+      }
+    } catch (const Error& error) {
+      return fmt::format("buffer '{}': {}", buffer.name, error.what());
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 Techniques::Techniques(device::Device& device, const LoopDescription& loop)
-    : device_(device), loop_(loop), program_(compile_checked(device, loop)) {}
+    : device_(device),
+      loop_(loop),
+      program_(has_users_work(loop) ? nullptr : compile_checked(device, loop)) {}
+
+std::vector<Technique> Techniques::candidates() const {
+  std::vector<Technique> all{Technique::copy, Technique::pinned, Technique::zero_copy,
+                             Technique::graph, Technique::resident};
+  if (device_.info().api == device::Api::cuda) {
+    all.insert(all.end() - 1, Technique::ahead);
+  }
+  return all;
+}
 
 Kernels Techniques::kernels() {
-  return kernels_of(*program_, loop_);
+  if (!loop_.binary.empty()) {
+    program_ = device_.load(loop_.binary);
+  }
+  return program_ ? kernels_of(*program_, loop_) : Kernels();
 }
 
 const Coherence& Techniques::coherence() {
@@ -38,9 +71,18 @@ const Coherence& Techniques::coherence() {
   return *coherence_;
 }
 
+double Techniques::polls_per_second() {
+  if (!coherence().obstacle.empty()) {
+    fail("a kernel cannot poll shared memory: {}", coherence().obstacle);
+  }
+  return coherence().polls_per_second;
+}
+
 const std::string& Techniques::sharing_obstacle() {
   if (!sharing_obstacle_) {
-    sharing_obstacle_ = obstacle_to_sharing(device_);
+    const std::string obstacle = obstacle_to_sharing(device_);
+    sharing_obstacle_ = obstacle.empty() ? obstacle_in_users_memory(device_, loop_)
+                                         : "no coherent shared memory: " + obstacle;
   }
   return *sharing_obstacle_;
 }
@@ -56,7 +98,7 @@ LaunchStyle Techniques::style_of(Technique technique) {
   const Technique transfers = style.is_recorded ? plain_choice() : technique;
   if (transfers == Technique::zero_copy) {
     if (!sharing_obstacle().empty()) {
-      fail("no coherent shared memory: {}", sharing_obstacle());
+      fail("{}", sharing_obstacle());
     }
     style.ports = MemoryKind::shared;
   } else if (transfers == Technique::pinned) {
@@ -66,12 +108,30 @@ LaunchStyle Techniques::style_of(Technique technique) {
 }
 
 std::unique_ptr<Executor> Techniques::make(Technique technique) {
+  const bool captures = technique == Technique::graph || technique == Technique::ahead;
+  if (captures && !capture_obstacle_.empty()) {
+    fail("{}", capture_obstacle_);
+  }
+  try {
+    return make_executor(technique);
+  } catch (const CaptureError& error) {
+    capture_obstacle_ = error.what();
+    throw;
+  }
+}
+
+std::unique_ptr<Executor> Techniques::make_executor(Technique technique) {
   if (technique == Technique::resident) {
+    // In the user's context it would also hold up every device-wide wait for the whole run.
+    check_is_source_alone(loop_, "it");
     check_can_stay_resident(device_.info());
-    if (!coherence().obstacle.empty()) {
-      fail("a kernel cannot poll shared memory: {}", coherence().obstacle);
+    return make_resident_executor(device_, loop_, kernels(), polls_per_second());
+  }
+  if (technique == Technique::ahead) {
+    if (!device_.info().has_gates) {
+      fail("it needs a CUDA device, and the driver of CUDA 12.4 or later");
     }
-    return make_resident_executor(device_, loop_, kernels(), coherence().polls_per_second);
+    return make_ahead_executor(device_, loop_, kernels(), polls_per_second());
   }
   return std::make_unique<LaunchExecutor>(device_, loop_, kernels(), style_of(technique));
 }

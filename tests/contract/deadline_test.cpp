@@ -75,7 +75,8 @@ TEST_P(Stall, AStepReturnsWithoutItsResultWhichNeverShowsLater) {
 
 INSTANTIATE_TEST_SUITE_P(Loop, Stall,
                          on_both_apis(Technique::copy, Technique::pinned, Technique::zero_copy,
-                                      Technique::graph, Technique::resident, Technique::split),
+                                      Technique::graph, Technique::resident, Technique::split,
+                                      Technique::ahead),
                          name_of_case);
 
 class Slices : public OnDevice {};

@@ -112,7 +112,7 @@ TEST_P(EachTechnique, MatchesTheHostWithoutMemoryOrLocksAndKeepsStateBetweenRuns
 INSTANTIATE_TEST_SUITE_P(Loop, EachTechnique,
                          on_both_apis(Technique::automatic, Technique::copy, Technique::pinned,
                                       Technique::zero_copy, Technique::graph, Technique::resident,
-                                      Technique::split),
+                                      Technique::split, Technique::ahead),
                          name_of_case);
 
 TEST(Counters, SeeMemoryAndLocks) {

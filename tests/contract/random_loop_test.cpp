@@ -28,13 +28,34 @@ void fill_input(std::span<std::byte> bytes, ElementType type, std::mt19937& rand
   }
 }
 
-/// Each output of each step, over two runs with new inputs in every step.
+/// Adds each state to `seen`, and then changes or resets all of it.
+void use_state(PreparedLoop& prepared, const LoopDescription& loop, bool resets,
+               std::mt19937& random, std::vector<rtexec::Bytes>& seen) {
+  for (const BufferDescription& buffer : loop.buffers) {
+    if (buffer.role == Role::state) {
+      rtexec::Bytes bytes(rtexec::data_bytes(buffer));
+      prepared.read_state_bytes(buffer.name, buffer.type, bytes);
+      seen.push_back(bytes);
+      fill_input(bytes, buffer.type, random);
+      prepared.write_state_bytes(buffer.name, buffer.type, bytes);
+    }
+  }
+  if (resets) {
+    prepared.reset_state();
+  }
+}
+
+/// Each output of each step, over two runs with new inputs in every step, and the state within
+/// each.
 std::vector<rtexec::Bytes> outputs_of(PreparedLoop prepared, const LoopDescription& loop) {
   std::mt19937 random(1);
   std::vector<rtexec::Bytes> outputs;
   for (int run = 0; run < 2; ++run) {
     RunningLoop running = prepared.start();
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < 4; ++step) {
+      if (step == 2) {
+        use_state(prepared, loop, run == 1, random, outputs);
+      }
       for (const BufferDescription& buffer : loop.buffers) {
         if (buffer.role == Role::input) {
           fill_input(prepared.bytes(buffer.name, buffer.role, buffer.type), buffer.type, random);
@@ -97,7 +118,7 @@ TEST_P(RandomLoop, GivesTheBytesOfCopy) {
 INSTANTIATE_TEST_SUITE_P(Loop, RandomLoop,
                          on_both_apis(Technique::automatic, Technique::pinned, Technique::zero_copy,
                                       Technique::graph, Technique::resident, Technique::split,
-                                      Technique::scheduled),
+                                      Technique::scheduled, Technique::ahead),
                          name_of_case);
 
 }  // namespace

@@ -39,6 +39,9 @@ class OnDevice : public testing::TestWithParam<std::tuple<std::string, Technique
     if (std::get<0>(GetParam()) == "cuda" && !tests_cuda()) {
       GTEST_SKIP() << "CUDA is absent, or TACTUS_TEST_SKIP_CUDA is set; see scripts/gpu-check";
     }
+    if (technique() == Technique::ahead && std::get<0>(GetParam()) != "cuda") {
+      GTEST_SKIP() << "only CUDA launches a step ahead";
+    }
     if (technique() == Technique::resident && cuts_loops_short(device_id())) {
       GTEST_SKIP() << "no kernel can stay resident on a driver that cuts its loops short";
     }

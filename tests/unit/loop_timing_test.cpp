@@ -51,6 +51,49 @@ TEST_F(VirtualLoop, AnOverrunDelaysItsSuccessorButNotTheSchedule) {
   EXPECT_EQ(statistics.deadline_misses, 2);
 }
 
+TEST_F(VirtualLoop, EachResultSaysHowOldItsOutputsAre) {
+  PreparedLoop prepared = make(MissPolicy::hold);
+  RunningLoop running = prepared.start();
+  std::vector<std::uint64_t> ages;
+  for (const int cost : {150, 10, 250, 10, 10}) {
+    prepared.input<int>("in")[1] = cost;
+    ages.push_back(running.step().age);
+  }
+  EXPECT_THAT(ages, ElementsAre(1, 0, 1, 2, 0));
+}
+
+TEST_F(VirtualLoop, AfterAPauseItStaysBehindUntilItIsResynchronised) {
+  PreparedLoop prepared = make(MissPolicy::hold);
+  RunningLoop running = prepared.start();
+  EXPECT_EQ(running.step().outputs, fresh);
+  clock->advance(1050us);
+  EXPECT_EQ(running.step().age, 1);
+  running.resynchronise();
+  EXPECT_EQ(running.step().outputs, fresh);
+  EXPECT_EQ(running.step().outputs, fresh);
+  EXPECT_THAT(starts, ElementsAre(0us, 1050us, 1150us));
+}
+
+TEST_F(VirtualLoop, TheDeadlineCountsFromTheArrivalThatTheCallerGives) {
+  using Time = std::chrono::steady_clock::time_point;
+  description.sample_capacity = 8;
+  PreparedLoop prepared = make(MissPolicy::hold);
+  prepared.input<int>("in")[1] = 40;
+  RunningLoop running = prepared.start();
+  clock->advance(1000us);
+  EXPECT_EQ(running.step_at(Time(950us)).outputs, fresh);
+  EXPECT_EQ(running.step_at(Time(940us)).outputs, held);
+  EXPECT_EQ(running.step_at(Time(2000us)).outputs, fresh);
+  const StepResult of_the_wall_clock = running.step_at(Time(56 * 365 * 24h));
+  EXPECT_THAT(of_the_wall_clock.reason, testing::HasSubstr("monotonic clock"));
+  EXPECT_EQ(running.step().outputs, fresh);
+  EXPECT_THAT(starts, ElementsAre(1000us, 2000us, 2100us));
+  Sample first;
+  ASSERT_EQ(prepared.take_samples({&first, 1}), 1);
+  EXPECT_EQ(first.release_delay, 50us);
+  EXPECT_EQ(first.response, 90us);
+}
+
 TEST_F(VirtualLoop, ReleasesDoNotDrift) {
   run(make(), std::vector(10000, 37));
   EXPECT_EQ(starts.back(), 9999 * 100us);

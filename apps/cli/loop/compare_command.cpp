@@ -8,13 +8,10 @@
 #include "apps/workflows/loops/loop_options.hpp"
 #include "apps/workflows/loops/loop_run.hpp"
 #include "core/base/text_table.hpp"
-#include "rtexec/loop/comparison.hpp"
+#include "tactus/comparison.hpp"
 
 namespace tactus::cli {
 namespace {
-
-using rtexec::ComparedTechnique;
-using rtexec::TechniqueComparison;
 
 std::uint64_t steps_in(const Distribution& times) {
   std::uint64_t steps = 0;
@@ -84,7 +81,7 @@ ExitStatus compare_command(const workflows::LoopOptions& options, const rtexec::
                            const Output& output) {
   const Nanoseconds most_time = workflows::comparison_time_limit(options);
   const TechniqueComparison comparison = workflows::with_spec_name(
-      options, [&] { return rtexec::compare_techniques(spec.loop, spec.steps, most_time); });
+      options, [&] { return compare_techniques(spec.loop, spec.steps, most_time); });
   workflows::warn_of_refusals(comparison.refusals, terminal_progress());
   output.print(text_of(comparison, spec.loop.devices.front()));
   output.save(json_of_all(comparison, spec.loop.devices.front()));

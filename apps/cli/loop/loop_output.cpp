@@ -46,7 +46,8 @@ LastOutput last_output(const PreparedLoop& loop, const BufferDescription& buffer
     const std::span<const Element> values = loop.output<Element>(buffer.name);
     const std::span<const Element> first = values.first(std::min(most_values, values.size()));
     const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-    return LastOutput{std::vector(first.begin(), first.end()),
+    using Shown = std::conditional_t<std::is_same_v<Element, Half>, float, Element>;
+    return LastOutput{std::vector<Shown>(first.begin(), first.end()),
                       fmt::format("{:016x}", digest(bytes))};
   });
 }
@@ -67,6 +68,9 @@ std::string loop_text(const workflows::LoopOutcome& outcome) {
   TextTable table;
   table.add(times_heading(""));
   table.add(row_of("latency", statistics.latency));
+  if (!statistics.device_time.bins.empty()) {
+    table.add(row_of("on the device", statistics.device_time));
+  }
   if (loop.period.count() > 0) {
     table.add(row_of("release delay", statistics.release_delay));
     table.add(row_of("response", statistics.response));
@@ -80,7 +84,7 @@ std::string loop_text(const workflows::LoopOutcome& outcome) {
                         format_count(statistics.deadline_misses, "miss"));
   }
   if (statistics.restarts > 0) {
-    text += fmt::format("The resident kernel timed out and was launched again {}\n",
+    text += fmt::format("The polling kernel timed out and was launched again {}\n",
                         format_count(statistics.restarts, "time"));
   }
   if (outcome.plant != nullptr && spec.plant) {

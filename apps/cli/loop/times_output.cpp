@@ -31,6 +31,8 @@ void add_statistics(Json& document, const LoopStatistics& statistics) {
   document["latency_us"] = json_of(statistics.latency);
   document["response_us"] = json_of(statistics.response);
   document["release_delay_us"] = json_of(statistics.release_delay);
+  document["device_us"] =
+      statistics.device_time.bins.empty() ? Json(nullptr) : json_of(statistics.device_time);
 }
 
 }  // namespace tactus::cli

@@ -14,6 +14,7 @@
 #include "rtexec/step/memory/elements.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
+#include "rtexec/step/work/users_work.hpp"
 
 namespace tactus::workflows {
 namespace {
@@ -132,6 +133,7 @@ ChosenKernels read_kernels(const KernelInput& input) {
                            : loop_around_source(input)};
   LoopDescription& loop = chosen.loop;
   rtexec::check_description(loop);
+  rtexec::check_is_source_alone(loop, "analysing a kernel");
   loop.devices = {input.device.empty() ? loop.devices.front() : input.device};
   graph::GraphBuilder names;
   for (std::size_t kernel = 0; kernel < loop.kernels.size(); ++kernel) {

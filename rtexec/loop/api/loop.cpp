@@ -20,6 +20,23 @@ std::span<std::byte> Ports::fallback_bytes(std::string_view name, ElementType ty
   return host_->fallback_view(name, type);
 }
 
+void* Ports::device_side(std::string_view name) const {
+  return host_->device_side(name);
+}
+
+void Ports::read_state_bytes(std::string_view name, ElementType type, std::span<std::byte> to) {
+  host_->read_state(name, type, to);
+}
+
+void Ports::write_state_bytes(std::string_view name, ElementType type,
+                              std::span<const std::byte> from) {
+  host_->write_state(name, type, from);
+}
+
+void Ports::reset_state() {
+  host_->reset_state();
+}
+
 void Ports::set_fallback(std::function<void()> fallback) {
   host_->set_fallback(std::move(fallback));
 }
@@ -46,6 +63,14 @@ void RunningLoop::await_release() noexcept {
 
 StepResult RunningLoop::step() noexcept {
   return engine_->step();
+}
+
+StepResult RunningLoop::step_at(std::chrono::steady_clock::time_point arrival) noexcept {
+  return engine_->step_at(arrival.time_since_epoch());
+}
+
+void RunningLoop::resynchronise() noexcept {
+  engine_->resynchronise();
 }
 
 const std::vector<std::string>& RunningLoop::refusals() const noexcept {

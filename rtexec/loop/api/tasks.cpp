@@ -6,9 +6,45 @@
 #include "rtexec/loop/spec/loop_spec.hpp"
 #include "rtexec/loop/tasks/dispatcher.hpp"
 #include "rtexec/loop/tasks/task_set.hpp"
+#include "rtexec/loop/users_state.hpp"
 #include "rtexec/step/watchdog.hpp"
+#include "rtexec/step/work/users_work.hpp"
 
 namespace tactus {
+namespace {
+
+std::shared_ptr<rtexec::Dispatcher> make_dispatcher(TaskSetDescription set) {
+  rtexec::check_task_set(set);
+  Nanoseconds timeout{0};
+  bool is_adopted = false;
+  void* context = nullptr;
+  for (const TaskDescription& task : set.tasks) {
+    timeout = std::max(timeout, task.loop.trial_timeout);
+    is_adopted = is_adopted || rtexec::runs_in_users_context(task.loop);
+    context = task.loop.context != nullptr ? task.loop.context : context;
+  }
+  context = is_adopted && context == nullptr ? device::current_context(set.device) : context;
+  for (TaskDescription& task : set.tasks) {
+    task.loop.devices = {set.device};
+    task.loop.context = context;
+    task.loop = rtexec::with_users_state(std::move(task.loop));
+  }
+  try {
+    return rtexec::run_watched(timeout, [set, is_adopted, context] {
+      return std::make_shared<rtexec::Dispatcher>(
+          set,
+          is_adopted ? device::adopt_device(set.device, context) : device::open_device(set.device),
+          std::make_shared<SystemClock>());
+    });
+  } catch (const std::exception&) {
+    for (const TaskDescription& task : set.tasks) {
+      rtexec::try_to_restore_users_state(task.loop);
+    }
+    throw;
+  }
+}
+
+}  // namespace
 
 RunningTasks::RunningTasks(std::shared_ptr<rtexec::Dispatcher> dispatcher)
     : dispatcher_(std::move(dispatcher)) {}
@@ -22,6 +58,10 @@ RunningTasks::~RunningTasks() {
 StepResult RunningTasks::run_for(std::chrono::nanoseconds duration) noexcept {
   const device::Status status = dispatcher_->run_for(duration);
   return {status.failed_call, status.reason};
+}
+
+void RunningTasks::resynchronise() noexcept {
+  dispatcher_->resynchronise();
 }
 
 const std::vector<std::string>& RunningTasks::refusals() const noexcept {
@@ -61,17 +101,7 @@ TaskSetDescription load_tasks(const std::string& path) {
 }
 
 PreparedTasks prepare_tasks(const TaskSetDescription& description) {
-  return PreparedTasks(rtexec::naming_shortage([&] {
-    rtexec::check_task_set(description);
-    Nanoseconds timeout{0};
-    for (const TaskDescription& task : description.tasks) {
-      timeout = std::max(timeout, task.loop.trial_timeout);
-    }
-    return rtexec::run_watched(timeout, [set = description] {
-      return std::make_shared<rtexec::Dispatcher>(set, device::open_device(set.device),
-                                                  std::make_shared<SystemClock>());
-    });
-  }));
+  return PreparedTasks(rtexec::naming_shortage([&] { return make_dispatcher(description); }));
 }
 
 }  // namespace tactus

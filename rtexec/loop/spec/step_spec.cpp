@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "core/base/text_input.hpp"
 #include "core/device/included_files.hpp"
 #include "rtexec/loop/techniques.hpp"
@@ -20,22 +22,47 @@ std::vector<Number> read_values(const std::optional<JsonField>& field) {
 
 // Here and below, names are in the order of their enumeration.
 ElementType read_type(const JsonField& field) {
-  return static_cast<ElementType>(field.choice(
-      {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"}));
+  return static_cast<ElementType>(field.choice(type_names));
 }
 
-BufferDescription read_buffer(const JsonField& field) {
-  field.allow_keys({"name", "role", "count", "type", "initial", "fallback"});
+/// Gives what `read` makes of the file that the field names, and refuses the field for its errors.
+auto read_named_file(const JsonField& field, const Path& spec, auto read) {
+  try {
+    return read(spec.parent_path() / field.text());
+  } catch (const Error& error) {
+    field.refuse(error.what());
+  }
+}
+
+std::size_t read_count(const JsonField& field, const std::vector<std::size_t>& shape) {
+  if (shape.empty() || field.find("count")) {
+    return field.at("count").count();
+  }
+  // If this overflows, the check of the description finds that it is not the shape's product.
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
+BufferDescription read_buffer(const JsonField& field, const Path& spec) {
+  field.allow_keys({"name", "role", "count", "shape", "type", "initial", "fallback"});
   const auto type = field.find("type");
-  return {
+  const auto initial = field.find("initial");
+  const bool names_file = initial && initial->is_text() && !initial->is_numeral();
+  const std::vector<std::size_t> shape = read_counts(field.find("shape"));
+  BufferDescription buffer{
       .name = field.at("name").text(),
       .role = static_cast<Role>(
           field.at("role").choice({"input", "output", "state", "constant", "scratch"})),
-      .count = field.at("count").count(),
+      .count = read_count(field, shape),
       .type = type ? read_type(*type) : ElementType::float32,
-      .initial = read_values(field.find("initial")),
+      .initial = read_values(names_file ? std::nullopt : initial),
       .fallback = read_values(field.find("fallback")),
+      .shape = shape,
   };
+  if (names_file) {
+    buffer.initial_bytes =
+        read_named_file(*initial, spec, [&](const Path& path) { return read_npy(path, buffer); });
+  }
+  return buffer;
 }
 
 std::optional<AccessRange> read_access(const JsonField& field) {
@@ -92,12 +119,23 @@ KernelDescription read_kernel(const JsonField& field) {
           .local = read_counts(field.find("local"))};
 }
 
-std::string source_named(const JsonField& field, const Path& spec) {
-  const Path path = spec.parent_path() / field.text();
-  try {
-    return device::with_includes_beside(read_source(path), path);
-  } catch (const Error& error) {
-    field.refuse(error.what());
+/// A spec with neither code nor kernels is for a program that adds work of its own.
+void read_code(const JsonField& field, const Path& spec, LoopDescription& loop) {
+  const auto binary = field.find("binary");
+  if (binary) {
+    loop.binary = read_named_file(
+        *binary, spec, [](const Path& path) { return std::string(MappedFile(path).bytes()); });
+    if (loop.binary.empty()) {
+      binary->refuse("the file is empty");
+    }
+  }
+  if (field.find("source") || (!binary && field.find("kernels"))) {
+    loop.source = read_named_file(field.at("source"), spec, [](const Path& path) {
+      return device::with_includes_beside(read_source(path), path);
+    });
+  }
+  if (binary || field.find("source")) {
+    loop.kernels = read_list(field.at("kernels"), read_kernel);
   }
 }
 
@@ -105,13 +143,14 @@ std::string source_named(const JsonField& field, const Path& spec) {
 
 LoopDescription read_step(const JsonField& field, const Path& spec,
                           std::vector<std::string_view> other_keys) {
-  other_keys.insert(other_keys.end(), {"source", "build_options", "buffers", "kernels", "period",
-                                       "deadline", "on_miss", "reserve", "technique",
+  other_keys.insert(other_keys.end(), {"source", "binary", "build_options", "buffers", "kernels",
+                                       "period", "deadline", "on_miss", "reserve", "technique",
                                        "warm_up_steps", "sample_capacity", "trial_timeout"});
   field.allow_keys(other_keys);
-  LoopDescription loop{.source = source_named(field.at("source"), spec),
-                       .buffers = read_list(field.find("buffers"), read_buffer),
-                       .kernels = read_list(field.at("kernels"), read_kernel)};
+  LoopDescription loop;
+  read_code(field, spec, loop);
+  loop.buffers = read_list(field.find("buffers"),
+                           [&](const JsonField& buffer) { return read_buffer(buffer, spec); });
   if (const auto options = field.find("build_options")) {
     loop.build_options = options->text();
   }

@@ -53,6 +53,7 @@ void Dispatcher::prepare_task(std::size_t index) {
   analysis_.push_back(
       {description.name, step->technique(), step->slices(), step_bound,
        step->slices() == 1 ? step_bound : std::min(slice_bound, step_bound - Nanoseconds(1))});
+  analysis_.back().technique_reason = step->remark();
   tasks_.push_back(std::make_unique<Task>(description, std::move(step), *clock_));
 }
 

@@ -34,6 +34,11 @@ class Dispatcher {
 
   void start();
   void stop() noexcept;
+
+  void resynchronise() noexcept {
+    has_released_ = false;
+  }
+
   device::Status run_for(Nanoseconds duration) noexcept;
 
  private:

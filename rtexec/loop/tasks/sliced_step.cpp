@@ -6,9 +6,9 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/kernels/slicing/ranges.hpp"
-#include "rtexec/loop/techniques.hpp"
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
+#include "rtexec/step/work/users_work.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -27,14 +27,42 @@ Nanoseconds sum_of(const std::vector<Nanoseconds>& times) {
 SlicedStep::SlicedStep(device::Device& device, const LoopDescription& loop, Clock& clock)
     : device_(device), loop_(loop), clock_(clock), technique_(loop.technique) {
   Techniques techniques(device, loop);
-  technique_ = technique_ == Technique::automatic ? techniques.plain_choice() : technique_;
-  style_ = techniques.style_of(technique_);
-  style_.is_watched = true;
-  executor_ = std::make_unique<LaunchExecutor>(device, loop, techniques.kernels(), style_);
+  if (technique_ == Technique::automatic && has_users_work(loop)) {
+    try {
+      make_executor(techniques, Technique::graph);
+    } catch (const CaptureError& error) {
+      remark_ = fmt::format("not graph: {}", error.what());
+    }
+  }
+  if (!executor_) {
+    make_executor(techniques,
+                  loop.technique == Technique::automatic ? techniques.plain_choice() : technique_);
+  }
   slices_.emplace_back(executor_->launches().begin(), executor_->launches().end());
-  executor_->reset();
   // A driver may compile at the first launch.
-  run_once();
+  if (may_run_trials(loop)) {
+    run_once();
+  }
+}
+
+void SlicedStep::make_executor(Techniques& techniques, Technique technique) {
+  technique_ = technique;
+  style_ = techniques.style_of(technique);
+  style_.is_watched = true;
+  executor_ = std::make_unique<LaunchExecutor>(device_, loop_, techniques.kernels(), style_);
+  executor_->reset();
+}
+
+// Only loading it again resets a binary's own variables.
+void SlicedStep::reload_binary() {
+  Techniques techniques(device_, loop_);
+  make_executor(techniques, technique_);
+  auto fresh = executor_->launches().begin();
+  for (std::vector<device::Launch>& slice : slices_) {
+    for (device::Launch& launch : slice) {
+      launch = *fresh++;
+    }
+  }
 }
 
 std::vector<Nanoseconds> SlicedStep::run_once() {
@@ -118,7 +146,15 @@ bool SlicedStep::cut_further(Nanoseconds length, std::vector<bool>& is_final) {
 
 void SlicedStep::cut(Nanoseconds length) {
   constexpr int most_rounds = 6;
-  if (sum_of(shortest_times()) <= length) {
+  if (has_users_work(loop_) || sum_of(shortest_times()) <= length) {
+    return;
+  }
+  // A binary's kernels take no global offset, so each stays whole.
+  if (!loop_.binary.empty()) {
+    slices_.clear();
+    for (const device::Launch& launch : executor_->launches()) {
+      slices_.push_back({launch});
+    }
     return;
   }
   prepare_for_cutting();
@@ -130,6 +166,9 @@ void SlicedStep::cut(Nanoseconds length) {
 SlicedStep::Times SlicedStep::measure() {
   constexpr int fewest_steps = 3;
   constexpr int most_timed_steps = 200;
+  if (!may_run_trials(loop_)) {
+    return {};
+  }
   std::vector<Nanoseconds> steps;
   Nanoseconds longest_slice{0};
   const Nanoseconds start = clock_.now();
@@ -143,6 +182,9 @@ SlicedStep::Times SlicedStep::measure() {
     longest_slice = std::max(longest_slice, std::ranges::max(times));
   }
   executor_->reset();
+  if (!loop_.binary.empty()) {
+    reload_binary();
+  }
   std::ranges::sort(steps);
   return {steps.back(), longest_slice, steps[steps.size() / 2]};
 }

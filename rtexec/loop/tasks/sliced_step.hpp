@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtexec/techniques/launch/launch_executor.hpp"
+#include "rtexec/loop/techniques.hpp"
 
 namespace tactus::rtexec {
 
@@ -20,7 +20,8 @@ class SlicedStep {
     Nanoseconds median_step{0};
   };
 
-  /// The longest, and the median, in a number of steps. It leaves the buffers reset.
+  /// The longest, and the median, in a number of steps. It leaves the buffers reset. Work that may
+  /// not be run gives zeros.
   Times measure();
 
   std::size_t slices() const noexcept {
@@ -39,9 +40,16 @@ class SlicedStep {
     return technique_;
   }
 
+  /// Why a callback is not captured, or nothing.
+  const std::string& remark() const noexcept {
+    return remark_;
+  }
+
  private:
   using Slices = std::vector<std::vector<device::Launch>>;
 
+  void make_executor(Techniques& techniques, Technique technique);
+  void reload_binary();
   /// The time of each slice in one step.
   std::vector<Nanoseconds> run_once();
   std::vector<Nanoseconds> shortest_times();
@@ -53,6 +61,7 @@ class SlicedStep {
   const LoopDescription& loop_;
   Clock& clock_;
   Technique technique_;
+  std::string remark_;
   LaunchStyle style_;
   std::unique_ptr<LaunchExecutor> executor_;
   Slices slices_;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/fail.hpp"
 #include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::rtexec {
@@ -12,7 +13,13 @@ Task::Task(const TaskDescription& description, std::unique_ptr<SlicedStep> step,
     : loop_(description.loop),
       step_(std::move(step)),
       clock_(clock),
-      host_(loop_, step_->executor()) {}
+      host_(loop_, step_->executor(), [this] {
+        if (slice_ > 0 || is_slice_in_flight_) {
+          fail(
+              "the task is in the middle of a step; use its state in its callbacks, or between "
+              "runs");
+        }
+      }) {}
 
 void Task::set_callbacks(std::function<void()> release,
                          std::function<void(const StepResult&)> result) {

@@ -8,6 +8,7 @@
 #include "core/base/units.hpp"
 #include "rtexec/step/timing/real_time.hpp"
 #include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/users_work.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -20,7 +21,9 @@ void check_task(const TaskDescription& task, Scheduler scheduler) {
   const LoopDescription& loop = task.loop;
   constexpr std::array preemptible{Technique::automatic, Technique::copy, Technique::pinned,
                                    Technique::zero_copy};
-  if (std::ranges::count(preemptible, loop.technique) == 0) {
+  // Work of the user's own is one slice anyway.
+  const bool is_whole = has_users_work(loop) && loop.technique == Technique::graph;
+  if (std::ranges::count(preemptible, loop.technique) == 0 && !is_whole) {
     fail("a task must be able to give way between launches, so it cannot use '{}'",
          name_of(loop.technique));
   }
@@ -28,6 +31,11 @@ void check_task(const TaskDescription& task, Scheduler scheduler) {
   if (loop.deadline > loop.period) {
     fail("{}", is_periodic(task) ? "its deadline cannot be longer than its period"
                                  : "it has a deadline, so it needs a period");
+  }
+  if (!may_run_trials(loop) && !task.bound) {
+    fail(
+        "measuring it would advance the work's own state; give it a 'bound' or a 'reset', or turn "
+        "'has_own_state' off");
   }
   if (task.priority && (scheduler != Scheduler::fixed_priority || !is_periodic(task))) {
     fail("a priority is only for a periodic task under the scheduler 'fixed-priority'");
@@ -66,6 +74,7 @@ std::string refusal_of(const TaskSetDescription& set, std::size_t task, const Re
 void check_task_set(const TaskSetDescription& set) {
   std::set<std::string> names;
   std::set<bool> have_priorities;
+  std::set<void*> contexts{nullptr};
   for (const TaskDescription& task : set.tasks) {
     if (task.name.empty() || !names.insert(task.name).second) {
       fail("each task needs a name of its own, and '{}' is none", task.name);
@@ -75,9 +84,13 @@ void check_task_set(const TaskSetDescription& set) {
     } catch (const Error& error) {
       fail("task '{}': {}", task.name, error.what());
     }
+    contexts.insert(task.loop.context);
     if (is_periodic(task)) {
       have_priorities.insert(task.priority.has_value());
     }
+  }
+  if (contexts.size() > 2) {
+    fail("all tasks run in one context, and these name several");
   }
   if (have_priorities.size() != 1) {
     fail("{}", have_priorities.empty() ? "no task has a period"

@@ -1,10 +1,10 @@
 #include "rtexec/step/memory/elements.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <map>
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
@@ -12,16 +12,14 @@
 namespace tactus::rtexec {
 namespace {
 
-// In the order of ElementType.
-constexpr std::array<std::string_view, 10> kernel_names{
-    "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"};
-
 static_assert(std::numeric_limits<Number>::digits >= 64);
 
 template <typename Element>
 bool can_hold(Number value) {
   using Limits = std::numeric_limits<Element>;
-  if constexpr (Limits::is_integer) {
+  if constexpr (std::is_same_v<Element, Half>) {
+    return !std::isfinite(value) || std::isfinite(Half(value));
+  } else if constexpr (Limits::is_integer) {
     return value == std::floor(value) && value >= Limits::lowest() && value <= Limits::max();
   } else {
     return !std::isfinite(value) || std::abs(value) <= Limits::max();
@@ -35,19 +33,21 @@ std::size_t size_of(ElementType type) {
 }
 
 std::string_view kernel_name_of(ElementType type) {
-  return kernel_names.at(static_cast<std::size_t>(type));
+  return type_names.at(static_cast<std::size_t>(type));
 }
 
 std::optional<ElementType> type_named(std::string_view kernel_name) {
-  constexpr std::string_view long_prefix = "unsigned ";
-  const std::string name = kernel_name.starts_with(long_prefix)
-                               ? "u" + std::string(kernel_name.substr(long_prefix.size()))
-                               : std::string(kernel_name);
-  const auto* const found = std::ranges::find(kernel_names, name);
-  if (found == kernel_names.end()) {
+  // As C++ spells them.
+  static const std::map<std::string_view, std::string_view> other_names{
+      {"__half", "half"},       {"signed char", "char"},      {"unsigned char", "uchar"},
+      {"unsigned int", "uint"}, {"unsigned short", "ushort"}, {"unsigned long", "ulong"}};
+  const auto other = other_names.find(kernel_name);
+  const auto found =
+      std::ranges::find(type_names, other != other_names.end() ? other->second : kernel_name);
+  if (found == type_names.end()) {
     return std::nullopt;
   }
-  return static_cast<ElementType>(found - kernel_names.begin());
+  return static_cast<ElementType>(found - type_names.begin());
 }
 
 void encode(Number value, ElementType type, std::byte* element, std::string_view what) {
@@ -70,11 +70,24 @@ std::size_t padded_bytes(const BufferDescription& buffer) {
 }
 
 bool is_port(const BufferDescription& buffer) {
-  return buffer.role == Role::input || buffer.role == Role::output;
+  return (buffer.role == Role::input || buffer.role == Role::output) &&
+         !buffer.memory.stays_on_device;
+}
+
+bool has_users_contents(const BufferDescription& buffer) {
+  return is_port(buffer) ? buffer.memory.host != nullptr : buffer.memory.device != nullptr;
+}
+
+bool is_left_alone(const BufferDescription& buffer) {
+  return has_users_contents(buffer) && buffer.role != Role::state && buffer.role != Role::output;
 }
 
 Bytes initial_contents(const BufferDescription& buffer) {
-  Bytes bytes(padded_bytes(buffer));
+  if (is_left_alone(buffer)) {
+    return {};
+  }
+  Bytes bytes = buffer.initial_bytes;
+  bytes.resize(padded_bytes(buffer));
   const std::string what = fmt::format("buffer '{}'", buffer.name);
   const std::size_t stride = size_of(buffer.type);
   for (std::size_t index = 0; index < buffer.initial.size(); ++index) {

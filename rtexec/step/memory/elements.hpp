@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "tactus/half.hpp"
 #include "tactus/loop_description.hpp"
 
 namespace tactus::rtexec {
@@ -32,13 +33,23 @@ auto with_element(ElementType type, Visitor visit) {
       return visit(std::uint64_t{});
     case ElementType::float32:
       return visit(float{});
+    case ElementType::float16:
+      return visit(Half{});
     case ElementType::float64:
       break;
   }
   return visit(double{});
 }
 
+/// As a kernel spells them, in the order of ElementType.
+inline const std::vector<std::string_view> type_names{
+    "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double", "half"};
+
 std::size_t size_of(ElementType type);
+
+inline bool is_real(ElementType type) {
+  return type >= ElementType::float32;
+}
 
 /// The type's name in a kernel: "uchar", "float".
 std::string_view kernel_name_of(ElementType type);
@@ -58,7 +69,13 @@ std::size_t padded_bytes(const BufferDescription& buffer);
 /// Whether the buffer passes between host and device in each step.
 bool is_port(const BufferDescription& buffer);
 
-/// A buffer's initial values, in its padded bytes.
+/// Whether what the buffer holds at the start is what the user has put into memory of their own.
+bool has_users_contents(const BufferDescription& buffer);
+
+/// Whether, besides, no step changes it. Tactus then never writes it by itself.
+bool is_left_alone(const BufferDescription& buffer);
+
+/// A buffer's initial values, in its padded bytes. None for one that is left alone.
 Bytes initial_contents(const BufferDescription& buffer);
 
 }  // namespace tactus::rtexec

@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "core/base/fail.hpp"
-#include "rtexec/step/memory/placement.hpp"
 #include "rtexec/step/timing/histogram.hpp"
 #include "rtexec/step/watchdog.hpp"
 
@@ -71,19 +70,30 @@ Distribution time_trips(const MailboxMemory& memory, device::Kernel& kernel, dev
   return times.distribution();
 }
 
+std::unique_ptr<device::Kernel> answering_kernel(device::Device& device, double polls_per_second,
+                                                 const MailboxMemory& memory) {
+  auto kernel = device.compile(source, "")->kernel("answer");
+  const auto polls = static_cast<std::uint64_t>(2 * polls_per_second);
+  kernel->set_buffer(0, memory.buffer());
+  device::check(kernel->set_value(1, std::as_bytes(std::span(&polls, 1))));
+  return kernel;
+}
+
 }  // namespace
+
+void move_to_nearest_page(device::Device& device, double polls_per_second, MailboxMemory& memory) {
+  const auto kernel = answering_kernel(device, polls_per_second, memory);
+  const auto queue = device.make_queue();
+  memory.move_to_nearest([&] { return time_trips(memory, *kernel, *queue, 300, 2ms).p50; });
+}
 
 // It takes the nearest page, as a resident kernel does, so that the two compare fairly.
 Distribution measure_bus_floor(device::Device& device, double polls_per_second, std::uint64_t trips,
                                Nanoseconds most_time) {
-  MailboxMemory memory(device, 2 * answer_word);
-  const auto kernel = device.compile(source, "")->kernel("answer");
-  const auto queue = device.make_queue();
-  const auto polls = static_cast<std::uint64_t>(2 * polls_per_second);
-  kernel->set_buffer(0, memory.buffer());
-  device::check(kernel->set_value(1, std::as_bytes(std::span(&polls, 1))));
-  memory.move_to_nearest([&] { return time_trips(memory, *kernel, *queue, 300, 2ms).p50; });
-  return time_trips(memory, *kernel, *queue, trips, most_time);
+  MailboxMemory memory(device, fewest_timed_words);
+  move_to_nearest_page(device, polls_per_second, memory);
+  const auto kernel = answering_kernel(device, polls_per_second, memory);
+  return time_trips(memory, *kernel, *device.make_queue(), trips, most_time);
 }
 
 Distribution measure_host_noise(Nanoseconds length, std::uint64_t spins, Nanoseconds most_time) {

@@ -13,6 +13,9 @@ void StepLog::add(Sample sample) noexcept {
   latency_.add(sample.latency);
   response_.add(sample.response);
   release_delay_.add(sample.release_delay);
+  if (sample.device_time) {
+    device_time_.add(*sample.device_time);
+  }
   if (samples_.empty()) {
     return;
   }
@@ -24,6 +27,12 @@ void StepLog::add(Sample sample) noexcept {
   added_.increase();
 }
 
+void StepLog::prefetch() const noexcept {
+  for (const Histogram* const times : {&latency_, &response_, &release_delay_, &device_time_}) {
+    times->prefetch();
+  }
+}
+
 void StepLog::start_run() noexcept {
   steps_.set(0);
   misses_.set(0);
@@ -31,6 +40,7 @@ void StepLog::start_run() noexcept {
   latency_.clear();
   response_.clear();
   release_delay_.clear();
+  device_time_.clear();
 }
 
 LoopStatistics StepLog::statistics() const {
@@ -41,7 +51,8 @@ LoopStatistics StepLog::statistics() const {
           .latency = latency_.distribution(),
           .response = response_.distribution(),
           .release_delay = release_delay_.distribution(),
-          .lost_samples = lost_samples_.get()};
+          .lost_samples = lost_samples_.get(),
+          .device_time = device_time_.distribution()};
 }
 
 std::size_t StepLog::take_samples(std::span<Sample> room) noexcept {

@@ -14,6 +14,7 @@ class StepLog {
 
   /// Numbers the sample itself.
   void add(Sample sample) noexcept;
+  void prefetch() const noexcept;
   /// Samples that have not been taken stay.
   void start_run() noexcept;
 
@@ -27,6 +28,7 @@ class StepLog {
   Histogram latency_;
   Histogram response_;
   Histogram release_delay_;
+  Histogram device_time_;
   /// A ring.
   std::vector<Sample> samples_;
   Published<std::uint64_t> added_;

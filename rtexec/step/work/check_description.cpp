@@ -9,7 +9,9 @@
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/words.hpp"
+#include "rtexec/step/memory/elements.hpp"
 #include "rtexec/step/timing/real_time.hpp"
+#include "rtexec/step/work/users_work.hpp"
 #include "rtexec/step/work/word_reach.hpp"
 
 namespace tactus::rtexec {
@@ -18,6 +20,24 @@ namespace {
 // Far above real use, and low enough that no size computed from it overflows.
 constexpr std::size_t largest_count = std::size_t{1} << 40;
 constexpr std::size_t most_parts = 10'000;
+
+void check_layout(const BufferDescription& buffer) {
+  double elements = 1;
+  for (const std::size_t size : buffer.shape) {
+    elements *= static_cast<double>(size);
+  }
+  if (!buffer.shape.empty() && elements != static_cast<double>(buffer.count)) {
+    fail("buffer '{}' has {} elements but the shape [{}]", buffer.name, buffer.count,
+         fmt::join(buffer.shape, ", "));
+  }
+  if (!buffer.initial_bytes.empty() && !buffer.initial.empty()) {
+    fail("buffer '{}' has both initial values and initial bytes", buffer.name);
+  }
+  if (!buffer.initial_bytes.empty() && buffer.initial_bytes.size() != data_bytes(buffer)) {
+    fail("buffer '{}' takes {} bytes but has {} initial ones", buffer.name, data_bytes(buffer),
+         buffer.initial_bytes.size());
+  }
+}
 
 void check_buffers(const LoopDescription& loop) {
   std::set<std::string> names;
@@ -32,7 +52,8 @@ void check_buffers(const LoopDescription& loop) {
       fail("buffer '{}' has {} elements but {} initial values", buffer.name, buffer.count,
            buffer.initial.size());
     }
-    if (!buffer.initial.empty() && buffer.role == Role::scratch) {
+    check_layout(buffer);
+    if (!(buffer.initial.empty() && buffer.initial_bytes.empty()) && buffer.role == Role::scratch) {
       fail("buffer '{}' is scratch, so it takes no initial values", buffer.name);
     }
     if (!buffer.fallback.empty() && buffer.role != Role::output) {
@@ -147,16 +168,21 @@ std::size_t buffer_index(const LoopDescription& loop, std::string_view name) {
   return found - loop.buffers.begin();
 }
 
-void check_description(const LoopDescription& loop) {
-  if (loop.kernels.empty()) {
-    fail("the loop has no kernel");
+void check_type(const BufferDescription& buffer, ElementType type) {
+  if (buffer.type != type) {
+    fail("buffer '{}' holds {}, not {}", buffer.name, kernel_name_of(buffer.type),
+         kernel_name_of(type));
   }
+}
+
+void check_description(const LoopDescription& loop) {
   if (std::max(loop.kernels.size(), loop.buffers.size()) > most_parts) {
     fail("the loop has more than {} kernels or buffers, which is the limit", most_parts);
   }
   check_timing(loop);
   check_real_time(loop.real_time);
   check_buffers(loop);
+  check_users_work(loop);
   for (const KernelDescription& kernel : loop.kernels) {
     check_kernel(loop, kernel);
   }

@@ -30,7 +30,6 @@ bool suits(const Argument& argument, Space space) {
 
 /// Behind a typedef only the sign may differ, since an enumeration's is the compiler's choice.
 bool differ_beyond_sign(ElementType one, ElementType other) {
-  const auto is_real = [](ElementType type) { return type >= ElementType::float32; };
   return size_of(one) != size_of(other) || is_real(one) != is_real(other);
 }
 
@@ -63,10 +62,33 @@ void check_pointer(const BufferDescription& buffer, const device::Parameter& par
   }
 }
 
+// An `extern "C"` kernel of a binary tells no more of a parameter than its size.
+void check_by_size(const Argument& argument, const device::Parameter& parameter) {
+  const auto* const value = std::get_if<ValueArgument>(&argument);
+  if (std::holds_alternative<LocalArgument>(argument)) {
+    fail("the size of its dynamic shared memory goes after the last argument");
+  }
+  if (value != nullptr && !value->type) {
+    fail("the binary does not tell the type of parameter {}; give the argument a type",
+         parameter.name);
+  }
+  const std::size_t bytes = value != nullptr ? size_of(*value->type) : sizeof(void*);
+  if (bytes != parameter.bytes) {
+    fail("parameter {} has {}, but is given {}", parameter.name,
+         format_count(parameter.bytes, "byte"),
+         value != nullptr ? fmt::format("a number of {}", bytes) : "a buffer");
+  }
+}
+
 void check_argument(const LoopDescription& loop, const Argument& argument,
                     const device::Parameter& parameter, const TypesByName& types) {
   const auto found = types.find(parameter.type_name);
-  const TypeFacts facts = found != types.end() ? found->second : TypeFacts{};
+  const TypeFacts facts =
+      found != types.end() ? found->second : TypeFacts{.bytes = parameter.bytes};
+  if (parameter.space == Space::unknown) {
+    check_by_size(argument, parameter);
+    return;
+  }
   if (parameter.space == Space::object || facts.is_sampler) {
     fail(
         "parameter '{}' ({}) is an image, a sampler or another object of the driver's; a loop "
@@ -87,12 +109,15 @@ void check_argument(const LoopDescription& loop, const Argument& argument,
 void check_arguments(const LoopDescription& loop, const KernelDescription& description,
                      const device::Kernel& kernel, const TypesByName& types) {
   const std::vector<device::Parameter>& parameters = kernel.parameters();
-  if (parameters.size() != description.arguments.size()) {
-    fail("it takes {} but is given {}", format_count(parameters.size(), "argument"),
-         description.arguments.size());
+  const std::vector<Argument>& arguments = description.arguments;
+  const bool has_dynamic_memory = !loop.binary.empty() && !arguments.empty() &&
+                                  std::holds_alternative<LocalArgument>(arguments.back());
+  if (const std::size_t given = arguments.size() - (has_dynamic_memory ? 1 : 0);
+      given != parameters.size()) {
+    fail("it takes {} but is given {}", format_count(parameters.size(), "argument"), given);
   }
   for (std::size_t index = 0; index < parameters.size(); ++index) {
-    check_argument(loop, description.arguments[index], parameters[index], types);
+    check_argument(loop, arguments[index], parameters[index], types);
   }
 }
 
@@ -127,7 +152,8 @@ void check_work_group(const KernelDescription& description, const device::Kernel
 
 std::unique_ptr<device::Program> compile_checked(device::Device& device,
                                                  const LoopDescription& loop) {
-  auto program = device.compile(loop.source, loop.build_options);
+  auto program = loop.binary.empty() ? device.compile(loop.source, loop.build_options)
+                                     : device.load(loop.binary);
   note_progress();
   const Kernels kernels = kernels_of(*program, loop);
   const TypesByName types = resolve_types(device, loop, kernels);

@@ -20,7 +20,7 @@ __kernel void tactus_types(__global int* tactus_answers) {{
 {}}}
 )";
 
-/// The answers are those of ElementType, then these.
+/// The answers are those of ElementType that every compiler knows, then these.
 constexpr int sampler_answer = static_cast<int>(ElementType::float64) + 1;
 constexpr int other_answer = sampler_answer + 1;
 
@@ -71,7 +71,7 @@ std::optional<ElementType> element_named(std::string_view type_name) {
 TypesByName resolve_types(device::Device& device, const LoopDescription& loop,
                           const Kernels& kernels) {
   const std::map<std::string, bool> unknown = unknown_types(kernels);
-  if (unknown.empty()) {
+  if (unknown.empty() || !loop.binary.empty()) {
     return {};
   }
   std::string lines;

@@ -1,10 +1,13 @@
 #include "rtexec/step/work/trial.hpp"
 
+#include <algorithm>
+
 #include "core/base/arithmetic.hpp"
 #include "core/base/digest.hpp"
 #include "rtexec/step/timing/histogram.hpp"
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/users_work.hpp"
 #include "rtexec/step/work/workspace.hpp"
 
 namespace tactus::rtexec {
@@ -37,8 +40,10 @@ void run_steps(Executor& executor, const LoopDescription& loop, std::size_t step
 
 void warm_up(Executor& executor, const LoopDescription& loop) {
   executor.reset();
-  run_steps(executor, loop, loop.warm_up_steps);
-  executor.reset();
+  if (may_run_trials(loop)) {
+    run_steps(executor, loop, loop.warm_up_steps);
+    executor.reset();
+  }
 }
 
 Distribution time_steps(Executor& executor, const LoopDescription& loop, std::uint64_t steps,
@@ -69,8 +74,14 @@ std::uint64_t digest_outputs(Executor& executor, const LoopDescription& loop) {
   run_steps(executor, loop, 3);
   std::uint64_t all = 0;
   for (const std::size_t buffer : buffers_with(loop, Role::output)) {
-    const auto* const bytes = reinterpret_cast<const char*>(executor.host_side(buffer).data());
-    all = all * golden_multiplier + digest({bytes, data_bytes(loop.buffers[buffer])});
+    Bytes bytes(data_bytes(loop.buffers[buffer]));
+    if (is_port(loop.buffers[buffer])) {
+      std::copy_n(executor.host_side(buffer).begin(), bytes.size(), bytes.begin());
+    } else {
+      executor.read(buffer, bytes);
+    }
+    all = all * golden_multiplier +
+          digest({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
   executor.reset();
   return all;

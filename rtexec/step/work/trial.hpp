@@ -8,7 +8,8 @@
 
 namespace tactus::rtexec {
 
-/// Runs steps so that drivers compile and pages fault now, and then resets every buffer.
+/// Runs steps so that drivers compile and pages fault now, and then resets every buffer. Work
+/// that cannot be reset is not run.
 void warm_up(Executor& executor, const LoopDescription& loop);
 
 /// Times steps back to back, and stops early once `most_time` is up, if it has made three. The

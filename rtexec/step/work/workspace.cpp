@@ -4,6 +4,7 @@
 
 #include "core/base/fail.hpp"
 #include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/users_work.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -19,12 +20,60 @@ void bind_argument(device::Kernel& kernel, unsigned index, const Argument& argum
   }
 }
 
+std::unique_ptr<device::Buffer> device_side_of(device::Device& device, const LoopDescription& loop,
+                                               const BufferDescription& buffer,
+                                               device::MemoryKind ports) {
+  if (buffer.memory.device != nullptr) {
+    return adopt_device_memory(device, loop, buffer);
+  }
+  if (is_reached_by_graph(loop, buffer)) {
+    return nullptr;
+  }
+  std::byte* const host = executors_host_memory(loop, buffer);
+  if (host != nullptr && ports == device::MemoryKind::shared) {
+    return naming_buffer(buffer, [&] {
+      return device.adopt_host_memory({host, data_bytes(buffer)}, ports);
+    });
+  }
+  return device.allocate(padded_bytes(buffer),
+                         is_port(buffer) ? ports : device::MemoryKind::device);
+}
+
 }  // namespace
+
+std::unique_ptr<device::Buffer> naming_buffer(
+    const BufferDescription& buffer, const std::function<std::unique_ptr<device::Buffer>()>& take) {
+  try {
+    return take();
+  } catch (const Error& error) {
+    fail("buffer '{}': {}", buffer.name, error.what());
+  }
+}
+
+std::unique_ptr<device::Buffer> adopt_device_memory(device::Device& device,
+                                                    const LoopDescription& loop,
+                                                    const BufferDescription& buffer) {
+  return naming_buffer(buffer, [&] {
+    // The driver would crash on a CUDA address that is given to the default device by mistake.
+    if (device.info().api == device::Api::opencl && loop.context == nullptr) {
+      fail("on {} its 'device' memory is a cl_mem, which needs the description's 'context'",
+           device.info().id);
+    }
+    return device.adopt_memory(buffer.memory.device, data_bytes(buffer));
+  });
+}
+
+std::unique_ptr<device::Queue> make_queue_for(device::Device& device, const LoopDescription& loop) {
+  return is_timed(loop) ? device.make_timed_queue() : device.make_queue();
+}
 
 void bind_arguments(device::Kernel& kernel, const KernelDescription& description,
                     const BufferFinder& find) {
   for (unsigned index = 0; index < description.arguments.size(); ++index) {
-    bind_argument(kernel, index, description.arguments[index], kernel.parameters()[index], find);
+    // A binary's dynamic shared memory is an argument with no parameter.
+    const bool has_parameter = index < kernel.parameters().size();
+    bind_argument(kernel, index, description.arguments[index],
+                  has_parameter ? kernel.parameters()[index] : device::Parameter{}, find);
   }
 }
 
@@ -52,10 +101,9 @@ Bytes encode_value(const ValueArgument& argument, const device::Parameter& param
 }
 
 Workspace::Workspace(device::Device& device, const LoopDescription& loop, device::MemoryKind ports)
-    : loop_(loop), queue_(device.make_queue()) {
+    : loop_(loop), queue_(make_queue_for(device, loop)) {
   for (const BufferDescription& buffer : loop.buffers) {
-    buffers_.push_back(device.allocate(padded_bytes(buffer),
-                                       is_port(buffer) ? ports : device::MemoryKind::device));
+    buffers_.push_back(device_side_of(device, loop, buffer, ports));
   }
 }
 
@@ -74,12 +122,27 @@ BufferFinder Workspace::finder() const {
 
 void Workspace::upload(const std::vector<Bytes>& contents) {
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    if (std::byte* const host = buffer(index).host()) {
-      std::ranges::copy(contents[index], host);
-    } else {
-      device::check(queue_->write(buffer(index), 0, contents[index]));
+    if (buffers_[index] && !contents[index].empty()) {
+      // The user's memory has no padding.
+      write(index, std::span(contents[index]).first(buffer(index).size()));
     }
   }
+}
+
+void Workspace::read(std::size_t index, std::span<std::byte> to) const {
+  if (const std::byte* const host = buffer(index).host()) {
+    std::copy_n(host, to.size(), to.begin());
+    return;
+  }
+  device::check(queue_->read(buffer(index), 0, to, device::Wait::yes));
+}
+
+void Workspace::write(std::size_t index, std::span<const std::byte> from) const {
+  if (std::byte* const host = buffer(index).host()) {
+    std::ranges::copy(from, host);
+    return;
+  }
+  device::check(queue_->write(buffer(index), 0, from));
   device::check(queue_->finish());
 }
 

@@ -22,7 +22,8 @@ void bind_arguments(device::Kernel& kernel, const KernelDescription& description
 /// The loop's buffers on one device, and a queue there. Its arguments must outlive it.
 class Workspace {
  public:
-  /// `ports` is the kind of memory for inputs and outputs; the rest is the device's own.
+  /// `ports` is the kind of memory for inputs and outputs; the rest is the device's own. Where the
+  /// description names memory of the user's, that is taken.
   Workspace(device::Device& device, const LoopDescription& loop, device::MemoryKind ports);
 
   void bind(device::Kernel& kernel, const KernelDescription& description) const;
@@ -30,7 +31,11 @@ class Workspace {
             const device::Parameter& parameter) const;
   /// Sets each buffer to its entry of `contents`, and waits for that.
   void upload(const std::vector<Bytes>& contents);
+  /// These wait too.
+  void read(std::size_t index, std::span<std::byte> to) const;
+  void write(std::size_t index, std::span<const std::byte> from) const;
 
+  /// A port that a captured graph reaches on the host has none.
   device::Buffer& buffer(std::size_t index) const noexcept {
     return *buffers_[index];
   }
@@ -47,6 +52,17 @@ class Workspace {
   // Last, so that it is finished before the buffers go.
   std::unique_ptr<device::Queue> queue_;
 };
+
+/// Runs `take`, which gets memory for that buffer, and names the buffer in its errors.
+std::unique_ptr<device::Buffer> naming_buffer(
+    const BufferDescription& buffer, const std::function<std::unique_ptr<device::Buffer>()>& take);
+
+/// The user's own memory on the device.
+std::unique_ptr<device::Buffer> adopt_device_memory(device::Device& device,
+                                                    const LoopDescription& loop,
+                                                    const BufferDescription& buffer);
+
+std::unique_ptr<device::Queue> make_queue_for(device::Device& device, const LoopDescription& loop);
 
 /// Sets the host's copy of every buffer to its initial values, leaving it where it is in memory.
 void reset_contents(const LoopDescription& loop, std::vector<Bytes>& contents);

@@ -1,7 +1,8 @@
 #include "rtexec/techniques/launch/launch_executor.hpp"
 
-#include <algorithm>
 #include <utility>
+
+#include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::rtexec {
 
@@ -10,88 +11,73 @@ using device::Status;
 
 LaunchExecutor::LaunchExecutor(device::Device& device, const LoopDescription& loop, Kernels kernels,
                                LaunchStyle style)
-    : loop_(loop),
-      style_(style),
-      kernels_(std::move(kernels)),
-      workspace_(device, loop,
-                 style.ports == MemoryKind::shared ? style.ports : MemoryKind::device) {
-  for (std::size_t index = 0; index < kernels_.size(); ++index) {
-    workspace_.bind(*kernels_[index], loop.kernels[index]);
-    launches_.push_back({kernels_[index].get(), range_of(loop.kernels[index])});
-  }
-  for (const BufferDescription& buffer : loop.buffers) {
-    const bool is_pinned = style.ports == MemoryKind::pinned && is_port(buffer);
-    pinned_.push_back(is_pinned ? device.allocate(padded_bytes(buffer), style.ports) : nullptr);
-  }
-  if (style.ports != MemoryKind::shared) {
-    uploads_ = buffers_with(loop, Role::input);
-    downloads_ = buffers_with(loop, Role::output);
-  }
-  if (style.is_recorded) {
-    recording_ = workspace_.queue().record(launches_);
-  }
-}
-
-std::span<std::byte> LaunchExecutor::host_side(std::size_t buffer) {
-  const device::Buffer& memory = pinned_[buffer] ? *pinned_[buffer] : workspace_.buffer(buffer);
-  return memory.host() != nullptr ? std::span(memory.host(), memory.size())
-                                  : std::span(contents_[buffer]);
-}
-
-void LaunchExecutor::reset() {
-  reset_contents(loop_, contents_);
-  workspace_.upload(contents_);
-  for (std::size_t buffer = 0; buffer < pinned_.size(); ++buffer) {
-    if (pinned_[buffer]) {
-      std::ranges::copy(contents_[buffer], pinned_[buffer]->host());
-    }
+    : LaunchingExecutor(device, loop, std::move(kernels), style.ports), loop_(loop), style_(style) {
+  if (style.is_recorded || loop.work.graph != nullptr) {
+    recording_ = step_.record();
   }
 }
 
 Status LaunchExecutor::submit() noexcept {
-  return submit_part(launches_, true, true);
+  return submit_part(launches(), true, true);
 }
 
 Status LaunchExecutor::submit_part(std::span<const device::Launch> part, bool is_first,
                                    bool is_last) noexcept {
-  device::Queue& queue = workspace_.queue();
+  earlier_time_ = is_first ? Nanoseconds::zero() : device_time();
   Status status;
-  for (const std::size_t buffer : uploads_) {
+  for (const std::size_t buffer : step_.uploads()) {
     if (is_first && status.ok()) {
-      status = queue.write(workspace_.buffer(buffer), 0, host_side(buffer));
+      status = queue().write(step_.workspace().buffer(buffer), 0, host_side(buffer));
     }
   }
   // A driver may hold a read into ordinary memory until the kernels end, whatever it is told. So
   // that read is left to `await`.
-  const bool downloads = is_last && !downloads_.empty();
-  const bool downloads_now = downloads && style_.ports == MemoryKind::pinned && style_.is_watched;
+  const bool downloads = is_last && !step_.downloads().empty();
+  const bool downloads_now = downloads && style_.ports != MemoryKind::device && style_.is_watched;
   is_download_due_ = downloads && !downloads_now;
-  const std::size_t commands = recording_ ? 1 : part.size();
-  for (std::size_t index = 0; index < commands && status.ok(); ++index) {
-    if (style_.is_watched && index + 1 == commands && !downloads_now) {
-      queue.watch_next();
-    }
-    status = recording_ ? queue.replay(*recording_)
-                        : queue.launch(*part[index].kernel, part[index].range);
-  }
+  status = status.ok() ? submit_work(part, style_.is_watched && !downloads_now) : status;
   if (status.ok() && downloads_now) {
     status = download(device::Wait::no);
   }
-  return status.ok() && style_.is_watched ? queue.flush() : status;
+  return status.ok() && style_.is_watched ? queue().flush() : status;
+}
+
+Status LaunchExecutor::submit_work(std::span<const device::Launch> part, bool watches) noexcept {
+  const bool calls_back = !recording_ && loop_.work.enqueue;
+  // A callback's last command is not ours to watch, so a mark stands in for it.
+  const bool ends_with_mark = is_timed(loop_) || (calls_back && watches);
+  Status status = is_timed(loop_) ? queue().mark(device::Mark::start) : Status{};
+  if (status.ok() && calls_back) {
+    status = step_.enqueue();
+  }
+  const std::size_t commands = recording_ ? 1 : part.size();
+  for (std::size_t index = 0; index < commands && status.ok(); ++index) {
+    if (watches && !ends_with_mark && index + 1 == commands) {
+      queue().watch_next();
+    }
+    status = recording_ ? queue().replay(*recording_)
+                        : queue().launch(*part[index].kernel, part[index].range);
+  }
+  if (!status.ok() || !ends_with_mark) {
+    return status;
+  }
+  if (watches) {
+    queue().watch_next();
+  }
+  return queue().mark(device::Mark::end);
 }
 
 // The last read does the waiting, which saves a call.
 Status LaunchExecutor::download(device::Wait wait) noexcept {
-  device::Queue& queue = workspace_.queue();
   Status status;
-  for (const std::size_t buffer : downloads_) {
-    const bool is_last = buffer == downloads_.back();
+  for (const std::size_t buffer : step_.downloads()) {
+    const bool is_last = buffer == step_.downloads().back();
     if (is_last && wait == device::Wait::no) {
-      queue.watch_next();
+      queue().watch_next();
     }
     if (status.ok()) {
-      status = queue.read(workspace_.buffer(buffer), 0, host_side(buffer),
-                          is_last ? wait : device::Wait::no);
+      status = queue().read(step_.workspace().buffer(buffer), 0, host_side(buffer),
+                            is_last ? wait : device::Wait::no);
     }
   }
   return status;
@@ -99,7 +85,7 @@ Status LaunchExecutor::download(device::Wait wait) noexcept {
 
 device::Progress LaunchExecutor::await(Nanoseconds until) noexcept {
   if (until != device::never || !is_download_due_) {
-    const device::Progress progress = workspace_.queue().await(until);
+    const device::Progress progress = queue().await(until);
     if (!progress.is_done || !is_download_due_) {
       return progress;
     }
@@ -108,14 +94,19 @@ device::Progress LaunchExecutor::await(Nanoseconds until) noexcept {
   return device::Progress::after(download(device::Wait::yes));
 }
 
+std::optional<Nanoseconds> LaunchExecutor::device_time() noexcept {
+  const auto latest = is_timed(loop_) ? queue().marked_time() : std::nullopt;
+  return earlier_time_ && latest ? std::optional(*earlier_time_ + *latest) : std::nullopt;
+}
+
 // Another thread has warmed the loop up, and a driver sets itself up for each at its first call.
 void LaunchExecutor::start() {
-  device::check(workspace_.queue().finish());
+  device::check(queue().finish());
 }
 
 void LaunchExecutor::stop() noexcept {
   is_download_due_ = false;
-  static_cast<void>(workspace_.queue().finish());
+  static_cast<void>(queue().finish());
 }
 
 }  // namespace tactus::rtexec

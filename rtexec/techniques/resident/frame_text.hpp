@@ -41,6 +41,22 @@ TACTUS_INLINE void tactus_barrier(void) {
 #define TACTUS_IDLE 1u
 #define TACTUS_STALLED 2u
 
+// TACTUS_CLOCK is a DeviceClock.
+TACTUS_INLINE ulong tactus_clock(void) {
+  ulong ticks = 0;
+#if TACTUS_CLOCK == 1
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ticks) :: "memory");
+#elif TACTUS_CLOCK == 2
+  ticks = __builtin_readcyclecounter();
+#endif
+  return ticks;
+}
+TACTUS_INLINE uint tactus_ticks_since(ulong start) {
+  union { float ticks; uint bits; } word;
+  word.ticks = tactus_clock() - start;
+  return word.bits;
+}
+
 static uint tactus_item(void) { return get_local_id(0); }
 static uint tactus_group(void) { return TACTUS_GROUPS > 1 ? get_group_id(0) : 0; }
 
@@ -182,6 +198,7 @@ __kernel void {name}(volatile __global tactus_ulong* tactus_mailbox, tactus_uint
     if (tactus_leave) {{
       break;
     }}
+    const tactus_ulong tactus_start = tactus_clock();
 {stages}
     if (tactus_group() == 0 && !TACTUS_HAS_STALLED) {{
 {sends}    }}

@@ -110,7 +110,9 @@ std::vector<bool> choose_local_buffers(const LoopDescription& loop, const Callab
 
 ResidentLayout lay_out_resident(const LoopDescription& loop, const CallableSource& source,
                                 std::span<const KernelFacts> kernels, ResidentLimits limits) {
-  ResidentLayout layout{.mailbox = lay_out_mailbox(loop)};
+  ResidentLayout layout{.mailbox = lay_out_mailbox(loop, buffers_with(loop, Role::input),
+                                                   buffers_with(loop, Role::output)),
+                        .clock = is_timed(loop) ? limits.clock : DeviceClock::none};
   if (layout.mailbox.words > INT32_MAX) {
     fail("a step exchanges more than 8 GiB");
   }

@@ -3,8 +3,8 @@
 // How a chain of kernels, each with a range of its own, is laid over one resident kernel. Pure.
 
 #include "core/device/device.hpp"
+#include "rtexec/techniques/mailbox.hpp"
 #include "rtexec/techniques/resident/callable_source.hpp"
-#include "rtexec/techniques/resident/mailbox.hpp"
 
 namespace tactus::rtexec {
 
@@ -12,6 +12,9 @@ struct KernelFacts {
   std::vector<device::Parameter> parameters;
   std::size_t max_group_size = 1;
 };
+
+/// What a kernel can read the time from. OpenCL C has nothing of its own.
+enum class DeviceClock { none, nvidia_nanoseconds, x86_cycles };
 
 struct ResidentLimits {
   /// How many work-groups surely run at once, and can be made to see each other's writes.
@@ -22,6 +25,7 @@ struct ResidentLimits {
   std::size_t local_bytes = 0;
   /// Whether the compiler takes NVIDIA's assembly.
   bool takes_ptx = false;
+  DeviceClock clock = DeviceClock::none;
 };
 
 struct Stage {
@@ -44,6 +48,8 @@ struct ResidentLayout {
   /// step two trips to the device's cache.
   std::vector<bool> is_local;
   MailboxLayout mailbox;
+  /// None unless the loop is timed.
+  DeviceClock clock = DeviceClock::none;
 };
 
 /// Throws, saying why, if the loop cannot be resident.

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <thread>
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "rtexec/step/memory/placement.hpp"
 #include "rtexec/step/timing/published.hpp"
+#include "rtexec/step/work/testbed.hpp"
 #include "rtexec/step/work/trial.hpp"
 #include "rtexec/techniques/resident/resident_source.hpp"
 
@@ -19,10 +19,18 @@ using device::Progress;
 using device::Status;
 using namespace std::chrono_literals;
 
-/// After this long without an answer, the driver is asked whether the kernel is alive.
-constexpr Nanoseconds suspicious_silence = 100ms;
 /// How long a step without a deadline may take before the device counts as lost.
 constexpr Nanoseconds stall_limit = 30s;
+
+DeviceClock clock_of([[maybe_unused]] const device::DeviceInfo& device, bool is_nvidia) {
+#if defined(__x86_64__)
+  // Its compiler is Clang, and its cycles are the host's.
+  if (device.type == device::DeviceType::cpu && device.platform == "Portable Computing Language") {
+    return DeviceClock::x86_cycles;
+  }
+#endif
+  return is_nvidia ? DeviceClock::nvidia_nanoseconds : DeviceClock::none;
+}
 
 ResidentLimits limits_of(const device::DeviceInfo& device) {
   constexpr std::size_t most_local_bytes = 16 * kib;
@@ -31,16 +39,29 @@ ResidentLimits limits_of(const device::DeviceInfo& device) {
   return {.groups = is_nvidia ? device.compute_units : 1,
           .items = device.type == device::DeviceType::cpu ? 1U : 256U,
           .local_bytes = std::min<std::size_t>(most_local_bytes, device.local_memory_bytes / 2),
-          .takes_ptx = is_nvidia};
+          .takes_ptx = is_nvidia,
+          .clock = clock_of(device, is_nvidia)};
 }
 
-// The next words come at about the same time as the first; fetching them now overlaps their misses.
-void prefetch_after_first(std::span<const std::uint64_t> words) noexcept {
-  constexpr std::size_t words_per_line = 8;
-  const std::size_t end = std::min(words.size(), 8 * words_per_line);
-  for (std::size_t index = words_per_line; index < end; index += words_per_line) {
-    __builtin_prefetch(&words[index]);
+double measure_nanoseconds_in_a_cycle() {
+#if defined(__x86_64__)
+  const Nanoseconds start = monotonic_now();
+  const std::uint64_t first_cycle = __builtin_ia32_rdtsc();
+  std::this_thread::sleep_for(2ms);
+  const auto cycles = static_cast<double>(__builtin_ia32_rdtsc() - first_cycle);
+  return static_cast<double>((monotonic_now() - start).count()) / cycles;
+#else
+  return 0;
+#endif
+}
+
+// The middle of three, since the thread may be stopped between reading the two clocks.
+double nanoseconds_in_a_tick(DeviceClock clock) {
+  if (clock != DeviceClock::x86_cycles) {
+    return 1;
   }
+  return median_of({measure_nanoseconds_in_a_cycle(), measure_nanoseconds_in_a_cycle(),
+                    measure_nanoseconds_in_a_cycle()});
 }
 
 class ResidentExecutor final : public Executor {
@@ -53,8 +74,8 @@ class ResidentExecutor final : public Executor {
         layout_(lay_out_resident(loop, source_, kernels, limits)),
         range_{.global = {layout_.groups * layout_.group_items, 1, 1},
                .local = {layout_.group_items, 1, 1}},
-        mailbox_(device, layout_.mailbox.words),
-        words_(mailbox_.words()),
+        nanoseconds_in_a_tick_(nanoseconds_in_a_tick(layout_.clock)),
+        memory_(device, layout_.mailbox.words),
         counter_(device.allocate(sizeof(std::uint32_t), device::MemoryKind::device)),
         workspace_(device, loop, device::MemoryKind::device) {
     const ResidentSource source = write_resident_source(loop, source_, kernels, layout_);
@@ -72,7 +93,7 @@ class ResidentExecutor final : public Executor {
     start();
     stop();
     if (loop.warm_up_steps > 0) {
-      mailbox_.move_to_nearest([&] { return time_steps(*this, loop, 300, 2ms).p50; });
+      memory_.move_to_nearest([&] { return time_steps(*this, loop, 300, 2ms).p50; });
     }
   }
 
@@ -89,14 +110,20 @@ class ResidentExecutor final : public Executor {
     workspace_.upload(contents_);
   }
 
+  void read(std::size_t buffer, std::span<std::byte> to) override {
+    workspace_.read(buffer, to);
+  }
+
+  void write(std::size_t buffer, std::span<const std::byte> from) override {
+    workspace_.write(buffer, from);
+  }
+
   void start() override {
-    const std::uint32_t offset = mailbox_.offset();
+    const std::uint32_t offset = memory_.offset();
     device::check(
         kernel_->set_value(ResidentSource::offset_parameter, std::as_bytes(std::span(&offset, 1))));
-    words_ = mailbox_.words();
-    std::ranges::fill(words_, 0);
-    restarts_.set(0);
-    device::check(launch(tag_));
+    mailbox_.attach(layout_.mailbox, memory_.words(), *this);
+    device::check(launch(mailbox_.tag()));
     // Otherwise the first step would pay for the launch.
     const Nanoseconds give_up = monotonic_now() + 2s;
     while (word(MailboxLayout::ready_word).load() == 0 && monotonic_now() < give_up) {
@@ -105,33 +132,31 @@ class ResidentExecutor final : public Executor {
   }
 
   void stop() noexcept override {
-    for (const Port& port : layout_.mailbox.inputs) {
-      post(port, stop_tag);
-    }
+    mailbox_.post_stop();
     static_cast<void>(workspace_.queue().finish());
   }
 
   Status submit() noexcept override {
-    for (const Port& port : layout_.mailbox.inputs) {
-      post(port, tag_);
-    }
-    collected_ports_ = 0;
-    collected_words_ = 0;
+    mailbox_.post();
     silent_since_ = device::never;
     return {};
   }
 
   Progress await(Nanoseconds until) noexcept override {
-    // Reading the clock takes as long as dozens of looks at a word that has not changed.
-    const unsigned looks = until == device::never ? 4096 : 256;
-    while (!collect(looks)) {
+    while (!mailbox_.collect(looks_before(until))) {
       const Nanoseconds now = monotonic_now();
       if (const Status status = look_after_kernel(now, until); !status.ok() || now >= until) {
         return {status};
       }
     }
-    tag_ = tag_ == last_tag ? 1 : tag_ + 1;
     return {.is_done = true};
+  }
+
+  std::optional<Nanoseconds> device_time() noexcept override {
+    if (layout_.clock == DeviceClock::none) {
+      return std::nullopt;
+    }
+    return Nanoseconds(static_cast<std::int64_t>(mailbox_.ticks() * nanoseconds_in_a_tick_));
   }
 
   std::uint64_t restarts() const noexcept override {
@@ -144,7 +169,7 @@ class ResidentExecutor final : public Executor {
     // With no step for this long the kernel leaves, so it never outlives a host that has died.
     const std::chrono::duration<double> idle_limit = std::max<Nanoseconds>(1s, 4 * loop_.period);
     const auto polls = static_cast<std::uint64_t>(polls_per_second * idle_limit.count());
-    kernel_->set_buffer(ResidentSource::mailbox_parameter, mailbox_.buffer());
+    kernel_->set_buffer(ResidentSource::mailbox_parameter, memory_.buffer());
     kernel_->set_buffer(ResidentSource::counter_parameter, *counter_);
     device::check(
         kernel_->set_value(ResidentSource::polls_parameter, std::as_bytes(std::span(&polls, 1))));
@@ -159,7 +184,7 @@ class ResidentExecutor final : public Executor {
   }
 
   std::atomic_ref<std::uint64_t> word(std::size_t index) const noexcept {
-    return std::atomic_ref(words_[index]);
+    return std::atomic_ref(memory_.words()[index]);
   }
 
   Status launch(std::uint32_t first_tag) noexcept {
@@ -174,49 +199,6 @@ class ResidentExecutor final : public Executor {
     queue.watch_next();
     status = status.ok() ? queue.launch(*kernel_, range_) : status;
     return status.ok() ? queue.flush() : status;
-  }
-
-  void post(const Port& port, std::uint32_t tag) noexcept {
-    const bool has_data = port.buffer && tag != stop_tag;
-    const std::byte* const data = has_data ? contents_[*port.buffer].data() : nullptr;
-    std::uint64_t* const words = &words_[port.first_word];
-    for (std::size_t index = 0, count = port.words; index < count; ++index) {
-      std::uint32_t payload = 0;
-      if (data != nullptr) {
-        std::memcpy(&payload, data + index * sizeof payload, sizeof payload);
-      }
-      std::atomic_ref(words[index])
-          .store(std::uint64_t{tag} << 32 | payload, std::memory_order_relaxed);
-    }
-  }
-
-  /// Goes on from where it stopped. Gives false after so many looks at words that are not there.
-  bool collect(unsigned looks) noexcept {
-    const std::vector<Port>& ports = layout_.mailbox.outputs;
-    const std::uint32_t tag = tag_;
-    for (; collected_ports_ < ports.size(); ++collected_ports_) {
-      const Port port = ports[collected_ports_];
-      std::byte* const data = port.buffer ? contents_[*port.buffer].data() : nullptr;
-      std::uint64_t* const words = &words_[port.first_word];
-      for (std::size_t index = collected_words_; index < port.words;) {
-        const std::uint64_t received =
-            std::atomic_ref(words[index]).load(std::memory_order_relaxed);
-        if (received >> 32 == tag) {
-          const auto payload = static_cast<std::uint32_t>(received);
-          if (data != nullptr) {
-            std::memcpy(data + index * sizeof payload, &payload, sizeof payload);
-          }
-          ++index;
-        } else if (--looks == 0) {
-          collected_words_ = index;
-          return false;
-        } else {
-          prefetch_after_first({words + index, port.words - index});
-        }
-      }
-      collected_words_ = 0;
-    }
-    return true;
   }
 
   Status look_after_kernel(Nanoseconds now, Nanoseconds until) noexcept {
@@ -241,14 +223,12 @@ class ResidentExecutor final : public Executor {
   ResidentLayout layout_;
   device::Range range_;
   std::vector<Bytes> contents_;
-  MailboxMemory mailbox_;
-  std::span<std::uint64_t> words_;
+  double nanoseconds_in_a_tick_;
+  MailboxMemory memory_;
+  Mailbox mailbox_;
   std::unique_ptr<device::Buffer> counter_;
   std::unique_ptr<device::Kernel> kernel_;
   Workspace workspace_;
-  std::uint32_t tag_ = 1;
-  std::size_t collected_ports_ = 0;
-  std::size_t collected_words_ = 0;
   Nanoseconds silent_since_ = device::never;
   Published<std::uint64_t> restarts_;
 };
@@ -280,7 +260,7 @@ std::unique_ptr<Executor> make_resident_executor(device::Device& device,
   } catch (const Error&) {
     // The kernels may need the local memory, or the registers, for themselves.
     const ResidentLimits modest{limits.groups, std::min<std::size_t>(limits.items, 64), 0,
-                                limits.takes_ptx};
+                                limits.takes_ptx, limits.clock};
     return std::make_unique<ResidentExecutor>(device, loop, facts, modest, polls_per_second);
   }
 }

@@ -36,8 +36,9 @@ class Writer {
     }
     const std::string definitions = fmt::format(
         "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_ONE_WARP {:d}\n"
-        "#define TACTUS_STOP_TAG {}u\n{}",
-        layout_.groups, layout_.group_items, layout_.is_one_warp, stop_tag, frame_text::helpers);
+        "#define TACTUS_STOP_TAG {}u\n#define TACTUS_CLOCK {}\n{}",
+        layout_.groups, layout_.group_items, layout_.is_one_warp, stop_tag,
+        static_cast<int>(layout_.clock), frame_text::helpers);
     auto [text, options, obstacle] = device::replace_id_functions(
         {definitions, "tactus_at"}, source_.write(moved_), loop_.build_options);
     if (!obstacle.empty()) {
@@ -100,7 +101,8 @@ class Writer {
       lines += fmt::format(
           "      TACTUS_FOR_WORDS({}) tactus_mailbox[{} + tactus_i] ="
           " (tactus_ulong)tactus_tag << 32 | {};\n",
-          port.words, port.first_word, port.buffer ? words_of(*port.buffer) + "[tactus_i]" : "0");
+          port.words, port.first_word,
+          port.buffer ? words_of(*port.buffer) + "[tactus_i]" : "tactus_ticks_since(tactus_start)");
     }
     return lines;
   }

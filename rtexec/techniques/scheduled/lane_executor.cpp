@@ -21,7 +21,7 @@ LaneExecutor::LaneExecutor(const LoopDescription& loop, const Devices& devices, 
   const bool has_spare_cores = std::thread::hardware_concurrency() > plan_.lanes.size();
   spin_ = !has_cpu && has_spare_cores ? 5ms : 0ms;
   for (const Lane& lane : plan_.lanes) {
-    workers_.emplace_back().queue = devices[lane.device]->make_queue();
+    workers_.emplace_back().queue = make_queue_for(*devices[lane.device], loop);
     for (const Action& action : lane.actions) {
       if (action.kind == Action::Kind::launch) {
         const JobLaunch& launch = launches_[action.subject];
@@ -76,7 +76,10 @@ void LaneExecutor::allocate(const Devices& devices) {
     }
   }
   for (std::size_t buffer = 0; buffer < loop_.buffers.size(); ++buffer) {
-    const bool is_needed = is_copied[buffer] || is_port(loop_.buffers[buffer]);
+    const bool is_unused = std::ranges::none_of(plan_.memories, [&](const DeviceMemory& memory) {
+      return memory.slots[buffer].has_value();
+    });
+    const bool is_needed = is_copied[buffer] || is_unused || is_port(loop_.buffers[buffer]);
     const std::size_t bytes = is_needed ? padded_bytes(loop_.buffers[buffer]) : 0;
     if (cards[buffer] != nullptr) {
       pinned_.push_back(cards[buffer]->allocate(bytes, device::MemoryKind::pinned));
@@ -95,20 +98,53 @@ std::span<std::byte> LaneExecutor::host_side(std::size_t buffer) {
   return on_host_[buffer];
 }
 
+device::Queue* LaneExecutor::queue_for(std::size_t device, std::size_t buffer) const {
+  const auto lane = std::ranges::find(plan_.lanes, device, &Lane::device);
+  return plan_.memories[device].slots[buffer] ? workers_[lane - plan_.lanes.begin()].queue.get()
+                                              : nullptr;
+}
+
 void LaneExecutor::reset() {
   for (std::size_t buffer = 0; buffer < loop_.buffers.size(); ++buffer) {
-    const Bytes initial = initial_contents(loop_.buffers[buffer]);
-    std::copy_n(initial.begin(), on_host_[buffer].size(), on_host_[buffer].begin());
-    std::vector<bool> is_set(slots_.size());
-    for (std::size_t lane = 0; lane < workers_.size(); ++lane) {
-      const std::size_t device = plan_.lanes[lane].device;
-      if (plan_.memories[device].slots[buffer] && !is_set[device]) {
-        is_set[device] = true;
-        device::check(workers_[lane].queue->write(memory_of(device, buffer), 0, initial));
-        device::check(workers_[lane].queue->finish());
+    write(buffer, initial_contents(loop_.buffers[buffer]));
+  }
+}
+
+void LaneExecutor::read(std::size_t buffer, std::span<std::byte> to) {
+  std::copy_n(on_host_[buffer].begin(), std::min(on_host_[buffer].size(), to.size()), to.begin());
+  for (std::size_t device = 0; device < slots_.size(); ++device) {
+    device::Queue* const queue = queue_for(device, buffer);
+    for (const access::ByteRange& range : plan_.memories[device].current[buffer]) {
+      if (queue != nullptr) {
+        device::check(queue->read(memory_of(device, buffer), range.first,
+                                  to.subspan(range.first, range.size()), device::Wait::yes));
       }
     }
   }
+}
+
+void LaneExecutor::write(std::size_t buffer, std::span<const std::byte> from) {
+  std::copy_n(from.begin(), std::min(on_host_[buffer].size(), from.size()),
+              on_host_[buffer].begin());
+  for (std::size_t device = 0; device < slots_.size(); ++device) {
+    if (device::Queue* const queue = queue_for(device, buffer)) {
+      device::check(queue->write(memory_of(device, buffer), 0, from));
+      device::check(queue->finish());
+    }
+  }
+}
+
+// That of the lane which took longest, from its first command to its last.
+std::optional<Nanoseconds> LaneExecutor::device_time() noexcept {
+  Nanoseconds longest{0};
+  for (const Worker& worker : workers_) {
+    const auto time = is_timed(loop_) ? worker.queue->marked_time() : std::nullopt;
+    if (!time) {
+      return std::nullopt;
+    }
+    longest = std::max(longest, *time);
+  }
+  return longest;
 }
 
 Status LaneExecutor::submit() noexcept {
@@ -178,17 +214,22 @@ void LaneExecutor::run_lane(std::size_t lane, std::uint32_t earlier_steps) noexc
     if (action.partner) {
       workers_[action.partner->lane].given.await(count_at(*action.partner, earlier_steps), spin_);
     }
-    const bool is_timed = !times_.empty() && action.kind == Action::Kind::launch;
+    const bool is_measured = !times_.empty() && action.kind == Action::Kind::launch;
     // A partner that is merely in the queue could be overtaken by its follower.
-    note((is_timed || action.has_follower) && uncounted > 0 ? worker.queue->finish() : Status{});
-    const Nanoseconds start = is_timed ? monotonic_now() : Nanoseconds();
+    note((is_measured || action.has_follower) && uncounted > 0 ? worker.queue->finish() : Status{});
+    const Nanoseconds start = is_measured ? monotonic_now() : Nanoseconds();
+    const auto mark = [&](const Action& place, device::Mark which) {
+      note(is_timed(loop_) && &action == &place ? worker.queue->mark(which) : Status{});
+    };
+    mark(actions.front(), device::Mark::start);
     note(has_failed_ ? Status{} : perform(plan_.lanes[lane], action, *worker.queue));
+    mark(actions.back(), device::Mark::end);
     note(action.has_follower ? worker.queue->flush() : Status{});
     worker.given.add(1);
     ++uncounted;
-    if (is_timed || action.is_awaited || &action == &actions.back()) {
+    if (is_measured || action.is_awaited || &action == &actions.back()) {
       note(worker.queue->finish());
-      if (is_timed) {
+      if (is_measured) {
         times_[action.subject] = {start, monotonic_now()};
       }
       worker.done.add(std::exchange(uncounted, 0));

@@ -27,6 +27,9 @@ class LaneExecutor final : public Executor {
 
   std::span<std::byte> host_side(std::size_t buffer) override;
   void reset() override;
+  void read(std::size_t buffer, std::span<std::byte> to) override;
+  void write(std::size_t buffer, std::span<const std::byte> from) override;
+  std::optional<Nanoseconds> device_time() noexcept override;
   device::Status submit() noexcept override;
   device::Progress await(Nanoseconds until) noexcept override;
   void stop() noexcept override;
@@ -47,6 +50,8 @@ class LaneExecutor final : public Executor {
   void allocate(const Devices& devices);
   void end_threads() noexcept;
   device::Buffer& memory_of(std::size_t device, std::size_t buffer) const noexcept;
+  /// Of some lane of that device, if the device has the buffer. Otherwise null.
+  device::Queue* queue_for(std::size_t device, std::size_t buffer) const;
   void work(std::size_t lane) noexcept;
   void run_lane(std::size_t lane, std::uint32_t earlier_steps) noexcept;
   device::Status perform(const Lane& lane, const Action& action, device::Queue& queue) noexcept;
@@ -57,7 +62,8 @@ class LaneExecutor final : public Executor {
   std::vector<JobLaunch> launches_;
   /// By device and slot.
   std::vector<std::vector<std::unique_ptr<device::Buffer>>> slots_;
-  /// By buffer: the host's copy, for those that pass through it. It is pinned if a card copies it.
+  /// By buffer: the host's copy, for those that pass through it or that no device has. It is pinned
+  /// if a card copies it.
   std::vector<std::span<std::byte>> on_host_;
   std::vector<Bytes> ordinary_;
   std::vector<std::unique_ptr<device::Buffer>> pinned_;

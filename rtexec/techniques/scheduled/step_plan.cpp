@@ -93,8 +93,8 @@ class Router {
 };
 
 /// Every step is the same, so it may count only on what the step before has left in place.
-std::vector<Move> route(const LoopDescription& loop, const std::vector<Job>& jobs,
-                        std::size_t devices) {
+Holdings steady_holdings(const LoopDescription& loop, const std::vector<Job>& jobs,
+                         std::size_t devices) {
   Holdings start;
   for (const BufferDescription& buffer : loop.buffers) {
     const ByteRanges all({0, data_bytes(buffer)});
@@ -113,7 +113,7 @@ std::vector<Move> route(const LoopDescription& loop, const std::vector<Job>& job
       }
     }
     if (is_steady) {
-      return router.moves();
+      return start;
     }
   }
 }
@@ -262,7 +262,8 @@ StepPlan plan_step(const LoopDescription& loop, const std::vector<Job>& jobs,
                    const std::vector<bool>& copies_aside) {
   // A shorter copy takes less time than waking another thread.
   constexpr std::uint64_t long_copy_bytes = 256 * kib;
-  std::vector<Move> moves = route(loop, jobs, copies_aside.size());
+  const Holdings holdings = steady_holdings(loop, jobs, copies_aside.size());
+  std::vector<Move> moves = Router(loop, jobs, holdings).moves();
   for (Move& move : moves) {
     if (copies_aside[move.device] && move.action.bytes.size() >= long_copy_bytes) {
       move.track = move.action.kind == Kind::send ? Track::inward : Track::outward;
@@ -271,6 +272,9 @@ StepPlan plan_step(const LoopDescription& loop, const std::vector<Job>& jobs,
   StepPlan plan;
   for (std::size_t device = 0; device < copies_aside.size(); ++device) {
     plan.memories.push_back(plan_memory(loop, jobs, moves, device));
+    for (const std::vector<ByteRanges>& held : holdings) {
+      plan.memories.back().current.push_back(held[device]);
+    }
   }
   LaneAssigner assigner(jobs, plan);
   for (const Move& move : moves) {

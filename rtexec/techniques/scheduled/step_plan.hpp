@@ -45,6 +45,8 @@ struct DeviceMemory {
   std::vector<std::size_t> slot_bytes;
   /// By buffer. One that the device never uses has none.
   std::vector<std::optional<std::size_t>> slots;
+  /// By buffer: the bytes that are up to date here between steps.
+  std::vector<access::ByteRanges> current;
 };
 
 struct StepPlan {

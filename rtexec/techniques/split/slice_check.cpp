@@ -20,11 +20,10 @@ Contents make_up_contents(const LoopDescription& loop, bool second_set) {
   std::uniform_real_distribution<double> near_one(0.5, 1.5);
   for (std::size_t index = 0; index < contents.size(); ++index) {
     const BufferDescription& buffer = loop.buffers[index];
-    const bool is_real = buffer.type == ElementType::float32 || buffer.type == ElementType::float64;
     for (std::size_t element = 0; buffer.role != Role::constant && element < buffer.count;
          ++element) {
       std::byte* const bytes = &contents[index][element * size_of(buffer.type)];
-      if (is_real) {
+      if (is_real(buffer.type)) {
         encode(near_one(random), buffer.type, bytes, buffer.name);
       } else if (second_set) {
         *bytes ^= std::byte{1};

@@ -1,5 +1,7 @@
 #include "rtexec/techniques/split/split_executor.hpp"
 
+#include <algorithm>
+
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/check_kernels.hpp"
@@ -66,7 +68,24 @@ class SplitExecutor final : public Executor {
     }
   }
 
+  // The host has all that a step has written.
+  void read(std::size_t buffer, std::span<std::byte> to) override {
+    std::copy_n(contents_[buffer].begin(), to.size(), to.begin());
+  }
+
+  void write(std::size_t buffer, std::span<const std::byte> from) override {
+    std::ranges::copy(from, contents_[buffer].begin());
+    for (const Workspace& workspace : workspaces_) {
+      workspace.write(buffer, from);
+    }
+  }
+
+  std::optional<Nanoseconds> device_time() noexcept override {
+    return device_time_;
+  }
+
   Status submit() noexcept override {
+    device_time_ = is_timed(loop_) ? std::optional(Nanoseconds::zero()) : std::nullopt;
     stage_ = 0;
     const Status status = submit_stage();
     is_in_step_ = status.ok();
@@ -89,6 +108,7 @@ class SplitExecutor final : public Executor {
           return progress;
         }
       }
+      add_stage_time();
       if (stage_ + 1 == stages_.size()) {
         is_in_step_ = false;
         return {.is_done = true};
@@ -136,14 +156,41 @@ class SplitExecutor final : public Executor {
         status = queue.write(buffer_of(launch, region), region.offset, on_host(region));
       }
     }
-    if (is_enforced(loop_)) {
-      queue.watch_next();
-    }
-    status = status.ok() ? queue.launch(*launch.kernel, launch.slice.range) : status;
+    status = status.ok() ? launch_slice(launch, queue) : status;
     if (status.ok() && !is_enforced(loop_)) {
       status = fetch(launch);
     }
     return status.ok() ? queue.flush() : status;
+  }
+
+  Status launch_slice(const Launch& launch, device::Queue& queue) noexcept {
+    const auto last_command = [&](auto enqueue) {
+      if (is_enforced(loop_)) {
+        queue.watch_next();
+      }
+      return enqueue();
+    };
+    const auto run_kernel = [&] { return queue.launch(*launch.kernel, launch.slice.range); };
+    if (!is_timed(loop_)) {
+      return last_command(run_kernel);
+    }
+    Status status = queue.mark(device::Mark::start);
+    status = status.ok() ? run_kernel() : status;
+    return status.ok() ? last_command([&] { return queue.mark(device::Mark::end); }) : status;
+  }
+
+  // A kernel takes as long as its slowest slice.
+  void add_stage_time() noexcept {
+    Nanoseconds longest{0};
+    for (const Launch& launch : stages_[stage_]) {
+      const auto time = device_time_ ? queue_of(launch).marked_time() : std::nullopt;
+      if (!time) {
+        device_time_.reset();
+        return;
+      }
+      longest = std::max(longest, *time);
+    }
+    *device_time_ += longest;
   }
 
   Status fetch(const Launch& launch) noexcept {
@@ -172,6 +219,7 @@ class SplitExecutor final : public Executor {
   /// One for each kernel.
   std::vector<std::vector<Launch>> stages_;
   std::vector<Workspace> workspaces_;
+  std::optional<Nanoseconds> device_time_;
   bool is_in_step_ = false;
   std::size_t stage_ = 0;
   /// How many launches of that stage have ended.

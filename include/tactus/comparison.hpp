@@ -1,10 +1,11 @@
 #pragma once
 
-#include "core/base/clock.hpp"
+// What `tactus loop --compare` prints.
+
 #include "tactus/loop_description.hpp"
 #include "tactus/loop_statistics.hpp"
 
-namespace tactus::rtexec {
+namespace tactus {
 
 struct ComparedTechnique {
   Technique technique = Technique::copy;
@@ -26,8 +27,8 @@ struct TechniqueComparison {
 };
 
 /// Times the loop's steps back to back, on its initial inputs, by every technique for one device.
-/// Each row ends early after `most_time`.
+/// Each row ends early after `most_time`. Throws for work that has state of its own and no `reset`.
 TechniqueComparison compare_techniques(const LoopDescription& loop, std::uint64_t steps,
-                                       Nanoseconds most_time);
+                                       std::chrono::nanoseconds most_time);
 
-}  // namespace tactus::rtexec
+}  // namespace tactus

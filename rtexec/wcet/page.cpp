@@ -173,6 +173,9 @@ std::string render_html(const Report& report, std::span<const Bound> curve) {
   for (const std::string& remark : report.remarks()) {
     body += fmt::format("<p class=\"note\">{}</p>\n", escape_html(remark));
   }
+  if (const auto parts = report.part_rows(); !parts.empty()) {
+    body += "<h2>Device and host</h2>\n" + html_table(parts, "parts", true);
+  }
   body += "<h2>Exceedance</h2>\n" + exceedance(report, curve);
   if (report.samples.host_noise.empty()) {
     body += "<p>The host's own noise is not known; give a measurement of it with --noise.</p>\n";

@@ -43,6 +43,26 @@ Json json_of(Interval interval) {
   return {interval.lower, interval.upper};
 }
 
+/// Of one part of the responses.
+struct Part {
+  double median = 0;
+  double largest = 0;
+  /// In the step whose whole response was the longest.
+  double in_slowest = 0;
+};
+
+Part part_of(std::vector<double> times, const Samples& samples) {
+  std::vector<double> responses(times.size());
+  std::ranges::transform(samples.device_times, samples.host_times, responses.begin(), std::plus());
+  const double in_slowest = times[std::ranges::max_element(responses) - responses.begin()];
+  std::ranges::sort(times);
+  return {times[times.size() / 2], times.back(), in_slowest};
+}
+
+Json json_of(const Part& part) {
+  return {{"median", part.median}, {"max", part.largest}, {"in_slowest_step", part.in_slowest}};
+}
+
 }  // namespace
 
 std::string Report::with_unit(double value) const {
@@ -53,6 +73,21 @@ std::string Report::headline() const {
   return fmt::format("{} samples of {}: least {}, median {}, largest {}", analysis.samples,
                      samples.column == "1" ? file : samples.column, with_unit(analysis.least),
                      with_unit(analysis.median), with_unit(analysis.largest));
+}
+
+Rows Report::part_rows() const {
+  if (samples.device_times.empty()) {
+    return {};
+  }
+  const auto row = [&](const char* label, const std::vector<double>& times) {
+    const Part part = part_of(times, samples);
+    return std::vector<std::string>{label, rounded(part.median) + " us",
+                                    rounded(part.largest) + " us",
+                                    rounded(part.in_slowest) + " us"};
+  };
+  return {{"part of a response", "median", "largest", "in the slowest step"},
+          row("on the device (device_us)", samples.device_times),
+          row("host and bus (host_us)", samples.host_times)};
 }
 
 Rows Report::check_rows() const {
@@ -127,7 +162,7 @@ std::vector<std::string> Report::remarks() const {
 
 std::string Report::text() const {
   std::string all = headline() + "\n\n";
-  for (const Rows& rows : {check_rows(), fit_rows(), bound_rows()}) {
+  for (const Rows& rows : {part_rows(), check_rows(), fit_rows(), bound_rows()}) {
     TextTable table;
     for (const auto& row : rows) {
       table.add(row);
@@ -148,6 +183,11 @@ Json Report::json() const {
   document["min"] = analysis.least;
   document["median"] = analysis.median;
   document["max"] = analysis.largest;
+  document["parts"] = nullptr;
+  if (!samples.device_times.empty()) {
+    document["parts"] = {{"device_us", json_of(part_of(samples.device_times, samples))},
+                         {"host_us", json_of(part_of(samples.host_times, samples))}};
+  }
   document["tests"] = Json::array();
   for (const Check& check : analysis.checks) {
     document["tests"].push_back({{"of", name_of(check.subject)},

@@ -16,6 +16,8 @@ struct Report {
   std::string with_unit(double value) const;
   std::string headline() const;
   /// Each has a row of headings, or is empty.
+  /// Only of a loop's file: how its responses divide between the device and the host.
+  Rows part_rows() const;
   Rows check_rows() const;
   Rows fit_rows() const;
   Rows bound_rows() const;

@@ -53,6 +53,10 @@ std::string_view comment_in(std::string_view row) {
   return has_more_fields ? std::string_view() : row;
 }
 
+bool is_part(std::string_view column) {
+  return std::ranges::count(format::part_columns, column) > 0;
+}
+
 class Reader {
  public:
   Reader(const Path& path, std::string_view text, const SampleChoice& choice)
@@ -290,22 +294,47 @@ class Reader {
         rows_.refuse(fmt::format("it has {} fields, and the first row has {}", fields_.size(),
                                  names.size()));
       }
+      if (is_loops_) {
+        read_step(names, column);
+        continue;
+      }
       const double value = read_value(fields_[column]);
       add(value);
-      if (!is_loops_) {
-        totals.see(rows_, fields_.front(), value);
-      } else if (seen_ > choice_.skipped && fields_.back() != "fresh" && fields_.back() != "late") {
-        ++samples_.cut_short;
-      }
+      totals.see(rows_, fields_.front(), value);
     }
     // A loop's own file has no separator of thousands, and its last step may be a long stall.
     if (is_loops_) {
+      // The deadline limits a whole response, so a part that is within it shows nothing.
+      samples_.deadline = is_part(samples_.column) ? std::nullopt : samples_.deadline;
       return;
     }
     if (const auto doubt = marks_.doubt(separator_, samples_.unit)) {
       fail("{}, column {}: {}", path_.string(), excerpt(samples_.column), *doubt);
     }
     totals.check_end();
+  }
+
+  void read_step(const std::vector<std::string>& names, std::size_t column) {
+    const auto field = [&](std::string_view name) {
+      const auto found = std::ranges::find(names, name);
+      return found != names.end() ? fields_[found - names.begin()] : std::string_view();
+    };
+    const bool is_skipped = seen_ < choice_.skipped;
+    const bool has_result = field("outputs") == "fresh" || field("outputs") == "late";
+    samples_.cut_short += has_result || is_skipped ? 0 : 1;
+    if (is_part(names[column]) && fields_[column].empty()) {
+      if (has_result) {
+        rows_.refuse(
+            "it has no time on the device, whose clock could not be read under this technique");
+      }
+      ++seen_;
+      return;
+    }
+    add(read_value(fields_[column]));
+    if (const auto [device, host] = format::part_columns; !is_skipped && !field(device).empty()) {
+      samples_.device_times.push_back(number_in(field(device)));
+      samples_.host_times.push_back(number_in(field(host)));
+    }
   }
 
   double read_value(std::string_view field) {

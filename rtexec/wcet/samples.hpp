@@ -37,6 +37,9 @@ struct Samples {
   /// Steps that gave up at their deadline, so that their real time is not known.
   std::uint64_t cut_short = 0;
   std::uint64_t lost = 0;
+  /// The two parts of each response that has them: on the device, and all the rest.
+  std::vector<double> device_times;
+  std::vector<double> host_times;
 };
 
 /// Throws, naming the line, for what it cannot read. Gives at least one value.

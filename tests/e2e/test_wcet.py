@@ -66,7 +66,7 @@ class Wcet(Case):
                  ("a;b\n1;950\n2;3.100\n", ["--column", "b"], "3.100 may separate thousands"),
                  ("t\n1,133\n1,200\n", [], "1,133 may separate thousands"),
                  ("t\n12,5\n1.200\n", [], "both a point"),
-                 ("# tactus-samples 2\n", [], "version")]
+                 ("# tactus-samples 3\n", [], "version")]
         for text, options, cause in cases:
             self.assertIn(cause, self.wcet(text, *options, status=2).stderr)
 

@@ -15,6 +15,19 @@ namespace tactus::workflows {
 namespace format = wcet::samples_format;
 using namespace std::chrono_literals;
 
+namespace {
+
+std::string parts_of(const Sample& sample) {
+  if (!sample.device_time) {
+    return ",";
+  }
+  // The device's clock may be coarser than the host's.
+  const Nanoseconds rest = std::max(sample.response - *sample.device_time, 0ns);
+  return fmt::format("{:.3f},{:.3f}", microseconds(*sample.device_time), microseconds(rest));
+}
+
+}  // namespace
+
 SampleWriter::SampleWriter(const Path& path, Ports ports, const LoopDescription& loop)
     : file_(path), ports_(std::move(ports)), capacity_(loop.sample_capacity) {
   file_.write(fmt::format("{}{}\n", format::mark, format::version));
@@ -50,10 +63,11 @@ void SampleWriter::drain() {
     count = ports_.take_samples(samples);
     std::string rows;
     for (const Sample& sample : std::span(samples).first(count)) {
-      fmt::format_to(std::back_inserter(rows), "{},{:.3f},{:.3f},{:.3f},{}\n", sample.step,
+      fmt::format_to(std::back_inserter(rows), "{},{:.3f},{:.3f},{:.3f},{},{}\n", sample.step,
                      microseconds(sample.release_delay), microseconds(sample.latency),
                      microseconds(sample.response),
-                     format::outputs.at(static_cast<std::size_t>(sample.outputs)));
+                     format::outputs.at(static_cast<std::size_t>(sample.outputs)),
+                     parts_of(sample));
     }
     file_.write(rows);
   }

@@ -29,6 +29,10 @@ include(cmake/TactusRewrite.cmake)
 # A project that fetches Tactus keeps these names, and its own tests and packages, to itself.
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and benchmarks" ON)
+  # A sanitized module could not be loaded into Python.
+  if(NOT TACTUS_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(apps/python)
+  endif()
   add_subdirectory(examples)
   include(cmake/Package.cmake)
   if(BUILD_TESTING)

@@ -104,6 +104,23 @@ class Case(unittest.TestCase):
                                  "Tactus does not list this GPU")
             self.skipTest("there is no CUDA device here; scripts/gpu-check runs this on one")
 
+    def python_with(self, module):
+        # Debian's packages serve Debian's interpreter, which need not be the first on PATH.
+        errors = []
+        for python in ("/usr/bin/python3", sys.executable):
+            trial = subprocess.run([python, "-c", f"import {module}"], capture_output=True,
+                                   text=True)
+            if trial.returncode == 0:
+                return python
+            errors.append(trial.stderr)
+        for error in errors:
+            self.assertIn(f"No module named '{module}'", error, "it is installed, but broken")
+        self.skipTest(f"no Python here has {module}")
+
+    def need_target(self, name, lack):
+        if not has_target(name):
+            self.skipTest(f"this build has no {name}, for want of {lack}")
+
     def need_clang(self):
         if not has_target("tactus_clang"):
             self.skipTest("this build has no Clang, and so no analysis")

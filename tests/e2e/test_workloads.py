@@ -1,8 +1,6 @@
 """Unmodified third-party libraries must give the same output bare, traced and pooled."""
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from harness import BUILD, DEVICE, SOURCE, Case, has_target, host, needs_plain_build
@@ -26,17 +24,7 @@ class Workloads(Case):
             self.environment["OPENCV_OPENCL_RUNTIME"] = "libOpenCL.so.1"
 
     def python_workload(self, module, script, *arguments):
-        # Debian's packages serve Debian's interpreter, which need not be the first on PATH.
-        errors = []
-        for python in ("/usr/bin/python3", sys.executable):
-            trial = subprocess.run([python, "-c", f"import {module}"], capture_output=True,
-                                   text=True)
-            if trial.returncode == 0:
-                return [python, SOURCE / "tests/workloads" / script, *arguments]
-            errors.append(trial.stderr)
-        for error in errors:
-            self.assertIn(f"No module named '{module}'", error, "it is installed, but broken")
-        self.skipTest(f"no Python here has {module}")
+        return [self.python_with(module), SOURCE / "tests/workloads" / script, *arguments]
 
     def needs(self, program):
         if not shutil.which(program):

@@ -51,6 +51,10 @@ foreach(counted malloc calloc realloc aligned_alloc pthread_mutex_lock pthread_m
   target_link_options(contract_tests PRIVATE LINKER:--wrap=${counted})
 endforeach()
 
+if(TARGET CUDA::cublas)
+  add_subdirectory(cuda_work)
+endif()
+
 function(add_opencl_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE tactus_opencl_headers OpenCL::OpenCL Threads::Threads ${ARGN})
@@ -62,6 +66,7 @@ foreach(host binding_host hostile_host order_host query_host random_host split_h
   add_opencl_program(${host} hosts/${host}.cpp)
 endforeach()
 add_opencl_program(source_host hosts/source_host.cpp)
+add_opencl_program(c_work_host hosts/c_work_host.c Tactus::tactus)
 add_opencl_program(graph_host hosts/graph_host.c)
 find_path(OPENCL_BINDINGS_DIR CL/opencl.hpp)
 if(OPENCL_BINDINGS_DIR)
@@ -129,7 +134,6 @@ find_path(VIENNACL_INCLUDE_DIR viennacl/vector.hpp)
 if(VIENNACL_INCLUDE_DIR AND NOT TACTUS_SANITIZE)
   add_opencl_program(viennacl_cg workloads/viennacl_cg.cpp)
 endif()
-find_library(CLBLAST_LIBRARY clblast)
 if(CLBLAST_LIBRARY AND NOT TACTUS_SANITIZE)
   add_opencl_program(clblast_gemm workloads/clblast_gemm.cpp ${CLBLAST_LIBRARY})
 endif()
@@ -163,8 +167,8 @@ if(benchmark_FOUND)
 endif()
 
 foreach(suite analyze binding classify cuda_pool cuda_trace doctor errors faults graph install layers
-              limits loop manual optimize plan pool probe report rewrite saved_files schedule
-              scheduled multidevice split_safety tasks trace wcet workloads)
+              limits loop manual optimize own_work plan pool probe python report rewrite saved_files
+              schedule scheduled multidevice split_safety tasks trace wcet workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

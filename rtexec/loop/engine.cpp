@@ -58,11 +58,10 @@ void Engine::wait_for_release() noexcept {
   if (lead_.count() > 0 && !is_busy_ && run_failure_.ok()) {
     clock_->wait_until(times_.release - lead_);
     choice_.executor->launch_ahead();
-    // A core that has slept comes back with cold caches, which costs a step from Python 4 us. But
+    // A step right after a sleep is slower: by 0.7 us in C++, and by 4 us from Python. But
     // Linux throttles a real-time thread that never sleeps.
     while (loop_.real_time.scheduling == Scheduling::normal && clock_->now() < times_.release) {
-      choice_.executor->prefetch();
-      host_.prefetch();
+      relax_core();
     }
   }
   clock_->wait_until(times_.release);

@@ -155,15 +155,6 @@ void HostSide::end_run() noexcept {
   is_running_ = false;
 }
 
-void HostSide::prefetch() const noexcept {
-  for (const std::vector<Copy>* const copies : {&inputs_, &outputs_}) {
-    for (const Copy& copy : *copies) {
-      __builtin_prefetch(copy.users.data());
-    }
-  }
-  log_.prefetch();
-}
-
 void HostSide::send_inputs() noexcept {
   for (const Copy& input : inputs_) {
     std::ranges::copy(input.users, input.executors.begin());

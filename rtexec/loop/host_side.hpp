@@ -51,8 +51,6 @@ class HostSide {
     return patience_ == device::never ? device::never : release + patience_;
   }
 
-  /// Brings what a step touches here into the cache.
-  void prefetch() const noexcept;
   /// Just before a step is submitted.
   void send_inputs() noexcept;
   /// For a step that is done. It may be found too late all the same.

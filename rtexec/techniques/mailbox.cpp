@@ -64,14 +64,6 @@ void Mailbox::attach(const MailboxLayout& layout, std::span<std::uint64_t> words
   connect(layout.outputs, outputs_);
 }
 
-void Mailbox::prefetch() const noexcept {
-  for (const std::vector<Channel>* const channels : {&inputs_, &outputs_}) {
-    for (const auto [words, data] : *channels) {
-      __builtin_prefetch(data);
-    }
-  }
-}
-
 void Mailbox::post() noexcept {
   const std::uint64_t tag = std::uint64_t{tag_} << 32;
   for (const auto [words, data] : inputs_) {

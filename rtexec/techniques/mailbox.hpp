@@ -48,7 +48,6 @@ class Mailbox {
   /// Clears the words, and takes the ports' data from the executor's host sides from now on.
   void attach(const MailboxLayout& layout, std::span<std::uint64_t> words, Executor& executor);
 
-  void prefetch() const noexcept;
   /// Sends the inputs of the step that has `tag()`.
   void post() noexcept;
   void post_stop() noexcept;

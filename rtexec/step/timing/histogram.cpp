@@ -29,12 +29,7 @@ void Histogram::add(Nanoseconds time) noexcept {
   time = std::max(time, Nanoseconds::zero());
   min_.set(std::min(min_.get(), time));
   max_.set(std::max(max_.get(), time));
-  latest_bin_ = bin_of(time.count());
-  counts_[latest_bin_].increase();
-}
-
-void Histogram::prefetch() const noexcept {
-  __builtin_prefetch(&counts_[latest_bin_]);
+  counts_[bin_of(time.count())].increase();
 }
 
 void Histogram::clear() noexcept {

@@ -13,14 +13,11 @@ class Histogram {
   Histogram();
 
   void add(Nanoseconds time) noexcept;
-  /// Brings what the next `add` is likely to touch into the cache.
-  void prefetch() const noexcept;
   void clear() noexcept;
   Distribution distribution() const;
 
  private:
   std::vector<Published<std::uint64_t>> counts_;
-  std::size_t latest_bin_ = 0;
   Published<Nanoseconds> min_{Nanoseconds::max()};
   Published<Nanoseconds> max_;
 };

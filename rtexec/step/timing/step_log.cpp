@@ -27,12 +27,6 @@ void StepLog::add(Sample sample) noexcept {
   added_.increase();
 }
 
-void StepLog::prefetch() const noexcept {
-  for (const Histogram* const times : {&latency_, &response_, &release_delay_, &device_time_}) {
-    times->prefetch();
-  }
-}
-
 void StepLog::start_run() noexcept {
   steps_.set(0);
   misses_.set(0);

@@ -14,7 +14,6 @@ class StepLog {
 
   /// Numbers the sample itself.
   void add(Sample sample) noexcept;
-  void prefetch() const noexcept;
   /// Samples that have not been taken stay.
   void start_run() noexcept;
 

@@ -31,8 +31,6 @@ class Executor {
   }
 
   virtual void launch_ahead() noexcept {}
-  /// Is called again and again after that, to keep what a step touches in the cache.
-  virtual void prefetch() const noexcept {}
 
   virtual device::Status submit() noexcept = 0;
   /// May be called again until it is done. `until` is `never` unless deadlines are enforced.

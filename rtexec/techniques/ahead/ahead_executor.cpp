@@ -102,11 +102,6 @@ class AheadExecutor final : public LaunchingExecutor {
     failure_ = keep_pending(1);
   }
 
-  void prefetch() const noexcept override {
-    mailbox_.prefetch();
-    static_cast<void>(cancellations_word().load());
-  }
-
   // Where releases are not announced, the next graph is launched now, while this step runs. The
   // inputs go first: another thread may hold the driver's lock until the gate that is polling has
   // ended.

@@ -74,16 +74,11 @@ TechniqueComparison compare(const LoopDescription& loop, std::uint64_t steps,
         "off");
   }
   const LoopDescription own = with_users_state(loop);
-  try {
-    const auto comparison = run_watched(own.trial_timeout, [own, steps, most_time] {
-      return std::make_shared<TechniqueComparison>(time_techniques(own, steps, most_time));
-    });
-    restore_users_state(own);
-    return *comparison;
-  } catch (const Error&) {
-    try_to_restore_users_state(own);
-    throw;
-  }
+  const auto comparison = run_trials({&own, 1}, [own, steps, most_time] {
+    return std::make_shared<TechniqueComparison>(time_techniques(own, steps, most_time));
+  });
+  restore_users_state(own);
+  return *comparison;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "core/base/fail.hpp"
 #include "rtexec/loop/shortage.hpp"
 #include "rtexec/loop/users_state.hpp"
-#include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
 
 namespace tactus::rtexec {
@@ -151,14 +150,9 @@ std::shared_ptr<Engine> make_engine(const LoopDescription& loop) {
   return naming_shortage([&] {
     check_description(loop);
     const LoopDescription own = with_users_state(loop);
-    try {
-      return run_watched(own.trial_timeout, [own] {
-        return std::make_shared<Engine>(own, open_devices(own), std::make_shared<SystemClock>());
-      });
-    } catch (const std::exception&) {
-      try_to_restore_users_state(own);
-      throw;
-    }
+    return run_trials({&own, 1}, [own] {
+      return std::make_shared<Engine>(own, open_devices(own), std::make_shared<SystemClock>());
+    });
   });
 }
 

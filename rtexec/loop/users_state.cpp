@@ -1,7 +1,8 @@
 #include "rtexec/loop/users_state.hpp"
 
+#include <algorithm>
+
 #include "core/device/catalog.hpp"
-#include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/launched_step.hpp"
 #include "rtexec/step/work/users_work.hpp"
 
@@ -32,6 +33,13 @@ void save_contents(LoopDescription& loop) {
   }
 }
 
+// After a failure, which may be the device's and is the one to report.
+void try_to_restore(const LoopDescription& loop) noexcept try {
+  restore_users_state(loop);
+} catch (const std::exception&) {
+  return;
+}
+
 }  // namespace
 
 LoopDescription with_users_state(LoopDescription loop) {
@@ -52,17 +60,27 @@ void restore_users_state(const LoopDescription& loop) {
   if (!runs_in_users_context(loop)) {
     return;
   }
-  run_watched_work(loop.trial_timeout, [loop] {
+  run_watched_work(loop.trial_timeout, OnSilence::fail, [loop] {
     const auto device = device::adopt_device(loop.devices.front(), loop.context);
     LaunchedStep(*device, loop, {}, device::MemoryKind::device).reset();
     return nullptr;
   });
 }
 
-void try_to_restore_users_state(const LoopDescription& loop) noexcept try {
-  restore_users_state(loop);
-} catch (const std::exception&) {
-  return;
+std::shared_ptr<void> run_trials_work(std::span<const LoopDescription> loops,
+                                      const std::function<std::shared_ptr<void>()>& work) {
+  const bool is_users = std::ranges::any_of(loops, runs_in_users_context);
+  try {
+    return run_watched_work(
+        std::ranges::max_element(loops, {}, &LoopDescription::trial_timeout)->trial_timeout,
+        is_users ? OnSilence::fail : OnSilence::start_again, work);
+  } catch (const SilenceError&) {
+    // The work's `reset` must not run beside its step.
+    throw;
+  } catch (const std::exception&) {
+    std::ranges::for_each(loops, try_to_restore);
+    throw;
+  }
 }
 
 }  // namespace tactus::rtexec

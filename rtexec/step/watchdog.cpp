@@ -61,14 +61,14 @@ bool await_end(Watch& watch) {
   return false;
 }
 
-[[noreturn]] void report_silence(const Watch& watch, std::string_view trial) {
+std::string describe_silence(const Watch& watch, std::string_view trial) {
   const bool is_first = watch.silent_trials.empty() || watch.silent_trials.front() == trial;
-  fail("{} gave no answer within the 'trial_timeout' of {}{}",
-       trial.empty() ? "the device" : fmt::format("the trial of '{}'", trial),
-       format_duration(watch.timeout),
-       is_first ? ""
-                : fmt::format(", perhaps because that of '{}' still holds the device",
-                              watch.silent_trials.front()));
+  return fmt::format("{} gave no answer within the 'trial_timeout' of {}{}",
+                     trial.empty() ? "the device" : fmt::format("the trial of '{}'", trial),
+                     format_duration(watch.timeout),
+                     is_first ? ""
+                              : fmt::format(", perhaps because that of '{}' still holds the device",
+                                            watch.silent_trials.front()));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ Trial::Trial(std::string_view name) {
   }
   note_progress();
   if (std::ranges::count(own_watch->silent_trials, name) > 0) {
-    report_silence(*own_watch, name);
+    throw Error(describe_silence(*own_watch, name));
   }
   outer_ = name;
   const std::lock_guard lock(own_watch->mutex);
@@ -103,7 +103,7 @@ void note_progress() {
   own_watch->has_progressed.store(true, std::memory_order_relaxed);
 }
 
-std::shared_ptr<void> run_watched_work(Nanoseconds timeout,
+std::shared_ptr<void> run_watched_work(Nanoseconds timeout, OnSilence on_silence,
                                        const std::function<std::shared_ptr<void>()>& work) {
   std::vector<std::string> silent_trials;
   for (;;) {
@@ -120,8 +120,13 @@ std::shared_ptr<void> run_watched_work(Nanoseconds timeout,
     }
     thread.detach();
     const std::lock_guard lock(watch->mutex);
+    if (on_silence == OnSilence::fail) {
+      throw SilenceError(
+          describe_silence(*watch, watch->trial) +
+          "; that step may still use your work and your memory, and change your state");
+    }
     if (watch->trial.empty()) {
-      report_silence(*watch, "");
+      throw Error(describe_silence(*watch, ""));
     }
     silent_trials.push_back(watch->trial);
   }

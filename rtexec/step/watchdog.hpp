@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "core/base/clock.hpp"
+#include "tactus/error.hpp"
 
 namespace tactus::rtexec {
 
@@ -33,15 +34,24 @@ class Trial {
 /// Like a Trial, it does nothing on a thread that is not watched.
 void note_progress();
 
-std::shared_ptr<void> run_watched_work(Nanoseconds timeout,
+/// Work that uses what is not its own cannot start again while its abandoned thread may go on.
+enum class OnSilence { start_again, fail };
+
+/// Under OnSilence::fail.
+class SilenceError : public Error {
+ public:
+  using Error::Error;
+};
+
+std::shared_ptr<void> run_watched_work(Nanoseconds timeout, OnSilence on_silence,
                                        const std::function<std::shared_ptr<void>()>& work);
 
 /// Gives what `work` gives, a shared pointer. `work` may run more than once and may outlive the
 /// call, so it must own all that it uses.
 template <typename Work>
-auto run_watched(Nanoseconds timeout, Work work) {
+auto run_watched(Nanoseconds timeout, Work work, OnSilence on_silence = OnSilence::start_again) {
   using Result = typename std::invoke_result_t<Work>::element_type;
-  return std::static_pointer_cast<Result>(run_watched_work(timeout, std::move(work)));
+  return std::static_pointer_cast<Result>(run_watched_work(timeout, on_silence, std::move(work)));
 }
 
 }  // namespace tactus::rtexec

@@ -2,6 +2,8 @@
 
 #include <CL/cl.h>
 
+#include <future>
+
 #include "core/base/fail.hpp"
 #include "core/device/opencl/discovery.hpp"
 #include "tactus/tasks.hpp"
@@ -116,6 +118,28 @@ TEST_F(OpenclWork, HasItsDeclaredStatePutBackAfterTrialsComparisonsAndFailures) 
   PreparedLoop prepared = prepare(loop);
   EXPECT_EQ(prepared.device_side("total"), total);
   EXPECT_EQ(after_three_steps(prepared), 106);
+}
+
+TEST_F(OpenclWork, ThatFallsSilentInATrialFailsThePreparation) {
+  std::promise<void> goes_on;
+  auto own_calls = std::make_shared<std::atomic<int>>();
+  // The abandoned thread outlives the test, so it takes nothing of the fixture.
+  const LoopDescription silent{
+      .devices = {test_device()},
+      .trial_timeout = 2s,
+      .work = {.enqueue =
+                   [own_calls, wait = goes_on.get_future().share()](const StepQueue&) {
+                     ++*own_calls;
+                     wait.wait();
+                   },
+               .has_own_state = false}};
+  EXPECT_THAT([&] { prepare(silent); }, fails_with("may still use your work"));
+  EXPECT_LE(*own_calls, 1);
+  goes_on.set_value();
+  // Its copies of the callback go when it ends.
+  while (own_calls.use_count() > 2) {
+    std::this_thread::sleep_for(1ms);
+  }
 }
 
 TEST_F(OpenclWork, ThatThrowsEndsTheRunWithItsMessage) {

@@ -7,7 +7,6 @@
 #include "rtexec/loop/tasks/dispatcher.hpp"
 #include "rtexec/loop/tasks/task_set.hpp"
 #include "rtexec/loop/users_state.hpp"
-#include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/users_work.hpp"
 
 namespace tactus {
@@ -15,33 +14,26 @@ namespace {
 
 std::shared_ptr<rtexec::Dispatcher> make_dispatcher(TaskSetDescription set) {
   rtexec::check_task_set(set);
-  Nanoseconds timeout{0};
   bool is_adopted = false;
   void* context = nullptr;
   for (const TaskDescription& task : set.tasks) {
-    timeout = std::max(timeout, task.loop.trial_timeout);
     is_adopted = is_adopted || rtexec::runs_in_users_context(task.loop);
     context = task.loop.context != nullptr ? task.loop.context : context;
   }
   context = is_adopted && context == nullptr ? device::current_context(set.device) : context;
+  std::vector<LoopDescription> loops;
   for (TaskDescription& task : set.tasks) {
     task.loop.devices = {set.device};
     task.loop.context = context;
     task.loop = rtexec::with_users_state(std::move(task.loop));
+    loops.push_back(task.loop);
   }
-  try {
-    return rtexec::run_watched(timeout, [set, is_adopted, context] {
-      return std::make_shared<rtexec::Dispatcher>(
-          set,
-          is_adopted ? device::adopt_device(set.device, context) : device::open_device(set.device),
-          std::make_shared<SystemClock>());
-    });
-  } catch (const std::exception&) {
-    for (const TaskDescription& task : set.tasks) {
-      rtexec::try_to_restore_users_state(task.loop);
-    }
-    throw;
-  }
+  return rtexec::run_trials(loops, [set, is_adopted, context] {
+    return std::make_shared<rtexec::Dispatcher>(
+        set,
+        is_adopted ? device::adopt_device(set.device, context) : device::open_device(set.device),
+        std::make_shared<SystemClock>());
+  });
 }
 
 }  // namespace

@@ -192,7 +192,8 @@ struct WorkDescription {
   /// that the graph uses.
   CUgraph_st* graph = nullptr;
   /// Whether a step changes anything that later ones depend on, beyond the described buffers. If
-  /// so, Tactus runs no step while preparing, unless there is a `reset`.
+  /// so, Tactus runs no step while preparing, and captures no callback unasked, unless there is a
+  /// `reset`.
   bool has_own_state = true;
   /// Puts that state back to what it is before the first step.
   std::function<void(const StepQueue&)> reset = {};

@@ -37,16 +37,20 @@ std::string left_out_for(Technique technique, const Error& error) {
 }
 
 // For work that may not be run. The order is that in which trials usually end.
-Choice first_that_fits(Techniques& techniques) {
+Choice first_that_fits(Techniques& techniques, const LoopDescription& loop) {
   const std::vector<Technique> candidates = techniques.candidates();
   std::string reason = "the first that fits";
   for (const Technique technique :
        {Technique::ahead, Technique::graph, techniques.plain_choice()}) {
     try {
       const Trial trial(name_of(technique));
-      if (std::ranges::count(candidates, technique) > 0) {
-        return {techniques.make(technique), technique, reason};
+      if (std::ranges::count(candidates, technique) == 0) {
+        continue;
       }
+      if (is_recorded(technique)) {
+        check_may_capture_unasked(loop);
+      }
+      return {techniques.make(technique), technique, reason};
     } catch (const Error& error) {
       reason += left_out_for(technique, error);
     }
@@ -58,8 +62,7 @@ Choice first_that_fits(Techniques& techniques) {
 Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
   const Trial plainest(name_of(Technique::copy));
   Choice best{techniques.make(Technique::copy)};
-  const std::uint64_t outputs = digest_outputs(*best.executor, loop);
-  const bool are_outputs_steady = digest_outputs(*best.executor, loop) == outputs;
+  const ReferenceOutputs reference(*best.executor, loop);
   Nanoseconds best_tail = measure_tail(*best.executor, loop);
   std::string tails = "copy " + format_duration(best_tail);
   std::string left_out;
@@ -68,9 +71,7 @@ Choice lowest_tail(Techniques& techniques, const LoopDescription& loop) {
     try {
       const Trial trial(name_of(technique));
       std::unique_ptr<Executor> executor = techniques.make(technique);
-      if (digest_outputs(*executor, loop) != outputs && are_outputs_steady) {
-        fail("its outputs differ from those of copy");
-      }
+      reference.check(*executor, technique);
       const Nanoseconds tail = measure_tail(*executor, loop);
       tails += fmt::format(", {} {}", name_of(technique), format_duration(tail));
       if (tail < best_tail) {
@@ -103,7 +104,7 @@ Choice make_choice(const LoopDescription& loop, const Devices& devices) {
   }
   Techniques techniques(*devices.front(), loop);
   if (loop.technique == Technique::automatic) {
-    return may_run_trials(loop) ? lowest_tail(techniques, loop) : first_that_fits(techniques);
+    return may_run_trials(loop) ? lowest_tail(techniques, loop) : first_that_fits(techniques, loop);
   }
   try {
     return {techniques.make(loop.technique), loop.technique, "as asked"};

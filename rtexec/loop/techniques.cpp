@@ -108,8 +108,7 @@ LaunchStyle Techniques::style_of(Technique technique) {
 }
 
 std::unique_ptr<Executor> Techniques::make(Technique technique) {
-  const bool captures = technique == Technique::graph || technique == Technique::ahead;
-  if (captures && !capture_obstacle_.empty()) {
+  if (is_recorded(technique) && !capture_obstacle_.empty()) {
     fail("{}", capture_obstacle_);
   }
   try {

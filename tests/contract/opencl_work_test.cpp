@@ -88,7 +88,7 @@ TEST_F(OpenclWork, ThatHasStateOfItsOwnIsNotRunWhilePreparing) {
   PreparedLoop prepared = prepare(loop);
   EXPECT_EQ(calls, 0);
   EXPECT_THAT(prepared.technique_reason(), HasSubstr("no step was tried or warmed up"));
-  EXPECT_THAT(prepared.technique_reason(), HasSubstr("only CUDA can capture"));
+  EXPECT_THAT(prepared.technique_reason(), HasSubstr("only if you name the technique"));
   EXPECT_THAT([&] { prepared.reset_state(); }, fails_with("no 'reset'"));
   EXPECT_EQ(after_three_steps(prepared), 106);
 }
@@ -101,6 +101,7 @@ TEST_F(OpenclWork, IsTriedIfItCanBeReset) {
   };
   PreparedLoop prepared = prepare(loop);
   EXPECT_GT(calls, 20);
+  EXPECT_THAT(prepared.technique_reason(), HasSubstr("only CUDA can capture"));
   EXPECT_EQ(after_three_steps(prepared), 106);
   prepared.reset_state();
   EXPECT_EQ(after_three_steps(prepared), 106);

@@ -7,9 +7,10 @@ namespace {
 
 using Callback = OnCard;
 
-TEST_F(Callback, IsCapturedButNotRunWhereItsStateCannotBeReset) {
+TEST_F(Callback, WhoseStateCannotBeResetIsNeverRunAndIsCapturedOnlyWhenAsked) {
+  EXPECT_EQ(prepare(loop).technique(), Technique::zero_copy);
+  loop.technique = Technique::ahead;
   const PreparedLoop prepared = prepare(loop);
-  EXPECT_EQ(prepared.technique(), Technique::ahead) << prepared.technique_reason();
   EXPECT_EQ(read_total(), 0);
   EXPECT_EQ(after_steps(prepared, 50), 100);
   EXPECT_EQ(read_total(), 100);
@@ -46,17 +47,18 @@ TEST_F(Callback, ThatCannotBeLaunchedAheadStillRunsAndTheCallIsNamed) {
          check(
              cudaMemcpyAsync(&pageable, total.get(), sizeof(int), cudaMemcpyDeviceToHost, stream));
        }}};
+  allow_reset();
   for (const auto& [call, is_captured, extra] : cases) {
     SCOPED_TRACE(call);
     loop.work.enqueue = [&](const StepQueue& step) {
       add(step);
       extra(step.cuda_stream());
     };
-    const int before = read_total();
     const PreparedLoop prepared = prepare(loop);
     EXPECT_THAT(prepared.technique_reason(), HasSubstr(call));
-    EXPECT_EQ(prepared.technique(), is_captured ? Technique::graph : Technique::zero_copy);
-    EXPECT_EQ(after_steps(prepared, 5), before + 10);
+    EXPECT_EQ(prepared.technique_reason().find("not graph") == std::string::npos, is_captured)
+        << prepared.technique_reason();
+    EXPECT_EQ(after_steps(prepared, 5), 10);
   }
 }
 
@@ -69,6 +71,14 @@ TEST_F(Callback, WhoseArgumentsChangeIsNotCapturedByATrial) {
   const PreparedLoop prepared = prepare(loop);
   EXPECT_THAT(prepared.technique_reason(), HasSubstr("not ahead: its outputs differ"));
   EXPECT_EQ(after_steps(prepared, 7), 7);
+  loop.period = 1ms;
+  PreparedTasks tasks = prepare_tasks({.tasks = {{"t", loop}}, .device = "cuda:0", .force = true});
+  EXPECT_THAT(first_outputs<int>(tasks), testing::ElementsAre(1, 2, 3));
+  // As one that passes the time would be.
+  loop.work.reset = {};
+  loop.work.has_own_state = false;
+  EXPECT_THAT(prepare(loop).technique_reason(),
+              HasSubstr("not graph: the callback's outputs vary"));
 }
 
 TEST_F(Callback, ThatIgnoresItsStreamIsNotCaptured) {
@@ -123,6 +133,11 @@ TEST_F(CapturedGraph, OverDeviceMemoryRunsByEachTechniqueAndMayThenBeDestroyed) 
     loop.technique = technique;
     EXPECT_EQ(after_steps(prepare(loop), 5), expected += 10);
   }
+  loop.technique = Technique::automatic;
+  loop.work.has_own_state = true;
+  EXPECT_EQ(prepare(loop).technique(), Technique::ahead);
+  EXPECT_EQ(read_total(), expected);
+  loop.work.has_own_state = false;
   loop.technique = Technique::ahead;
   PreparedLoop prepared = prepare(loop);
   graph.reset();

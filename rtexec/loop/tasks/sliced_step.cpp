@@ -8,6 +8,7 @@
 #include "rtexec/kernels/slicing/ranges.hpp"
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/kernel_uses.hpp"
+#include "rtexec/step/work/trial.hpp"
 #include "rtexec/step/work/users_work.hpp"
 
 namespace tactus::rtexec {
@@ -27,16 +28,10 @@ Nanoseconds sum_of(const std::vector<Nanoseconds>& times) {
 SlicedStep::SlicedStep(device::Device& device, const LoopDescription& loop, Clock& clock)
     : device_(device), loop_(loop), clock_(clock), technique_(loop.technique) {
   Techniques techniques(device, loop);
-  if (technique_ == Technique::automatic && has_users_work(loop)) {
-    try {
-      make_executor(techniques, Technique::graph);
-    } catch (const CaptureError& error) {
-      remark_ = fmt::format("not graph: {}", error.what());
-    }
-  }
-  if (!executor_) {
-    make_executor(techniques,
-                  loop.technique == Technique::automatic ? techniques.plain_choice() : technique_);
+  const bool is_left_to_us = loop.technique == Technique::automatic;
+  make_executor(techniques, is_left_to_us ? techniques.plain_choice() : loop.technique);
+  if (is_left_to_us && has_users_work(loop)) {
+    try_graph(techniques);
   }
   slices_.emplace_back(executor_->launches().begin(), executor_->launches().end());
   // A driver may compile at the first launch.
@@ -51,6 +46,22 @@ void SlicedStep::make_executor(Techniques& techniques, Technique technique) {
   style_.is_watched = true;
   executor_ = std::make_unique<LaunchExecutor>(device_, loop_, techniques.kernels(), style_);
   executor_->reset();
+}
+
+void SlicedStep::try_graph(Techniques& techniques) {
+  const Technique plain = technique_;
+  try {
+    check_may_capture_unasked(loop_);
+    const auto reference =
+        may_run_trials(loop_) ? std::optional(ReferenceOutputs(*executor_, loop_)) : std::nullopt;
+    make_executor(techniques, Technique::graph);
+    if (reference) {
+      reference->check(*executor_, Technique::graph);
+    }
+  } catch (const Error& error) {
+    remark_ = fmt::format("not graph: {}", error.what());
+    make_executor(techniques, plain);
+  }
 }
 
 // Only loading it again resets a binary's own variables.

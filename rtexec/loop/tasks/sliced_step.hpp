@@ -49,6 +49,7 @@ class SlicedStep {
   using Slices = std::vector<std::vector<device::Launch>>;
 
   void make_executor(Techniques& techniques, Technique technique);
+  void try_graph(Techniques& techniques);
   void reload_binary();
   /// The time of each slice in one step.
   std::vector<Nanoseconds> run_once();

@@ -4,6 +4,7 @@
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/digest.hpp"
+#include "core/base/fail.hpp"
 #include "rtexec/step/timing/histogram.hpp"
 #include "rtexec/step/watchdog.hpp"
 #include "rtexec/step/work/check_description.hpp"
@@ -85,6 +86,20 @@ std::uint64_t digest_outputs(Executor& executor, const LoopDescription& loop) {
   }
   executor.reset();
   return all;
+}
+
+ReferenceOutputs::ReferenceOutputs(Executor& plainest, const LoopDescription& loop)
+    : loop_(loop),
+      digest_(digest_outputs(plainest, loop)),
+      are_steady_(digest_outputs(plainest, loop) == digest_) {}
+
+void ReferenceOutputs::check(Executor& executor, Technique technique) const {
+  if (!are_steady_ && loop_.work.enqueue && is_recorded(technique)) {
+    fail("the callback's outputs vary from trial to trial, so its capture cannot be checked");
+  }
+  if (digest_outputs(executor, loop_) != digest_ && are_steady_) {
+    fail("its outputs differ from those of copy");
+  }
 }
 
 }  // namespace tactus::rtexec

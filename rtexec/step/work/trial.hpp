@@ -20,4 +20,20 @@ Distribution time_steps(Executor& executor, const LoopDescription& loop, std::ui
 /// Of the outputs of three steps from the initial values. It leaves the executor reset.
 std::uint64_t digest_outputs(Executor& executor, const LoopDescription& loop);
 
+/// What the plainest technique gives, to hold the others against.
+class ReferenceOutputs {
+ public:
+  /// The description must outlive it.
+  ReferenceOutputs(Executor& plainest, const LoopDescription& loop);
+
+  /// Throws if that executor's results would be other ones, or if that is so likely and cannot be
+  /// told.
+  void check(Executor& executor, Technique technique) const;
+
+ private:
+  const LoopDescription& loop_;
+  std::uint64_t digest_;
+  bool are_steady_;
+};
+
 }  // namespace tactus::rtexec

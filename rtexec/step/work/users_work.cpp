@@ -71,6 +71,12 @@ bool may_run_trials(const LoopDescription& loop) {
   return !has_users_work(loop) || !loop.work.has_own_state || loop.work.reset;
 }
 
+void check_may_capture_unasked(const LoopDescription& loop) {
+  if (loop.work.enqueue && !may_run_trials(loop)) {
+    fail("a callback that cannot be tried is captured only if you name the technique");
+  }
+}
+
 bool is_reached_by_graph(const LoopDescription& loop, const BufferDescription& buffer) {
   return loop.work.graph != nullptr && buffer.memory.device == nullptr;
 }

@@ -11,6 +11,14 @@ inline bool has_users_work(const LoopDescription& loop) {
   return loop.work.enqueue || loop.work.graph != nullptr;
 }
 
+inline bool is_recorded(Technique technique) {
+  return technique == Technique::graph || technique == Technique::ahead;
+}
+
+/// Throws for a callback that `auto` must not capture: that calls it once and never again, which is
+/// wrong for one with state on the host.
+void check_may_capture_unasked(const LoopDescription& loop);
+
 bool runs_in_users_context(const LoopDescription& loop);
 
 /// Whether steps can be run while preparing, and then be undone.

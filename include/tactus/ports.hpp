@@ -18,8 +18,8 @@ class HostSide;
 
 struct [[nodiscard]] StepResult {
   /// Null unless the device or a callback has failed, or MissPolicy::stop has ended the run. Every
-  /// later step of the run then fails too. Both strings last as long as the loop. The policies
-  /// `hold` and `fallback` go on giving their outputs.
+  /// later step of the run then fails too. A refused arrival fails only its own step. Both strings
+  /// last as long as the loop. The policies `hold` and `fallback` go on giving their outputs.
   const char* failed_call = nullptr;
   const char* reason = nullptr;
   bool missed_deadline = false;

@@ -6,6 +6,7 @@
 #include "rtexec/loop/shortage.hpp"
 #include "rtexec/loop/users_state.hpp"
 #include "rtexec/step/work/check_description.hpp"
+#include "rtexec/step/work/launched_step.hpp"
 
 namespace tactus::rtexec {
 
@@ -45,6 +46,10 @@ void Engine::await_release() noexcept {
   is_released_ = true;
   if (is_first_step_ || loop_.period.count() == 0) {
     is_first_step_ = false;
+    // Otherwise it would launch the next step's graph too, and hold up device-wide waits after it.
+    if (loop_.period.count() > 0 && run_failure_.ok()) {
+      choice_.executor->launch_ahead();
+    }
     times_.release = clock_->now();
     times_.noticed = times_.release;
     return;
@@ -54,7 +59,7 @@ void Engine::await_release() noexcept {
 }
 
 void Engine::wait_for_release() noexcept {
-  if (lead_.count() > 0 && !is_busy_ && run_failure_.ok()) {
+  if (lead_.count() > 0 && run_failure_.ok()) {
     clock_->wait_until(times_.release - lead_);
     choice_.executor->launch_ahead();
     // A step right after a sleep is slower: by 0.7 us in C++, and by 4 us from Python. But
@@ -95,6 +100,9 @@ StepResult Engine::step_at(Nanoseconds arrival) noexcept {
 }
 
 void Engine::end_abandoned_step() {
+  if (is_in_step_) {
+    fail("the loop is in the middle of a step; use its state between steps");
+  }
   device::check(device_failure_);
   if (std::exchange(is_busy_, false)) {
     device_failure_ = choice_.executor->await(device::never).status;
@@ -105,6 +113,13 @@ void Engine::end_abandoned_step() {
 
 StepResult Engine::run_step(Nanoseconds start) noexcept {
   is_released_ = false;
+  is_in_step_ = true;
+  const StepResult result = attempt_and_deliver(start);
+  is_in_step_ = false;
+  return result;
+}
+
+StepResult Engine::attempt_and_deliver(Nanoseconds start) noexcept {
   if (!run_failure_.ok()) {
     return host_.fail_with(run_failure_);
   }
@@ -112,7 +127,7 @@ StepResult Engine::run_step(Nanoseconds start) noexcept {
   const device::Progress progress = attempt(host_.give_up_time(times_.release));
   times_.end = clock_->now();
   if (!progress.status.ok()) {
-    device_failure_ = progress.status;
+    device_failure_ = is_callback_failure(progress.status) ? device::Status{} : progress.status;
     run_failure_ = progress.status;
     return host_.fail_with(run_failure_);
   }

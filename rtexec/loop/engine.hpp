@@ -37,6 +37,7 @@ class Engine {
  private:
   void wait_for_release() noexcept;
   StepResult run_step(Nanoseconds start) noexcept;
+  StepResult attempt_and_deliver(Nanoseconds start) noexcept;
   void end_abandoned_step();
   device::Progress attempt(Nanoseconds give_up) noexcept;
 
@@ -53,6 +54,8 @@ class Engine {
   bool is_first_step_ = true;
   /// Whether the step that is due has been waited for.
   bool is_released_ = false;
+  /// Whether a call that comes now is from the work's callback or from the fallback.
+  bool is_in_step_ = false;
   /// Whether a step that gave up may still be on the device.
   bool is_busy_ = false;
   StepTimes times_;

@@ -153,6 +153,29 @@ TEST_F(OpenclWork, ThatThrowsEndsTheRunWithItsMessage) {
   EXPECT_EQ(calls, 2);
 }
 
+TEST_F(OpenclWork, ThatHasThrownCanBeReadAndStartedAgain) {
+  declare_total();
+  PreparedLoop prepared = prepare(loop);
+  failing_call = calls + 1;
+  EXPECT_FALSE(prepared.start().step().ok());
+  int kept = 0;
+  prepared.read_state<int>("total", {&kept, 1});
+  EXPECT_EQ(kept, 100);
+  EXPECT_EQ(after_three_steps(prepared), 106);
+}
+
+TEST_F(OpenclWork, CannotUseTheStateWithinItsStep) {
+  declare_total();
+  std::optional<PreparedLoop> prepared;
+  loop.work.enqueue = [&](const StepQueue& /*step*/) {
+    if (prepared) {
+      prepared->reset_state();
+    }
+  };
+  prepared = prepare(loop);
+  EXPECT_THAT(prepared->start().step().reason, HasSubstr("in the middle of a step"));
+}
+
 TEST_F(OpenclWork, MayTakeAnInputThatStaysOnTheDevice) {
   loop.buffers[0] = {.name = "in",
                      .role = Role::input,

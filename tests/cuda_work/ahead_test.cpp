@@ -74,6 +74,9 @@ TEST_F(Ahead, TheLoopsOwnThreadMayWaitForTheDeviceBeforeAStep) {
     check(cudaDeviceSynchronize());
     ASSERT_TRUE(running.step().ok());
     ASSERT_EQ(read_total(), 2 * step);
+    // After a step of a periodic loop no gate is left to wait for, and so to time out.
+    EXPECT_EQ(running.statistics().restarts, step);
+    check(cudaDeviceSynchronize());
   }
 }
 

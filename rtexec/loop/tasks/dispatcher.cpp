@@ -103,6 +103,7 @@ void Dispatcher::stop() noexcept {
   for (const auto& task : tasks_) {
     task->end_run();
   }
+  device_failure_ = is_callback_failure(device_failure_) ? Status{} : device_failure_;
 }
 
 Task* Dispatcher::most_urgent() const noexcept {

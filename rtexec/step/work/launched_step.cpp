@@ -10,6 +10,12 @@ namespace tactus::rtexec {
 
 using device::MemoryKind;
 
+constexpr std::string_view callback_name = "the work's callback";
+
+bool is_callback_failure(device::Status status) noexcept {
+  return !status.ok() && status.failed_call == callback_name;
+}
+
 LaunchedStep::LaunchedStep(device::Device& device, const LoopDescription& loop, Kernels kernels,
                            MemoryKind ports)
     : device_(device),
@@ -18,7 +24,7 @@ LaunchedStep::LaunchedStep(device::Device& device, const LoopDescription& loop, 
       ordinary_(loop.buffers.size()),
       pinned_(loop.buffers.size()),
       kernels_(std::move(kernels)),
-      enqueue_([this] { return call(loop_.work.enqueue, "the work's callback"); }),
+      enqueue_([this] { return call(loop_.work.enqueue, callback_name.data()); }),
       workspace_(device, loop, ports == MemoryKind::shared ? ports : MemoryKind::device) {
   for (std::size_t index = 0; index < kernels_.size(); ++index) {
     workspace_.bind(*kernels_[index], loop.kernels[index]);

@@ -5,6 +5,9 @@
 
 namespace tactus::rtexec {
 
+/// Whether it is the user's callback that has failed, which leaves the device sound.
+bool is_callback_failure(device::Status status) noexcept;
+
 /// The work cannot be recorded, whichever technique asks.
 class CaptureError : public Error {
  public:

@@ -82,7 +82,8 @@ tactus_module(techniques
           techniques/split/slice_check.cpp techniques/split/split_executor.cpp
   USES tactus_bottlenecks tactus_graph tactus_schedule)
 tactus_module(rtexec
-  SOURCES loop/api/c_api.cpp loop/api/loop.cpp loop/api/tasks.cpp loop/choose_partition.cpp
+  SOURCES loop/api/c_api.cpp loop/api/loop.cpp loop/api/samples_file.cpp loop/api/tasks.cpp
+          loop/choose_partition.cpp
           loop/choose_technique.cpp loop/comparison.cpp loop/engine.cpp loop/host_side.cpp
           loop/plant/linear_plant.cpp loop/spec/loop_spec.cpp loop/spec/step_spec.cpp
           loop/tasks/admission.cpp loop/tasks/dispatcher.cpp loop/tasks/sliced_step.cpp

@@ -194,6 +194,7 @@ void add_ports(py::module_& module) {
            [](Ports& ports, py::handle fallback) {
              ports.set_fallback(reporting_errors<>(fallback));
            })
+      .def("save_samples", &Ports::save_samples, WithoutGil())
       .def("statistics", [](Ports& ports) { return object_of(ports.statistics()); })
       .def("take_samples", [](Ports& ports) { return object_of(take_all_samples(ports)); });
 }

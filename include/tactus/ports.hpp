@@ -96,6 +96,10 @@ class Ports {
   /// call it, which need not be the loop's. It takes no memory and no lock.
   std::size_t take_samples(std::span<Sample> room) noexcept;
 
+  /// After a run: moves the waiting samples into a file for `tactus wcet`. It spins for up to 3 s
+  /// to measure the host's noise. Throws if the loop has no `sample_capacity`.
+  void save_samples(const std::string& path);
+
  private:
   template <typename Element>
   static std::span<Element> as(std::span<std::byte> raw) {

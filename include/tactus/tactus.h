@@ -143,6 +143,8 @@ void tactus_stop(tactus_loop* loop);
 /* Another thread may call these two while the loop runs. */
 int tactus_get_statistics(const tactus_loop* loop, tactus_statistics* statistics);
 size_t tactus_take_samples(tactus_loop* loop, tactus_sample* samples, size_t room);
+/* After a run: moves the waiting samples into a file for `tactus wcet`. */
+int tactus_save_samples(tactus_loop* loop, const char* path);
 
 #ifdef __cplusplus
 }

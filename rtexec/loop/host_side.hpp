@@ -42,6 +42,10 @@ class HostSide {
   void start_run() noexcept;
   void end_run() noexcept;
 
+  const LoopDescription& loop() const noexcept {
+    return loop_;
+  }
+
   /// How long after its release a step gives up, or `never`.
   Nanoseconds patience() const noexcept {
     return patience_;

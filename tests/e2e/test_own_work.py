@@ -14,10 +14,13 @@ class OwnWork(Case):
         buffers = [{"name": name, "role": role, "count": 1, "type": "int"}
                    for name, role in (("in", "input"), ("last", "state"), ("out", "output"))]
         buffers[1]["initial"] = 9
-        spec = self.spec(buffers=buffers, deadline="2s", on_miss="hold")
+        spec = self.spec(buffers=buffers, deadline="2s", on_miss="hold", sample_capacity=9)
         self.assertEqual(self.execute(*host("c_work_host", spec, DEVICE)).stdout.splitlines(),
                          ["out 9, last 1", "out 5", "out 9", "held 1, age 1",
                           "buffer 'last' holds int, not half", "it gave the code 42"])
+        saved = self.tactus("wcet", "samples.csv", status=1).json
+        self.assertEqual((saved["samples"], saved["deadline"]), (4, 2e6))
+        self.assertGreater(saved["parts"]["host_us"]["max"], 0)
         self.assertRefused("no kernel, and no work of your own", "loop", spec)
 
     def test_the_camera_example(self):

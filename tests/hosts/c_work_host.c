@@ -55,6 +55,8 @@ int main(int count, char** arguments) {
   puts(tactus_error());
   fails = 42;
   puts(tactus_run_step_at(loop, now_ns()).reason);
+  tactus_stop(loop);
+  const int saved = tactus_save_samples(loop, "samples.csv");
   tactus_free(loop);
-  return 0;
+  return saved;
 }

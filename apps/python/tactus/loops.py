@@ -69,6 +69,10 @@ class Ports:
         """All that are waiting."""
         return self._ports.take_samples()
 
+    def save_samples(self, path: "str | os.PathLike[str]") -> None:
+        """After a run, for `tactus wcet`."""
+        self._ports.save_samples(os.fspath(path))
+
     def _buffer(self, name: str) -> BufferDescription:
         return self._loop.buffers[index_of(self._loop.buffers, name)]
 

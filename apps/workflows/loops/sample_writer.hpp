@@ -2,9 +2,7 @@
 
 #include <thread>
 
-#include "core/base/clock.hpp"
-#include "core/base/files.hpp"
-#include "tactus/ports.hpp"
+#include "rtexec/loop/api/samples_file.hpp"
 
 namespace tactus::workflows {
 
@@ -23,9 +21,8 @@ class SampleWriter {
 
  private:
   void watch(const std::stop_token& stop);
-  void drain();
 
-  AtomicFile file_;
+  rtexec::SamplesFile file_;
   Ports ports_;
   std::size_t capacity_;
   std::uint64_t written_ = 0;

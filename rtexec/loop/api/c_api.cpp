@@ -269,3 +269,7 @@ std::size_t tactus_take_samples(tactus_loop* loop, tactus_sample* samples, std::
   }
   return count;
 }
+
+int tactus_save_samples(tactus_loop* loop, const char* path) {
+  return guarded([&] { needed(loop, "loop")->prepared.save_samples(needed(path, "path")); });
+}

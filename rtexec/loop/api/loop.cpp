@@ -1,8 +1,11 @@
 #include "tactus/loop.hpp"
 
+#include "core/base/fail.hpp"
+#include "rtexec/loop/api/samples_file.hpp"
 #include "rtexec/loop/engine.hpp"
 #include "rtexec/loop/spec/loop_spec.hpp"
 #include "rtexec/loop/techniques.hpp"
+#include "rtexec/step/work/check_description.hpp"
 
 namespace tactus {
 
@@ -47,6 +50,13 @@ LoopStatistics Ports::statistics() const {
 
 std::size_t Ports::take_samples(std::span<Sample> room) noexcept {
   return host_->take_samples(room);
+}
+
+void Ports::save_samples(const std::string& path) {
+  if (host_->loop().sample_capacity == 0) {
+    fail("the loop keeps no samples; give it a 'sample_capacity'");
+  }
+  rtexec::SamplesFile(path, *this, rtexec::deadline_of(host_->loop())).finish();
 }
 
 RunningLoop::RunningLoop(std::shared_ptr<rtexec::Engine> engine) : engine_(std::move(engine)) {}

@@ -5,6 +5,7 @@
 
 #include <pybind11/pybind11.h>
 
+#include "apps/python/exclusive_use.hpp"
 #include "apps/python/records.hpp"
 
 namespace tactus::python {
@@ -19,13 +20,16 @@ class SharedFunction {
  public:
   explicit SharedFunction(py::handle function);
 
-  /// Turns what it raises into an Error.
+  /// Turns what it raises into an Error. Ctrl-C is also raised again once the loop's call returns.
   template <typename... Arguments>
   void operator()(const Arguments&... arguments) const {
     const py::gil_scoped_acquire gil;
     try {
       (*function_)(arguments...);
     } catch (const py::error_already_set& error) {
+      if (!error.matches(PyExc_Exception) && ExclusiveUse::interruption != nullptr) {
+        *ExclusiveUse::interruption = std::current_exception();
+      }
       throw Error(error.what());
     }
   }

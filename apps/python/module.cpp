@@ -8,7 +8,6 @@
 namespace tactus::python {
 namespace {
 
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 /// The result keeps `self`, or the first argument, alive.
 using KeepsSelf = py::keep_alive<0, 1>;
 
@@ -27,6 +26,9 @@ std::function<void(const Arguments&...)> reporting_errors(py::handle function) {
     try {
       shared(arguments...);
     } catch (const Error& error) {
+      if (ExclusiveUse::interruption != nullptr && *ExclusiveUse::interruption) {
+        return;
+      }
       const py::gil_scoped_acquire gil;
       PyErr_SetString(python_class("Error").ptr(), error.what());
       PyErr_WriteUnraisable(nullptr);
@@ -34,11 +36,40 @@ std::function<void(const Arguments&...)> reporting_errors(py::handle function) {
   };
 }
 
+using SharedUse = std::shared_ptr<ExclusiveUse>;
+
+struct BoundPorts {
+  Ports ports;
+  SharedUse use;
+};
+
+struct BoundLoop : BoundPorts {
+  PreparedLoop loop;
+};
+
+struct BoundTasks {
+  PreparedTasks tasks;
+  SharedUse use;
+};
+
 /// A run that can be ended before Python drops it, and that refuses a second thread.
 template <typename Running>
 class Run {
  public:
-  explicit Run(Running running) : running_(std::make_unique<Running>(std::move(running))) {}
+  Run(auto& prepared, SharedUse use)
+      : running_((*use)([&] { return std::make_unique<Running>(prepared.start()); })),
+        use_(std::move(use)) {}
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  ~Run() {
+    try {
+      stop();
+    } catch (...) {
+      // An interruption of a last callback, with no call left to raise it in.
+      PyErr_SetInterrupt();
+    }
+  }
 
   Running& get() const {
     if (!running_) {
@@ -54,13 +85,13 @@ class Run {
     is_in_use_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> in_use(&is_in_use_,
                                                         [](bool* flag) { *flag = false; });
-    return without_gil([&] { return work(running); });
+    return (*use_)([&] { return work(running); });
   }
 
   void stop() {
     check_is_free();
     std::unique_ptr<Running> ending = std::move(running_);
-    without_gil([&] { ending.reset(); });
+    (*use_)([&] { ending.reset(); });
   }
 
  private:
@@ -71,6 +102,7 @@ class Run {
   }
 
   std::unique_ptr<Running> running_;
+  SharedUse use_;
   bool is_in_use_ = false;
 };
 
@@ -112,7 +144,13 @@ void add_runs(py::module_& module) {
                              })
       .def_property_readonly("outputs",
                              [](const Result& result) { return member_of(result.outputs); })
-      .def_property_readonly("age", [](const Result& result) { return result.age; });
+      .def_property_readonly("age", [](const Result& result) { return result.age; })
+      .def("__repr__", [](py::handle result) {
+        return py::str(
+                   "StepResult(outputs={0.outputs}, age={0.age}, latency={0.latency}, "
+                   "missed_deadline={0.missed_deadline}, reason={0.reason!r})")
+            .format(result);
+      });
 
   using LoopRun = Run<RunningLoop>;
   add_run<RunningLoop>(module, "RunningLoop")
@@ -160,66 +198,79 @@ void add_ports(py::module_& module) {
     return py::buffer_info(reinterpret_cast<std::uint8_t*>(view.bytes.data()),
                            static_cast<py::ssize_t>(view.bytes.size()));
   });
-  py::class_<Ports>(module, "Ports")
+  py::class_<BoundPorts>(module, "Ports")
       .def(
           "bytes",
-          [](Ports& ports, std::string_view name, py::handle role, py::handle type) {
-            return View{ports.bytes(name, member_from<Role>(role), member_from<ElementType>(type))};
+          [](BoundPorts& self, std::string_view name, py::handle role, py::handle type) {
+            return View{
+                self.ports.bytes(name, member_from<Role>(role), member_from<ElementType>(type))};
           },
           KeepsSelf())
       .def(
           "fallback_bytes",
-          [](Ports& ports, std::string_view name, py::handle type) {
-            return View{ports.fallback_bytes(name, member_from<ElementType>(type))};
+          [](BoundPorts& self, std::string_view name, py::handle type) {
+            return View{self.ports.fallback_bytes(name, member_from<ElementType>(type))};
           },
           KeepsSelf())
       .def("device_side",
-           [](Ports& ports, std::string_view name) {
-             return reinterpret_cast<std::uintptr_t>(ports.device_side(name));
+           [](BoundPorts& self, std::string_view name) {
+             return reinterpret_cast<std::uintptr_t>(self.ports.device_side(name));
            })
       .def("read_state",
-           [](Ports& ports, std::string_view name, py::handle type, const py::buffer& to) {
+           [](BoundPorts& self, std::string_view name, py::handle type, const py::buffer& to) {
              const auto element = member_from<ElementType>(type);
              const py::buffer_info array = to.request(true);
-             without_gil([&] { ports.read_state_bytes(name, element, bytes_of(array)); });
+             (*self.use)([&] { self.ports.read_state_bytes(name, element, bytes_of(array)); });
            })
       .def("write_state",
-           [](Ports& ports, std::string_view name, py::handle type, const py::buffer& values) {
+           [](BoundPorts& self, std::string_view name, py::handle type, const py::buffer& values) {
              const auto element = member_from<ElementType>(type);
              const py::buffer_info array = values.request();
-             without_gil([&] { ports.write_state_bytes(name, element, bytes_of(array)); });
+             (*self.use)([&] { self.ports.write_state_bytes(name, element, bytes_of(array)); });
            })
-      .def("reset_state", &Ports::reset_state, WithoutGil())
+      .def("reset_state", [](BoundPorts& self) { (*self.use)([&] { self.ports.reset_state(); }); })
       .def("set_fallback",
-           [](Ports& ports, py::handle fallback) {
-             ports.set_fallback(reporting_errors<>(fallback));
+           [](BoundPorts& self, py::handle fallback) {
+             self.ports.set_fallback(reporting_errors<>(fallback));
            })
-      .def("save_samples", &Ports::save_samples, WithoutGil())
-      .def("statistics", [](Ports& ports) { return object_of(ports.statistics()); })
-      .def("take_samples", [](Ports& ports) { return object_of(take_all_samples(ports)); });
+      // With the GIL, which keeps the ring to one reader.
+      .def("save_samples",
+           [](BoundPorts& self, const std::string& path) { self.ports.save_samples(path); })
+      .def("take_samples", [](BoundPorts& self) { return object_of(take_all_samples(self.ports)); })
+      .def("statistics", [](BoundPorts& self) { return object_of(self.ports.statistics()); });
 }
 
 void add_prepared(py::module_& module) {
-  py::class_<PreparedLoop, Ports>(module, "PreparedLoop")
-      .def("technique", [](PreparedLoop& loop) { return member_of(loop.technique()); })
-      .def("technique_reason", &PreparedLoop::technique_reason)
+  py::class_<BoundLoop, BoundPorts>(module, "PreparedLoop")
+      .def("technique", [](BoundLoop& self) { return member_of(self.loop.technique()); })
+      .def("technique_reason", [](BoundLoop& self) { return self.loop.technique_reason(); })
       .def(
-          "start", [](PreparedLoop& loop) { return Run(loop.start()); }, KeepsSelf(), WithoutGil());
-  py::class_<PreparedTasks>(module, "PreparedTasks")
-      .def("ports", &PreparedTasks::ports, KeepsSelf())
+          "start",
+          [](BoundLoop& self) { return std::make_unique<Run<RunningLoop>>(self.loop, self.use); },
+          KeepsSelf());
+  py::class_<BoundTasks>(module, "PreparedTasks")
+      .def(
+          "ports",
+          [](BoundTasks& self, std::string_view task) {
+            return BoundPorts{self.tasks.ports(task), self.use};
+          },
+          KeepsSelf())
       .def("set_callbacks",
-           [](PreparedTasks& tasks, std::string_view task, py::handle release, py::handle result) {
+           [](BoundTasks& self, std::string_view task, py::handle release, py::handle result) {
              std::function<void(const StepResult&)> on_result;
              if (const auto report = reporting_errors<Result>(result)) {
                on_result = [report](const StepResult& step) { report(Result(step)); };
              }
-             tasks.set_callbacks(task, reporting_errors<>(release), on_result);
+             self.tasks.set_callbacks(task, reporting_errors<>(release), on_result);
            })
-      .def("analysis", [](PreparedTasks& tasks) { return object_of(tasks.analysis()); })
-      .def("is_admitted", &PreparedTasks::is_admitted)
+      .def("analysis", [](BoundTasks& self) { return object_of(self.tasks.analysis()); })
+      .def("is_admitted", [](BoundTasks& self) { return self.tasks.is_admitted(); })
       .def(
-          "start", [](PreparedTasks& tasks) { return Run(tasks.start()); }, KeepsSelf(),
-          WithoutGil());
+          "start",
+          [](BoundTasks& self) {
+            return std::make_unique<Run<RunningTasks>>(self.tasks, self.use);
+          },
+          KeepsSelf());
 }
 
 void add_functions(py::module_& module) {
@@ -230,14 +281,16 @@ void add_functions(py::module_& module) {
       "prepare",
       [](py::handle description, py::handle /*kept*/) {
         const LoopDescription loop = loop_from(description);
-        return without_gil([&] { return prepare(loop); });
+        const PreparedLoop prepared = without_gil([&] { return prepare(loop); });
+        return BoundLoop{{prepared, std::make_shared<ExclusiveUse>()}, prepared};
       },
       KeepsSecond());
   module.def(
       "prepare_tasks",
       [](py::handle description, py::handle /*kept*/) {
         const TaskSetDescription set = tasks_from(description);
-        return without_gil([&] { return prepare_tasks(set); });
+        return BoundTasks{without_gil([&] { return prepare_tasks(set); }),
+                          std::make_shared<ExclusiveUse>()};
       },
       KeepsSecond());
   module.def("compare_techniques",

@@ -4,6 +4,7 @@ import enum
 import gc
 import os
 import re
+import signal
 import sys
 import tempfile
 import threading
@@ -113,7 +114,38 @@ class Loops(unittest.TestCase):
         values = [2**64 - 1, 2**53 + 1]
         description.buffers.append(
             BufferDescription("n", Role.state, 2, ElementType.uint64, values))
-        self.assertEqual(tactus.prepare(description).read_state("n").tolist(), values)
+        loop = tactus.prepare(description)
+        self.assertEqual(loop.read_state("n").tolist(), values)
+        loop.write_state("n", values[::-1])
+        self.assertEqual(loop.read_state("n").tolist(), values[::-1])
+        for wrong in (-1, 1.5, 2**64):
+            self.assertRaisesRegex(tactus.Error, "cannot hold", loop.write_state, "n", [0, wrong])
+
+    def test_a_read_only_input_has_a_read_only_view(self):
+        description = integrator()
+        description.buffers[0].memory.host = bytes(24)
+        self.assertFalse(tactus.prepare(description).input("x").flags.writeable)
+
+    def test_another_thread_may_read_the_state_meanwhile(self):
+        loop = tactus.prepare(integrator())
+        loop.input("x")[:] = 0.5
+        y, seen = loop.output("y"), []
+        reader = threading.Thread(
+            target=lambda: seen.extend(loop.read_state("sum")[0, 0] for _ in range(2000)))
+        with loop.start() as running:
+            reader.start()
+            for step in range(2000):
+                running.step()
+                self.assertEqual(y[1, 2], step + 2)
+            reader.join()
+        self.assertEqual(sorted(seen), seen)
+
+    def test_ctrl_c_in_a_callback_is_raised_when_the_call_returns(self):
+        loop = tactus.prepare(integrator(deadline=0.1, on_miss=MissPolicy.fallback))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        loop.set_fallback(lambda: signal.raise_signal(signal.SIGINT))
+        with loop.start() as running:
+            self.assertRaises(KeyboardInterrupt, running.step_at, time.monotonic() - 0.1)
 
     def test_the_users_own_array_is_the_port_and_is_kept_alive(self):
         description = integrator()
@@ -137,6 +169,9 @@ class Loops(unittest.TestCase):
                 (dict(count=6, memory=UserMemory(host=[0] * 6)), "cannot be used in place"),
                 (dict(memory=UserMemory(device=wide)), "is not on"),
                 (dict(count=6, initial="absent.npy"), "absent.npy"),
+                (dict(shape=(2, 3), initial=[[1] * 6]), r"list has the shape \(1, 6\)"),
+                (dict(count=6, memory=wide), "'memory' must be of the type UserMemory"),
+                (dict(count=6, type="float32"), "'type' must be of the type ElementType"),
                 (dict(count=-6), "BufferDescription.count cannot be -6"),
                 (dict(count=6, role="input"), "BufferDescription.role cannot be 'input'")):
             description = integrator()

@@ -42,14 +42,18 @@ class Work(unittest.TestCase):
             self.array(step, "y")[:] = 2 * self.array(step, "x")
 
         first = self.prepare([BufferDescription("x", Role.input, 4, initial=10),
-                              BufferDescription("total", count=4,
-                                                memory=UserMemory(device=total.data))], add)
+                              BufferDescription("total", memory=UserMemory(device=total))], add)
         shared = UserMemory(device=first.device_side("total"), stays_on_device=True)
         second = self.prepare([BufferDescription("x", Role.input, memory=shared),
                                BufferDescription("y", Role.output, 4)], double)
         self.assertEqual(total.get().tolist(), [0, 1, 2, 3])
         self.assertTrue(first.start().step().ok() and second.start().step().ok())
         self.assertEqual(second.output("y").tolist(), [20, 22, 24, 26])
+
+    def test_a_handle_of_another_kind_is_refused(self):
+        self.context = pyopencl.CommandQueue(self.context)
+        with self.assertRaisesRegex(tactus.Error, "'context' cannot be of the type CommandQueue"):
+            self.prepare([], lambda step: None)
 
     def test_what_a_callback_raises_is_the_reason(self):
         with self.assertRaisesRegex(tactus.Error, "ZeroDivisionError"):

@@ -94,7 +94,7 @@ class UserMemory:
     """Memory of your own for a buffer. The loop keeps these objects alive.
 
     `host` is a NumPy array, a tensor on the CPU, or bytes that can be written in place. `device` is
-    an object with DLPack, a PyOpenCL buffer, or the address or cl_mem as a number.
+    an object with DLPack, a PyOpenCL buffer or array, or the address or cl_mem as a number.
     """
 
     host: Any = None

@@ -9,7 +9,7 @@ from . import _native
 from .descriptions import (BufferDescription, Error, LoopDescription, Role, TaskSetDescription,
                            Technique)
 from .device_memory import DeviceBuffer, dtype_of, index_of, shape_of
-from .lowering import Lowering, check_array
+from .lowering import Lowering, ReadOnlyAddress, check_array, expect
 from .results import LoopStatistics, Sample, TaskAnalysis, TechniqueComparison
 
 Array = numpy.ndarray[Any, Any]
@@ -26,7 +26,9 @@ class Ports:
     def input(self, name: str) -> Array:
         """A view: assign into it, as in `x[:] = ...`. It keeps the loop alive."""
         buffer = self._buffer(name)
-        return _array_over(self._ports.bytes(name, Role.input, buffer.type), buffer)
+        array = _array_over(self._ports.bytes(name, Role.input, buffer.type), buffer)
+        array.flags.writeable = not isinstance(buffer.memory.host, ReadOnlyAddress)
+        return array
 
     def output(self, name: str) -> Array:
         """A read-only view, which each step changes."""
@@ -52,7 +54,7 @@ class Ports:
     def write_state(self, name: str, values: Any) -> None:
         """An array must have the buffer's type. A list is converted."""
         buffer = self._buffer(name)
-        array = numpy.asarray(values, None if hasattr(values, "__array__") else dtype_of(buffer))
+        array = numpy.asarray(values) if hasattr(values, "__array__") else _array_of(values, buffer)
         check_array(replace(buffer), "the new state", array.dtype.name, array.shape)
         self._ports.write_state(name, buffer.type, numpy.ascontiguousarray(array, dtype_of(buffer)))
 
@@ -121,7 +123,18 @@ def _array_over(view: Any, buffer: BufferDescription) -> Array:
     return numpy.frombuffer(view, dtype_of(buffer)).reshape(shape_of(buffer))
 
 
+def _array_of(values: Any, buffer: BufferDescription) -> Array:
+    exact, dtype = numpy.asarray(values, object), dtype_of(buffer)
+    if dtype.kind != "f":
+        limits = numpy.iinfo(dtype)
+        for value in exact.flat:
+            if not limits.min <= value <= limits.max or value % 1 != 0:
+                raise Error(f"buffer '{buffer.name}': the type {dtype} cannot hold {value}")
+    return exact.astype(dtype)
+
+
 def _lower(description: LoopDescription, kept: list[object]) -> LoopDescription:
+    expect(description, LoopDescription, "the description")
     if isinstance(description.devices, str) or not description.devices:
         raise Error("'devices' is a list of one or more names, such as [\"cuda:0\"]")
     return Lowering(description.devices[0], kept).loop(description)
@@ -143,6 +156,7 @@ def prepare(description: LoopDescription) -> PreparedLoop:
 
 def prepare_tasks(description: TaskSetDescription) -> PreparedTasks:
     kept: list[object] = []
+    expect(description, TaskSetDescription, "the description")
     lowering = Lowering(description.device, kept)
     tasks = replace(description, tasks=[replace(task, loop=lowering.loop(task.loop))
                                         for task in description.tasks])

@@ -9,7 +9,7 @@ import numpy
 from . import _native
 from .descriptions import (Argument, BufferArgument, BufferDescription, ElementType, Error,
                            KernelDescription, LocalArgument, LoopDescription, Role, UserMemory,
-                           ValueArgument)
+                           ValueArgument, WorkDescription)
 from .device_memory import CUDA, OPENCL, StepQueue, dtype_of
 
 
@@ -36,11 +36,22 @@ def type_name_of(array: "numpy.ndarray[Any, Any]") -> str:
     return str(array.dtype)
 
 
-def handle_of(value: Any, what: str) -> int:
-    handle = getattr(value, "int_ptr", value)
-    if value is not None and not isinstance(handle, int):
-        raise Error(f"{what} cannot be a {type(value).__name__}")
-    return int(handle or 0)
+def expect(value: object, wanted: type, what: str) -> None:
+    if not isinstance(value, wanted):
+        raise Error(f"{what} must be of the type {wanted.__name__}, not {type(value).__name__}")
+
+
+def handle_of(value: Any, what: str, pyopencl_classes: Sequence[str] = ()) -> int:
+    """The driver would crash on a handle of another kind."""
+    if type(value).__name__ in pyopencl_classes:
+        return int(value.int_ptr)
+    if value is not None and not isinstance(value, int):
+        raise Error(f"{what} cannot be of the type {type(value).__name__}")
+    return value or 0
+
+
+class ReadOnlyAddress(int):
+    """Of memory that no view may write."""
 
 
 class Lowering:
@@ -51,25 +62,33 @@ class Lowering:
         self.kept = kept
 
     def loop(self, given: LoopDescription) -> LoopDescription:
+        expect(given, LoopDescription, "a loop's description")
+        expect(given.work, WorkDescription, "'work'")
         self.kept.append(given.context)
         buffers = [self.buffer(buffer) for buffer in given.buffers]
         work = replace(given.work, graph=self.graph(given.work.graph),
                        enqueue=self.callback(given.work.enqueue, buffers),
                        reset=self.callback(given.work.reset, buffers))
         return replace(given, buffers=buffers, kernels=[self.kernel(one) for one in given.kernels],
-                       work=work, context=handle_of(given.context, "'context'"))
+                       work=work, context=handle_of(given.context, "'context'", ["Context"]))
 
     def buffer(self, given: BufferDescription) -> BufferDescription:
+        expect(given, BufferDescription, "a buffer")
+        expect(given.memory, UserMemory, f"buffer '{given.name}': its 'memory'")
+        expect(given.type or ElementType.float32, ElementType, f"buffer '{given.name}': its 'type'")
         buffer = replace(given, count=given.count or math.prod(given.shape or [0]))
         buffer.memory = UserMemory(self.host_address(buffer), self.device_handle(buffer),
                                    given.memory.stays_on_device)
         if isinstance(given.initial, (str, os.PathLike)):
             buffer.initial = read_array(os.fspath(given.initial))
-        if numpy.ndim(buffer.initial) > 0 and hasattr(buffer.initial, "__array__"):
+        if hasattr(buffer.initial, "__array__") and numpy.ndim(buffer.initial) > 0:
             array = numpy.asarray(buffer.initial)
             check_array(buffer, "its initial array", array.dtype.name, array.shape)
             buffer.initial_bytes = array.astype(dtype_of(buffer)).tobytes()
             buffer.initial = ()
+        elif numpy.asarray(buffer.initial, object).ndim > 1:
+            check_array(buffer, "its initial list", dtype_of(buffer).name,
+                        numpy.asarray(buffer.initial, object).shape)
         buffer.initial = numbers_in(buffer.initial)
         buffer.fallback = numbers_in(buffer.fallback)
         buffer.type = buffer.type or ElementType.float32
@@ -93,14 +112,19 @@ class Lowering:
         if buffer.role != Role.input and not array.flags.writeable:
             raise Error(f"{start} is read-only")
         self.kept.append(array)
-        return int(array.ctypes.data)
+        return (int if array.flags.writeable else ReadOnlyAddress)(array.ctypes.data)
 
     def device_handle(self, buffer: BufferDescription) -> int:
         memory = buffer.memory.device
         start = f"buffer '{buffer.name}': its 'device' memory"
         self.kept.append(memory)
+        if type(memory).__module__ == "pyopencl.array":
+            check_array(buffer, "its 'device' memory", str(memory.dtype), memory.shape)
+            if memory.offset != 0 or not memory.flags.c_contiguous:
+                raise Error(f"{start} is not contiguous from the start of its buffer")
+            memory = memory.base_data
         if not hasattr(memory, "__dlpack__"):
-            return handle_of(memory, start)
+            return handle_of(memory, start, ["Buffer", "PooledBuffer", "MemoryObject"])
         if memory.__dlpack_device__()[0] != (CUDA if self.device.startswith("cuda:") else OPENCL):
             raise Error(f"{start} is not on {self.device}")
         capsule = memory.__dlpack__()
@@ -131,6 +155,7 @@ class Lowering:
 
     @staticmethod
     def kernel(given: KernelDescription) -> KernelDescription:
+        expect(given, KernelDescription, "a kernel")
         return replace(given, arguments=[argument_of(one) for one in given.arguments])
 
 

@@ -54,7 +54,7 @@ std::string_view comment_in(std::string_view row) {
 }
 
 bool is_part(std::string_view column) {
-  return std::ranges::count(format::part_columns, column) > 0;
+  return std::ranges::count(format::part_columns, lower_case(column)) > 0;
 }
 
 class Reader {
@@ -285,6 +285,7 @@ class Reader {
            choice_.unit);
     }
     samples_.unit = samples_.unit.empty() ? choice_.unit : samples_.unit;
+    std::ranges::transform(names, names.begin(), lower_case);
     TotalsWatch totals;
     for (bool has_row = true; has_row; has_row = next_row()) {
       if (!split_row(rows_.row(), separator_, fields_)) {
@@ -320,7 +321,8 @@ class Reader {
       return found != names.end() ? fields_[found - names.begin()] : std::string_view();
     };
     const bool is_skipped = seen_ < choice_.skipped;
-    const bool has_result = field("outputs") == "fresh" || field("outputs") == "late";
+    const bool has_result =
+        std::ranges::count(fields_, "fresh") + std::ranges::count(fields_, "late") > 0;
     samples_.cut_short += has_result || is_skipped ? 0 : 1;
     if (is_part(names[column]) && fields_[column].empty()) {
       if (has_result) {

@@ -121,6 +121,13 @@ class DeviceTime(Case):
         self.assertIn("1 of the steps gave up", str(part["problems"]))
         self.assertIsNone(self.tactus("wcet", sample("v1.samples"), status=1).json["parts"])
 
+    def test_the_columns_may_be_in_any_letter_case(self):
+        text = sample("v2.samples").read_text().replace("outputs,device_us", "Outputs,Device_us")
+        (self.folder / "samples.csv").write_text(text)
+        results = [self.tactus("wcet", file, status=1).json
+                   for file in ("samples.csv", sample("v2.samples"))]
+        self.assertEqual(*results)
+
     def test_a_device_without_a_clock_is_named(self):
         text = sample("v2.samples").read_text().replace("4.500,5.500", ",")
         (self.folder / "samples.csv").write_text(text)

@@ -72,7 +72,7 @@ class Install(Case):
             return {(line[17], line[19:]) for line in lines.splitlines()}
 
         headers = "".join(file.read_text() for file in (SOURCE / "include/tactus").iterdir())
-        declared = set(re.findall(r"(\w+)\(|class (\w+) [:{]", headers))
+        declared = set(re.findall(r"(\w+)\(|(?:class|struct) (\w+) [:{]|(operator) ", headers))
         declared = {name for pair in declared for name in pair}
 
         def is_public(symbol):
@@ -82,7 +82,7 @@ class Install(Case):
         exported = {symbol for _, symbol in names("--dynamic")}
         self.assertEqual([symbol for symbol in exported if not is_public(symbol)], [])
         # A lambda has braces, and a compiler's own part of a function has a dot.
-        start = r"tactus_|tactus::(Ports|Prepared|Running|load_|prepare)"
+        start = r"tactus_|tactus::(Half|Ports|Prepared|Running|Step|compare_|load_|prepare|read_)"
         public = {symbol for kind, symbol in names()
                   if kind in "Tt" and re.match(start, symbol) and not set(symbol) & set(".{")}
         self.assertGreater(len(public), 30)

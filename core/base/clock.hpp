@@ -11,6 +11,10 @@ inline Nanoseconds monotonic_now() noexcept {
   return std::chrono::steady_clock::now().time_since_epoch();
 }
 
+inline double microseconds(Nanoseconds time) {
+  return std::chrono::duration<double, std::micro>(time).count();
+}
+
 /// Tells the core that this is a spin loop.
 inline void relax_core() noexcept {
 #if defined(__x86_64__)

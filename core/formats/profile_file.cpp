@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/arithmetic.hpp"
+#include "core/base/clock.hpp"
 
 namespace tactus {
 namespace {
@@ -16,10 +17,6 @@ constexpr unsigned profile_version = 2;
 constexpr std::array moment_columns{std::pair{"requested_bytes", &Moment::requested_bytes},
                                     std::pair{"predicted_bytes", &Moment::predicted_bytes},
                                     std::pair{"real_bytes", &Moment::real_bytes}};
-
-double microseconds(Nanoseconds time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
 
 Nanoseconds read_microseconds(const JsonField& field) {
   constexpr double longest = 1e12;

@@ -19,10 +19,6 @@ using plain::floats;
 
 bool meets_all = true;
 
-double microseconds(Nanoseconds time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
-
 Distribution shown(const std::string& label, const Distribution& times) {
   std::printf("%-40s %8.2f %8.2f %8.2f %9.1f\n", label.c_str(), microseconds(times.p50),
               microseconds(times.p99), microseconds(times.p999), microseconds(times.max));

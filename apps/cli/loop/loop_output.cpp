@@ -9,7 +9,7 @@
 
 #include "apps/cli/loop/schedule_output.hpp"
 #include "apps/cli/loop/times_output.hpp"
-#include "apps/workflows/loops/microseconds.hpp"
+#include "core/base/clock.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
@@ -120,8 +120,8 @@ Json loop_json(const workflows::LoopOutcome& outcome) {
   document["devices"] = spec.loop.devices;
   document["technique"] = name_of(outcome.prepared.technique());
   document["technique_reason"] = outcome.prepared.technique_reason();
-  document["period_us"] = workflows::microseconds(spec.loop.period);
-  document["deadline_us"] = workflows::microseconds(rtexec::deadline_of(spec.loop));
+  document["period_us"] = microseconds(spec.loop.period);
+  document["deadline_us"] = microseconds(rtexec::deadline_of(spec.loop));
   document["on_miss"] = rtexec::policy_names.at(static_cast<std::size_t>(spec.loop.on_miss));
   add_statistics(document, outcome.statistics);
   if (outcome.schedule != nullptr) {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/loop/times_output.hpp"
-#include "apps/workflows/loops/microseconds.hpp"
+#include "core/base/clock.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "rtexec/graphs/schedulers/gantt.hpp"
@@ -17,7 +17,7 @@ std::vector<std::vector<std::string>> facts_of(const rtexec::ScheduleReport& rep
                                                const LoopStatistics& statistics) {
   const TaskGraph& graph = report.graph;
   const double predicted = makespan_of(report.predicted);
-  const double measured = workflows::microseconds(statistics.latency.p50);
+  const double measured = microseconds(statistics.latency.p50);
   std::vector<std::vector<std::string>> facts{
       {"predicted step", schedule::format_cost(graph, predicted)},
       {"median step", fmt::format("{} ({:+.0f}%)", schedule::format_cost(graph, measured),

@@ -7,9 +7,9 @@
 #include "apps/cli/loop/times_output.hpp"
 #include "apps/workflows/loops/loop_gates.hpp"
 #include "apps/workflows/loops/loop_options.hpp"
-#include "apps/workflows/loops/microseconds.hpp"
 #include "apps/workflows/loops/tasks_run.hpp"
 #include "apps/workflows/process/stop_signal.hpp"
+#include "core/base/clock.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
 #include "rtexec/step/work/check_description.hpp"
@@ -64,14 +64,13 @@ Json json_of_set(const TaskSetDescription& set, const PreparedTasks& tasks) {
   std::uint64_t steps = 0;
   std::uint64_t misses = 0;
   for (const TaskAnalysis& task : tasks.analysis()) {
-    Json& entry =
-        entries.emplace_back(Json{{"name", task.name},
-                                  {"technique", name_of(task.technique)},
-                                  {"slices", task.slices},
-                                  {"step_bound_us", workflows::microseconds(task.step_bound)},
-                                  {"slice_bound_us", workflows::microseconds(task.slice_bound)}});
+    Json& entry = entries.emplace_back(Json{{"name", task.name},
+                                            {"technique", name_of(task.technique)},
+                                            {"slices", task.slices},
+                                            {"step_bound_us", microseconds(task.step_bound)},
+                                            {"slice_bound_us", microseconds(task.slice_bound)}});
     entry["response_bound_us"] =
-        task.response_bound ? Json(workflows::microseconds(*task.response_bound)) : Json(nullptr);
+        task.response_bound ? Json(microseconds(*task.response_bound)) : Json(nullptr);
     entry["refusal"] = task.refusal.empty() ? Json(nullptr) : Json(task.refusal);
     const LoopStatistics statistics = tasks.ports(task.name).statistics();
     add_statistics(entry, statistics);

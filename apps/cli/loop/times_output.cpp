@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "apps/workflows/loops/microseconds.hpp"
+#include "core/base/clock.hpp"
 #include "core/base/units.hpp"
 
 namespace tactus::cli {
@@ -17,11 +17,11 @@ std::vector<std::string> row_of(std::string label, const Distribution& times) {
 }
 
 Json json_of(const Distribution& times) {
-  return {{"min", workflows::microseconds(times.min)},
-          {"p50", workflows::microseconds(times.p50)},
-          {"p99", workflows::microseconds(times.p99)},
-          {"p999", workflows::microseconds(times.p999)},
-          {"max", workflows::microseconds(times.max)}};
+  return {{"min", microseconds(times.min)},
+          {"p50", microseconds(times.p50)},
+          {"p99", microseconds(times.p99)},
+          {"p999", microseconds(times.p999)},
+          {"max", microseconds(times.max)}};
 }
 
 void add_statistics(Json& document, const LoopStatistics& statistics) {

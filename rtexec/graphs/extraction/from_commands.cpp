@@ -77,7 +77,7 @@ class Extractor {
       if (found == extraction_.kernel_times.end()) {
         fail("kernel '{0}' has no cost; add --cost {0}=TIME", command.name);
       }
-      return std::chrono::duration<double, std::micro>(found->second).count();
+      return microseconds(found->second);
     }
     const bool moves = !command.uses.empty() && !command.uses.back().buffers.empty();
     return moves ? microseconds_for(

@@ -13,7 +13,7 @@ namespace {
 namespace format = wcet::samples_format;
 
 std::string in_microseconds(Nanoseconds time) {
-  return fmt::format("{:.3f}", std::chrono::duration<double, std::micro>(time).count());
+  return fmt::format("{:.3f}", microseconds(time));
 }
 
 std::string row_of(const Sample& sample) {

@@ -253,7 +253,7 @@ Pipeline measure_pipeline(const LoopDescription& loop, const Devices& devices) {
     edge.cost = 2 * (round_trip + slowest.transfer(edge.bytes)) * microseconds_in_a_second;
   }
   if (deadline_of(loop).count() > 0) {
-    pipeline.graph.deadline = std::chrono::duration<double, std::micro>(deadline_of(loop)).count();
+    pipeline.graph.deadline = microseconds(deadline_of(loop));
   }
   if (const std::string& failure = pipeline.summaries.front().failure; !failure.empty()) {
     pipeline.graph.notes.push_back(

@@ -162,9 +162,6 @@ class Assembler {
   /// Keeps the middle one of a few steps.
   static void measure(LaneExecutor& executor, Schedule& parts) {
     constexpr std::size_t steps = 5;
-    const auto microseconds = [](Nanoseconds time) {
-      return std::chrono::duration<double, std::micro>(time).count();
-    };
     executor.reset();
     std::vector runs(steps, parts);
     for (Schedule& run : runs) {

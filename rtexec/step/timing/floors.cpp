@@ -79,21 +79,25 @@ std::unique_ptr<device::Kernel> answering_kernel(device::Device& device, double 
   return kernel;
 }
 
+void move_by_trips(MailboxMemory& memory, device::Kernel& kernel, device::Queue& queue) {
+  memory.move_to_nearest([&] { return time_trips(memory, kernel, queue, 300, 2ms).p50; });
+}
+
 }  // namespace
 
 void move_to_nearest_page(device::Device& device, double polls_per_second, MailboxMemory& memory) {
   const auto kernel = answering_kernel(device, polls_per_second, memory);
-  const auto queue = device.make_queue();
-  memory.move_to_nearest([&] { return time_trips(memory, *kernel, *queue, 300, 2ms).p50; });
+  move_by_trips(memory, *kernel, *device.make_queue());
 }
 
 // It takes the nearest page, as a resident kernel does, so that the two compare fairly.
 Distribution measure_bus_floor(device::Device& device, double polls_per_second, std::uint64_t trips,
                                Nanoseconds most_time) {
   MailboxMemory memory(device, fewest_timed_words);
-  move_to_nearest_page(device, polls_per_second, memory);
   const auto kernel = answering_kernel(device, polls_per_second, memory);
-  return time_trips(memory, *kernel, *device.make_queue(), trips, most_time);
+  const auto queue = device.make_queue();
+  move_by_trips(memory, *kernel, *queue);
+  return time_trips(memory, *kernel, *queue, trips, most_time);
 }
 
 Distribution measure_host_noise(Nanoseconds length, std::uint64_t spins, Nanoseconds most_time) {

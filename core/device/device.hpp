@@ -46,6 +46,10 @@ struct DeviceInfo {
   bool has_gates = false;
 };
 
+inline bool is_pocl_on_cpu(const DeviceInfo& device) {
+  return device.type == DeviceType::cpu && device.platform == "Portable Computing Language";
+}
+
 /// The result of a call that real-time code may make. Its strings are static.
 struct [[nodiscard]] Status {
   const char* failed_call = nullptr;

@@ -202,7 +202,7 @@ std::unique_ptr<Buffer> adopt_buffer(cl_context context, cl_mem handle, std::siz
 std::unique_ptr<Buffer> share_host_memory(const FoundDevice& device, cl_context context,
                                           std::span<std::byte> memory) {
   const DeviceInfo& info = device.info;
-  if (info.type != DeviceType::cpu || info.platform != "Portable Computing Language") {
+  if (!is_pocl_on_cpu(info)) {
     fail("this driver may keep a copy of the host's memory");
   }
   if (reinterpret_cast<std::uintptr_t>(memory.data()) % info.alignment_bytes != 0) {

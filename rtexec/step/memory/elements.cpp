@@ -69,6 +69,14 @@ std::size_t padded_bytes(const BufferDescription& buffer) {
   return round_up(data_bytes(buffer), sizeof(std::uint32_t));
 }
 
+double elements_in(std::span<const std::size_t> shape) {
+  double elements = 1;
+  for (const std::size_t size : shape) {
+    elements *= static_cast<double>(size);
+  }
+  return elements;
+}
+
 bool is_port(const BufferDescription& buffer) {
   return (buffer.role == Role::input || buffer.role == Role::output) &&
          !buffer.memory.stays_on_device;

@@ -66,6 +66,9 @@ std::size_t data_bytes(const BufferDescription& buffer);
 /// The same, padded to whole 32-bit words.
 std::size_t padded_bytes(const BufferDescription& buffer);
 
+/// The product of the sizes, as a double so that it cannot wrap round to some buffer's count.
+double elements_in(std::span<const std::size_t> shape);
+
 /// Whether the buffer passes between host and device in each step.
 bool is_port(const BufferDescription& buffer);
 

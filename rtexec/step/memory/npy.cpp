@@ -103,15 +103,11 @@ bool check_type(std::string_view header, const BufferDescription& buffer) {
 }
 
 void check_shape(const Shape& shape, const BufferDescription& buffer) {
-  double count = 1;
-  for (const std::size_t size : shape) {
-    count *= static_cast<double>(size);
-  }
   if (!buffer.shape.empty() && shape != buffer.shape) {
     fail("its shape is [{}], but that of buffer '{}' is [{}]", fmt::join(shape, ", "), buffer.name,
          fmt::join(buffer.shape, ", "));
   }
-  if (count != static_cast<double>(buffer.count)) {
+  if (elements_in(shape) != static_cast<double>(buffer.count)) {
     fail("its shape is [{}], but buffer '{}' has {} elements", fmt::join(shape, ", "), buffer.name,
          buffer.count);
   }

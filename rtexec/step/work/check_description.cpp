@@ -22,11 +22,7 @@ constexpr std::size_t largest_count = std::size_t{1} << 40;
 constexpr std::size_t most_parts = 10'000;
 
 void check_layout(const BufferDescription& buffer) {
-  double elements = 1;
-  for (const std::size_t size : buffer.shape) {
-    elements *= static_cast<double>(size);
-  }
-  if (!buffer.shape.empty() && elements != static_cast<double>(buffer.count)) {
+  if (!buffer.shape.empty() && elements_in(buffer.shape) != static_cast<double>(buffer.count)) {
     fail("buffer '{}' has {} elements but the shape [{}]", buffer.name, buffer.count,
          fmt::join(buffer.shape, ", "));
   }

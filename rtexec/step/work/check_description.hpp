@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "core/base/fail.hpp"
 #include "tactus/loop_description.hpp"
 
 namespace tactus::rtexec {
@@ -14,6 +15,15 @@ std::size_t buffer_index(const LoopDescription& loop, std::string_view name);
 
 /// Throws unless the buffer holds that type.
 void check_type(const BufferDescription& buffer, ElementType type);
+
+/// Gives what `work` gives, and names the buffer in its errors.
+auto naming_buffer(const BufferDescription& buffer, auto work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail("buffer '{}': {}", buffer.name, error.what());
+  }
+}
 
 /// The deadline that applies, or 0 if there is none.
 inline std::chrono::nanoseconds deadline_of(const LoopDescription& loop) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "rtexec/step/work/check_description.hpp"
 #include "rtexec/step/work/users_work.hpp"
 #include "tactus/step_queue.hpp"
 

@@ -99,11 +99,7 @@ void check_is_source_alone(const LoopDescription& loop, std::string_view user) {
 void check_users_work(const LoopDescription& loop) {
   check_kind_of_work(loop);
   for (const BufferDescription& buffer : loop.buffers) {
-    try {
-      check_memory(loop, buffer);
-    } catch (const Error& error) {
-      fail("buffer '{}': {}", buffer.name, error.what());
-    }
+    naming_buffer(buffer, [&] { check_memory(loop, buffer); });
   }
   if (loop.devices.size() > 1 || loop.technique == Technique::scheduled) {
     check_is_source_alone(loop, "splitting or scheduling");

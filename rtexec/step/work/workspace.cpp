@@ -41,15 +41,6 @@ std::unique_ptr<device::Buffer> device_side_of(device::Device& device, const Loo
 
 }  // namespace
 
-std::unique_ptr<device::Buffer> naming_buffer(
-    const BufferDescription& buffer, const std::function<std::unique_ptr<device::Buffer>()>& take) {
-  try {
-    return take();
-  } catch (const Error& error) {
-    fail("buffer '{}': {}", buffer.name, error.what());
-  }
-}
-
 std::unique_ptr<device::Buffer> adopt_device_memory(device::Device& device,
                                                     const LoopDescription& loop,
                                                     const BufferDescription& buffer) {

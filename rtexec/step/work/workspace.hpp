@@ -53,10 +53,6 @@ class Workspace {
   std::unique_ptr<device::Queue> queue_;
 };
 
-/// Runs `take`, which gets memory for that buffer, and names the buffer in its errors.
-std::unique_ptr<device::Buffer> naming_buffer(
-    const BufferDescription& buffer, const std::function<std::unique_ptr<device::Buffer>()>& take);
-
 /// The user's own memory on the device.
 std::unique_ptr<device::Buffer> adopt_device_memory(device::Device& device,
                                                     const LoopDescription& loop,

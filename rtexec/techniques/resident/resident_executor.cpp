@@ -25,7 +25,7 @@ constexpr Nanoseconds stall_limit = 30s;
 DeviceClock clock_of([[maybe_unused]] const device::DeviceInfo& device, bool is_nvidia) {
 #if defined(__x86_64__)
   // Its compiler is Clang, and its cycles are the host's.
-  if (device.type == device::DeviceType::cpu && device.platform == "Portable Computing Language") {
+  if (device::is_pocl_on_cpu(device)) {
     return DeviceClock::x86_cycles;
   }
 #endif

@@ -7,6 +7,7 @@
 #include "rtexec/techniques/resident/resident_source.hpp"
 #include "tactus/loop.hpp"
 #include "tests/unit/errors.hpp"
+#include "tests/unit/with_nvrtc.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -77,18 +78,8 @@ TEST(CudaDialect, KeepsOpenclsCharSignedOnEveryHost) {
               HasSubstr("signed char a; unsigned char b; char unsigned c; char4 d;"));
 }
 
-class ExampleOnCuda : public testing::TestWithParam<std::string> {
+class ExampleOnCuda : public WithNvrtc, public testing::WithParamInterface<std::string> {
  protected:
-  void SetUp() override {
-    try {
-      // Without our prelude, whose faults must fail the tests.
-      cuda::compile_to_binary("", "", 90);
-    } catch (const Error& error) {
-      ASSERT_THAT(error.what(), testing::ContainsRegex("install (the )?NVRTC"));
-      GTEST_SKIP() << error.what();
-    }
-  }
-
   static std::string compile(const std::string& source) {
     return cuda::compile_to_binary(cuda::to_cuda_source(source), "", 90);
   }

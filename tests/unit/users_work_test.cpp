@@ -9,6 +9,7 @@
 #include "rtexec/techniques/ahead/gate_text.hpp"
 #include "tactus/tasks.hpp"
 #include "tests/unit/errors.hpp"
+#include "tests/unit/with_nvrtc.hpp"
 
 namespace tactus::rtexec {
 namespace {
@@ -93,22 +94,10 @@ TEST(Capture, TheFirstCallThatBreaksItIsNamed) {
   EXPECT_EQ(cuda::call_against_capture("Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuInit"), "");
 }
 
-class WithNvrtc : public testing::Test {
- protected:
-  void SetUp() override {
-    try {
-      cuda::compile_to_binary("", "", 90);
-    } catch (const Error& error) {
-      ASSERT_THAT(error.what(), testing::ContainsRegex("install (the )?NVRTC"));
-      GTEST_SKIP() << error.what();
-    }
-  }
-
-  static std::string gate_for(unsigned capability) {
-    return cuda::compile_to_binary(cuda::to_cuda_source(gate_text::source), gate_options(),
-                                   capability);
-  }
-};
+std::string gate_for(unsigned capability) {
+  return cuda::compile_to_binary(cuda::to_cuda_source(gate_text::source), gate_options(),
+                                 capability);
+}
 
 TEST_F(WithNvrtc, TheGateCompilesWithAndWithoutEarlyLaunches) {
   for (const unsigned capability : {87, 90}) {

@@ -49,9 +49,10 @@ std::shared_ptr<void> run_watched_work(Nanoseconds timeout, OnSilence on_silence
 /// Gives what `work` gives, a shared pointer. `work` may run more than once and may outlive the
 /// call, so it must own all that it uses.
 template <typename Work>
-auto run_watched(Nanoseconds timeout, Work work, OnSilence on_silence = OnSilence::start_again) {
+auto run_watched(Nanoseconds timeout, Work work) {
   using Result = typename std::invoke_result_t<Work>::element_type;
-  return std::static_pointer_cast<Result>(run_watched_work(timeout, on_silence, std::move(work)));
+  return std::static_pointer_cast<Result>(
+      run_watched_work(timeout, OnSilence::start_again, std::move(work)));
 }
 
 }  // namespace tactus::rtexec

@@ -15,8 +15,7 @@ struct Report {
 
   std::string with_unit(double value) const;
   std::string headline() const;
-  /// Each has a row of headings, or is empty.
-  /// Only of a loop's file: how its responses divide between the device and the host.
+  /// Each has a row of headings, or is empty. The parts are a loop's, on the device and the host.
   Rows part_rows() const;
   Rows check_rows() const;
   Rows fit_rows() const;

@@ -32,10 +32,6 @@ def check_array(buffer: BufferDescription, what: str, type_name: str,
     buffer.count = math.prod(shape)
 
 
-def type_name_of(array: "numpy.ndarray[Any, Any]") -> str:
-    return str(array.dtype)
-
-
 def expect(value: object, wanted: type, what: str) -> None:
     if not isinstance(value, wanted):
         raise Error(f"{what} must be of the type {wanted.__name__}, not {type(value).__name__}")
@@ -86,10 +82,10 @@ class Lowering:
             check_array(buffer, "its initial array", array.dtype.name, array.shape)
             buffer.initial_bytes = array.astype(dtype_of(buffer)).tobytes()
             buffer.initial = ()
-        elif numpy.asarray(buffer.initial, object).ndim > 1:
-            check_array(buffer, "its initial list", dtype_of(buffer).name,
-                        numpy.asarray(buffer.initial, object).shape)
-        buffer.initial = numbers_in(buffer.initial)
+        listed = numpy.asarray(buffer.initial, object)
+        if listed.ndim > 1:
+            check_array(buffer, "its initial list", dtype_of(buffer).name, listed.shape)
+        buffer.initial = numbers_in(listed)
         buffer.fallback = numbers_in(buffer.fallback)
         buffer.type = buffer.type or ElementType.float32
         return buffer
@@ -106,7 +102,7 @@ class Lowering:
             raise Error(f"{start} cannot be used in place: {error}") from error
         is_flat = not hasattr(host, "__array__") and array.size == buffer.count
         if not is_flat:
-            check_array(buffer, "its 'host' memory", type_name_of(array), array.shape)
+            check_array(buffer, "its 'host' memory", str(array.dtype), array.shape)
         if not array.flags.c_contiguous:
             raise Error(f"{start} is not contiguous")
         if buffer.role != Role.input and not array.flags.writeable:

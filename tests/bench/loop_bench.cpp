@@ -70,7 +70,7 @@ Distribution by_technique(const std::string& device, Technique technique, std::s
 void judge(const char* label, Nanoseconds above, Nanoseconds below, double least, double most) {
   const double ratio = microseconds(above) / microseconds(below);
   const bool meets = ratio >= least && ratio <= most;
-  std::printf("  %-38s %8.2f (at %s %g)%s\n", label, ratio, least > 0 ? "least" : "most",
+  std::printf("  %-38s %8.3f (at %s %g)%s\n", label, ratio, least > 0 ? "least" : "most",
               least > 0 ? least : most, meets ? "" : "  MISSED");
   meets_all = meets_all && meets;
 }
@@ -119,7 +119,7 @@ void measure_device(const std::string& id, std::size_t steps, const Peers& peers
     return;
   }
   const bool is_cuda = device->info().api == device::Api::cuda;
-  judge("auto over the bus floor", chosen.p50, floor.p50, 0, 1.25);
+  judge("auto over the bus floor", chosen.p50, floor.p50, 0, 1.1);
   judge("auto's p99 over its median", chosen.p99, chosen.p50, 0, 1.5);
   judge("copy-launch-copy over auto", is_cuda ? peers.cuda_copies : peers.opencl_copies, chosen.p50,
         6, 1e9);

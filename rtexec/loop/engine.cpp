@@ -58,15 +58,24 @@ void Engine::await_release() noexcept {
   wait_for_release();
 }
 
+// A step right after a sleep is slower: by 0.7 us in C++, and by 4 us from Python. But Linux
+// throttles a real-time thread that never sleeps.
+void Engine::stay_awake_until(Nanoseconds time) noexcept {
+  while (loop_.real_time.scheduling == Scheduling::normal && clock_->now() < time) {
+    relax_core();
+  }
+  clock_->wait_until(time);
+}
+
 void Engine::wait_for_release() noexcept {
   if (lead_.count() > 0 && run_failure_.ok()) {
     clock_->wait_until(times_.release - lead_);
-    choice_.executor->launch_ahead();
-    // A step right after a sleep is slower: by 0.7 us in C++, and by 4 us from Python. But
-    // Linux throttles a real-time thread that never sleeps.
-    while (loop_.real_time.scheduling == Scheduling::normal && clock_->now() < times_.release) {
-      relax_core();
+    // Launched the moment that the step before has ended, a graph at times runs 5 us later.
+    if (loop_.period.count() > 0) {
+      stay_awake_until(times_.release - loop_.period / 2);
     }
+    choice_.executor->launch_ahead();
+    stay_awake_until(times_.release);
   }
   clock_->wait_until(times_.release);
   times_.noticed = clock_->now();

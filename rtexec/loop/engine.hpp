@@ -35,6 +35,7 @@ class Engine {
   }
 
  private:
+  void stay_awake_until(Nanoseconds time) noexcept;
   void wait_for_release() noexcept;
   StepResult run_step(Nanoseconds start) noexcept;
   StepResult attempt_and_deliver(Nanoseconds start) noexcept;

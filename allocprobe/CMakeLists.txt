@@ -5,6 +5,6 @@ tactus_module(allocprobe
           experiments/validation.cpp
           inference/elimination.cpp inference/latency.cpp inference/sequences.cpp
           inference/shapes.cpp
-          report/comparison.cpp report/html.cpp report/summary.cpp
+          report/comparison.cpp report/costs.cpp report/html.cpp report/summary.cpp
           probe.cpp profile_cache.cpp
   USES tactus_device tactus_formats)

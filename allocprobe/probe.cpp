@@ -46,6 +46,9 @@ class Investigation {
       conduct({"row padding", find_row_padding,
                list(&Rules::row_multiple_bytes, &Rules::row_count_multiple)});
     }
+    if (profile_.rules.row_count_multiple > 1) {
+      conduct({"short images", find_least_rows, list(&Rules::least_rows)});
+    }
     conduct({"pools", find_layout, list(&Rules::layout, &Rules::pool_bytes)});
     if (!profile_.knows(&Rules::layout)) {
       study_addresses_only();
@@ -219,6 +222,10 @@ Profile probe(const Target& target, const Options& options) {
   // Last, so that its two openings lie far apart in time.
   Investigation last(rig, options, profile);
   last.conduct({"context", find_context_cost, list(&Rules::context_bytes)});
+  if (rig.offer().kind == device::MemoryKind::device && rig.info().items_in_a_unit > 0 &&
+      rig.has_counter() && rig.info().api != device::Api::simulator) {
+    last.conduct({"stacks", find_stacks, list(&Rules::stack_threads, &Rules::default_stack_bytes)});
+  }
   profile = last.profile();
   profile.latencies = summarise_timings(rig.timings());
   return profile;
@@ -230,8 +237,8 @@ bool awaits_validation(const Profile& profile) {
 
 void validate_in_unused_process(const Target& target, const Options& options, Profile& profile) {
   Rig rig(target, options);
-  rig.set_tiling(
-      {profile.rules.row_multiple_bytes, profile.rules.row_count_multiple, rig.offer().largest});
+  rig.set_tiling({profile.rules.row_multiple_bytes, profile.rules.row_count_multiple,
+                  rig.offer().largest, profile.rules.least_rows});
   Options once = options;
   once.sequences = 1;
   check_model(rig, once, profile);

@@ -8,6 +8,7 @@
 #include "allocprobe/experiments/experiments.hpp"
 #include "core/base/arithmetic.hpp"
 #include "core/base/units.hpp"
+#include "tactus/error.hpp"
 
 namespace tactus::allocprobe {
 
@@ -51,6 +52,39 @@ void find_context_cost(Rig& rig, Profile& profile) {
     }
   }
   throw Inconclusive{"no two contexts in a row cost the same; is another process allocating?"};
+}
+
+void find_stacks(Rig& rig, Profile& profile) {
+  constexpr std::array<std::uint64_t, 2> sizes{1536, 2048};
+  constexpr std::uint64_t step = sizes[1] - sizes[0];
+  constexpr std::uint64_t size_multiple = 64;
+  constexpr std::uint64_t tolerance = 2 * mib;
+  const std::uint64_t threads =
+      std::uint64_t{rig.info().compute_units} * rig.info().items_in_a_unit;
+  if (!rig.affords(2 * step * threads)) {
+    throw Inconclusive{"larger stacks take more than the budget; raise --budget"};
+  }
+  std::vector<std::uint64_t> rises;
+  try {
+    rises = rig.measure_stacks(sizes);
+  } catch (const Error&) {
+    rig.measure_reopening();
+    throw Inconclusive{"a kernel could not be built and run"};
+  }
+  const std::uint64_t growth =
+      (rises[0] / threads + size_multiple / 2) / size_multiple * size_multiple;
+  if (std::max(rises[1], step * threads) - std::min(rises[1], step * threads) > tolerance ||
+      growth == 0 || growth > sizes[0]) {
+    throw Inconclusive{
+        fmt::format("{} more of local arrays cost {}, which is not that for each thread",
+                    format_size(step), format_size(rises[1]))};
+  }
+  profile.establish(&Rules::stack_threads, threads,
+                    fmt::format("{} more of local arrays, in one thread, cost {}",
+                                format_size(step), format_size(rises[1])));
+  profile.establish(&Rules::default_stack_bytes, sizes[0] - growth,
+                    fmt::format("the first {} of local arrays cost {}", format_size(sizes[0]),
+                                format_size(rises[0])));
 }
 
 void find_commitment(Rig& rig, Profile& profile) {

@@ -11,6 +11,8 @@ namespace tactus::allocprobe {
 void find_context_cost(Rig& rig, Profile& profile);
 void find_commitment(Rig& rig, Profile& profile);
 void find_row_padding(Rig& rig, Profile& profile);
+void find_least_rows(Rig& rig, Profile& profile);
+void find_stacks(Rig& rig, Profile& profile);
 /// The layout and pool size, and when pools are returned.
 void find_layout(Rig& rig, Profile& profile);
 void find_large_rounding(Rig& rig, Profile& profile);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "allocprobe/experiments/experiments.hpp"
 #include "allocprobe/inference/sequences.hpp"
 #include "core/base/arithmetic.hpp"
@@ -10,7 +12,7 @@ namespace {
 /// Padding shows best in a shape that is very tall or very wide.
 device::Shape draw_extreme_shape(std::mt19937_64& random, std::uint64_t bytes, bool is_tall,
                                  const device::MemoryOffer& offer) {
-  // Some drivers pad an image of few rows less, and that is not what is being measured.
+  // Some drivers pad an image of few rows less, and that is measured apart.
   constexpr std::uint64_t fewest_rows = 200;
   std::uint64_t rows = std::max(bytes / offer.largest.row_bytes + 1, fewest_rows);
   if (is_tall) {
@@ -21,7 +23,35 @@ device::Shape draw_extreme_shape(std::mt19937_64& random, std::uint64_t bytes, b
   return {std::min(round_up(row_bytes + 1, offer.element_bytes), offer.largest.row_bytes), rows};
 }
 
+/// The power of two that so few rows are padded to. Many are made, since they share pools.
+std::uint64_t measure_padded_rows(Rig& rig, std::uint64_t rows) {
+  const std::uint64_t enough_bytes = std::min(32 * mib, rig.room_bytes() / 2);
+  const std::uint64_t row_bytes = std::min(32 * kib, rig.offer().largest.row_bytes);
+  std::uint64_t charged = 0;
+  std::uint64_t count = 0;
+  for (; charged < enough_bytes; ++count) {
+    charged += rig.take(device::Shape{row_bytes, rows}).rise;
+  }
+  rig.renew();
+  const double each = static_cast<double>(charged) / static_cast<double>(count * row_bytes);
+  return std::uint64_t{1} << std::max(0L, std::lround(std::log2(each)));
+}
+
 }  // namespace
+
+void find_least_rows(Rig& rig, Profile& profile) {
+  Tiling tiling = rig.tiling();
+  const std::uint64_t least = measure_padded_rows(rig, 1);
+  tiling.least_rows = least < tiling.rows ? least : 0;
+  const std::uint64_t some = tiling.rows / 4 + 1;
+  if (measure_padded_rows(rig, some) * tiling.row_bytes !=
+      tiling.padded_bytes({tiling.row_bytes, some})) {
+    throw Inconclusive{fmt::format("{} rows are not padded as 1 row is", some)};
+  }
+  profile.establish(&model::Rules::least_rows, tiling.least_rows,
+                    fmt::format("1 row is charged as {}, and {} bear that out", least, some));
+  rig.set_tiling(tiling);
+}
 
 void find_row_padding(Rig& rig, Profile& profile) {
   constexpr std::size_t least_shapes = 12;

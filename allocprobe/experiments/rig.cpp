@@ -82,6 +82,40 @@ std::optional<std::uint64_t> Rig::measure_second_context() const {
   return rise_from(*before, ordinary.read().value_or(0));
 }
 
+std::vector<std::uint64_t> Rig::measure_stacks(std::span<const std::uint64_t> sizes) {
+  constexpr const char* source = R"(
+    __kernel void fill(__global int* out) {
+      int values[COUNT];
+      unsigned place = out[0];
+      for (int index = 0; index < COUNT; ++index) {
+        values[index] = place;
+      }
+      // No compiler can tell which are used.
+      for (int turn = 0; turn < COUNT; ++turn) {
+        place = place * 5 + values[place % COUNT]++;
+      }
+      out[0] = place;
+    })";
+  std::vector<std::uint64_t> rises;
+  {
+    const auto queue = device_->make_queue();
+    const auto out = device_->allocate(sizeof(int), MemoryKind::device);
+    device_->locate(*out);
+    for (const std::uint64_t bytes : sizes) {
+      const auto program = device_->compile(source, fmt::format("-DCOUNT={}", bytes / sizeof(int)));
+      const auto kernel = program->kernel("fill");
+      kernel->set_buffer(0, *out);
+      const std::uint64_t before = read_counter();
+      device::check(queue->launch(*kernel, {.global = {1, 1, 1}}));
+      device::check(queue->finish());
+      rises.push_back(rise_from(before, read_counter()));
+    }
+  }
+  // Stacks last as long as their context.
+  measure_reopening();
+  return rises;
+}
+
 bool Rig::stays_still(Nanoseconds time) const {
   constexpr int readings = 40;
   const device::MemoryCounter ordinary = device_->memory_offers().front().counter;

@@ -53,6 +53,9 @@ class Rig {
   std::optional<std::uint64_t> measure_reopening();
   /// How far a second context beside this one raises the ordinary kind's counter.
   std::optional<std::uint64_t> measure_second_context() const;
+  /// How far the counter rises as a new context runs, in turn, kernels with so many bytes of local
+  /// arrays.
+  std::vector<std::uint64_t> measure_stacks(std::span<const std::uint64_t> sizes);
   /// Watches the ordinary kind's counter for that long, and says whether it never moved.
   bool stays_still(Nanoseconds time) const;
   /// Holds a buffer of the ordinary kind, with room beside it, while `experiment` runs.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/base/arithmetic.hpp"
+#include "core/model/allocator_model.hpp"
 
 namespace tactus::allocprobe {
 namespace {
@@ -28,7 +29,9 @@ bool explains(const Tiling& tiling, const std::vector<ShapeCharge>& charges) {
 }  // namespace
 
 std::uint64_t Tiling::padded_bytes(device::Shape shape) const {
-  return round_up(shape.row_bytes, row_bytes) * round_up(shape.rows, rows);
+  return model::padded_bytes(
+      {.row_multiple_bytes = row_bytes, .row_count_multiple = rows, .least_rows = least_rows},
+      shape.row_bytes, shape.rows);
 }
 
 std::optional<device::Shape> Tiling::shape_for(std::uint64_t bytes) const {

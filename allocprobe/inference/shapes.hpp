@@ -10,6 +10,8 @@ struct Tiling {
   std::uint64_t row_bytes = 1;
   std::uint64_t rows = 1;
   device::Shape largest;
+  /// As in model::Rules.
+  std::uint64_t least_rows = 0;
 
   std::uint64_t padded_bytes(device::Shape shape) const;
   /// The smallest shape of whole tiles that holds that many bytes, if the device allows one.

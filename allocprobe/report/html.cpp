@@ -27,12 +27,6 @@ std::string size_tick(double bytes) {
   return format_size(static_cast<std::uint64_t>(bytes));
 }
 
-std::uint64_t bytes_alone(const model::Rules& rules, std::uint64_t bytes) {
-  model::AllocatorModel allocator(rules);
-  allocator.allocate(0, bytes);
-  return allocator.real_bytes();
-}
-
 std::string size_chart(const model::Rules& rules) {
   constexpr std::uint64_t smallest = 16;
   constexpr std::uint64_t largest = 256 * mib;
@@ -48,7 +42,7 @@ std::string size_chart(const model::Rules& rules) {
   for (std::uint64_t bytes = smallest; bytes <= largest; bytes += bytes / points_per_doubling + 1) {
     lines[0].points.emplace_back(bytes, bytes);
     lines[1].points.emplace_back(bytes, model::bytes_among_many(rules, bytes));
-    lines[2].points.emplace_back(bytes, bytes_alone(rules, bytes));
+    lines[2].points.emplace_back(bytes, model::bytes_alone(rules, bytes));
   }
   return "<h3>Requested against real bytes, by the model</h3>\n" + draw_chart(across, up, lines);
 }
@@ -76,7 +70,7 @@ std::string sequence_chart(const std::vector<Moment>& moments) {
          draw_chart(across, up, lines);
 }
 
-std::string section_for(const Profile& profile) {
+std::string section_for(const Profile& profile, std::span<const Request> requests) {
   std::string html = fmt::format("<h2>{} memory</h2>\n", escape_html(profile.kind));
   if (!profile.counter.empty()) {
     html += fmt::format("<p>Real bytes are {}.</p>\n", escape_html(profile.counter));
@@ -85,7 +79,8 @@ std::string section_for(const Profile& profile) {
     html += fmt::format("<p class=\"note\">{}</p>\n", escape_html(note));
   }
   if (profile.can_predict()) {
-    html += size_chart(profile.rules);
+    html += "<h3>What a request costs</h3>\n" +
+            html_table(cost_rows(profile, requests), "times", true) + size_chart(profile.rules);
   }
   if (profile.validation && !profile.validation->moments.empty()) {
     html += sequence_chart(profile.validation->moments);
@@ -101,10 +96,10 @@ std::string section_for(const Profile& profile) {
 
 }  // namespace
 
-std::string render_html(const ProfileSet& profiles) {
+std::string render_html(const ProfileSet& profiles, std::span<const Request> requests) {
   std::string body;
   for (const Profile& profile : profiles) {
-    body += section_for(profile);
+    body += section_for(profile, requests);
   }
   return html_page("tactus-profile-page 1", device_text(profiles.front()), style, body);
 }

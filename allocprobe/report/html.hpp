@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/formats/profile.hpp"
+#include "allocprobe/report/costs.hpp"
 
 namespace tactus::allocprobe {
 
 /// One page with no script, that loads nothing.
-std::string render_html(const ProfileSet& profiles);
+std::string render_html(const ProfileSet& profiles, std::span<const Request> requests = {});
 
 }  // namespace tactus::allocprobe

@@ -115,12 +115,15 @@ std::vector<std::string> notes_on(const Profile& profile) {
   return notes;
 }
 
-std::string summarise(const Profile& profile) {
+std::string summarise(const Profile& profile, std::span<const Request> requests) {
   std::string text = fmt::format("{}, {} memory\n", device_text(profile), profile.kind);
   if (!profile.counter.empty()) {
     text += fmt::format("Real bytes are {}.\n", profile.counter);
   }
   text += render(property_rows(profile));
+  if (profile.can_predict()) {
+    text += "What a request costs, by the model:\n" + render(cost_rows(profile, requests));
+  }
   if (!profile.latencies.empty()) {
     text += "Latency as p50 / p99 / max, by whether the driver had the memory or the system did:\n";
     text += render(latency_rows(profile));

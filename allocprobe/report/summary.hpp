@@ -2,8 +2,7 @@
 
 // A profile in words. The terminal and the page show the same rows.
 
-#include "core/base/text_table.hpp"
-#include "core/formats/profile.hpp"
+#include "allocprobe/report/costs.hpp"
 
 namespace tactus::allocprobe {
 
@@ -21,6 +20,6 @@ Rows property_rows(const Profile& profile);
 Rows latency_rows(const Profile& profile);
 std::vector<std::string> notes_on(const Profile& profile);
 
-std::string summarise(const Profile& profile);
+std::string summarise(const Profile& profile, std::span<const Request> requests = {});
 
 }  // namespace tactus::allocprobe

@@ -13,12 +13,14 @@ namespace {
 using model::Rules;
 
 constexpr std::uint64_t largest_value = 64 * gib;
+constexpr std::uint64_t largest_count = 16 * mib;
 constexpr std::size_t longest_list = 1024;
 
 constexpr std::array all_properties{
     Property{"layout", "layout", &Rules::layout},
     Property{"row_multiple_bytes", "row multiple", &Rules::row_multiple_bytes, 1},
     Property{"row_count_multiple", "row count multiple", &Rules::row_count_multiple, 1},
+    Property{"least_rows", "least rows", &Rules::least_rows},
     Property{"granularity_bytes", "granularity", &Rules::granularity_bytes, 1},
     Property{"alignment_bytes", "alignment", &Rules::alignment_bytes, 1},
     Property{"header_bytes", "header", &Rules::header_bytes},
@@ -41,6 +43,8 @@ constexpr std::array all_properties{
     Property{"shares_pools", "shares pools", &Rules::shares_pools},
     Property{"lazy", "commitment", &Rules::lazy},
     Property{"context_bytes", "context", &Rules::context_bytes},
+    Property{"stack_threads", "threads with a stack", &Rules::stack_threads},
+    Property{"default_stack_bytes", "default stack", &Rules::default_stack_bytes},
 };
 
 using Names = std::vector<std::string_view>;
@@ -119,7 +123,7 @@ void Property::read(const JsonField& field, Rules& rules) const {
     } else if constexpr (std::is_same_v<Value, model::Sizes>) {
       rules.*member = read_sizes(field, least);
     } else {
-      rules.*member = field.count(least, name.ends_with("_bytes") ? largest_value : mib);
+      rules.*member = field.count(least, name.ends_with("_bytes") ? largest_value : largest_count);
     }
   };
   std::visit(read_into, rule);

@@ -1,6 +1,7 @@
 #include "core/model/allocator_model.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/base/arithmetic.hpp"
 
@@ -29,8 +30,18 @@ std::uint64_t bytes_among_many(const Rules& rules, std::uint64_t request_bytes) 
   return rules.layout == Layout::heap ? block : rules.pool_bytes / (rules.pool_bytes / block);
 }
 
+std::uint64_t bytes_alone(const Rules& rules, std::uint64_t request_bytes) {
+  AllocatorModel allocator(rules);
+  allocator.allocate(0, request_bytes);
+  return allocator.real_bytes();
+}
+
 std::uint64_t padded_bytes(const Rules& rules, std::uint64_t row_bytes, std::uint64_t rows) {
-  return round_up(row_bytes, rules.row_multiple_bytes) * round_up(rows, rules.row_count_multiple);
+  std::uint64_t multiple = rules.row_count_multiple;
+  if (rules.least_rows != 0 && rows < multiple) {
+    multiple = std::min(multiple, std::max(rules.least_rows, std::bit_ceil(rows)));
+  }
+  return round_up(row_bytes, rules.row_multiple_bytes) * round_up(rows, multiple);
 }
 
 AllocatorModel::AllocatorModel(Rules rules) : rules_(std::move(rules)) {

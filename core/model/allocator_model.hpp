@@ -15,6 +15,9 @@ std::uint64_t mapping_bytes(const Rules& rules, std::uint64_t request_bytes);
 /// What each of many requests of one size costs: its mapping, or its share of a full pool.
 std::uint64_t bytes_among_many(const Rules& rules, std::uint64_t request_bytes);
 
+/// What a request costs in a context that has no other.
+std::uint64_t bytes_alone(const Rules& rules, std::uint64_t request_bytes);
+
 /// The size of a two-dimensional request once its rows are padded.
 std::uint64_t padded_bytes(const Rules& rules, std::uint64_t row_bytes, std::uint64_t rows);
 
@@ -28,6 +31,19 @@ struct Holding {
 
   std::uint64_t real_bytes() const {
     return requested_bytes + rounding_bytes + slack_bytes;
+  }
+
+  // Unsigned arithmetic wraps, so a difference that is a fall adds up correctly too.
+  Holding operator-(const Holding& other) const {
+    return {requested_bytes - other.requested_bytes, rounding_bytes - other.rounding_bytes,
+            slack_bytes - other.slack_bytes};
+  }
+
+  Holding& operator+=(const Holding& more) {
+    requested_bytes += more.requested_bytes;
+    rounding_bytes += more.rounding_bytes;
+    slack_bytes += more.slack_bytes;
+    return *this;
   }
 };
 

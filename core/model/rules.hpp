@@ -40,6 +40,8 @@ struct Rules {
   /// A two-dimensional request is first padded to whole multiples of these.
   std::uint64_t row_multiple_bytes = 1;
   std::uint64_t row_count_multiple = 1;
+  /// Unless it is 0, fewer rows than that multiple are padded only to a power of two, from this.
+  std::uint64_t least_rows = 0;
 
   std::uint64_t granularity_bytes = 1;
   std::uint64_t alignment_bytes = 1;
@@ -76,6 +78,10 @@ struct Rules {
   /// Whether this kind of memory comes out of the pools of the device's ordinary kind.
   bool shares_pools = false;
   std::uint64_t context_bytes = 0;
+  /// The driver keeps a stack for so many threads, as large as the largest that a kernel needs.
+  std::uint64_t stack_threads = 0;
+  /// The size of each in a new context, whose cost includes them.
+  std::uint64_t default_stack_bytes = 0;
 
   bool operator==(const Rules&) const = default;
 };

@@ -66,6 +66,17 @@ class Saved(Case):
         self.assertEqual(result.json["differences"], [
             {"kind": "buffer", "property": "granularity_bytes", "before": 512, "after": 1024}])
 
+    def test_the_cost_of_a_request(self):
+        show = ["probe", "--show", sample("v2.profile")]
+        result = self.tactus(*show, "--cost", "700000,2097153", "--html", "page.html")
+        self.assertEqual([pick(cost, "alone_bytes", "each_bytes") for cost in result.json["costs"]
+                          if cost["kind"] == "device"], [[2 * MIB, MIB], [4 * MIB, 4 * MIB]])
+        self.assertRegex(result.stdout, "700000 B +2 MiB +1 MiB")
+        self.assertIn("700000 B", (self.folder / "page.html").read_text())
+        self.assertIn("What a request costs", self.tactus(*show).stdout)
+        for text, cause in {"0": "1 B to", "64x": "number of rows", "many": "many"}.items():
+            self.assertRefused(cause, *show, "--cost", text)
+
     def test_report_splits_the_waste(self):
         result = self.tactus("report", sample("v1.trace"), "--profile", sample("v2.profile"))
         report, waste = result.json, result.json["waste"]

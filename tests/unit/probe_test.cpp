@@ -63,6 +63,18 @@ TEST(Probe, FindsHowImagesArePaddedWithoutTheirAddresses) {
   EXPECT_EQ(profile.validation.value().max_error_bytes, 0) << summarise(profile);
 }
 
+TEST(Probe, FindsThatShortImagesArePaddedLess) {
+  for (const std::uint64_t least_rows : {1, 8, 32}) {
+    DeviceSettings settings;
+    settings.allocator.row_multiple_bytes = 64;
+    settings.allocator.row_count_multiple = 128;
+    settings.allocator.least_rows = least_rows;
+    const Profile profile = probe(simulate(settings), {.kind = "image", .sequences = 5});
+    EXPECT_EQ(profile.rules.least_rows, least_rows);
+    EXPECT_EQ(profile.validation.value().max_error_bytes, 0) << summarise(profile);
+  }
+}
+
 TEST(Probe, PredictsSlabsThoughTheirPoliciesCannotBeToldApart) {
   DeviceSettings settings;
   Rules& slabs = settings.allocator;

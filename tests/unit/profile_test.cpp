@@ -34,7 +34,11 @@ TEST_F(Profiles, Version2OpensWhole) {
   const ProfileSet profiles = load_profiles(sample("v2.profile"));
   const Path copy = file_with("");
   save_profiles(copy, profiles);
-  EXPECT_EQ(Json::parse(read_file(copy)), Json::parse(read_file(sample("v2.profile"))));
+  // Rules that are newer than the sample are null in the copy.
+  for (const Json& change :
+       Json::diff(Json::parse(read_file(sample("v2.profile"))), Json::parse(read_file(copy)))) {
+    EXPECT_TRUE(change.at("op") == "add" && change.at("value").is_null()) << change.at("path");
+  }
   EXPECT_EQ(find_kind(profiles, "stream-ordered")->rules.layout, model::Layout::chunked_heap);
 }
 

@@ -9,6 +9,8 @@ struct ProbeOptions : workflows::ProbeSettings {
   std::vector<std::string> kinds;
   std::string profile;
   std::string html;
+  /// Sizes to give the cost of.
+  std::vector<std::string> requests;
   /// A saved profile to show instead of probing.
   std::string shown;
   /// One saved profile to compare with a new probe, or two to compare with each other.

@@ -36,12 +36,17 @@ inline void add_probe_options(CLI::App& command, ProbeOptions& options) {
   for (CLI::Option* const option : measuring) {
     show->excludes(option);
   }
+  CLI::Option* const cost =
+      add_list(command, "--cost", options.requests,
+               "Say what requests of these sizes cost; an image is ROW_BYTESxROWS")
+          ->check(not_empty);
   command
       .add_option("--compare", options.compared,
                   "Compare a saved profile with a second one, or with a new probe")
       ->type_name("OLD [NEW]")
       ->expected(1, 2)
-      ->excludes(show);
+      ->excludes(show)
+      ->excludes(cost);
   command.add_option("--worker", options.worker_output)->group("");
 }
 

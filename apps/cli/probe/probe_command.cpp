@@ -52,7 +52,8 @@ void cache(const Profile& profile, bool is_saved_elsewhere, const Output& output
 }
 
 /// Stops at the first kind that fails, and leaves those before it in `profiles`.
-ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const Output& output,
+ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted,
+                       std::span<const allocprobe::Request> requests, const Output& output,
                        ProfileSet& profiles) {
   for (const std::string& kind : workflows::choose_kinds(options.device, wanted)) {
     const workflows::WorkerResult result =
@@ -60,7 +61,7 @@ ExitStatus probe_kinds(const ProbeOptions& options, const Names& wanted, const O
     if (!result.profile) {
       return result.status;
     }
-    output.print((profiles.empty() ? "" : "\n") + allocprobe::summarise(*result.profile));
+    output.print((profiles.empty() ? "" : "\n") + allocprobe::summarise(*result.profile, requests));
     cache(*result.profile, !options.profile.empty() || !output.json.empty(), output);
     std::fflush(stdout);
     profiles.push_back(*result.profile);
@@ -86,6 +87,8 @@ ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
         "--seed");
   }
   check_outputs(options, output);
+  std::vector<allocprobe::Request> requests;
+  std::ranges::transform(options.requests, std::back_inserter(requests), allocprobe::parse_request);
   const ProfileSet before =
       options.compared.empty() ? ProfileSet{} : load_profiles(options.compared.front());
   ProfileSet profiles;
@@ -94,14 +97,15 @@ ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
   } else if (!options.shown.empty()) {
     profiles = load_profiles(options.shown);
     for (const Profile& profile : profiles) {
-      output.print((&profile == &profiles.front() ? "" : "\n") + allocprobe::summarise(profile));
+      output.print((&profile == &profiles.front() ? "" : "\n") +
+                   allocprobe::summarise(profile, requests));
     }
   } else {
     Names wanted = options.kinds;
     if (wanted.empty()) {
       std::ranges::transform(before, std::back_inserter(wanted), &Profile::kind);
     }
-    const ExitStatus status = probe_kinds(options, wanted, output, profiles);
+    const ExitStatus status = probe_kinds(options, wanted, requests, output, profiles);
     if (status.code != 0 || status.signal != 0) {
       return status;
     }
@@ -112,7 +116,7 @@ ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
     output.print(fmt::format("Saved as {}\n", options.profile));
   }
   if (!options.html.empty()) {
-    write_file(options.html, allocprobe::render_html(profiles));
+    write_file(options.html, allocprobe::render_html(profiles, requests));
     output.print(fmt::format("Drawn in {}\n", options.html));
   }
   bool passed = std::ranges::none_of(profiles, &Profile::disturbed);
@@ -121,6 +125,10 @@ ExitStatus probe_command(const ProbeOptions& options, const Output& output) {
     output.print(comparison.text);
     output.save(*comparison.document);
     passed = passed && comparison.same;
+  } else if (!requests.empty()) {
+    Json document = new_document("costs", 1);
+    document["costs"] = allocprobe::costs_json(profiles, requests);
+    output.save(document);
   } else if (!output.json.empty()) {
     save_profiles(output.json_path(), profiles);
   }

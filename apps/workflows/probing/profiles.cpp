@@ -46,8 +46,10 @@ std::vector<std::string> caveats_of(const Profile& profile) {
   std::vector<std::string> caveats = profile.notes;
   std::vector<std::string_view> assumed;
   for (const Property& property : properties()) {
-    // These two have no bearing on the real peak, or too little to speak of.
-    const bool matters = &property != &property_of(&model::Rules::alignment_bytes) &&
+    // These have no bearing on the real peak, or too little to speak of.
+    const bool matters = &property != &property_of(&model::Rules::stack_threads) &&
+                         &property != &property_of(&model::Rules::default_stack_bytes) &&
+                         &property != &property_of(&model::Rules::alignment_bytes) &&
                          &property != &property_of(&model::Rules::header_bytes);
     if (matters && profile.finding(property) != nullptr && !profile.knows(property)) {
       assumed.push_back(property.label);

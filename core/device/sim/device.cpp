@@ -241,8 +241,13 @@ class SimDevice final : public Device {
   std::unique_ptr<Buffer> allocate_shape(Shape shape, MemoryKind kind) override {
     check_size(info_, shape);
     if (kind == MemoryKind::image) {
-      shape = {round_up(shape.row_bytes, settings_.allocator.row_multiple_bytes),
-               round_up(shape.rows, settings_.allocator.row_count_multiple)};
+      const model::Rules& rules = settings_.allocator;
+      std::uint64_t tile_rows = rules.row_count_multiple;
+      while (rules.least_rows != 0 && tile_rows / 2 >= std::max(shape.rows, rules.least_rows)) {
+        tile_rows /= 2;
+      }
+      shape = {round_up(shape.row_bytes, rules.row_multiple_bytes),
+               round_up(shape.rows, tile_rows)};
     } else if (kind != MemoryKind::device) {
       fail("the simulator has no shared memory, nor any other but buffers and images");
     }

@@ -24,7 +24,7 @@ tactus_module(formats
   USES tactus_base tactus_model tactus_suballoc nlohmann_json::nlohmann_json)
 
 tactus_module(device
-  SOURCES device/catalog/catalog.cpp device/device.cpp device/nvml.cpp device/process_memory.cpp
+  SOURCES device/catalog/catalog.cpp device/device.cpp device/process_memory.cpp
           device/cuda/api.cpp device/cuda/compiler.cpp device/cuda/context.cpp
           device/cuda/device.cpp device/cuda/dialect.cpp device/cuda/discovery.cpp
           device/cuda/adopted_memory.cpp device/cuda/binary.cpp device/cuda/gated_graph.cpp
@@ -34,7 +34,7 @@ tactus_module(device
           device/opencl/device.cpp device/opencl/discovery.cpp
           device/opencl/locator.cpp device/opencl/memory.cpp device/opencl/offers.cpp
           device/opencl/program.cpp device/opencl/queue.cpp
-  USES tactus_base tactus_kernel_text tactus_opencl_headers ${CMAKE_DL_LIBS})
+  USES tactus_base tactus_kernel_text tactus_nvidia tactus_opencl_headers ${CMAKE_DL_LIBS})
 
 # They throw only while they first open a driver. In one batch with their users, the linter takes every
 # later call for one that may throw.
@@ -43,10 +43,14 @@ set_source_files_properties(device/cuda/api.cpp device/opencl/api.cpp
 
 tactus_module(sim SOURCES device/sim/allocator.cpp device/sim/device.cpp USES tactus_device)
 
-# The next four go into the injected library, so they use nothing at run time but the C++ library.
+# The next five go into the injected library, so they use nothing at run time but the C++ library.
 tactus_module(kernel_text
   SOURCES device/build_options.cpp device/included_files.cpp device/kernel_text.cpp
           device/work_item_ids.cpp)
+
+tactus_module(nvidia
+  SOURCES device/nvml.cpp device/cuda/code_image.cpp device/cuda/stack_analysis.cpp
+  USES ${CMAKE_DL_LIBS})
 
 tactus_module(suballoc SOURCES suballoc/free_ranges.cpp suballoc/segregated_fit.cpp)
 
@@ -54,10 +58,11 @@ tactus_module(summary SOURCES formats/host_program.cpp formats/kernel_summary.cp
               USES nlohmann_json::nlohmann_json)
 
 tactus_module(interpose
-  SOURCES interpose/cuda/commands.cpp interpose/cuda/driver_facts.cpp interpose/guest.cpp
+  SOURCES interpose/cuda/commands.cpp interpose/cuda/driver_facts.cpp
+          interpose/guest.cpp
           interpose/opencl/context_facts.cpp
           interpose/opencl/kernel_table.cpp
-  USES tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
+  USES tactus_nvidia tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tactus_interpose PRIVATE -fno-semantic-interposition)
 
 if(TARGET tactus_clang_libraries)

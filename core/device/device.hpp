@@ -286,6 +286,9 @@ class Device {
   virtual std::unique_ptr<Buffer> adopt_host_memory(std::span<std::byte> memory, MemoryKind kind);
   /// Waits for what others have enqueued in the context, where the API has a way to.
   virtual void await_context() {}
+  /// Gives back what a context of our own holds in reserve, where the API has a way to. Call it
+  /// once, before any kernel is loaded.
+  virtual void make_lean() {}
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes, MemoryKind kind) {
     return allocate_shape({.row_bytes = bytes}, kind);

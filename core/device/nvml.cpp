@@ -1,8 +1,9 @@
 #include "core/device/nvml.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <array>
+#include <atomic>
+#include <span>
 
 #include "core/device/symbols.hpp"
 
@@ -17,6 +18,13 @@ struct Memory {
   unsigned long long used;
 };
 
+/// nvmlProcessInfo_t, as its second and third versions have it.
+struct ProcessRecord {
+  unsigned id;
+  unsigned long long bytes;
+  std::array<unsigned, 2> instances;
+};
+
 constexpr int success = 0;
 
 struct Api {
@@ -29,7 +37,9 @@ struct Api {
   // An old driver may lack these.
   int (*get_millijoules)(Card, unsigned long long*);
   int (*get_percentages)(Card, unsigned*);
-  int (*get_processes)(Card, unsigned*, void*);
+  int (*get_processes)(Card, unsigned*, ProcessRecord*);
+  /// Whether that takes a ProcessRecord. An older one can only count.
+  bool lists_processes;
 };
 
 std::optional<Api> open_library() {
@@ -47,17 +57,24 @@ std::optional<Api> open_library() {
   if (is_whole) {
     load_symbol(library, "nvmlDeviceGetTotalEnergyConsumption", api.get_millijoules);
     load_symbol(library, "nvmlDeviceGetUtilizationRates", api.get_percentages);
-    // They differ only in the records, which are not asked for.
-    if (!load_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", api.get_processes)) {
+    api.lists_processes =
+        load_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", api.get_processes);
+    if (!api.lists_processes) {
       load_symbol(library, "nvmlDeviceGetComputeRunningProcesses", api.get_processes);
     }
   }
+  dlerror();  // A program must not find our error there.
   return is_whole && initialise() == success ? std::optional(api) : std::nullopt;
 }
 
+// Threads may race to open it. In another's program none may wait for a thread that needs the
+// dynamic linker's lock, as a guarded static would make it do.
 const std::optional<Api>& api() {
-  static const std::optional<Api> opened = open_library();
-  return opened;
+  static std::atomic<const std::optional<Api>*> opened{nullptr};
+  if (opened == nullptr) {
+    opened = new std::optional(open_library());
+  }
+  return *opened;
 }
 
 Card card_at(const std::string& pci_address) {
@@ -79,7 +96,7 @@ std::optional<MemoryCounter> counter_of(Card card) {
   if (api()->get_index(card, &index) != success || !read()) {
     return std::nullopt;
   }
-  return MemoryCounter{fmt::format("NVML's used memory of card {}", index), CounterScope::card,
+  return MemoryCounter{"NVML's used memory of card " + std::to_string(index), CounterScope::card,
                        read};
 }
 
@@ -120,6 +137,23 @@ std::optional<CardGauges> card_gauges(const std::string& pci_address) {
     return count;
   };
   return CardGauges{joules, utilisation, processes};
+}
+
+ProcessCounter process_counter(const std::string& pci_address) {
+  return [card = card_at(pci_address)]() -> std::optional<ProcessBytes> {
+    constexpr unsigned most_processes = 128;
+    std::array<ProcessRecord, most_processes> records{};
+    unsigned count = most_processes;
+    if (card == nullptr || !api()->lists_processes ||
+        api()->get_processes(card, &count, records.data()) != success) {
+      return std::nullopt;
+    }
+    ProcessBytes found;
+    for (const ProcessRecord& record : std::span(records).first(std::min(count, most_processes))) {
+      found[record.id] = record.bytes != ~0ULL ? std::optional(record.bytes) : std::nullopt;
+    }
+    return found;
+  };
 }
 
 std::vector<MemoryCounter> all_card_counters() {

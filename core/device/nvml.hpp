@@ -13,6 +13,13 @@ std::optional<MemoryCounter> card_counter(const std::string& pci_address);
 
 std::vector<MemoryCounter> all_card_counters();
 
+/// By the id that the host gives each process with a compute context. Some systems tell no bytes.
+using ProcessBytes = std::map<unsigned, std::optional<std::uint64_t>>;
+using ProcessCounter = std::function<std::optional<ProcessBytes>()>;
+
+/// It takes about ten times as long to read as the card's counter.
+ProcessCounter process_counter(const std::string& pci_address);
+
 struct CardGauges {
   /// Since the driver was loaded. Cards before Volta do not count it.
   std::function<std::optional<double>()> joules;

@@ -121,6 +121,7 @@ Devices open_devices(const LoopDescription& loop) {
   for (const std::string& id : loop.devices) {
     devices.push_back(runs_in_users_context(loop) ? device::adopt_device(id, loop.context)
                                                   : device::open_device(id));
+    devices.back()->make_lean();
   }
   return devices;
 }

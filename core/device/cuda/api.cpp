@@ -42,6 +42,8 @@ Driver open_driver() {
   require("cuCtxPushCurrent_v2", table.push_context);
   require("cuCtxPopCurrent_v2", table.pop_context);
   require("cuCtxSynchronize", table.synchronise_context);
+  require("cuCtxGetLimit", table.get_limit);
+  require("cuCtxSetLimit", table.set_limit);
   require("cuStreamCreate", table.create_stream);
   require("cuStreamDestroy_v2", table.destroy_stream);
   require("cuStreamSynchronize", table.synchronise_stream);

@@ -165,6 +165,8 @@ struct Driver {
   Result (*get_log_position)(unsigned*, unsigned);
   Result (*read_log)(unsigned*, char*, std::size_t*, unsigned);
 
+  Result (*get_limit)(std::size_t*, int);
+  Result (*set_limit)(int, std::size_t);
   Result (*get_memory_info)(std::size_t*, std::size_t*);
   Result (*allocate)(Pointer*, std::size_t);
   Result (*allocate_pitched)(Pointer*, std::size_t*, std::size_t, std::size_t, unsigned);

@@ -4,23 +4,13 @@
 #include <elf.h>
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "core/base/fail.hpp"
 #include "core/base/words.hpp"
+#include "core/device/cuda/code_image.hpp"
 #include "core/device/cuda/program.hpp"
 
 namespace tactus::device::cuda {
 namespace {
-
-struct FatbinHeader {
-  static constexpr std::string_view mark = "\x50\xED\x55\xBA";
-
-  std::uint32_t magic;
-  std::uint16_t version;
-  std::uint16_t header_bytes;
-  std::uint64_t content_bytes;
-};
 
 void check_reaches(std::string_view binary, std::uint64_t offset, std::uint64_t bytes) {
   if (offset > binary.size() || bytes > binary.size() - offset) {
@@ -31,9 +21,7 @@ void check_reaches(std::string_view binary, std::uint64_t offset, std::uint64_t 
 template <typename Header>
 Header header_of(std::string_view binary) {
   check_reaches(binary, 0, sizeof(Header));
-  Header header;
-  std::memcpy(&header, binary.data(), sizeof header);
-  return header;
+  return record_at<Header>(binary, 0).value_or(Header{});
 }
 
 Parameter parameter_spelt(std::string type) {
@@ -174,7 +162,9 @@ std::unique_ptr<Program> load_program(const Context& context, const std::string&
     fail("the binary does not load on this card, which is sm_{} ({}){}{}", context.capability(),
          status_of("", code).reason, log.front() != 0 ? ":\n" : "", log.data());
   }
-  return std::make_unique<BuiltProgram>(context, own_module(context, module));
+  auto program = std::make_unique<BuiltProgram>(context, own_module(context, module));
+  context.keep_stacks_for(binary);
+  return program;
 }
 
 }  // namespace tactus::device::cuda

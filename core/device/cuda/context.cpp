@@ -1,9 +1,12 @@
 #include "core/device/cuda/context.hpp"
 
 #include "core/base/fail.hpp"
+#include "core/device/cuda/stack_analysis.hpp"
 
 namespace tactus::device::cuda {
 namespace {
+
+constexpr int stack_size_limit = 0;
 
 void pop_context() {
   ContextHandle popped = nullptr;
@@ -49,6 +52,29 @@ unsigned Context::capability() const {
   check("cuDeviceGetAttribute",
         driver().get_device_attribute(&minor, DeviceAttribute::capability_minor, device_));
   return 10 * major + minor;
+}
+
+std::size_t Context::stack_limit() const {
+  const Current current(*this);
+  std::size_t bytes = 0;
+  check("cuCtxGetLimit", driver().get_limit(&bytes, stack_size_limit));
+  return bytes;
+}
+
+void Context::shrink_stacks() {
+  if (origin_ == Origin::own) {
+    default_stack_bytes_ = stack_limit();
+    const Current current(*this);
+    check("cuCtxSetLimit", driver().set_limit(stack_size_limit, 0));
+  }
+}
+
+void Context::keep_stacks_for(std::string_view image) const {
+  if (default_stack_bytes_ != 0 && stack_limit() < default_stack_bytes_ &&
+      !StackAnalysis(image, capability()).knows_all_kernels()) {
+    const Current current(*this);
+    check("cuCtxSetLimit", driver().set_limit(stack_size_limit, default_stack_bytes_));
+  }
 }
 
 ContextHandle current_context(Ordinal device) {

@@ -21,12 +21,21 @@ class Context {
   /// Of its device, such as 90.
   unsigned capability() const;
 
+  /// Lowers the stacks of a context of our own to nothing. The driver grows them as kernels need.
+  void shrink_stacks();
+  /// Undoes that, unless every kernel of a cubin, fatbin or PTX has a need that the driver knows.
+  void keep_stacks_for(std::string_view image) const;
+
  private:
+  std::size_t stack_limit() const;
+
   enum class Origin { own, primary, given };
 
   Ordinal device_;
   Origin origin_;
   ContextHandle handle_ = nullptr;
+  /// What the limit was before it was lowered, or 0 if it has not been.
+  std::size_t default_stack_bytes_ = 0;
 };
 
 /// The calling thread's, if it is on that device. Otherwise null.

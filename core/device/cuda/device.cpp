@@ -95,6 +95,10 @@ class CudaDevice final : public Device {
     return pin_host_memory(context_, memory, kind);
   }
 
+  void make_lean() override {
+    context_.shrink_stacks();
+  }
+
   void await_context() override {
     const Current current(context_);
     check("cuCtxSynchronize", driver().synchronise_context());

@@ -42,7 +42,9 @@ std::array<std::size_t, 3> choose_block(const Range& range, std::size_t most_thr
 class CudaProgram final : public Program {
  public:
   CudaProgram(const Context& context, std::string binary, std::vector<Signature> signatures)
-      : context_(context), binary_(std::move(binary)), signatures_(std::move(signatures)) {}
+      : context_(context), binary_(std::move(binary)), signatures_(std::move(signatures)) {
+    context.keep_stacks_for(binary_);
+  }
 
   std::unique_ptr<Kernel> kernel(const std::string& name) override {
     const auto found = std::ranges::find(signatures_, name, &Signature::name);

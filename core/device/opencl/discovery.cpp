@@ -8,6 +8,7 @@
 
 #include "core/base/fail.hpp"
 #include "core/device/opencl/listing.hpp"
+#include "core/device/opencl/nvidia_queries.hpp"
 
 namespace tactus::device::opencl {
 namespace {
@@ -18,37 +19,6 @@ DeviceType type_of(cl_device_id device) {
     return DeviceType::cpu;
   }
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceType::gpu : DeviceType::other;
-}
-
-std::string pci_address_of(cl_device_id device) {
-  // From cl_nv_device_attribute_query.
-  constexpr cl_device_info bus = 0x4008;
-  constexpr cl_device_info slot = 0x4009;
-  constexpr cl_device_info domain = 0x400A;
-  const auto ask = [&](cl_device_info key) {
-    return query<cl_uint>(api().clGetDeviceInfo, device, key);
-  };
-  return ask(CL_DEVICE_VENDOR_ID) != nvidia_vendor_id
-             ? ""
-             : fmt::format("{:04x}:{:02x}:{:02x}.0", ask(domain), ask(bus), ask(slot));
-}
-
-/// OpenCL has no query for it. These are from the table of NVIDIA's compute capabilities.
-std::uint32_t items_in_a_unit(cl_device_id device) {
-  // From cl_nv_device_attribute_query.
-  constexpr cl_device_info major = 0x4000;
-  constexpr cl_device_info minor = 0x4001;
-  const auto ask = [&](cl_device_info key) {
-    return query<cl_uint>(api().clGetDeviceInfo, device, key);
-  };
-  if (ask(CL_DEVICE_VENDOR_ID) != nvidia_vendor_id) {
-    return 0;
-  }
-  const cl_uint capability = 10 * ask(major) + ask(minor);
-  if (capability == 75) {
-    return 1024;
-  }
-  return capability <= 80 || capability / 10 == 9 || capability / 10 == 10 ? 2048 : 1536;
 }
 
 bool limits_kernel_time(cl_device_id device) {
@@ -73,10 +43,10 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id device, std::size_t in
       .max_allocation_bytes = query<cl_ulong>(get, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
       .alignment_bytes = std::max(1U, alignment_bits / CHAR_BIT),
       .local_memory_bytes = query<cl_ulong>(get, device, CL_DEVICE_LOCAL_MEM_SIZE),
-      .items_in_a_unit = items_in_a_unit(device),
+      .items_in_a_unit = items_in_a_unit(get, device),
       .extensions = query_text(get, device, CL_DEVICE_EXTENSIONS),
       .opencl_version = query_version(get, device),
-      .pci_address = pci_address_of(device),
+      .pci_address = pci_address_of(get, device),
       .limits_kernel_time = limits_kernel_time(device),
   };
 }

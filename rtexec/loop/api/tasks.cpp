@@ -29,10 +29,11 @@ std::shared_ptr<rtexec::Dispatcher> make_dispatcher(TaskSetDescription set) {
     loops.push_back(task.loop);
   }
   return rtexec::run_trials(loops, [set, is_adopted, context] {
-    return std::make_shared<rtexec::Dispatcher>(
-        set,
-        is_adopted ? device::adopt_device(set.device, context) : device::open_device(set.device),
-        std::make_shared<SystemClock>());
+    auto opened =
+        is_adopted ? device::adopt_device(set.device, context) : device::open_device(set.device);
+    opened->make_lean();
+    return std::make_shared<rtexec::Dispatcher>(set, std::move(opened),
+                                                std::make_shared<SystemClock>());
   });
 }
 

@@ -38,7 +38,8 @@ tactus_module(workflows
           workflows/process/child.cpp workflows/process/injection.cpp
           workflows/process/replayed_input.cpp workflows/process/request_server.cpp
           workflows/process/standard_streams.cpp workflows/process/stop_signal.cpp
-          workflows/reporting/gates.cpp workflows/rewriting/rewrite.cpp workflows/running/run.cpp
+          workflows/reporting/gates.cpp workflows/reporting/untouched.cpp
+          workflows/rewriting/rewrite.cpp workflows/running/run.cpp
           workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp
           workflows/wcet/wcet.cpp
   USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_rtexec

@@ -59,7 +59,7 @@ tactus_module(summary SOURCES formats/host_program.cpp formats/kernel_summary.cp
 
 tactus_module(interpose
   SOURCES interpose/cuda/commands.cpp interpose/cuda/driver_facts.cpp
-          interpose/guest.cpp
+          interpose/cuda/loaded_images.cpp interpose/guest.cpp
           interpose/opencl/context_facts.cpp
           interpose/opencl/kernel_table.cpp
   USES tactus_nvidia tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})

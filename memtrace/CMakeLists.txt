@@ -1,6 +1,7 @@
 tactus_module(record
-  SOURCES record/call_stack.cpp record/content_digest.cpp record/cuda_stage.cpp
-          record/frame_rules.cpp record/intern_tables.cpp record/live_table.cpp
+  SOURCES record/call_stack.cpp record/content_digest.cpp record/counters.cpp
+          record/cuda_measurement.cpp record/cuda_stage.cpp record/frame_rules.cpp
+          record/intern_tables.cpp record/live_table.cpp record/meter.cpp
           record/opencl_stage.cpp record/part_file.cpp record/quick_unwinder.cpp
           record/recorder.cpp
   USES tactus_interpose)
@@ -8,9 +9,10 @@ tactus_module(record
 target_compile_options(tactus_record PRIVATE -fno-semantic-interposition)
 
 tactus_module(analyze
-  SOURCES analyze/behaviour.cpp analyze/call_sites.cpp analyze/distribution.cpp analyze/frames.cpp
-          analyze/phases.cpp analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp
-          findings/findings.cpp findings/lifetimes.cpp findings/peak.cpp
+  SOURCES analyze/behaviour.cpp analyze/buffer_history.cpp analyze/call_sites.cpp
+          analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp analyze/phases.cpp
+          analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp analyze/whole_memory.cpp
+          findings/findings.cpp findings/kernels.cpp findings/lifetimes.cpp findings/peak.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)
@@ -30,7 +32,7 @@ endif()
 
 tactus_module(report
   SOURCES report/difference.cpp report/html_report.cpp report/json_report.cpp report/perfetto.cpp
-          report/report.cpp report/text_report.cpp
+          report/report.cpp report/text_report.cpp report/whole_report.cpp
   USES tactus_analyze)
 
 # The page's parts go into the program, so that it needs no files beside it.

@@ -91,13 +91,15 @@ void read_frame(Process& process, Cursor& payload) {
 
 void read_context(Process& process, Cursor& payload) {
   const auto record = payload.take_grown<ContextRecord>(offsetof(ContextRecord, api));
-  payload.require(
-      record.alignment_bytes >= 1 && record.alignment_bytes <= gib && record.api <= Api::cuda,
-      "a context is malformed");
+  payload.require(record.alignment_bytes >= 1 && record.alignment_bytes <= gib &&
+                      record.api <= Api::cuda &&
+                      std::max(record.stack_threads, record.default_stack_bytes) <= gib,
+                  "a context is malformed");
   process.contexts.push_back({text_of(process, record.device_name_text, payload),
                               text_of(process, record.driver_version_text, payload), record.devices,
                               record.is_cpu != 0, record.alignment_bytes, record.api,
-                              record.max_allocation_bytes, record.shares_host_memory != 0});
+                              record.max_allocation_bytes, record.shares_host_memory != 0,
+                              record.stack_threads, record.default_stack_bytes});
 }
 
 void read_allocation(Process& process, Cursor& payload) {
@@ -114,6 +116,44 @@ void read_allocation(Process& process, Cursor& payload) {
           record.storage <= Storage::parent && record.kernel_access <= KernelAccess::write_only,
       "an allocation is malformed");
   process.allocations.push_back({.made = record});
+}
+
+/// For the records that name a context, a text and a call stack.
+template <typename Record>
+Record take_attributed(Process& process, Cursor& payload) {
+  const auto record = take_timed<Record>(process, payload);
+  text_of(process, record.name_text, payload);
+  payload.require(record.context < process.contexts.size() && record.stack < process.frames.size(),
+                  "a measurement names an unknown context or call stack");
+  return record;
+}
+
+void read_reading(Process& process, Cursor& payload) {
+  // So that sums and differences of them fit a signed number.
+  constexpr std::uint64_t most_bytes = gib * mib;
+  const auto record = take_attributed<ReadingRecord>(process, payload);
+  const Reserves& held = record.reserves;
+  payload.require(record.counter <= Counter::card && record.cause <= Cause::compiler &&
+                      record.bytes <= record.peak_bytes &&
+                      std::max({record.peak_bytes, held.stack_bytes, held.spare_stack_bytes,
+                                held.stream_ordered_bytes, held.graph_bytes}) <= most_bytes,
+                  "a reading is malformed");
+  process.readings.push_back(record);
+}
+
+void read_stack_need(Process& process, Cursor& payload) {
+  const auto record = take_attributed<StackNeedRecord>(process, payload);
+  payload.require(record.demand <= StackDemand::limit && record.bytes <= gib,
+                  "a kernel's stack is malformed");
+  process.stack_needs.push_back(record);
+}
+
+void read_shape(Process& process, Cursor& payload) {
+  const auto record = payload.take<ShapeRecord>();
+  const std::uint64_t bytes = allocation_of(process, record.allocation, payload).made.size_bytes;
+  payload.require(record.rows > 0 && record.row_bytes == bytes / record.rows,
+                  "an image's shape does not fit its size");
+  process.shapes[record.allocation] = record;
 }
 
 /// What is reused from one record to the next.
@@ -235,6 +275,12 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
       return read_order(payload, reading);
     case RecordType::build:
       return read_build(process, payload);
+    case RecordType::reading:
+      return read_reading(process, payload);
+    case RecordType::stack_need:
+      return read_stack_need(process, payload);
+    case RecordType::shape:
+      return read_shape(process, payload);
     case RecordType::command:
     case RecordType::operation:
       return read_operation(process, type, payload, reading);

@@ -29,6 +29,13 @@ struct Context {
   /// Zero where there is no limit, or the trace does not tell.
   std::uint64_t max_allocation_bytes = 0;
   bool shares_host_memory = false;
+  /// Zero where the driver reserves no stacks, or the trace does not tell.
+  std::uint64_t stack_threads = 0;
+  std::uint64_t default_stack_bytes = 0;
+
+  bool lives_in_host_memory() const {
+    return is_cpu || shares_host_memory;
+  }
 };
 
 /// `made.call_ns` includes the time that its release took.
@@ -51,6 +58,10 @@ struct Process {
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> uses_by_stack_and_name;
   std::vector<std::string> unknown_calls;
   std::vector<BuildRecord> builds;
+  std::vector<ReadingRecord> readings;
+  std::vector<StackNeedRecord> stack_needs;
+  /// By the image's id.
+  std::map<std::uint64_t, ShapeRecord> shapes;
   std::vector<std::string> texts{1};
   std::vector<Module> modules{1};
   std::vector<FrameRecord> frames{1};

@@ -16,7 +16,7 @@ namespace tactus::trace {
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
-constexpr std::uint32_t format_version = 4;
+constexpr std::uint32_t format_version = 5;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -62,6 +62,10 @@ enum class RecordType : std::uint32_t {
   // Since version 4.
   order,
   build,
+  // Since version 5.
+  reading,
+  stack_need,
+  shape,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -109,6 +113,9 @@ struct ContextRecord {
   /// Since version 3. Zero where there is no limit.
   std::uint64_t max_allocation_bytes;
   std::uint64_t shares_host_memory;
+  /// Since version 5. How many threads the driver keeps a stack for, or 0, and each one's size.
+  std::uint64_t stack_threads;
+  std::uint64_t default_stack_bytes;
 };
 
 /// Where an allocation's bytes live.
@@ -197,6 +204,88 @@ struct BuildRecord {
   std::uint32_t options_text;
   /// Their names, separated by semicolons.
   std::uint32_t kernels_text;
+};
+
+/// The rows of the image that was allocated last.
+struct ShapeRecord {
+  static constexpr RecordType type = RecordType::shape;
+  std::uint64_t allocation;
+  std::uint64_t row_bytes;
+  std::uint64_t rows;
+};
+
+enum class Counter : std::uint8_t {
+  /// The process's resident memory, less the trace's own.
+  resident,
+  /// What NVML counts for the process, on all cards.
+  process,
+  /// How far the cards' counters have risen since the process first used them.
+  card,
+};
+
+/// What the call before a reading did. That call is the only one since the reading before.
+enum class Cause : std::uint8_t {
+  none,
+  context,
+  context_end,
+  module,
+  heap,
+  graph,
+  array,
+  stream,
+  compiler,
+};
+
+/// What a driver itself says that it holds.
+struct Reserves {
+  std::uint64_t stack_bytes;
+  /// The part of that which no kernel or limit has asked for.
+  std::uint64_t spare_stack_bytes;
+  /// These two include the buffers that they serve.
+  std::uint64_t stream_ordered_bytes;
+  std::uint64_t graph_bytes;
+
+  bool operator==(const Reserves&) const = default;
+};
+
+/// The system's own count of the process's memory.
+struct ReadingRecord {
+  static constexpr RecordType type = RecordType::reading;
+  std::uint64_t time;
+  std::uint64_t bytes;
+  /// More, if the counter shows that it has been at a new peak since the last reading.
+  std::uint64_t peak_bytes;
+  Reserves reserves;
+  /// These three are of the cause. The name is a kernel's, or the call's.
+  std::uint32_t context;
+  std::uint32_t name_text;
+  std::uint32_t stack;
+  Counter counter;
+  Cause cause;
+  /// Whether another process is seen to have moved a card's counter.
+  std::uint8_t is_disturbed;
+  std::uint8_t reserved;
+};
+
+enum class StackDemand : std::uint32_t {
+  /// A kernel's need, as its compiler worked it out.
+  known,
+  /// A kernel whose need may be greater, and which lives on the default limit.
+  unknown,
+  /// The program has set the limit.
+  limit,
+};
+
+/// Written only for a kernel that needs a stack, or may.
+struct StackNeedRecord {
+  static constexpr RecordType type = RecordType::stack_need;
+  std::uint64_t time;
+  /// For each thread.
+  std::uint64_t bytes;
+  std::uint32_t context;
+  std::uint32_t name_text;
+  std::uint32_t stack;
+  StackDemand demand;
 };
 
 /// The tail is a list of UseRecord.

@@ -29,6 +29,11 @@ struct ContextFacts {
   std::uint64_t memory_bytes = 0;
   bool shares_host_memory = false;
   trace::Api api = trace::Api::opencl;
+  /// The rest is known only of NVIDIA's devices.
+  std::string pci_address;
+  /// The driver keeps a stack for each thread that the device can hold at once.
+  std::uint64_t stack_threads = 0;
+  std::uint64_t default_stack_bytes = 0;
 };
 
 /// Something that a command may touch. It need not be an allocation: a kernel's 8-byte value

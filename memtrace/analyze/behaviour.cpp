@@ -196,6 +196,11 @@ void BehaviourReader::note_command(const Process& process, const Operation& oper
       continue;
     }
     Contents& contents = contents_of(process, id, record.time);
+    if (record.kind == OperationKind::launch && !traits_of(whole.made.kind).is_cuda) {
+      contents.arguments.insert({record.name_text,
+                                 static_cast<std::uint32_t>(&use - operation.uses.data()),
+                                 static_cast<std::uint32_t>(operation.uses.size())});
+    }
     const bool is_download = record.kind == OperationKind::download;
     // A part's offsets are not its parent's, so only the buffer's own runs are followed.
     if (!operation.extent || operation.extent->allocation != id || use.allocation != id ||
@@ -228,6 +233,9 @@ void BehaviourReader::close(const Process& process, std::uint64_t id, const Cont
   Waste& waste = behaviour.waste_by_stack[allocation.made.stack];
   if (!contents.is_read_back && contents.repeated_uploads.count > 1) {
     waste.probably_redundant += contents.repeated_uploads;
+  }
+  if (!contents.is_read_back && !contents.arguments.empty()) {
+    behaviour.only_for_kernels[contents.arguments].push_back(id);
   }
   if (contents.may_be_mirror && contents.mirror.count > 1 && contents.is_used_by_kernels) {
     waste.mirrored += {1, allocation.made.size_bytes, contents.mirror.time_ns};

@@ -41,6 +41,15 @@ struct Gap {
   std::uint64_t commands = 0;
 };
 
+/// A kernel's name, and a place among those of its arguments that are memory, of so many.
+struct Argument {
+  std::uint32_t name_text = 0;
+  std::uint32_t place = 0;
+  std::uint32_t count = 0;
+
+  auto operator<=>(const Argument&) const = default;
+};
+
 struct Behaviour {
   // Of each command.
   std::deque<std::uint64_t> times;
@@ -52,6 +61,9 @@ struct Behaviour {
   /// By id. Short ones are left out.
   std::map<std::uint64_t, Gap> gaps;
   std::map<std::uint32_t, Waste> waste_by_stack;
+  /// The ids of the OpenCL buffers that only kernels could have read, by the arguments that they
+  /// were.
+  std::map<std::set<Argument>, std::vector<std::uint64_t>> only_for_kernels;
   /// Commands may then run in another order than they were given in.
   bool has_several_queues = false;
 
@@ -87,6 +99,8 @@ class BehaviourReader final : public trace::Observer {
     Tally repeated_uploads;
     bool is_read_back = false;
     bool is_used_by_kernels = false;
+    /// Of OpenCL kernels.
+    std::set<Argument> arguments;
     /// Whole transfers to and from one host address, until there is any other.
     Tally mirror;
     std::uint64_t mirror_address = 0;

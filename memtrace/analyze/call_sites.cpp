@@ -32,11 +32,10 @@ void add_process(const trace::Process& process, const Symbolizer& symbols,
   for (const trace::Allocation& allocation : process.allocations) {
     std::size_t& index = of_stack[allocation.made.stack];
     if (index == no_site) {
-      std::vector<Frame> frames = fold_libraries(symbols.frames(process, allocation.made.stack));
-      frames.resize(std::min(frames.size(), frames_per_site));
-      index = by_identity.try_emplace(identity_of(frames), found.sites.size()).first->second;
+      CallSite site = site_at(process, allocation.made.stack, symbols);
+      index = by_identity.try_emplace(identity_of(site.frames), found.sites.size()).first->second;
       if (index == found.sites.size()) {
-        found.sites.push_back({.frames = std::move(frames)});
+        found.sites.push_back(std::move(site));
       }
     }
     CallSite& site = found.sites[index];
@@ -57,6 +56,12 @@ void add_process(const trace::Process& process, const Symbolizer& symbols,
 }
 
 }  // namespace
+
+CallSite site_at(const trace::Process& process, std::uint32_t stack, const Symbolizer& symbols) {
+  std::vector<Frame> frames = fold_libraries(symbols.frames(process, stack));
+  frames.resize(std::min(frames.size(), frames_per_site));
+  return {.frames = std::move(frames)};
+}
 
 CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols) {
   CallSites found;

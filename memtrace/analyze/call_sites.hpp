@@ -23,6 +23,9 @@ struct CallSites {
   std::vector<std::vector<std::size_t>> of_stack;
 };
 
+/// With its frames alone.
+CallSite site_at(const trace::Process& process, std::uint32_t stack, const Symbolizer& symbols);
+
 CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols);
 
 /// Its innermost frame.

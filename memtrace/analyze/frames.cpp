@@ -18,7 +18,9 @@ bool in_system(const std::string& path) {
 }
 
 bool is_own_code(const Frame& frame) {
-  return frame.source.line != 0 && !in_system(frame.source.file) && !in_system(frame.module);
+  // nvcc writes that file, with a function for each kernel that launches it.
+  return frame.source.line != 0 && !frame.source.file.ends_with(".stub.c") &&
+         !in_system(frame.source.file) && !in_system(frame.module);
 }
 
 /// The static CUDA runtime lies in the program's own file, and is known only by its names.

@@ -30,8 +30,10 @@ struct Event {
 class ProcessMemory {
  public:
   struct Source {
-    /// Null where the driver takes no memory, or there is no profile to say how much.
+    bool takes_memory = false;
+    /// Null where there is no profile to say how much.
     model::AllocatorModel* allocator = nullptr;
+    const model::Rules* rules = nullptr;
     bool is_lazy = false;
     /// What its context will add to the fixed cost, until it has.
     std::uint64_t* uncounted_bytes = nullptr;
@@ -83,20 +85,28 @@ class ProcessMemory {
  private:
   using Owner = std::pair<std::uint32_t, const Profile*>;
 
+  /// These kinds share no pool with ordinary memory, even where they are charged by its profile.
+  static std::size_t pools_of(MemoryKind kind) {
+    const bool has_own = traits_of(kind).is_on_host || kind == MemoryKind::managed ||
+                         kind == MemoryKind::stream_ordered;
+    return has_own ? index_of(kind) : 0;
+  }
+
   Source find_source(const Allocation& allocation) {
     const trace::Context& context = process_.contexts[allocation.made.context];
     const Profile* const profile = profile_for_(context, profile_kind(allocation));
     if (profile == nullptr || !profile->can_predict()) {
       knows_real_ = false;
-      return {};
+      return {.takes_memory = true, .is_lazy = traits_of(allocation.made.kind).may_be_lazy};
     }
     // A process has one heap, and starts its driver once, however many contexts it makes.
     const bool is_per_process = profile->rules.layout == model::Layout::heap;
     const std::uint32_t owner = is_per_process ? 0 : allocation.made.context;
     const Profile& ordinary = *profile_for_(context, ordinary_kind(context));
     knows_fixed_ = knows_fixed_ && ordinary.knows(&model::Rules::context_bytes);
-    return {&allocators_.try_emplace({owner, profile}, profile->rules).first->second,
-            profile->rules.lazy && traits_of(allocation.made.kind).may_be_lazy,
+    const std::size_t pools = is_per_process ? 0 : pools_of(allocation.made.kind);
+    return {true, &allocators_.try_emplace({{owner, profile}, pools}, profile->rules).first->second,
+            &profile->rules, profile->rules.lazy && traits_of(allocation.made.kind).may_be_lazy,
             &uncounted_bytes_.try_emplace({owner, &ordinary}, ordinary.rules.context_bytes)
                  .first->second};
   }
@@ -104,7 +114,7 @@ class ProcessMemory {
   const Process& process_;
   const ProfileFor& profile_for_;
   std::map<std::tuple<std::uint32_t, MemoryKind, trace::Storage>, Source> sources_;
-  std::map<Owner, model::AllocatorModel> allocators_;
+  std::map<std::pair<Owner, std::size_t>, model::AllocatorModel> allocators_;
   std::map<Owner, std::uint64_t> uncounted_bytes_;
   std::uint64_t counted_bytes_ = 0;
   bool knows_real_ = true;
@@ -119,7 +129,7 @@ void for_each_event(const Process& process, ProcessMemory& memory, Add add) {
     const bool waits_for_use = source.is_lazy && allocation.made.initialised == 0;
     const std::uint64_t commit = waits_for_use ? allocation.first_use : allocation.made.time;
     const std::uint64_t release = or_process_end(allocation.released, process);
-    if (source.allocator == nullptr || commit == never) {
+    if (!source.takes_memory || commit == never) {
       add(allocation.made.time, requested, index);
       add(release, released, index);
       continue;
@@ -155,7 +165,33 @@ std::vector<Event> list_events(const trace::Trace& trace, std::vector<ProcessMem
   return events;
 }
 
-void apply(const Event& event, const Process& process, ProcessMemory& memory, Levels& levels) {
+/// How the driver's holding changes as it commits an allocation, or lets it go.
+model::Holding charge(const Process& process, std::uint32_t index,
+                      const ProcessMemory::Source& source, bool is_commit) {
+  const std::uint64_t bytes = process.allocations[index].made.size_bytes;
+  if (source.allocator == nullptr) {
+    return {is_commit ? bytes : 0 - bytes};
+  }
+  std::uint64_t padded = bytes;
+  if (const auto shape = process.shapes.find(index + 1); shape != process.shapes.end()) {
+    padded = model::padded_bytes(*source.rules, shape->second.row_bytes, shape->second.rows);
+  }
+  const model::Holding before = source.allocator->holding();
+  if (is_commit) {
+    source.allocator->allocate(index, padded);
+  } else {
+    source.allocator->release(index);
+  }
+  model::Holding change = source.allocator->holding() - before;
+  // The allocator takes an image's padding for part of the request.
+  const std::uint64_t padding = is_commit ? padded - bytes : bytes - padded;
+  change.requested_bytes -= padding;
+  change.rounding_bytes += padding;
+  return change;
+}
+
+void apply(const Event& event, const Process& process, ProcessMemory& memory, Levels& levels,
+           BufferHistory& history) {
   levels.time = event.time;
   if (event.happenings == process_ends) {
     memory.end(levels);
@@ -173,17 +209,10 @@ void apply(const Event& event, const Process& process, ProcessMemory& memory, Le
   if ((event.happenings & (committed | destroyed)) == 0) {
     return;
   }
-  const model::Holding before = source.allocator->holding();
-  if ((event.happenings & committed) != 0) {
-    source.allocator->allocate(event.allocation, allocation.made.size_bytes);
-  } else {
-    source.allocator->release(event.allocation);
-  }
-  // Unsigned arithmetic wraps, so a fall adds up correctly too.
-  const model::Holding after = source.allocator->holding();
-  levels.held.requested_bytes += after.requested_bytes - before.requested_bytes;
-  levels.held.rounding_bytes += after.rounding_bytes - before.rounding_bytes;
-  levels.held.slack_bytes += after.slack_bytes - before.slack_bytes;
+  const model::Holding change =
+      charge(process, event.allocation, source, (event.happenings & committed) != 0);
+  levels.held += change;
+  history.change(event.process, allocation, event.time, change);
 }
 
 void add_counts(const Process& process, Usage& usage) {
@@ -203,12 +232,14 @@ void add_counts(const Process& process, Usage& usage) {
   }
 }
 
-void note_peaks(const Levels& levels, Usage& usage) {
+void note_peaks(const Levels& levels, const BufferHistory& history, Usage& usage) {
   if (levels.requested_bytes > usage.peak_requested_bytes) {
     usage.peak_requested_bytes = levels.requested_bytes;
     usage.peak_requested_time = levels.time;
   }
-  usage.peak_total_bytes = std::max(*usage.peak_total_bytes, levels.total_bytes());
+  if (!usage.estimate || levels.total_bytes() > usage.estimate->levels.total_bytes()) {
+    usage.estimate = {levels, history.off_card()};
+  }
   // Of equal peaks the fullest, or a pool's first block would make all the rest look like slack.
   const auto rank = [](const Levels& moment) {
     return std::pair(moment.held.real_bytes(), moment.held.requested_bytes);
@@ -222,7 +253,7 @@ void note_peaks(const Levels& levels, Usage& usage) {
 
 Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
   constexpr std::size_t most_moments = 1500;
-  Usage usage{.peak_total_bytes = 0};
+  Usage usage{.estimate = Estimate{}};
   std::vector<ProcessMemory> memories;
   memories.reserve(trace.processes.size());
   for (const Process& process : trace.processes) {
@@ -235,9 +266,10 @@ Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
   usage.start_time = first == events.end() ? usage.end_time : first->time;
   Timeline timeline(events.end() - first, most_moments);
   Levels levels;
+  BufferHistory history(trace);
   for (const Event& event : std::span(first, events.end())) {
-    apply(event, trace.processes[event.process], memories[event.process], levels);
-    note_peaks(levels, usage);
+    apply(event, trace.processes[event.process], memories[event.process], levels, history);
+    note_peaks(levels, history, usage);
     timeline.add(levels);
   }
   usage.over_time = std::move(timeline).finish();
@@ -245,10 +277,11 @@ Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
     usage.peak_real_bytes = usage.at_real_peak.held.real_bytes();
   }
   if (!usage.peak_real_bytes || !std::ranges::all_of(memories, &ProcessMemory::knows_fixed)) {
-    usage.peak_total_bytes.reset();
+    usage.estimate.reset();
   }
+  history.finish();
+  usage.whole = find_whole_memory(trace, history, profile_for, usage.estimate);
   usage.total_has_several_contexts =
-      usage.peak_total_bytes &&
       std::ranges::any_of(memories, [](const auto& memory) { return memory.contexts() > 1; });
   return usage;
 }

@@ -1,15 +1,9 @@
 #pragma once
 
-#include <functional>
-
 #include "memtrace/analyze/allocations.hpp"
-#include "memtrace/analyze/timeline.hpp"
+#include "memtrace/analyze/whole_memory.hpp"
 
 namespace tactus::memtrace {
-
-/// The profile for one kind of a context's memory, or null. Kinds that share pools get the same
-/// one. It must outlive the call that it is given to.
-using ProfileFor = std::function<const Profile*(const trace::Context&, std::string_view kind)>;
 
 /// A trace's totals, over all its processes.
 struct Usage {
@@ -31,7 +25,8 @@ struct Usage {
   /// What the real peak is made of.
   Levels at_real_peak;
   /// With the contexts' fixed cost. Empty unless every profile knows that too.
-  std::optional<std::uint64_t> peak_total_bytes;
+  std::optional<Estimate> estimate;
+  std::optional<WholeMemory> whole;
   bool total_has_several_contexts = false;
   /// Thinned out, with the peaks kept.
   std::vector<Levels> over_time;

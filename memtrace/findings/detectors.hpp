@@ -15,6 +15,8 @@ struct Subject {
   const std::vector<std::size_t>& site_of_stack;
   std::optional<SteadyLoop> loop;
   const ProfileFor& profile_for;
+  /// The ids of buffers that are given to kernels, none of which touches them.
+  std::vector<std::uint64_t> untouched;
 
   std::size_t site_of(const trace::Allocation& allocation) const {
     return site_of_stack[allocation.made.stack];
@@ -46,5 +48,8 @@ void detect_churn(const Subject& subject, Ledger& ledger);
 void detect_peak_waste(const Subject& subject, Ledger& ledger);
 /// redundant-transfer, dead-write and mirrored.
 void detect_transfer_waste(const Subject& subject, Ledger& ledger);
+void detect_untouched(const Subject& subject, Ledger& ledger);
+std::vector<Finding> detect_local_memory(const trace::Process& process, const CallSites& sites,
+                                         const Symbolizer& symbols);
 
 }  // namespace tactus::memtrace

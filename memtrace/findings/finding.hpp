@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "memtrace/analyze/behaviour.hpp"
+#include "memtrace/analyze/call_sites.hpp"
 
 namespace tactus::memtrace {
 
@@ -21,12 +22,15 @@ enum class FindingKind {
   dead_write,
   mirrored,
   growth,
+  local_memory,
+  untouched,
 };
 
 /// In the order of FindingKind.
-constexpr std::array<std::string_view, 12> finding_names{
-    "leak",     "unused",         "loop-allocation",    "early-allocation", "late-free", "idle",
-    "reusable", "rounding-waste", "redundant-transfer", "dead-write",       "mirrored",  "growth"};
+constexpr std::array<std::string_view, 14> finding_names{
+    "leak",     "unused",   "loop-allocation", "early-allocation",   "late-free",
+    "idle",     "reusable", "rounding-waste",  "redundant-transfer", "dead-write",
+    "mirrored", "growth",   "local-memory",    "untouched"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_names.at(static_cast<std::size_t>(kind));
@@ -38,6 +42,13 @@ constexpr bool is_about_memory(FindingKind kind) {
          kind != FindingKind::dead_write;
 }
 
+struct Launch {
+  std::string kernel;
+  /// For each thread.
+  std::uint64_t local_bytes = 0;
+  CallSite site;
+};
+
 /// One kind of waste at one call site.
 struct Finding {
   FindingKind kind = FindingKind::leak;
@@ -45,6 +56,8 @@ struct Finding {
   std::size_t site = 0;
   /// Its count is of allocations, or of transfers for the two kinds that are about those.
   Tally at_stake;
+  /// For `local-memory`, which is about a kernel and has no site in that list: its first launch.
+  std::optional<Launch> launch;
   /// For `reusable`: the site of a buffer that could serve instead.
   std::optional<std::size_t> other_site;
   /// False where it rests on what a trace does not show, such as what kernels do.

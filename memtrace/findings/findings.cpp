@@ -52,6 +52,16 @@ Words words_for(const Finding& finding, const CallSites& sites) {
     case FindingKind::growth:
       return {"holds more and more as the steady loop runs",
               "release what each iteration adds, or put a bound on it"};
+    case FindingKind::local_memory: {
+      const Launch launch = finding.launch.value_or(Launch{});
+      return {fmt::format("{} has {} of local memory, which the driver reserves for every thread "
+                          "that the device can hold",
+                          launch.kernel, format_size(launch.local_bytes)),
+              "move its large arrays to a buffer with a part for each thread that is launched"};
+    }
+    case FindingKind::untouched:
+      return {buffers + " given to kernels that neither read nor write it, and never read back",
+              "do not allocate it, and pass a null buffer"};
   }
   return {};
 }
@@ -63,11 +73,11 @@ double share(std::uint64_t part, std::uint64_t whole) {
 }  // namespace
 
 std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const CallSites& sites,
-                                   const Usage& usage) {
+                                   const Symbolizer& symbols, const Usage& usage) {
   Ledger ledger;
   for (const Subject& subject : subjects) {
-    for (const auto detect :
-         {detect_forgotten, detect_churn, detect_peak_waste, detect_transfer_waste}) {
+    for (const auto detect : {detect_forgotten, detect_churn, detect_peak_waste,
+                              detect_transfer_waste, detect_untouched}) {
       detect(subject, ledger);
     }
   }
@@ -77,8 +87,9 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
     // Buffers that come and go hold no more at once than the site ever does.
     const std::uint64_t held_bytes =
         std::min(finding.at_stake.bytes, sites.sites[finding.site].peak_bytes);
-    const bool counts_buffers =
-        finding.kind == FindingKind::unused || finding.kind == FindingKind::mirrored;
+    const bool counts_buffers = finding.kind == FindingKind::unused ||
+                                finding.kind == FindingKind::untouched ||
+                                finding.kind == FindingKind::mirrored;
     finding.at_stake.bytes = counts_buffers ? held_bytes : finding.at_stake.bytes;
     finding.gain = share(finding.at_stake.time_ns, usage.end_time - usage.start_time);
     if (is_about_memory(finding.kind)) {
@@ -90,6 +101,13 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
         finding.kind >= FindingKind::early_allocation && finding.kind <= FindingKind::reusable;
     if (rests_on_order && !finding.is_certain) {
       finding.suggestion = "if the queues do not overlap here, " + finding.suggestion;
+    }
+  }
+  for (const Subject& subject : subjects) {
+    for (Finding& finding : detect_local_memory(subject.process, sites, symbols)) {
+      finding.gain = share(finding.at_stake.bytes, usage.peak_requested_bytes);
+      std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
+      findings.push_back(std::move(finding));
     }
   }
   std::ranges::stable_sort(findings, std::greater{}, &Finding::gain);

@@ -2,6 +2,7 @@
 
 #include "core/interpose/cuda/commands.hpp"
 #include "memtrace/record/content_digest.hpp"
+#include "memtrace/record/cuda_measurement.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
@@ -12,10 +13,14 @@ using cuda::Result;
 using cuda::success;
 using trace::Storage;
 
+template <typename Request>
+concept Measured = requires(CudaMeasurement& measurement, const Call& call,
+                            const Request& request) { measurement.serve(call, request); };
+
 class CudaTracer final : public cuda::Stage {
  public:
   CudaTracer(Recorder& recorder, cuda::FindFunction find, cuda::Stage* next)
-      : Stage(next), recorder_(recorder), facts_(find) {}
+      : Stage(next), recorder_(recorder), facts_(find), measurement_(recorder, find, facts_) {}
 
   Result serve(const Call& call) override {
     if (!call.function().traits.is_traced) {
@@ -51,11 +56,9 @@ class CudaTracer final : public cuda::Stage {
       return result;
     }
     made.lap = lap;
-    made.context = facts_.current_context();
-    if (!recorder_.knows_context(made.context)) {
-      attempt([&] { recorder_.context_made(made.context, facts_.describe_current_context()); });
-    }
+    made.context = measurement_.current_context();
     recorder_.allocated(made);
+    measurement_.allocated(made.kind, made.size_bytes);
     return result;
   }
 
@@ -95,11 +98,22 @@ class CudaTracer final : public cuda::Stage {
 
   template <typename Request>
   Result handle(const Call& call, const Request& request) {
-    const Result result = call.forward();
-    if (result == success) {
-      record([&] { note(call, request); });
+    const Result result = forward(call, request);
+    if constexpr (!Measured<Request> || cuda::StreamWork<Request>) {
+      if (result == success) {
+        record([&] { note(call, request); });
+      }
     }
     return result;
+  }
+
+  template <typename Request>
+  Result forward(const Call& call, const Request& request) {
+    if constexpr (Measured<Request>) {
+      return measurement_.serve(call, request);
+    } else {
+      return call.forward();
+    }
   }
 
   template <typename Request>
@@ -109,6 +123,9 @@ class CudaTracer final : public cuda::Stage {
     Command command = command_for(call, space);
     describe(request, facts_, command);
     recorder_.enqueued(command);
+    if constexpr (cuda::Synchronisation<Request>) {
+      recorder_.meter().read_if_due();
+    }
   }
 
   void note(const Call& /*call*/, const cuda::Map& request) {
@@ -133,6 +150,7 @@ class CudaTracer final : public cuda::Stage {
   template <cuda::ContextChange Request>
   void note(const Call& /*call*/, const Request& request) {
     if (const Handle ended = facts_.follow(request)) {
+      measurement_.context_ended(ended);
       recorder_.context_ended(ended);
     }
   }
@@ -172,6 +190,7 @@ class CudaTracer final : public cuda::Stage {
 
   Recorder& recorder_;
   cuda::DriverFacts facts_;
+  CudaMeasurement measurement_;
 };
 
 }  // namespace

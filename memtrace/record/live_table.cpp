@@ -84,15 +84,15 @@ std::optional<Live> LiveTable::release(Handle memory) {
   return gone;
 }
 
-std::uint64_t LiveTable::free(Handle address, MemoryKind freed_as) {
+Live LiveTable::free(Handle address, MemoryKind freed_as) {
   const auto found = regions_.find(number_of(address));
   if (found == regions_.end() || traits_of(found->second.kind).freed_as != freed_as) {
-    return 0;
+    return {};
   }
-  const std::uint64_t id = found->second.id;
+  const Live gone = found->second;
   ++generation_;
   regions_.erase(found);
-  return id;
+  return gone;
 }
 
 std::vector<std::uint64_t> LiveTable::free_all_of(Handle context) {

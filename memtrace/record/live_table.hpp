@@ -39,8 +39,8 @@ class LiveTable {
   void retain(Handle memory);
   /// Gives the allocation if that was its last reference.
   std::optional<Live> release(Handle memory);
-  /// Gives the id, or 0 if nothing that is freed as that kind starts there.
-  std::uint64_t free(Handle address, MemoryKind freed_as);
+  /// Its id is 0 if nothing that is freed as that kind starts there.
+  Live free(Handle address, MemoryKind freed_as);
   std::vector<std::uint64_t> free_all_of(Handle context);
   /// Forgets those that Tactus made, and gives their ids.
   std::vector<std::uint64_t> remove_own();

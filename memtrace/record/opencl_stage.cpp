@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/interpose/opencl/command_hooks.hpp"
-#include "core/interpose/opencl/context_facts.hpp"
 #include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/opencl_extensions.hpp"
+#include "memtrace/record/opencl_measurement.hpp"
 #include "memtrace/record/opencl_order.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
@@ -34,6 +34,14 @@ std::uint64_t image_bytes(const Dispatch& next, cl_mem image) {
   return bytes;
 }
 
+/// Zero for any other sort of image, whose padding the probe does not measure.
+std::uint64_t rows_of_flat_image(const Dispatch& next, cl_mem image) {
+  const auto type = query<cl_mem_object_type>(next.clGetMemObjectInfo, image, CL_MEM_TYPE);
+  return type == CL_MEM_OBJECT_IMAGE2D
+             ? query<std::size_t>(next.clGetImageInfo, image, CL_IMAGE_HEIGHT)
+             : 0;
+}
+
 // A dispatch table holds plain functions, so each level needs its own copy of them.
 template <TraceLevel Level>
 class TraceStage {
@@ -41,8 +49,6 @@ class TraceStage {
   static void install(Dispatch& table, Recorder& recorder) {
     state = new State{table, recorder, {}};
     opencl::CommandHooks<TraceStage>::install(table);
-    table.clCreateContext = create_context<&Dispatch::clCreateContext>;
-    table.clCreateContextFromType = create_context<&Dispatch::clCreateContextFromType>;
     table.clCreateBuffer = create_buffer;
     table.clCreateBufferWithProperties = create_buffer_with_properties;
     table.clCreateSubBuffer = create_sub_buffer;
@@ -59,6 +65,7 @@ class TraceStage {
     table.clWaitForEvents = wait_for_events;
     ExtensionHooks<TraceStage>::install(table);
     OrderHooks<TraceStage>::install(table);
+    MeasurementHooks<TraceStage>::install(table);
   }
 
   static const Dispatch& next() {
@@ -81,9 +88,10 @@ class TraceStage {
     }
     // Until its wait list is done, an upload's source may hold anything.
     const bool source_is_ready = command.blocking || waits.count == 0;
-    recorder().enqueued(
+    const bool has_first_use = recorder().enqueued(
         command, {.lap = watch.stop(), .digest = source_is_ready ? digest_if_repeated(command) : 0},
         events_of(waits.count, waits.events, waits.made));
+    MeasurementHooks<TraceStage>::enqueued(command, has_first_use);
   }
 
   static Recorder& recorder() {
@@ -105,15 +113,6 @@ class TraceStage {
     opencl::KernelTable kernels;
   };
 
-  template <auto Slot, typename... Arguments>
-  static cl_context create_context(Arguments... arguments) {
-    cl_context context = (next().*Slot)(arguments...);
-    if (context != nullptr) {
-      attempt([&] { recorder().context_made(context, opencl::facts_of(next(), context)); });
-    }
-    return context;
-  }
-
   static void on_destroyed(cl_mem /*memory*/, void* ticket) {
     recorder().destroyed(reinterpret_cast<std::uintptr_t>(ticket));
   }
@@ -127,6 +126,7 @@ class TraceStage {
     allocation.initialised = (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
     if (allocation.kind == MemoryKind::image) {
       allocation.size_bytes = image_bytes(next(), memory);
+      allocation.rows = rows_of_flat_image(next(), memory);
     }
     if (allocation.kind == MemoryKind::sub_buffer) {
       allocation.size_bytes = query<std::size_t>(next().clGetMemObjectInfo, memory, CL_MEM_SIZE);
@@ -217,6 +217,7 @@ class TraceStage {
 
   // Recorded first: once the driver has it back, another thread may be given the same handle.
   static cl_int release(cl_mem memory) {
+    recorder().meter().read_if_at_peak();
     const Ticket ticket = recorder().released(memory);
     const Stopwatch watch(ticket != 0);
     const cl_int code = next().clReleaseMemObject(memory);
@@ -235,6 +236,8 @@ class TraceStage {
   static cl_int note_wait(const char* name, cl_command_queue queue, cl_int code) {
     if (code == CL_SUCCESS) {
       recorder().enqueued({name, CommandKind::synchronise, queue, true});
+      recorder().meter().read_if_at_peak();
+      recorder().meter().read_if_due();
     }
     return code;
   }
@@ -250,6 +253,7 @@ class TraceStage {
                             .kind = MemoryKind::svm,
                             .storage = Storage::special,
                             .lap = watch.stop()});
+      recorder().meter().read_if_at_peak();
     }
     return address;
   }

@@ -41,6 +41,10 @@ class PartFile {
     return true;
   }
 
+  std::size_t used_bytes() const {
+    return used_bytes_;
+  }
+
   void count_lost_event();
   void note_exit(std::uint64_t time);
 

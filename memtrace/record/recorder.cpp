@@ -73,6 +73,7 @@ bool Recorder::Image::write_operation(const Command& command, const TransferFact
     end += extent_words;
   }
   std::uint64_t last_id = 0;
+  had_first_use = false;
   for (const Use& use : command.uses) {
     const std::uint64_t id = live.find(use).id;
     // A kernel's addresses often point into one allocation again and again. Handles are all kept,
@@ -80,9 +81,16 @@ bool Recorder::Image::write_operation(const Command& command, const TransferFact
     if (id != 0 && (id != last_id || !use.is_address || command.kind != CommandKind::launch)) {
       *end++ = trace::pack_use(id, use.access);
       last_id = id;
+      had_first_use = had_first_use || !is_used[id];
+      is_used[id] = true;
     }
   }
   return file.append(operation, std::as_bytes(std::span(tail.data(), end)));
+}
+
+std::uint32_t Recorder::Image::context_id(Handle context) const {
+  const auto found = contexts.find(context);
+  return found == contexts.end() ? 0 : found->second;
 }
 
 bool Recorder::Image::write_order(trace::OrderKind kind, Handle queue, const EventFacts& events) {
@@ -122,6 +130,8 @@ void Recorder::context_made(Handle context, const ContextFacts& facts) noexcept 
         .api = facts.api,
         .max_allocation_bytes = facts.max_allocation_bytes,
         .shares_host_memory = facts.shares_host_memory ? 1U : 0U,
+        .stack_threads = facts.stack_threads,
+        .default_stack_bytes = facts.default_stack_bytes,
     });
   });
 }
@@ -136,7 +146,7 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
         .time = image.next_time(allocation.lap.end_time),
         .size_bytes = allocation.size_bytes,
         .parent = image.live.find(allocation.parent).id,
-        .context = image.contexts[allocation.context],
+        .context = image.context_id(allocation.context),
         .stack = image.tables.stack(stack),
         .thread = thread,
         .kind = allocation.kind,
@@ -145,11 +155,15 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
         .kernel_access = allocation.kernel_access,
         .call_ns = allocation.lap.call_ns,
     };
+    image.is_used.push_back(false);
     ticket = inherited_tickets_ + ++image.last_allocation;
     image.live.add(allocation.memory,
                    {image.last_allocation, allocation.size_bytes, allocation.kind,
                     allocation.context, OwnAllocations::are_being_made()});
-    return image.file.append(made);
+    return image.file.append(made) &&
+           (allocation.rows == 0 ||
+            image.file.append(trace::ShapeRecord{
+                image.last_allocation, allocation.size_bytes / allocation.rows, allocation.rows}));
   });
   return ticket;
 }
@@ -175,12 +189,15 @@ Ticket Recorder::released(Handle memory) noexcept {
 Ticket Recorder::freed(Handle address, MemoryKind freed_as, std::uint64_t time) noexcept {
   Ticket ticket = 0;
   record([&](Image& image) {
-    const std::uint64_t id = image.live.free(address, freed_as);
-    if (id == 0) {
+    const Live gone = image.live.free(address, freed_as);
+    if (gone.id == 0) {
       return true;
     }
-    ticket = inherited_tickets_ + id;
-    return image.file.append(trace::FreeRecord{image.next_time(time), id});
+    if (traits_of(gone.kind).pooled_as == MemoryKind::device) {
+      meter_.note_freed(gone.size_bytes);
+    }
+    ticket = inherited_tickets_ + gone.id;
+    return image.file.append(trace::FreeRecord{image.next_time(time), gone.id});
   });
   return ticket;
 }
@@ -244,13 +261,50 @@ void Recorder::destroyed(Ticket ticket) noexcept {
   });
 }
 
-void Recorder::enqueued(const Command& command, const TransferFacts& facts,
+bool Recorder::enqueued(const Command& command, const TransferFacts& facts,
                         const EventFacts& events) noexcept {
+  bool has_first_use = false;
   record([&](Image& image) {
     const bool has_events = events.made != nullptr || !events.waits.empty();
-    return (!has_events ||
-            image.write_order(trace::OrderKind::next_operation, command.queue, events)) &&
-           image.write_operation(command, facts);
+    const bool is_written = (!has_events || image.write_order(trace::OrderKind::next_operation,
+                                                              command.queue, events)) &&
+                            image.write_operation(command, facts);
+    has_first_use = image.had_first_use;
+    return is_written;
+  });
+  return has_first_use;
+}
+
+void Recorder::measured(trace::ReadingRecord reading, const Charge& charge) noexcept {
+  CallStack stack;
+  if (charge.cause != trace::Cause::none) {
+    capture_stack(stack);
+  }
+  record([&](Image& image) {
+    if (reading.counter == trace::Counter::resident) {
+      const std::uint64_t own_bytes = std::min(image.file.used_bytes(), reading.bytes);
+      reading.bytes -= own_bytes;
+      reading.peak_bytes -= own_bytes;
+    }
+    reading.cause = charge.cause;
+    reading.context = image.context_id(charge.context);
+    reading.name_text = charge.name != nullptr ? image.tables.static_text(charge.name) : 0;
+    reading.stack = stack.depth > 0 ? image.tables.stack(stack) : 0;
+    reading.time = image.next_time();
+    return image.file.append(reading);
+  });
+}
+
+void Recorder::needed_stack(trace::StackNeedRecord need, Handle context,
+                            const char* name) noexcept {
+  CallStack stack;
+  capture_stack(stack);
+  record([&](Image& image) {
+    need.context = image.context_id(context);
+    need.name_text = image.tables.static_text(name);
+    need.stack = image.tables.stack(stack);
+    need.time = image.next_time();
+    return image.file.append(need);
   });
 }
 
@@ -281,6 +335,7 @@ void Recorder::lost_event() noexcept {
 }
 
 void Recorder::process_exits() noexcept {
+  meter_.process_exits();
   const std::lock_guard lock(mutex_);
   if (!image_) {
     return;
@@ -298,6 +353,7 @@ void Recorder::process_exits() noexcept {
 // No lock: the child has one thread, and the mutex may not have been unlocked for it yet.
 void Recorder::forked() noexcept {
   known_thread_id = 0;
+  meter_.forked();
   last_known_context_ = nullptr;
   if (image_) {
     inherited_tickets_ += image_->last_allocation;

@@ -9,6 +9,7 @@
 #include "core/interpose/guest.hpp"
 #include "memtrace/record/intern_tables.hpp"
 #include "memtrace/record/live_table.hpp"
+#include "memtrace/record/meter.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
@@ -30,6 +31,8 @@ struct NewAllocation {
   bool initialised = false;
   trace::KernelAccess kernel_access = trace::KernelAccess::any;
   Lap lap;
+  /// Of a two-dimensional image.
+  std::uint64_t rows = 0;
 };
 
 /// What was measured of a command that has a run of bytes.
@@ -52,6 +55,11 @@ class Recorder {
  public:
   explicit Recorder(RecorderSettings settings);
 
+  /// It reads the system's counters, and records them here.
+  Meter& meter() {
+    return meter_;
+  }
+
   void context_made(Handle context, const ContextFacts& facts) noexcept;
   /// Returns 0 if the event was lost.
   Ticket allocated(const NewAllocation& allocation) noexcept;
@@ -70,11 +78,15 @@ class Recorder {
   /// Frees what goes with the context.
   void context_ended(Handle context) noexcept;
   bool knows_context(Handle context) noexcept;
-  void enqueued(const Command& command, const TransferFacts& facts = {},
+  /// Returns whether it is the first command to use some allocation.
+  bool enqueued(const Command& command, const TransferFacts& facts = {},
                 const EventFacts& events = {}) noexcept;
   void ordered(trace::OrderKind kind, Handle queue, const EventFacts& events) noexcept;
   /// Each different build is written once.
   void built(std::string_view source, std::string_view options, std::string_view kernels) noexcept;
+  /// These two fill in the record's time, context, name and call stack.
+  void measured(trace::ReadingRecord reading, const Charge& charge) noexcept;
+  void needed_stack(trace::StackNeedRecord need, Handle context, const char* name) noexcept;
   /// An entry point that may allocate, and that is not understood.
   void unknown_call(const char* name) noexcept;
   void lost_event() noexcept;
@@ -93,6 +105,7 @@ class Recorder {
     /// Returns the id if that was the last reference, and 0 if not.
     std::uint64_t release(Handle memory, bool& written);
     bool write_operation(const Command& command, const TransferFacts& facts);
+    std::uint32_t context_id(Handle context) const;
     bool write_order(trace::OrderKind kind, Handle queue, const EventFacts& events);
 
     PartFile file;
@@ -100,6 +113,9 @@ class Recorder {
     std::unordered_map<Handle, std::uint32_t> contexts;
     LiveTable live;
     std::vector<std::uint64_t> tail;
+    /// By id, and whether the last operation added to those.
+    std::vector<bool> is_used{true};
+    bool had_first_use = false;
     std::set<std::string> unknown_calls;
     std::set<std::array<std::uint64_t, 3>> build_digests;
     std::uint32_t last_context = 0;
@@ -112,6 +128,7 @@ class Recorder {
   void record(Write write) noexcept;
 
   RecorderSettings settings_;
+  Meter meter_{*this};
   GuestMutex mutex_;
   std::unique_ptr<Image> image_;
   /// Spares most allocations taking the lock twice.

@@ -43,6 +43,10 @@ std::string compare_totals(const Usage& before, const Usage& after, Json& docume
     document["before"][std::string(key)] = or_null(old);
     document["after"][std::string(key)] = or_null(now);
   };
+  const auto total = [](const Usage& usage) {
+    return usage.whole ? Figure(usage.whole->total_bytes()) : std::nullopt;
+  };
+  add("peak total", "peak_total_bytes", total(before), total(after));
   add("allocations", "allocations", before.allocations, after.allocations);
   add("commands", "commands", before.commands, after.commands);
   add("peak requested", "peak_requested_bytes", before.peak_requested_bytes,
@@ -98,8 +102,8 @@ Difference compare(const Report& before, const Report& after, std::size_t top) {
       sites[{"", lasting_name(site)}][side] += {site.allocations, site.total_bytes};
     }
     for (const Finding& finding : report.findings) {
-      findings[{std::string(name_of(finding.kind)), lasting_name(report.sites.sites[finding.site])}]
-              [side] += finding.at_stake;
+      findings[{std::string(name_of(finding.kind)), lasting_name(report.site_of(finding))}][side] +=
+          finding.at_stake;
     }
   }
   Difference difference{.document = std::make_shared<Json>(new_document("report-difference", 1))};

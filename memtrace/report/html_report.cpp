@@ -10,7 +10,7 @@
 #include "core/base/html.hpp"
 #include "core/base/page.hpp"
 #include "memtrace/report/page_parts.hpp"
-#include "memtrace/report/report.hpp"
+#include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -101,6 +101,7 @@ Json flame_stacks(const Report& report) {
 Json page_data(const Report& report) {
   Json data = summary_json(report);
   data["bars"] = lifetime_bars(report);
+  data["part_rows"] = part_rows(report);
   data["flame"] = flame_stacks(report);
   data["site_names"] = Json::array();
   for (const CallSite& site : std::views::take(report.sites.sites, most_sites)) {
@@ -109,7 +110,7 @@ Json page_data(const Report& report) {
   data["finding_count"] = report.findings.size();
   data["findings"] = Json::array();
   for (const Finding& finding : std::views::take(report.findings, most_findings)) {
-    const CallSite& site = report.sites.sites[finding.site];
+    const CallSite& site = report.site_of(finding);
     Json frames = Json::array();
     for (const Frame& frame : site.frames) {
       frames.push_back(clipped(describe(frame)));
@@ -117,9 +118,9 @@ Json page_data(const Report& report) {
     data["findings"].push_back({{"kind", name_of(finding.kind)},
                                 {"at_stake", stake_text(finding)},
                                 {"gain", finding.gain},
-                                {"site", finding.site},
+                                {"site", finding.launch ? Json(nullptr) : Json(finding.site)},
                                 {"frames", frames},
-                                {"users", clipped(users_text(site))},
+                                {"users", finding.launch ? "" : clipped(users_text(site))},
                                 {"problem", finding.problem},
                                 {"suggestion", clipped(finding.suggestion)}});
   }

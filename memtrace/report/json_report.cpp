@@ -1,5 +1,5 @@
 #include "core/formats/json_optional.hpp"
-#include "memtrace/report/report.hpp"
+#include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -31,7 +31,7 @@ Json waste_json(const Usage& usage) {
   return {{"buffer_bytes", peak.held.requested_bytes},
           {"rounding_bytes", peak.held.rounding_bytes},
           {"pool_slack_bytes", peak.held.slack_bytes},
-          {"fixed_cost_bytes", usage.peak_total_bytes ? Json(peak.fixed_bytes) : Json(nullptr)}};
+          {"fixed_cost_bytes", usage.estimate ? Json(peak.fixed_bytes) : Json(nullptr)}};
 }
 
 Json over_time_json(const Report& report) {
@@ -127,7 +127,7 @@ Json summary_json(const Report& report) {
   document["duration_s"] = report.seconds_at(usage.end_time);
   document["peak_requested_bytes"] = usage.peak_requested_bytes;
   document["peak_real_bytes"] = or_null(usage.peak_real_bytes);
-  document["peak_total_bytes"] = or_null(usage.peak_total_bytes);
+  add_whole_json(report, document);
   document["waste"] = waste_json(usage);
   document["leaked_bytes"] = usage.leaked_bytes;
   document["leaked_allocations"] = usage.leaked_allocations;
@@ -145,7 +145,7 @@ Json to_json(const Report& report) {
   Json document = summary_json(report);
   document["findings"] = Json::array();
   for (const Finding& finding : report.findings) {
-    document["findings"].push_back(finding_json(finding, report.sites.sites[finding.site]));
+    document["findings"].push_back(finding_json(finding, report.site_of(finding)));
   }
   document["call_sites"] = Json::array();
   for (const CallSite& site : report.sites.sites) {

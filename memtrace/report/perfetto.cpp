@@ -89,6 +89,12 @@ void save_perfetto(const Path& path, const Report& report) {
       add_counter(R"("real")", moment.held.real_bytes());
     }
   }
+  if (report.usage.whole) {
+    for (const WholeMemory::Moment& moment : report.usage.whole->over_time) {
+      events.add('C', 1, moment.time, R"("measured")",
+                 fmt::format(R"("args":{{"bytes":{}}})", moment.bytes));
+    }
+  }
   std::vector<std::string> site_names;
   site_names.reserve(report.sites.sites.size());
   for (const CallSite& site : report.sites.sites) {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/base/units.hpp"
+#include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -56,9 +57,7 @@ std::vector<std::string> notes_on(const Report& report) {
         "Graphs and some other commands hide what they use, so buffers live then are not judged by "
         "use.");
   }
-  if (report.usage.total_has_several_contexts) {
-    notes.emplace_back("The total counts each context until its process ends, even if released.");
-  }
+  note_whole(report, notes);
   for (const std::string& module : report.symbols.changed_modules()) {
     notes.push_back(
         fmt::format("{} is gone or was rebuilt since the trace, so it has no lines.", module));
@@ -66,9 +65,23 @@ std::vector<std::string> notes_on(const Report& report) {
   return notes;
 }
 
+std::vector<std::uint64_t> untouched_buffers(const trace::Process& process,
+                                             const Behaviour& behaviour,
+                                             const IsUntouched& is_untouched) {
+  std::vector<std::uint64_t> ids;
+  for (const auto& [arguments, some] : behaviour.only_for_kernels) {
+    if (is_untouched && std::ranges::all_of(arguments, [&](const Argument& argument) {
+          return is_untouched(process, argument);
+        })) {
+      ids.insert(ids.end(), some.begin(), some.end());
+    }
+  }
+  return ids;
+}
+
 }  // namespace
 
-Report::Report(const Path& path, const ProfileFor& profile_for)
+Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched)
     : trace(read(path, behaviours)),
       symbols(trace),
       usage(measure_usage(trace, profile_for)),
@@ -79,14 +92,19 @@ Report::Report(const Path& path, const ProfileFor& profile_for)
   for (std::size_t index = 0; index < trace.processes.size(); ++index) {
     const trace::Process& process = trace.processes[index];
     subjects.push_back({process, behaviours[index], sites.of_stack[index],
-                        find_steady_loop(process, behaviours[index]), profile_for});
+                        find_steady_loop(process, behaviours[index]), profile_for,
+                        untouched_buffers(process, behaviours[index], is_untouched)});
     if (index == 0 || process.commands() > most_commands) {
       most_commands = process.commands();
       loop = subjects.back().loop;
     }
   }
-  findings = rank_findings(subjects, sites, usage);
+  findings = rank_findings(subjects, sites, symbols, usage);
   notes = notes_on(*this);
+}
+
+const CallSite& Report::site_of(const Finding& finding) const {
+  return finding.launch ? finding.launch->site : sites.sites[finding.site];
 }
 
 double Report::seconds_at(std::uint64_t time) const {

@@ -7,11 +7,15 @@
 
 namespace tactus::memtrace {
 
+/// Whether a kernel is known to leave that argument alone. It may be empty.
+using IsUntouched = std::function<bool(const trace::Process&, const Argument&)>;
+
 /// All that is worked out from a trace.
 struct Report {
-  Report(const Path& path, const ProfileFor& profile_for);
+  Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched = {});
 
   double seconds_at(std::uint64_t time) const;
+  const CallSite& site_of(const Finding& finding) const;
 
   /// One for each process. It is first, because it is gathered as the trace is read.
   std::vector<Behaviour> behaviours;

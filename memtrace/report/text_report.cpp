@@ -5,7 +5,7 @@
 
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
-#include "memtrace/report/report.hpp"
+#include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -34,18 +34,12 @@ void add_real(const Usage& usage, TextTable& table) {
              fmt::format("{} of buffers, {} of rounding, {} of pool slack",
                          format_size(held.requested_bytes), format_size(held.rounding_bytes),
                          format_size(held.slack_bytes))});
-  if (usage.peak_total_bytes) {
-    table.add({"peak total", format_size(*usage.peak_total_bytes),
-               fmt::format("with a fixed cost of {} for contexts",
-                           format_size(usage.at_real_peak.fixed_bytes))});
-  } else {
-    table.add({"peak total", "unknown", "the profile lacks the fixed cost of a context"});
-  }
 }
 
 std::string totals_of(const Report& report) {
   const Usage& usage = report.usage;
   TextTable table;
+  add_total(report, table);
   table.add({"allocations", std::to_string(usage.allocations), kinds_of(usage)});
   table.add({"commands", std::to_string(usage.commands), ""});
   table.add({"peak requested", format_size(usage.peak_requested_bytes), ""});
@@ -117,10 +111,10 @@ std::string render_text(const Report& report, std::size_t top) {
   std::string text =
       fmt::format("{} ({})\n{}", trace.command.empty() ? "program" : trace.command,
                   format_count(trace.processes.size(), "process"), totals_of(report));
+  text += parts_text(report);
   TextTable findings;
   for (const Finding& finding : std::views::take(report.findings, top)) {
-    findings.add(
-        {std::string(name_of(finding.kind)), place_text(report.sites.sites[finding.site])});
+    findings.add({std::string(name_of(finding.kind)), place_text(report.site_of(finding))});
     findings.add({"  " + stake_text(finding), finding.problem});
     findings.add({"", "Fix: " + finding.suggestion});
   }

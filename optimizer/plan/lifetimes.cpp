@@ -128,7 +128,8 @@ std::vector<MirrorClass> find_mirror_classes(std::span<const PlanInput> inputs) 
           bool& verdict = verdicts.try_emplace(buffer.mirror_class(), true).first->second;
           verdict = verdict && buffer.uses->is_mirror && buffer.first_child_time == trace::never &&
                     process.header.lost_events == 0 &&
-                    process.contexts[buffer.allocation.made.context].shares_host_memory;
+                    process.contexts[buffer.allocation.made.context].shares_host_memory &&
+                    !traits_of(buffer.allocation.made.kind).is_cuda;
         }
       });
     }

@@ -33,9 +33,9 @@ class FakeDriver(Case):
         self.assertEqual(commands[line_of("cuda_host.cpp", "device")],
                          {"cuMemcpyHtoD": 1, "filters::scale": 1, "cuMemcpyDtoH": 1})
         self.assertEqual(commands[line_of("cuda_host.cpp", "virtual")], {"filters::scale": 1})
-        # A pool of device memory, one of pinned memory, and a chunk of stream-ordered memory.
+        # A pool each of device, pinned and managed memory, and a chunk of stream-ordered memory.
         charged = self.tactus("report", "--profile", sample("v2.profile")).json
-        self.assertEqual(charged["peak_real_bytes"], (2 + 2 + 32) * MIB)
+        self.assertEqual(charged["peak_real_bytes"], (2 + 2 + 2 + 32) * MIB)
 
     def test_functions_that_are_looked_up_as_the_runtime_does(self):
         report = self.report_on("as_the_runtime_does")

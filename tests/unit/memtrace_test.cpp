@@ -40,6 +40,8 @@ class Recorded : public testing::Test {
   Usage usage(bool lazy = true) const {
     Profile profile = load_profiles(sample("v1.profile")).front();
     profile.rules.lazy = lazy;
+    profile.rules.row_multiple_bytes = 64;
+    profile.rules.row_count_multiple = 128;
     profile.establish(&model::Rules::context_bytes, 500 * mib, "");
     const Profile for_images = profile;
     return measure_usage(trace::load_trace(path_),
@@ -75,7 +77,7 @@ TEST_F(Recorded, TheWasteIsSplitByCause) {
   EXPECT_EQ(result.at_real_peak.held.rounding_bytes, mib + 24);
   EXPECT_EQ(result.at_real_peak.held.slack_bytes, 2 * mib - 1024);
   EXPECT_EQ(result.at_real_peak.fixed_bytes, 500 * mib);
-  EXPECT_EQ(result.peak_total_bytes, 506 * mib);
+  EXPECT_EQ(result.whole.value().total_bytes(), 506 * mib);
   EXPECT_EQ(result.over_time.back().total_bytes(), 0);
 }
 
@@ -84,7 +86,26 @@ TEST_F(Recorded, AKindWithItsOwnProfileHasItsOwnPoolsButNoSecondContext) {
   recorder().allocated(
       {.memory = handle(2), .context = handle(99), .size_bytes = 1000, .kind = MemoryKind::image});
   EXPECT_EQ(usage(false).peak_real_bytes, 4 * mib);
-  EXPECT_EQ(usage(false).peak_total_bytes, 504 * mib);
+  EXPECT_EQ(usage(false).whole.value().total_bytes(), 504 * mib);
+}
+
+TEST_F(Recorded, AnImagesPaddingIsRounding) {
+  recorder().allocated({.memory = handle(1),
+                        .context = handle(99),
+                        .size_bytes = 129 * (16 * kib),
+                        .kind = MemoryKind::image,
+                        .rows = 129});
+  const model::Holding held = usage(false).at_real_peak.held;
+  EXPECT_EQ(held.requested_bytes, 129 * (16 * kib));
+  EXPECT_EQ(held.real_bytes(), 256 * (16 * kib));
+}
+
+TEST_F(Recorded, PinnedMemorySharesNoPoolWithTheDevices) {
+  make(1, 1000);
+  recorder().allocated(
+      {.memory = handle(2), .context = handle(99), .size_bytes = 1000, .kind = MemoryKind::pinned});
+  EXPECT_EQ(usage(false).whole.value().host.bytes(), 2 * mib);
+  EXPECT_EQ(usage(false).whole.value().device.bytes(), 502 * mib);
 }
 
 TEST_F(Recorded, AContextCostsEvenWhileItHasNoBuffer) {
@@ -93,7 +114,7 @@ TEST_F(Recorded, AContextCostsEvenWhileItHasNoBuffer) {
   recorder().destroyed(first);
   recorder().context_made(handle(98), {});
   recorder().allocated({.memory = handle(2), .context = handle(98), .size_bytes = 1000});
-  EXPECT_EQ(usage(false).peak_total_bytes, 1002 * mib);
+  EXPECT_EQ(usage(false).whole.value().total_bytes(), 1002 * mib);
 }
 
 TEST(Timeline, ThinningKeepsThePeaks) {

@@ -3,6 +3,7 @@
 #include "apps/cli/trace/commands.hpp"
 #include "apps/workflows/probing/profiles.hpp"
 #include "apps/workflows/reporting/gates.hpp"
+#include "apps/workflows/reporting/untouched.hpp"
 #include "core/base/units.hpp"
 #include "memtrace/report/report.hpp"
 
@@ -38,9 +39,10 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   const memtrace::ProfileFor profile_for = profiles.finder();
   std::optional<memtrace::Report> before;
   if (!options.compared.empty()) {
-    before.emplace(options.compared.front(), profile_for);
+    before.emplace(options.compared.front(), profile_for, workflows::untouched_by_analysis());
   }
-  memtrace::Report report(before ? options.compared.back() : options.trace, profile_for);
+  memtrace::Report report(before ? options.compared.back() : options.trace, profile_for,
+                          workflows::untouched_by_analysis());
   report.notes.insert(report.notes.end(), profiles.notes().begin(), profiles.notes().end());
   const std::vector<std::string> failures =
       workflows::failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());

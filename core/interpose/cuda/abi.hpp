@@ -20,6 +20,10 @@ constexpr Result error_not_supported = 801;
 constexpr unsigned portable = 1;
 constexpr unsigned portable_and_mapped = 3;
 
+/// CU_LIMIT_STACK_SIZE and CU_LIMIT_MALLOC_HEAP_SIZE.
+constexpr int stack_size_limit = 0;
+constexpr int heap_size_limit = 2;
+
 constexpr std::uintptr_t legacy_stream = 1;
 constexpr std::uintptr_t per_thread_stream = 2;
 

@@ -50,19 +50,67 @@ bool DriverFacts::is_host_address(Handle address) const {
          get_attributes_(1, &memory_type_key, &value, address) == success && type <= pinned_type;
 }
 
-ContextFacts DriverFacts::describe_current_context() const {
-  constexpr std::uint64_t least_alignment = 256;
+int DriverFacts::current_device() const {
   int device = 0;
+  ask(find_, "cuCtxGetDevice", &device);
+  return device;
+}
+
+unsigned DriverFacts::attribute(int key, int device) const {
+  int value = 0;
+  ask(find_, "cuDeviceGetAttribute", &value, key, device);
+  return static_cast<unsigned>(value);
+}
+
+unsigned DriverFacts::capability() const {
+  constexpr int major_key = 75;
+  constexpr int minor_key = 76;
+  const int device = current_device();
+  return 10 * attribute(major_key, device) + attribute(minor_key, device);
+}
+
+std::optional<std::uint64_t> DriverFacts::stack_limit() const {
+  std::size_t bytes = 0;
+  return ask(find_, "cuCtxGetLimit", &bytes, stack_size_limit) == success ? std::optional(bytes)
+                                                                          : std::nullopt;
+}
+
+std::uint64_t DriverFacts::local_bytes(Handle kernel) const {
+  constexpr int local_size_key = 3;
+  int bytes = 0;
+  if (ask(find_, "cuFuncGetAttribute", &bytes, local_size_key, kernel) != success) {
+    ask(find_, "cuKernelGetAttribute", &bytes, local_size_key, kernel, current_device());
+  }
+  return static_cast<unsigned>(bytes);
+}
+
+ContextFacts DriverFacts::describe_current_context() const {
+  constexpr int multiprocessors_key = 16;
+  constexpr int threads_in_one_key = 39;
+  const int device = current_device();
+  ContextFacts facts = describe_device(device);
+  facts.stack_threads =
+      std::uint64_t{attribute(multiprocessors_key, device)} * attribute(threads_in_one_key, device);
+  facts.default_stack_bytes = stack_limit().value_or(0);
+  return facts;
+}
+
+ContextFacts DriverFacts::describe_device(int device) const {
+  constexpr std::uint64_t least_alignment = 256;
+  constexpr int integrated_key = 18;
   int version = 0;
   std::array<char, 256> name{};
-  ask(find_, "cuCtxGetDevice", &device);
+  std::array<char, 32> address{};
   ask(find_, "cuDeviceGetName", name.data(), static_cast<int>(name.size()), device);
+  ask(find_, "cuDeviceGetPCIBusId", address.data(), static_cast<int>(address.size()), device);
   ask(find_, "cuDriverGetVersion", &version);
   ContextFacts facts{.device_name = name.data(),
                      .driver_version = nvidia_module_version(),
                      .devices = 1,
                      .alignment_bytes = least_alignment,
-                     .api = trace::Api::cuda};
+                     .shares_host_memory = attribute(integrated_key, device) != 0,
+                     .api = trace::Api::cuda,
+                     .pci_address = address.data()};
   if (facts.driver_version.empty()) {
     facts.driver_version =
         std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);

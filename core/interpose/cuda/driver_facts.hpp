@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <unordered_map>
 
@@ -18,6 +19,52 @@ Result ask(FindFunction find, const char* name, Arguments... arguments) {
   return function == nullptr ? error_not_supported : function(arguments...);
 }
 
+/// Makes a context the thread's current one for a scope.
+class ContextScope {
+ public:
+  ContextScope(FindFunction find, Handle context)
+      : find_(find), is_pushed_(ask(find, "cuCtxPushCurrent_v2", context) == success) {}
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+
+  ~ContextScope() {
+    Handle popped = nullptr;
+    if (is_pushed_) {
+      ask(find_, "cuCtxPopCurrent_v2", &popped);
+    }
+  }
+
+ private:
+  FindFunction find_;
+  bool is_pushed_;
+};
+
+/// While a stream is captured the driver may refuse calls from any thread, and spoil the capture.
+/// Ours are let through for a scope.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(FindFunction find) : find_(find) {
+    exchange();
+  }
+
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+  ~RelaxedCapture() {
+    exchange();
+  }
+
+ private:
+  static constexpr int relaxed_mode = 2;
+
+  void exchange() {
+    ask(find_, "cuThreadExchangeStreamCaptureMode", &mode_);
+  }
+
+  FindFunction find_;
+  int mode_ = relaxed_mode;
+};
+
 struct KernelFacts {
   const char* name = "(unknown kernel)";
   /// Drivers tell only since CUDA 12.4.
@@ -33,9 +80,18 @@ class DriverFacts {
   explicit DriverFacts(FindFunction find);
 
   Handle current_context() const;
+  int current_device() const;
   /// Of a stream that the program has made. Null where the driver cannot tell.
   Handle context_of(Handle stream) const;
   ContextFacts describe_current_context() const;
+  /// Of a context on it that has yet to be made, and so without its stacks.
+  ContextFacts describe_device(int device) const;
+  /// Such as 90, of the current context's device or else the first.
+  unsigned capability() const;
+  /// The size of each thread's stack in the current context.
+  std::optional<std::uint64_t> stack_limit() const;
+  /// The stack that its compiler has worked out for a function or a library's kernel.
+  std::uint64_t local_bytes(Handle kernel) const;
   /// False where the driver cannot tell.
   bool is_host_address(Handle address) const;
 
@@ -49,6 +105,7 @@ class DriverFacts {
   Handle follow(const UnloadModule& request);
 
  private:
+  unsigned attribute(int key, int device) const;
   /// For when handles may come to mean other kernels.
   void forget_kernels();
 

@@ -43,8 +43,9 @@ ONE(cuMemFreeHost, cuMemFreeHost, 2000, traced_whole_block, (void* address),
     Free{MemoryKind::pinned, address})
 ONE(cuMemHostUnregister, cuMemHostUnregister, 4000, traced, (void* address),
     Free{MemoryKind::registered, address})
-ONE(cuMemPoolCreate, cuMemPoolCreate, 11020, pool_only,
-    (Opaque*, const MemoryPoolProperties* properties), CreateMemoryPool{properties})
+ONE(cuMemPoolCreate, cuMemPoolCreate, 11020, traced,
+    (Opaque* pool, const MemoryPoolProperties* properties), CreateMemoryPool{pool, properties})
+ONE(cuMemPoolDestroy, cuMemPoolDestroy, 11020, traced, (Opaque pool), DestroyMemoryPool{pool})
 
 // Virtual memory.
 ONE(cuMemCreate, cuMemCreate, 10020, traced, (MemoryHandle* handle, size_t bytes, Opaque, uint64_t),
@@ -58,15 +59,15 @@ ONE(cuMemMap, cuMemMap, 10020, traced,
 ONE(cuMemUnmap, cuMemUnmap, 10020, traced, (DevicePointer address, size_t bytes),
     Unmap{address, bytes})
 
-// Memory that is not followed.
-ONE(cuArrayCreate, cuArrayCreate_v2, 3020, traced, (Opaque*, Opaque), UntrackedAllocation{})
-ONE(cuArray3DCreate, cuArray3DCreate_v2, 3020, traced, (Opaque*, Opaque), UntrackedAllocation{})
+// Memory that is measured, and not followed.
+ONE(cuArrayCreate, cuArrayCreate_v2, 3020, traced, (Opaque*, Opaque), CreateArray{})
+ONE(cuArray3DCreate, cuArray3DCreate_v2, 3020, traced, (Opaque*, Opaque), CreateArray{})
 ONE(cuMipmappedArrayCreate, cuMipmappedArrayCreate, 5000, traced, (Opaque*, Opaque, unsigned),
-    UntrackedAllocation{})
+    CreateArray{})
 ONE(cuGraphAddMemAllocNode, cuGraphAddMemAllocNode, 11040, traced,
-    (Opaque*, Opaque, Opaque, size_t, Opaque), UntrackedAllocation{})
-ONE(cuArrayDestroy, cuArrayDestroy, 2000, pool_only, (Opaque), Observe{})
-ONE(cuMipmappedArrayDestroy, cuMipmappedArrayDestroy, 5000, pool_only, (Opaque), Observe{})
+    (Opaque*, Opaque, Opaque, size_t, Opaque), AddGraphMemory{})
+ONE(cuArrayDestroy, cuArrayDestroy, 2000, traced, (Opaque), DestroyArray{})
+ONE(cuMipmappedArrayDestroy, cuMipmappedArrayDestroy, 5000, traced, (Opaque), DestroyArray{})
 
 // Sharing with other processes.
 ONE(cuIpcGetMemHandle, cuIpcGetMemHandle, 4010, traced_whole_block,
@@ -105,11 +106,11 @@ ONE(cuTexObjectCreate, cuTexObjectCreate, 5000, pool_only,
     (uint64_t*, const TextureResource* resource, Opaque, Opaque), CreateTexture{resource})
 ONE(cuTexObjectDestroy, cuTexObjectDestroy, 5000, pool_only, (uint64_t), Observe{})
 ONE(cuSurfObjectDestroy, cuSurfObjectDestroy, 5000, pool_only, (uint64_t), Observe{})
-ONE(cuModuleGetGlobal, cuModuleGetGlobal_v2, 3020, pool_only,
+ONE(cuModuleGetGlobal, cuModuleGetGlobal_v2, 3020, traced,
     (DevicePointer* address, size_t*, Opaque, const char*), FindVariable{address})
-ONE(cuLibraryGetManaged, cuLibraryGetManaged, 12000, pool_only,
+ONE(cuLibraryGetManaged, cuLibraryGetManaged, 12000, traced,
     (DevicePointer* address, size_t*, Opaque, const char*), FindVariable{address})
-ONE(cuLibraryGetGlobal, cuLibraryGetGlobal, 12000, pool_only,
+ONE(cuLibraryGetGlobal, cuLibraryGetGlobal, 12000, traced,
     (DevicePointer* address, size_t*, Opaque, const char*), FindVariable{address})
 
 // Questions about an address, which a pool answers for its buffers.
@@ -123,7 +124,16 @@ ONE(cuPointerGetAttributes, cuPointerGetAttributes, 7000, pool_only,
 ONE(cuMemHostGetFlags, cuMemHostGetFlags, 2030, pool_only, (unsigned* flags, void* address),
     QueryHostFlags{address, flags})
 
-// Contexts and modules.
+// Contexts.
+ONE(cuCtxCreate, cuCtxCreate_v2, 3020, traced, (Opaque* context, unsigned, int device),
+    CreateContext{context, device})
+ONE(cuCtxCreate, cuCtxCreate_v3, 11040, traced,
+    (Opaque* context, Opaque, int, unsigned, int device), CreateContext{context, device})
+ONE(cuCtxCreate, cuCtxCreate_v4, 12050, traced, (Opaque* context, Opaque, unsigned, int device),
+    CreateContext{context, device})
+ONE(cuCtxSetLimit, cuCtxSetLimit, 3010, traced, (int limit, size_t value), SetLimit{limit, value})
+ONE(cuCtxGetLimit, cuCtxGetLimit, 3010, pool_only, (size_t* value, int limit),
+    GetLimit{limit, value})
 ONE(cuCtxDestroy, cuCtxDestroy_v2, 4000, traced_whole_block, (Opaque context),
     DestroyContext{context})
 ONE(cuCtxDetach, cuCtxDetach, 2000, traced_whole_block, (Opaque context), DestroyContext{context})
@@ -141,8 +151,79 @@ ONE(cuCtxEnablePeerAccess, cuCtxEnablePeerAccess, 4000, pool_only, (Opaque, unsi
     JoinContexts{})
 ONE(cuGreenCtxCreate, cuGreenCtxCreate, 12040, pool_only, (Opaque*, Opaque, int, unsigned),
     JoinContexts{})
-ONE(cuModuleUnload, cuModuleUnload, 2000, traced, (Opaque), UnloadModule{})
-ONE(cuLibraryUnload, cuLibraryUnload, 12000, traced, (Opaque), UnloadModule{})
+
+// Modules and kernels.
+ONE(cuModuleLoad, cuModuleLoad, 2000, traced, (Opaque* module, const char* path),
+    LoadModule{module, nullptr, path})
+ONE(cuModuleLoadData, cuModuleLoadData, 2000, traced, (Opaque* module, Opaque image),
+    LoadModule{module, image})
+ONE(cuModuleLoadDataEx, cuModuleLoadDataEx, 2010, traced,
+    (Opaque* module, Opaque image, unsigned, Opaque, Opaque), LoadModule{module, image})
+ONE(cuModuleLoadFatBinary, cuModuleLoadFatBinary, 2000, traced, (Opaque* module, Opaque image),
+    LoadModule{module, image})
+ONE(cuLibraryLoadData, cuLibraryLoadData, 12000, traced,
+    (Opaque* library, Opaque image, Opaque, Opaque, unsigned, Opaque, Opaque, unsigned),
+    LoadModule{library, image})
+ONE(cuLibraryLoadFromFile, cuLibraryLoadFromFile, 12000, traced,
+    (Opaque* library, const char* path, Opaque, Opaque, unsigned, Opaque, Opaque, unsigned),
+    LoadModule{library, nullptr, path})
+ONE(cuModuleUnload, cuModuleUnload, 2000, traced, (Opaque module), UnloadModule{module})
+ONE(cuLibraryUnload, cuLibraryUnload, 12000, traced, (Opaque library), UnloadModule{library})
+ONE(cuModuleGetFunction, cuModuleGetFunction, 2000, traced,
+    (Opaque* function, Opaque module, const char*),
+    FindCode{function, module, FindCode::Loading::each_time})
+ONE(cuLibraryGetModule, cuLibraryGetModule, 12000, traced, (Opaque* module, Opaque library),
+    FindCode{module, library, FindCode::Loading::once})
+ONE(cuLibraryGetKernel, cuLibraryGetKernel, 12000, traced,
+    (Opaque* kernel, Opaque library, const char*),
+    FindCode{kernel, library, FindCode::Loading::never})
+ONE(cuKernelGetFunction, cuKernelGetFunction, 12000, traced, (Opaque* function, Opaque kernel),
+    FindCode{function, kernel, FindCode::Loading::once})
+ONE(cuFuncLoad, cuFuncLoad, 12040, traced, (Opaque kernel), PrepareKernel{kernel})
+ONE(cuFuncGetAttribute, cuFuncGetAttribute, 2020, traced, (int*, int, Opaque kernel),
+    PrepareKernel{kernel})
+ONE(cuFuncSetAttribute, cuFuncSetAttribute, 9000, traced, (Opaque kernel, int, int),
+    PrepareKernel{kernel})
+ONE(cuKernelGetAttribute, cuKernelGetAttribute, 12000, traced, (int*, int, Opaque kernel, int),
+    PrepareKernel{kernel})
+ONE(cuKernelSetAttribute, cuKernelSetAttribute, 12000, traced, (int, int, Opaque kernel, int),
+    PrepareKernel{kernel})
+ONE(cuOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050,
+    traced, (int*, Opaque kernel, int, size_t), PrepareKernel{kernel})
+ONE(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+    cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 7000, traced,
+    (int*, Opaque kernel, int, size_t, unsigned), PrepareKernel{kernel})
+
+// Graphs.
+ONE(cuGraphAddKernelNode, cuGraphAddKernelNode, 10000, traced,
+    (Opaque*, Opaque, Opaque, size_t, Opaque), SetGraphNode{})
+ONE(cuGraphAddKernelNode, cuGraphAddKernelNode_v2, 12000, traced,
+    (Opaque*, Opaque, Opaque, size_t, Opaque), SetGraphNode{})
+ONE(cuGraphAddNode, cuGraphAddNode, 12020, traced, (Opaque*, Opaque, Opaque, size_t, Opaque),
+    SetGraphNode{})
+ONE(cuGraphAddNode, cuGraphAddNode_v2, 12030, traced,
+    (Opaque*, Opaque, Opaque, Opaque, size_t, Opaque), SetGraphNode{})
+ONE(cuGraphKernelNodeSetParams, cuGraphKernelNodeSetParams, 10000, traced, (Opaque, Opaque),
+    SetGraphNode{})
+ONE(cuGraphKernelNodeSetParams, cuGraphKernelNodeSetParams_v2, 12000, traced, (Opaque, Opaque),
+    SetGraphNode{})
+ONE(cuGraphNodeSetParams, cuGraphNodeSetParams, 12020, traced, (Opaque, Opaque), SetGraphNode{})
+ONE(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams, 10010, traced,
+    (Opaque, Opaque, Opaque), SetGraphNode{})
+ONE(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams_v2, 12000, traced,
+    (Opaque, Opaque, Opaque), SetGraphNode{})
+ONE(cuGraphExecNodeSetParams, cuGraphExecNodeSetParams, 12020, traced, (Opaque, Opaque, Opaque),
+    SetGraphNode{})
+ONE(cuGraphInstantiate, cuGraphInstantiate, 10000, traced, (Opaque*, Opaque, Opaque, char*, size_t),
+    PrepareGraph{})
+ONE(cuGraphInstantiate, cuGraphInstantiate_v2, 11000, traced,
+    (Opaque*, Opaque, Opaque, char*, size_t), PrepareGraph{})
+ONE(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11040, traced,
+    (Opaque*, Opaque, uint64_t), PrepareGraph{})
+TWO(cuGraphInstantiateWithParams, cuGraphInstantiateWithParams, ptsz, 12000, traced,
+    (Opaque*, Opaque, Opaque), PrepareGraph{})
+TWO(cuGraphUpload, cuGraphUpload, ptsz, 11010, traced, (Opaque, Stream), PrepareGraph{})
+ONE(cuGraphExecDestroy, cuGraphExecDestroy, 10000, traced, (Opaque graph), DestroyGraph{graph})
 
 // Copies of one run of bytes.
 TWO(cuMemcpy, cuMemcpy, ptds, 7000, traced, (DevicePointer to, DevicePointer from, size_t bytes),
@@ -245,7 +326,7 @@ TWO(cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, ptsz, 9000, traced,
     (Opaque kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
      void** arguments),
     Launch{kernel, arguments})
-TWO(cuGraphLaunch, cuGraphLaunch, ptsz, 10000, traced, (Opaque, Stream), LaunchGraph{})
+TWO(cuGraphLaunch, cuGraphLaunch, ptsz, 10000, traced, (Opaque graph, Stream), LaunchGraph{graph})
 
 // Waits and progress.
 TWO(cuStreamSynchronize, cuStreamSynchronize, ptsz, 7000, traced, (Stream), SynchroniseStream{})
@@ -266,7 +347,10 @@ TWO(cuStreamWaitEvent, cuStreamWaitEvent, ptsz, 7000, pool_only, (Stream, Opaque
     OrderStream{})
 
 // Streams.
-ONE(cuStreamDestroy, cuStreamDestroy_v2, 4000, pool_only, (Stream), DestroyStream{})
+ONE(cuStreamCreate, cuStreamCreate, 2000, traced, (Stream*, unsigned), CreateStream{})
+ONE(cuStreamCreateWithPriority, cuStreamCreateWithPriority, 5050, traced, (Stream*, unsigned, int),
+    CreateStream{})
+ONE(cuStreamDestroy, cuStreamDestroy_v2, 4000, traced, (Stream), DestroyStream{})
 TWO(cuStreamSetAttribute, cuStreamSetAttribute, ptsz, 11000, pool_only, (Stream, int id, Opaque),
     SetStreamAttribute{id})
 TWO(cuStreamBeginCapture, cuStreamBeginCapture, ptsz, 10000, pool_only, (Stream), BeginCapture{})

@@ -102,8 +102,11 @@ struct Unmap {
   std::size_t bytes;
 };
 
-/// Makes memory that Tactus does not follow, such as an array.
-struct UntrackedAllocation {};
+/// Only the system's counter shows what these take.
+struct CreateArray {};
+struct DestroyArray {};
+struct AddGraphMemory {};
+
 struct ImportMemory {};
 
 /// Gives another process a handle to the memory.
@@ -121,7 +124,12 @@ struct CreateTexture {
 };
 
 struct CreateMemoryPool {
+  const Opaque* pool;
   const MemoryPoolProperties* properties;
+};
+
+struct DestroyMemoryPool {
+  Opaque pool;
 };
 
 struct FindVariable {
@@ -164,7 +172,10 @@ struct Launch {
   const LaunchSettings* settings = nullptr;
 };
 
-struct LaunchGraph {};
+struct LaunchGraph {
+  Opaque graph;
+};
+
 /// Work whose only effect is on the order of other work.
 struct OrderStream {};
 struct OtherWork {};
@@ -183,6 +194,7 @@ struct SynchroniseContext {
 struct Observe {};
 /// Lets other processes follow the work.
 struct ShareWork {};
+struct CreateStream {};
 struct DestroyStream {};
 struct BeginCapture {};
 struct EndCapture {};
@@ -192,6 +204,11 @@ struct SetStreamAttribute {
 };
 
 // Contexts and modules.
+
+struct CreateContext {
+  const Opaque* context;
+  int device;
+};
 
 struct DestroyContext {
   Opaque context;
@@ -209,7 +226,52 @@ struct ReleasePrimaryContext {
 
 /// After it, one context's work may use another's memory.
 struct JoinContexts {};
-struct UnloadModule {};
+
+struct SetLimit {
+  int limit;
+  std::size_t value;
+};
+
+struct GetLimit {
+  int limit;
+  std::size_t* value;
+};
+
+/// Makes a module or a library, from one of an image and a file.
+struct LoadModule {
+  const Opaque* module;
+  const void* image;
+  const char* path = nullptr;
+};
+
+struct UnloadModule {
+  Opaque module;
+};
+
+/// Gives a handle to code of the same image as another.
+struct FindCode {
+  /// When such a call may make the driver load code of `within` onto the device.
+  enum class Loading { never, once, each_time };
+
+  const Opaque* found;
+  Opaque within;
+  Loading loading;
+};
+
+/// Asks about a kernel or sets it up, for which the driver may have to load it.
+struct PrepareKernel {
+  Opaque kernel;
+};
+
+// Graphs.
+
+/// May put a kernel in a graph without a launch.
+struct SetGraphNode {};
+/// Instantiates or uploads one.
+struct PrepareGraph {};
+struct DestroyGraph {
+  Opaque graph;
+};
 
 // Questions about an address.
 
@@ -239,13 +301,15 @@ struct QueryHostFlags {
 
 using Request =
     std::variant<Allocate, AllocatePitched, RegisterHost, Free, RetainHandle, ReleaseHandle, Map,
-                 Unmap, UntrackedAllocation, ImportMemory, ShareAddress, DescribeTensor,
-                 CreateTexture, CreateMemoryPool, FindVariable, Copy, Copy2d, Copy3d, OpaqueCopy,
-                 Fill, Launch, LaunchGraph, OrderStream, OtherWork, SynchroniseStream,
-                 SynchroniseEvent, SynchroniseContext, Observe, ShareWork, DestroyStream,
-                 BeginCapture, EndCapture, SetStreamAttribute, DestroyContext, RetainPrimaryContext,
-                 ReleasePrimaryContext, JoinContexts, UnloadModule, QueryRange, QueryAttribute,
-                 QueryAttributes, QueryHostFlags>;
+                 Unmap, CreateArray, DestroyArray, AddGraphMemory, ImportMemory, ShareAddress,
+                 DescribeTensor, CreateTexture, CreateMemoryPool, DestroyMemoryPool, FindVariable,
+                 Copy, Copy2d, Copy3d, OpaqueCopy, Fill, Launch, LaunchGraph, OrderStream,
+                 OtherWork, SynchroniseStream, SynchroniseEvent, SynchroniseContext, Observe,
+                 ShareWork, CreateStream, DestroyStream, BeginCapture, EndCapture,
+                 SetStreamAttribute, CreateContext, DestroyContext, RetainPrimaryContext,
+                 ReleasePrimaryContext, JoinContexts, SetLimit, GetLimit, LoadModule, UnloadModule,
+                 FindCode, PrepareKernel, SetGraphNode, PrepareGraph, DestroyGraph, QueryRange,
+                 QueryAttribute, QueryAttributes, QueryHostFlags>;
 
 template <typename Type, typename... Choices>
 concept OneOf = (std::is_same_v<Type, Choices> || ...);
@@ -264,6 +328,9 @@ concept Synchronisation = OneOf<Type, SynchroniseStream, SynchroniseEvent, Synch
 template <typename Type>
 concept ContextChange =
     OneOf<Type, DestroyContext, RetainPrimaryContext, ReleasePrimaryContext, UnloadModule>;
+
+template <typename Type>
+concept ContextStart = OneOf<Type, CreateContext, RetainPrimaryContext>;
 
 template <typename Type>
 concept AddressQuery = OneOf<Type, QueryRange, QueryAttribute, QueryAttributes, QueryHostFlags>;

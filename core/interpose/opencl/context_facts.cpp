@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "core/device/opencl/query.hpp"
+#include "core/device/opencl/nvidia_queries.hpp"
 
 namespace tactus::opencl {
 
@@ -21,12 +21,19 @@ std::vector<cl_device_id> devices_of(const Dispatch& next, cl_context context) {
 }
 
 ContextFacts facts_of(const Dispatch& next, cl_context context) {
-  const std::vector<cl_device_id> devices = devices_of(next, context);
+  return facts_of(next, devices_of(next, context));
+}
+
+ContextFacts facts_of(const Dispatch& next, std::span<const cl_device_id> devices) {
+  // Measured on NVIDIA's driver 580. OpenCL can neither ask for it nor set it.
+  constexpr std::uint64_t nvidia_stack_bytes = 1024;
   if (devices.empty()) {
     return {};
   }
   const auto get = next.clGetDeviceInfo;
   cl_device_id first = devices.front();
+  const std::uint64_t stack_threads = std::uint64_t{device::opencl::items_in_a_unit(get, first)} *
+                                      query<cl_uint>(get, first, CL_DEVICE_MAX_COMPUTE_UNITS);
   const auto alignment_bits = query<cl_uint>(get, first, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
   return {
       .device_name = query_text(get, first, CL_DEVICE_NAME),
@@ -37,6 +44,9 @@ ContextFacts facts_of(const Dispatch& next, cl_context context) {
       .max_allocation_bytes = query<cl_ulong>(get, first, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
       .memory_bytes = query<cl_ulong>(get, first, CL_DEVICE_GLOBAL_MEM_SIZE),
       .shares_host_memory = query<cl_bool>(get, first, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
+      .pci_address = device::opencl::pci_address_of(get, first),
+      .stack_threads = stack_threads,
+      .default_stack_bytes = stack_threads == 0 ? 0 : nvidia_stack_bytes,
   };
 }
 

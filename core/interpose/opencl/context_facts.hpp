@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/interpose/events.hpp"
@@ -10,6 +11,8 @@ namespace tactus::opencl {
 std::vector<cl_device_id> devices_of(const Dispatch& next, cl_context context);
 
 ContextFacts facts_of(const Dispatch& next, cl_context context);
+/// Of a context that has yet to be made.
+ContextFacts facts_of(const Dispatch& next, std::span<const cl_device_id> devices);
 
 inline trace::KernelAccess kernel_access_of(cl_mem_flags flags) {
   if ((flags & CL_MEM_READ_ONLY) != 0) {

@@ -28,9 +28,10 @@ function showSummary() {
   element("command").textContent = data.command || "program";
   const steady = data.phases?.steady;
   const figures = [
+    [`peak total, ${data.peak_total_basis ?? "not measured"}`,
+      data.peak_total_bytes === null ? "unknown" : size(data.peak_total_bytes)],
     ["peak requested", size(data.peak_requested_bytes)],
     ["peak real", data.peak_real_bytes === null ? "unknown" : size(data.peak_real_bytes)],
-    ["with contexts", data.peak_total_bytes === null ? "unknown" : size(data.peak_total_bytes)],
     ["leaked", size(data.leaked_bytes)],
     ["allocations", data.allocations.toLocaleString("en")],
     ["commands", data.commands.toLocaleString("en")],
@@ -42,6 +43,11 @@ function showSummary() {
     append(box, "span", label);
   }
   for (const note of data.notes) append(element("notes"), "p", note);
+  element("whole").hidden = data.part_rows.length === 0;
+  for (const cells of data.part_rows) {
+    const row = append(element("parts"), "tr");
+    for (const cell of cells) append(row, "td", cell);
+  }
 }
 
 /** Clears a canvas and draws its axes. Gives its pen, and the scales of time and bytes. */
@@ -82,7 +88,8 @@ function startChart(canvas, highest) {
 }
 
 function drawLevels() {
-  const highest = Math.max(data.peak_requested_bytes, data.peak_real_bytes ?? 0);
+  const highest = Math.max(data.peak_requested_bytes, data.peak_real_bytes ?? 0,
+    ...data.measured_over_time.map((moment) => moment.bytes));
   const { pen, x, y, label, clip, width } = startChart(element("levels"), highest);
   clip();
   const steady = data.phases?.steady;
@@ -92,12 +99,13 @@ function drawLevels() {
     const left = Math.min(Math.max(x(steady.start_s), margin.left), width - 240);
     label("steady loop", left + 4, 13, "left");
   }
-  const lines = [["requested_bytes", "#e69f00", "requested", 12]];
-  if (data.peak_real_bytes !== null) lines.unshift(["real_bytes", "#0072b2", "real", 90]);
-  for (const [key, colour, name, inset] of lines) {
+  const lines = [["requested_bytes", "#e69f00", "requested", 12, data.over_time]];
+  if (data.peak_real_bytes !== null) lines.unshift(["real_bytes", "#0072b2", "real", 90, data.over_time]);
+  if (data.measured_over_time.length > 0) lines.unshift(["bytes", "#009e73", "measured", 130, data.measured_over_time]);
+  for (const [key, colour, name, inset, moments] of lines) {
     let level = 0;
     pen.beginPath();
-    for (const moment of data.over_time) {
+    for (const moment of moments) {
       pen.lineTo(x(moment.time_s), y(level));
       level = moment[key];
       pen.lineTo(x(moment.time_s), y(level));

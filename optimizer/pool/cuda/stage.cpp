@@ -68,11 +68,16 @@ class CudaPool final : public cuda::Stage {
     return allocator_.serve(call, request);
   }
 
-  Result handle(const Call& call, cuda::UntrackedAllocation /*request*/) {
+  template <OneOf<cuda::CreateArray, cuda::AddGraphMemory> Request>
+  Result handle(const Call& call, const Request& /*request*/) {
     return allocator_.pass(call, PassReason::image);
   }
 
-  template <OneOf<cuda::RetainHandle, cuda::ReleaseHandle, cuda::Map> Request>
+  template <OneOf<cuda::RetainHandle, cuda::ReleaseHandle, cuda::Map, cuda::DestroyMemoryPool,
+                  cuda::CreateStream, cuda::CreateContext, cuda::SetLimit, cuda::GetLimit,
+                  cuda::LoadModule, cuda::FindCode, cuda::PrepareKernel, cuda::SetGraphNode,
+                  cuda::PrepareGraph, cuda::DestroyGraph>
+                Request>
   Result handle(const Call& call, const Request& /*request*/) {
     return call.forward();
   }
@@ -119,7 +124,7 @@ class CudaPool final : public cuda::Stage {
     return order_.end_capture(call);
   }
 
-  template <OneOf<cuda::Observe, cuda::Unmap> Request>
+  template <OneOf<cuda::Observe, cuda::Unmap, cuda::DestroyArray> Request>
   Result handle(const Call& call, const Request& /*request*/) {
     order_.wait_for_fence();
     return call.forward();

@@ -114,6 +114,13 @@ void narrow_by_flags(host::Use& use, const std::vector<host::Buffer>& buffers) {
 
 }  // namespace
 
+bool leaves_alone(const summary::Kernel& kernel, std::size_t place, std::size_t count) {
+  std::vector<Effect> effects = effects_of(kernel);
+  std::erase_if(effects, [](const Effect& effect) { return !effect.is_memory; });
+  return effects.size() == count && !effects[place].reads && !effects[place].writes &&
+         !kernel.reaches_further;
+}
+
 void apply_kernel_effects(host::Program& program, const std::vector<host::Source>& given) {
   constexpr std::size_t most_named = 8;
   const Effects effects = find_effects(program, given);

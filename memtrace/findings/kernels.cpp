@@ -1,0 +1,58 @@
+// Findings that rest on what kernels need and do.
+
+#include <algorithm>
+
+#include "memtrace/findings/detectors.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+/// The most that the call sites whose buffers the kernel uses have had live.
+std::uint64_t buffer_bytes_of(const std::string& kernel, const CallSites& sites) {
+  std::uint64_t bytes = 0;
+  for (const CallSite& site : sites.sites) {
+    bytes += site.commands.contains(kernel) ? site.peak_bytes : 0;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<Finding> detect_local_memory(const trace::Process& process, const CallSites& sites,
+                                         const Symbolizer& symbols) {
+  std::map<std::string, Finding> by_kernel;
+  for (const trace::StackNeedRecord& need : process.stack_needs) {
+    const trace::Context& context = process.contexts[need.context];
+    if (need.demand == trace::StackDemand::limit || need.bytes <= context.default_stack_bytes) {
+      continue;
+    }
+    const std::uint64_t cost = (need.bytes - context.default_stack_bytes) * context.stack_threads;
+    const std::string kernel = readable_name(process.texts[need.name_text]);
+    const auto known = by_kernel.find(kernel);
+    if (cost > buffer_bytes_of(kernel, sites) &&
+        (known == by_kernel.end() || cost > known->second.at_stake.bytes)) {
+      by_kernel[kernel] = {
+          .kind = FindingKind::local_memory,
+          .at_stake = {1, cost},
+          .launch = Launch{kernel, need.bytes, site_at(process, need.stack, symbols)}};
+    }
+  }
+  std::vector<Finding> findings;
+  findings.reserve(by_kernel.size());
+  for (auto& [kernel, finding] : by_kernel) {
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+void detect_untouched(const Subject& subject, Ledger& ledger) {
+  for (const std::uint64_t id : subject.untouched) {
+    const trace::Allocation& allocation = subject.process.allocations.at(id - 1);
+    if (own_bytes(allocation) > 0 && subject.behaviour.sees_all_uses(subject.process, id) &&
+        (allocation.released != trace::never || subject.process.header.exit_time != 0)) {
+      ledger.add(FindingKind::untouched, subject.site_of(allocation), {1, own_bytes(allocation)});
+    }
+  }
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,279 @@
+#include "memtrace/record/cuda_measurement.hpp"
+
+namespace tactus::memtrace {
+
+using cuda::ask;
+using cuda::Call;
+using cuda::Result;
+using cuda::success;
+using trace::Cause;
+using trace::StackDemand;
+
+CudaMeasurement::CudaMeasurement(Recorder& recorder, cuda::FindFunction find,
+                                 cuda::DriverFacts& facts)
+    : recorder_(recorder),
+      meter_(recorder.meter()),
+      find_(find),
+      facts_(facts),
+      images_(find, facts) {}
+
+Handle CudaMeasurement::current_context() noexcept {
+  const Handle context = facts_.current_context();
+  if (context != nullptr && !recorder_.knows_context(context)) {
+    attempt([&] { add_context(context, nullptr); });
+  }
+  return context;
+}
+
+void CudaMeasurement::add_context(Handle context, const char* call_name) {
+  const ContextFacts described = facts_.describe_current_context();
+  const int device = facts_.current_device();
+  std::unique_lock lock(mutex_);
+  devices_.insert(device);
+  lock.unlock();
+  // A library's kernels are loaded anew in each context.
+  prepared_.clear();
+  launched_.clear();
+  recorder_.context_made(context, described);
+  meter_.ask_for_reserves([this](trace::Reserves& held) { ask_reserves(held); });
+  meter_.watch(described, true);
+  meter_.add_context(context, described);
+  meter_.read({Cause::context, context, call_name});
+}
+
+void CudaMeasurement::context_ended(Handle context) noexcept {
+  meter_.remove_context(context);
+  meter_.read({Cause::context_end, context});
+}
+
+void CudaMeasurement::allocated(MemoryKind kind, std::uint64_t bytes) noexcept {
+  if (kind != MemoryKind::stream_ordered || !meter_.has_cards()) {
+    meter_.note_allocated(traits_of(kind).is_on_host ? 0 : bytes);
+    return;
+  }
+  // Such a call takes a microsecond, and its pool grows by more than it asks for.
+  attempt([&] {
+    const std::uint64_t reserved = stream_ordered_bytes();
+    if (reserved > last_stream_ordered_bytes_.exchange(reserved)) {
+      meter_.read();
+    }
+  });
+}
+
+std::uint64_t CudaMeasurement::stream_ordered_bytes() {
+  constexpr int reserved_key = 5;
+  std::unique_lock lock(mutex_);
+  const std::vector devices(devices_.begin(), devices_.end());
+  std::vector pools(pools_.begin(), pools_.end());
+  lock.unlock();
+  const cuda::RelaxedCapture relaxed(find_);
+  for (const int device : devices) {
+    if (Handle pool = nullptr; ask(find_, "cuDeviceGetDefaultMemPool", &pool, device) == success) {
+      pools.push_back(pool);
+    }
+  }
+  std::uint64_t total = 0;
+  for (const Handle pool : pools) {
+    std::uint64_t bytes = 0;
+    ask(find_, "cuMemPoolGetAttribute", pool, reserved_key, &bytes);
+    total += bytes;
+  }
+  return total;
+}
+
+void CudaMeasurement::ask_reserves(trace::Reserves& held) {
+  constexpr int reserved_key = 2;
+  if (const std::optional<std::uint64_t> limit = facts_.stack_limit()) {
+    meter_.set_stack_limit(facts_.current_context(), *limit);
+  }
+  held.stream_ordered_bytes = stream_ordered_bytes();
+  std::unique_lock lock(mutex_);
+  const std::vector devices(devices_.begin(), devices_.end());
+  lock.unlock();
+  const cuda::RelaxedCapture relaxed(find_);
+  for (const int device : devices) {
+    std::uint64_t bytes = 0;
+    ask(find_, "cuDeviceGetGraphMemAttribute", device, reserved_key, &bytes);
+    held.graph_bytes += bytes;
+  }
+}
+
+Result CudaMeasurement::measure(const Call& call, Cause cause, auto on_success) {
+  Charge charge{cause, current_context(), call.function().name};
+  meter_.read();
+  const Result result = call.forward();
+  if (result == success && !attempt([&] { on_success(charge); })) {
+    recorder_.lost_event();
+  }
+  meter_.read(charge);
+  return result;
+}
+
+Result CudaMeasurement::measure(const Call& call, Cause cause) {
+  return measure(call, cause, [](const Charge& /*charge*/) {});
+}
+
+Result CudaMeasurement::start_context(const Call& call, int device, const Handle* context) {
+  attempt([&] { meter_.watch(facts_.describe_device(device), false); });
+  meter_.read();
+  const Result result = call.forward();
+  if (result == success && !recorder_.knows_context(*context)) {
+    const cuda::ContextScope scope(find_, *context);
+    attempt([&] { add_context(*context, call.function().name); });
+  }
+  return result;
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::CreateContext& request) {
+  return start_context(call, request.device, request.context);
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::RetainPrimaryContext& request) {
+  const Result result = start_context(call, request.device, request.context);
+  if (result == success) {
+    attempt([&] { facts_.follow(request); });
+  }
+  return result;
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::SetLimit& request) {
+  const Cause cause = request.limit == cuda::heap_size_limit ? Cause::heap : Cause::context;
+  return measure(call, cause, [&](const Charge& charge) {
+    if (request.limit == cuda::stack_size_limit) {
+      meter_.note_stack_need(charge.context, charge.name, request.value, StackDemand::limit);
+      // Any of them may grow it again.
+      launched_.clear();
+    }
+  });
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::LoadModule& request) {
+  return measure(call, Cause::module, [&](const Charge& /*charge*/) { images_.follow(request); });
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::UnloadModule& request) {
+  return measure(call, Cause::module, [&](const Charge& /*charge*/) {
+    facts_.follow(request);
+    images_.follow(request);
+    prepared_.clear();
+    launched_.clear();
+  });
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::FindCode& request) {
+  using Loading = cuda::FindCode::Loading;
+  // A program may ask for a kernel's function before every launch.
+  const bool may_load = request.loading == Loading::each_time ||
+                        (request.loading == Loading::once && !prepared_.contains(request.within));
+  const Result result = may_load ? measure(call, Cause::module) : call.forward();
+  if (result == success && may_load && request.loading == Loading::once) {
+    prepared_.add(request.within);
+  }
+  if (result == success) {
+    attempt([&] { images_.follow(request); });
+  }
+  return result;
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::FindVariable& /*request*/) {
+  return measure(call, Cause::module);
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::PrepareKernel& request) {
+  if (prepared_.contains(request.kernel)) {
+    return call.forward();
+  }
+  return measure(call, Cause::module, [&](Charge& charge) {
+    prepared_.add(request.kernel);
+    charge.name = facts_.kernel(request.kernel).name;
+  });
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::Launch& request) {
+  if (launched_.contains(request.kernel)) {
+    return call.forward();
+  }
+  // These questions load it. So its code is not taken for the heap that its launch may bring.
+  const Handle context = current_context();
+  std::uint64_t local_bytes = 0;
+  attempt([&] {
+    meter_.read();
+    local_bytes = facts_.local_bytes(request.kernel);
+    meter_.read({Cause::module, context, facts_.kernel(request.kernel).name});
+  });
+  return measure(call, Cause::module, [&](Charge& charge) {
+    launched_.add(request.kernel);
+    charge.name = facts_.kernel(request.kernel).name;
+    const cuda::KernelCode code = images_.read(request.kernel);
+    charge.cause = code.may_use_heap ? Cause::heap : Cause::module;
+    meter_.note_stack_need(charge.context, charge.name, local_bytes,
+                           code.doubt.empty() ? StackDemand::known : StackDemand::unknown);
+  });
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::LaunchGraph& request) {
+  if (launched_.contains(request.graph)) {
+    return call.forward();
+  }
+  return measure(call, Cause::graph,
+                 [&](const Charge& /*charge*/) { launched_.add(request.graph); });
+}
+
+Result CudaMeasurement::serve(const Call& call, cuda::AddGraphMemory /*request*/) {
+  return measure(call, Cause::graph);
+}
+
+// Its kernel is loaded now. Some programs set a node in every step, so only the first is measured.
+Result CudaMeasurement::serve(const Call& call, cuda::SetGraphNode /*request*/) {
+  if (prepared_.contains(&call.function())) {
+    return call.forward();
+  }
+  return measure(call, Cause::module, [&](const Charge& charge) {
+    prepared_.add(&call.function());
+    meter_.note_stack_need(charge.context, charge.name, 0, StackDemand::unknown);
+  });
+}
+
+Result CudaMeasurement::serve(const Call& call, cuda::PrepareGraph /*request*/) {
+  return measure(call, Cause::graph);
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::DestroyGraph& request) {
+  launched_.remove(request.graph);
+  return measure(call, Cause::graph);
+}
+
+Result CudaMeasurement::serve(const Call& call, cuda::CreateArray /*request*/) {
+  return measure(call, Cause::array);
+}
+
+Result CudaMeasurement::serve(const Call& call, cuda::DestroyArray /*request*/) {
+  return measure(call, Cause::array);
+}
+
+Result CudaMeasurement::serve(const Call& call, cuda::CreateStream /*request*/) {
+  return measure(call, Cause::stream);
+}
+
+Result CudaMeasurement::serve(const Call& call, cuda::DestroyStream /*request*/) {
+  return measure(call, Cause::stream);
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::CreateMemoryPool& request) {
+  constexpr int device_location = 1;
+  const Result result = call.forward();
+  if (result == success && request.properties->location.type == device_location) {
+    const std::lock_guard lock(mutex_);
+    attempt([&] { pools_.insert(*request.pool); });
+  }
+  return result;
+}
+
+Result CudaMeasurement::serve(const Call& call, const cuda::DestroyMemoryPool& request) {
+  std::unique_lock lock(mutex_);
+  pools_.erase(request.pool);
+  lock.unlock();
+  return call.forward();
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,252 @@
+#include "memtrace/record/meter.hpp"
+
+#include <cerrno>
+#include <ctime>
+
+#include "core/base/arithmetic.hpp"
+#include "memtrace/record/recorder.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using trace::Cause;
+using trace::StackDemand;
+
+/// NVIDIA's driver takes a card's memory in multiples of this.
+constexpr std::uint64_t card_page_bytes = 2 * mib;
+constexpr std::uint64_t stack_multiple_bytes = 16;
+
+// The coarse clock costs a few nanoseconds, and every allocation looks at it.
+std::int64_t coarse_now_ns() {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+/// The program may look at errno after its own call.
+void keeping_errno(const auto& work) noexcept {
+  const int error = errno;
+  attempt(work);
+  errno = error;
+}
+
+}  // namespace
+
+void Meter::watch(const ContextFacts& facts, bool has_context) noexcept {
+  if (facts.is_cpu || facts.shares_host_memory) {
+    reads_resident_ = true;
+    return;
+  }
+  keeping_errno([&] {
+    // Another thread may add a card while NVML is being asked about this one.
+    for (bool is_done = false; !is_done;) {
+      const std::shared_ptr<const Cards> before = cards();
+      auto after = std::make_shared<Cards>(before ? *before : Cards{});
+      if (!after->add(facts.pci_address, has_context)) {
+        return;
+      }
+      const std::lock_guard lock(mutex_);
+      is_done = cards_ == before;
+      cards_ = is_done ? std::move(after) : cards_;
+      last_.reset();
+    }
+    has_cards_ = true;
+  });
+}
+
+void Meter::ask_for_reserves(AskReserves ask) {
+  const std::lock_guard lock(mutex_);
+  ask_reserves_ = std::move(ask);
+}
+
+std::shared_ptr<const Cards> Meter::cards() {
+  const std::lock_guard lock(mutex_);
+  return cards_;
+}
+
+trace::Reserves Meter::reserves() {
+  trace::Reserves held{};
+  std::unique_lock lock(mutex_);
+  const AskReserves ask = ask_reserves_;
+  lock.unlock();
+  if (ask) {
+    ask(held);
+  }
+  lock.lock();
+  for (const auto& [context, stacks] : stacks_) {
+    const auto bytes_for = [threads = stacks.threads](std::uint64_t each) {
+      return round_up(threads * round_up(each, stack_multiple_bytes), card_page_bytes);
+    };
+    held.stack_bytes += bytes_for(stacks.limit_bytes);
+    if (stacks.can_be_lowered && stacks.needed_bytes < stacks.limit_bytes) {
+      held.spare_stack_bytes += bytes_for(stacks.limit_bytes) - bytes_for(stacks.needed_bytes);
+    }
+  }
+  return held;
+}
+
+void Meter::read(const Charge& charge) noexcept {
+  constexpr std::int64_t period_ns = 10'000'000;
+  due_ns_.store(coarse_now_ns() + period_ns, std::memory_order_relaxed);
+  keeping_errno([&] {
+    if (has_cards()) {
+      read_cards(charge);
+    }
+    if (reads_resident_) {
+      read_resident(charge);
+    }
+  });
+}
+
+void Meter::read_resident(const Charge& charge) {
+  const std::optional<Resident> now = read_resident_memory();
+  if (!now) {
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  const bool is_new_peak = now->peak_bytes > resident_peak_bytes_;
+  resident_peak_bytes_ = std::max(resident_peak_bytes_, now->peak_bytes);
+  lock.unlock();
+  recorder_.measured({.bytes = now->bytes,
+                      .peak_bytes = is_new_peak ? now->peak_bytes : now->bytes,
+                      .counter = trace::Counter::resident},
+                     charge);
+}
+
+void Meter::read_cards(const Charge& charge) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Cards> all = cards_;
+  const std::optional<CardsReading> last = last_;
+  const trace::Reserves last_reserves = last_reserves_;
+  lock.unlock();
+  const std::optional<std::uint64_t> used = all->used_bytes();
+  if (!used) {
+    return;
+  }
+  const trace::Reserves held = reserves();
+  const bool is_still = last && last->used_bytes == *used;
+  // Calls that take nothing are many. The end of a context is always recorded, and so is its start.
+  const bool is_of_context = charge.cause == Cause::context || charge.cause == Cause::context_end;
+  if (is_still && held == last_reserves && !is_of_context) {
+    return;
+  }
+  const std::optional<CardsReading> now = all->read(*used, last && last->is_listed);
+  lock.lock();
+  // Until there is a context NVML lists no such process, and the card moves only for others.
+  if (!now || (!now->is_listed && !has_had_context_)) {
+    return;
+  }
+  last_ = now;
+  last_reserves_ = held;
+  peak_bytes_ = std::max(peak_bytes_, now->bytes);
+  headroom_bytes_ = static_cast<std::int64_t>(peak_bytes_ - now->bytes);
+  lock.unlock();
+  recorder_.measured({.bytes = now->bytes,
+                      .peak_bytes = now->bytes,
+                      .reserves = held,
+                      .counter = now->counter,
+                      .is_disturbed = static_cast<std::uint8_t>(now->is_disturbed)},
+                     charge);
+}
+
+void Meter::read_if_due() noexcept {
+  if ((has_cards() || reads_resident_.load(std::memory_order_relaxed)) &&
+      coarse_now_ns() >= due_ns_.load(std::memory_order_relaxed)) {
+    read();
+  }
+}
+
+// The card's counter is the quicker, and tells how far the process's can have moved.
+void Meter::read_if_at_peak() noexcept {
+  if (!has_cards()) {
+    return;
+  }
+  keeping_errno([&] {
+    const std::optional<std::uint64_t> used = cards()->used_bytes();
+    if (!used) {
+      return;
+    }
+    std::unique_lock lock(mutex_);
+    const auto headroom =
+        last_ ? static_cast<std::int64_t>(peak_bytes_ - last_->bytes + last_->used_bytes - *used)
+              : -1;
+    headroom_bytes_ = headroom;
+    lock.unlock();
+    if (headroom < 0) {
+      read_cards({});
+    }
+  });
+}
+
+void Meter::note_allocated(std::uint64_t bytes) noexcept {
+  if (has_cards() &&
+      (headroom_bytes_ -= static_cast<std::int64_t>(round_up(bytes, card_page_bytes))) < 0) {
+    read_if_at_peak();
+  }
+  read_if_due();
+}
+
+void Meter::note_freed(std::uint64_t bytes) noexcept {
+  if (has_cards()) {
+    headroom_bytes_ += static_cast<std::int64_t>(bytes / card_page_bytes * card_page_bytes);
+  }
+}
+
+void Meter::add_context(Handle context, const ContextFacts& facts) noexcept {
+  const std::lock_guard lock(mutex_);
+  has_had_context_ = has_had_context_ || !(facts.is_cpu || facts.shares_host_memory);
+  attempt([&] {
+    stacks_[context] = {.threads = facts.shares_host_memory ? 0 : facts.stack_threads,
+                        .default_bytes = facts.default_stack_bytes,
+                        .limit_bytes = facts.default_stack_bytes,
+                        .can_be_lowered = facts.api == trace::Api::cuda};
+  });
+}
+
+void Meter::remove_context(Handle context) noexcept {
+  const std::lock_guard lock(mutex_);
+  stacks_.erase(context);
+}
+
+void Meter::set_stack_limit(Handle context, std::uint64_t bytes) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = stacks_.find(context); found != stacks_.end()) {
+    found->second.limit_bytes = bytes;
+  }
+}
+
+void Meter::note_stack_need(Handle context, const char* name, std::uint64_t bytes,
+                            StackDemand demand) noexcept {
+  std::unique_lock lock(mutex_);
+  const auto found = stacks_.find(context);
+  if (found == stacks_.end() || (bytes == 0 && demand == StackDemand::known)) {
+    return;
+  }
+  Stacks& stacks = found->second;
+  bytes = std::max(bytes, demand == StackDemand::unknown ? stacks.default_bytes : 0);
+  stacks.needed_bytes = std::max(stacks.needed_bytes, bytes);
+  stacks.limit_bytes = std::max(stacks.limit_bytes, bytes);
+  stacks.can_be_lowered = stacks.can_be_lowered && demand != StackDemand::limit;
+  lock.unlock();
+  recorder_.needed_stack({.bytes = bytes, .demand = demand}, context, name);
+}
+
+void Meter::process_exits() noexcept {
+  if (reads_resident_) {
+    keeping_errno([&] { read_resident({}); });
+  }
+}
+
+// No lock: the child has one thread. It has none of its parent's contexts on a card.
+void Meter::forked() noexcept {
+  has_cards_ = false;
+  reads_resident_ = false;
+  has_had_context_ = false;
+  cards_.reset();
+  stacks_.clear();
+  last_.reset();
+  peak_bytes_ = 0;
+  resident_peak_bytes_ = 0;
+}
+
+}  // namespace tactus::memtrace

@@ -6,7 +6,7 @@ tactus_module(plan
 
 tactus_module(pool
   SOURCES binding/deferred_table.cpp binding/mirrors.cpp binding/opencl_stage.cpp
-          pool/arena.cpp pool/hazards.cpp pool/ledger.cpp
+          lean/cuda_stage.cpp pool/arena.cpp pool/hazards.cpp pool/ledger.cpp
           pool/cuda/allocator.cpp pool/cuda/driver.cpp pool/cuda/memory_table.cpp
           pool/cuda/stage.cpp pool/cuda/upstream.cpp pool/cuda/waits.cpp pool/cuda/work_order.cpp
           pool/opencl/block.cpp pool/opencl/buffer_table.cpp pool/opencl/context_pool.cpp

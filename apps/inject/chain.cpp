@@ -1,5 +1,5 @@
 // The one place that lists the stages: program, trace (requested), multidevice, late binding, pool,
-// trace (actual), driver.
+// lean, trace (actual), driver.
 
 #include "apps/inject/chain.hpp"
 
@@ -16,6 +16,7 @@
 #include "memtrace/record/cuda_stage.hpp"
 #include "memtrace/record/opencl_stage.hpp"
 #include "optimizer/binding/opencl_stage.hpp"
+#include "optimizer/lean/cuda_stage.hpp"
 #include "optimizer/pool/cuda/stage.hpp"
 #include "optimizer/pool/opencl/stage.hpp"
 #include "rtexec/multidevice/stage.hpp"
@@ -219,6 +220,9 @@ cuda::Stage* attach_cuda_stages(cuda::FindFunction find) {
     }
   };
   add_cuda_trace(TraceLevel::actual);
+  if (ledger() != nullptr && ledger()->settings().lean) {
+    first = optimizer::make_lean_stage(*ledger(), find, first);
+  }
   if (ledger() != nullptr) {
     first = optimizer::make_cuda_pool(*ledger(), find, first);
   }

@@ -12,6 +12,8 @@ namespace tactus {
 namespace {
 
 constexpr unsigned plan_version = 2;
+/// CUDA gives a thread no more local memory.
+constexpr std::uint64_t largest_stack_bytes = std::uint64_t{512} * 1024;
 
 // In the order of KernelAccess.
 const std::vector<std::string_view> access_names{"any", "read-only", "write-only"};
@@ -80,6 +82,9 @@ Plan load_plan(const Path& path) {
   Plan plan{.short_lifetimes = is_set(document, "short_lifetimes"),
             .zero_copy = is_set(document, "zero_copy"),
             .ran_out_of_time = is_set(document, "ran_out_of_time")};
+  if (const auto stack = document.find("stack_bytes")) {
+    plan.stack_bytes = stack->count(0, largest_stack_bytes);
+  }
   for (const JsonField& pool : document.at("pools").items()) {
     plan.pools.push_back(read_pool(pool));
   }
@@ -103,6 +108,7 @@ void save_plan(const Path& path, const Plan& plan) {
   document["short_lifetimes"] = plan.short_lifetimes;
   document["final_histories"] = plan.final_histories;
   document["zero_copy"] = plan.zero_copy;
+  document["stack_bytes"] = plan.stack_bytes;
   document["mirrored"] = Json::array();
   for (const MirrorClass& mirror : plan.mirrored) {
     document["mirrored"].push_back(

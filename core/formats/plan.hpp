@@ -39,6 +39,8 @@ struct Plan {
   std::vector<MirrorClass> mirrored;
   /// Whether they do, and so have no slots.
   bool zero_copy = false;
+  /// The largest stack that a CUDA kernel of the traces needed, for each thread.
+  std::uint64_t stack_bytes = 0;
   /// Whether the search was cut short by the clock.
   bool ran_out_of_time = false;
 

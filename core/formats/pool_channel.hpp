@@ -57,6 +57,9 @@ struct PoolCounters {
   /// Each ends the sentence "frees wait because", or "buffers are left to the driver because".
   ChannelTexts reasons_to_wait;
   ChannelTexts reasons_to_pass;
+  /// The contexts whose stacks were lowered, and why stacks kept or got back their size.
+  Counter lean_contexts;
+  ChannelTexts reasons_to_keep_stacks;
 };
 
 struct PoolSettings {
@@ -67,6 +70,9 @@ struct PoolSettings {
   bool wait_on_free = false;
   bool no_pageable_access = false;
   bool short_lifetimes = false;
+  bool lean = false;
+  /// What a lean context's stacks start with, for each thread.
+  std::uint64_t stack_bytes = 0;
 };
 
 /// Some values that stand later in the file.

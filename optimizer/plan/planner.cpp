@@ -186,6 +186,21 @@ void lay_out_within_capacity(Plan& plan, std::span<const PoolProblem> problems,
   }
 }
 
+std::uint64_t largest_stack(std::span<const PlanInput> inputs) {
+  std::uint64_t largest = 0;
+  for (const PlanInput& input : inputs) {
+    for (const trace::Process& process : input.trace.processes) {
+      for (const trace::StackNeedRecord& need : process.stack_needs) {
+        // The program will set its own limit again.
+        const bool counts = process.contexts[need.context].api == trace::Api::cuda &&
+                            need.demand != trace::StackDemand::limit;
+        largest = std::max(largest, counts ? need.bytes : 0);
+      }
+    }
+  }
+  return largest;
+}
+
 }  // namespace
 
 Packing pack_and_check(std::span<const Item> items, const PackOptions& options) {
@@ -199,7 +214,8 @@ Packing pack_and_check(std::span<const Item> items, const PackOptions& options) 
 Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options) {
   Plan plan{.short_lifetimes = options.short_lifetimes,
             .mirrored = find_mirror_classes(inputs),
-            .zero_copy = options.zero_copy};
+            .zero_copy = options.zero_copy,
+            .stack_bytes = largest_stack(inputs)};
   if (options.short_lifetimes) {
     plan.final_histories = find_final_histories(inputs);
   }

@@ -23,6 +23,7 @@ Json series_json(const workflows::RunSeries& series) {
            std::chrono::duration<double>(series.median(&workflows::ChildResult::time)).count()},
           {"driver_allocations", series.driver_allocations},
           {"peak_real_bytes", or_null(series.peak_real_bytes)},
+          {"peak_total_bytes", or_null(series.peak_total_bytes)},
           {"peak_resident_bytes", series.median(&workflows::ChildResult::peak_resident_bytes)},
           {"page_faults", series.median(&workflows::ChildResult::page_faults)}};
 }
@@ -45,6 +46,9 @@ std::string comparison_table(const workflows::Comparison& comparison) {
     add("real peak", *before.peak_real_bytes, *after.peak_real_bytes, format_size);
   } else {
     rows.add({"real peak", "unknown", "unknown", ""});
+  }
+  if (before.peak_total_bytes && after.peak_total_bytes) {
+    add("total peak", *before.peak_total_bytes, *after.peak_total_bytes, format_size);
   }
   add("resident peak", before.median(&workflows::ChildResult::peak_resident_bytes),
       after.median(&workflows::ChildResult::peak_resident_bytes), format_size);

@@ -41,8 +41,9 @@ void tell_verdict(const OptimizeOptions& options, const workflows::Comparison& c
     return;
   }
   tell(fmt::format("better with the pool: {}", fmt::join(comparison.gains(), ", ")));
-  tell(fmt::format("{}: {} -- {}", costs.empty() ? "to use it" : "if that trade suits you",
+  tell(fmt::format("{}: {}{} -- {}", costs.empty() ? "to use it" : "if that trade suits you",
                    workflows::quote_command({"tactus", "run", "--plan", options.plan}),
+                   options.lean ? " --lean" : "",
                    workflows::quote_command(options.program.command)));
 }
 

@@ -86,6 +86,7 @@ inline void add_run_options(CLI::App& command, workflows::RunOptions& options) {
   command.add_flag("--wait-on-free", options.wait_on_free, "Keep every wait of cudaFree");
   command.add_flag("--no-pageable-access", options.no_pageable_access,
                    "Promise that CUDA kernels use no ordinary host memory");
+  command.add_flag("--lean", options.lean, "Lower CUDA's reserve of stacks to what kernels need");
   add_multidevice_options(command, options.multidevice);
   add_program(command, options.program);
 }
@@ -99,6 +100,7 @@ inline void add_optimize_options(CLI::App& command, OptimizeOptions& options) {
   command.add_option("--compare", options.output_files, "Also compare a file that it writes")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  command.add_flag("--lean", options.lean, "Also lower CUDA's reserve of stacks, as `run` would");
   add_planning(command, options.planning);
   add_program(command, options.program);
 }

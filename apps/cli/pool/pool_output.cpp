@@ -50,6 +50,15 @@ std::vector<std::string> pool_lines(const workflows::PoolSummary& pool) {
   for (const std::string& reason : pool.reasons_to_pass) {
     text.push_back("buffers are left to the driver because " + reason);
   }
+  if (pool.lean) {
+    text.push_back(pool.lean_contexts > 0
+                       ? "--lean lowered the stacks of " +
+                             format_count(pool.lean_contexts, "context")
+                       : "--lean lowered nothing: only a CUDA context has stacks that can be set");
+  }
+  for (const std::string& reason : pool.reasons_to_keep_stacks) {
+    text.push_back("stacks are as large as without --lean, because " + reason);
+  }
   if (pool.copies_dropped > 0) {
     text.push_back(
         fmt::format("zero-copy dropped {}", format_count(pool.copies_dropped, "transfer")));
@@ -82,6 +91,8 @@ void add_pool(Json& document, const workflows::PoolSummary& pool) {
   document["frees_without_wait"] = pool.frees_without_wait;
   document["reasons_to_wait"] = pool.reasons_to_wait;
   document["reasons_to_pass"] = pool.reasons_to_pass;
+  document["lean_contexts"] = pool.lean_contexts;
+  document["reasons_to_keep_stacks"] = pool.reasons_to_keep_stacks;
   document["copies_dropped"] = pool.copies_dropped;
   document["mirrors_broken"] = pool.mirrors_broken;
   document["late_uses"] = pool.late_uses;

@@ -35,6 +35,10 @@ std::vector<std::string> wins(const RunSeries& one, const RunSeries& other) {
       clearly_below(*one.peak_real_bytes, *other.peak_real_bytes, least_bytes)) {
     measures.emplace_back("real peak");
   }
+  if (one.peak_total_bytes && other.peak_total_bytes &&
+      clearly_below(*one.peak_total_bytes, *other.peak_total_bytes, least_bytes)) {
+    measures.emplace_back("total peak");
+  }
   if (enough_runs &&
       clearly_below(one.sorted(&ChildResult::peak_resident_bytes).back(),
                     other.sorted(&ChildResult::peak_resident_bytes).front(), least_bytes)) {

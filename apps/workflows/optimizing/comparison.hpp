@@ -17,6 +17,8 @@ struct RunSeries {
   std::vector<std::vector<std::uint64_t>> outputs;
   std::uint64_t driver_allocations = 0;
   std::optional<std::uint64_t> peak_real_bytes;
+  /// Only where a card was measured. On any other device the resident peak is the total.
+  std::optional<std::uint64_t> peak_total_bytes;
 
   /// Of the timed runs, in ascending order.
   template <typename Value>

@@ -15,6 +15,9 @@ void add_usage(Profiles& profiles, const Path& trace, RunSeries& series) {
       memtrace::measure_usage(trace::load_trace(trace), profiles.finder());
   series.driver_allocations = usage.driver_allocations;
   series.peak_real_bytes = usage.peak_real_bytes;
+  if (usage.whole && usage.whole->basis == memtrace::Basis::measured && usage.whole->has_card) {
+    series.peak_total_bytes = usage.whole->total_bytes();
+  }
 }
 
 Evaluation evaluate(const OptimizeSettings& options, Trials& trials, Profiles& profiles,

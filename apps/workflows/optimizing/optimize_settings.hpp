@@ -10,6 +10,7 @@ struct OptimizeSettings {
   std::string profile;
   std::vector<std::string> output_files;
   unsigned runs = 3;
+  bool lean = false;
   PlanningOptions planning;
 };
 

@@ -49,7 +49,7 @@ void Trials::trace_bare(RunSeries& series) {
 
 PoolSummary Trials::trace_pooled(const Plan& plan, RunSeries& series) {
   ChildSetup setup = injected();
-  const PoolRun pool(setup, scratch_.path(), plan);
+  const PoolRun pool(setup, scratch_.path(), plan, {.lean = options_.lean});
   record(run_traced(redirect(setup), environment::actual_trace, scratch("after")).child, series);
   return pool.summary();
 }
@@ -61,7 +61,7 @@ void Trials::time_bare(RunSeries& series) {
 
 void Trials::time_pooled(const Plan& plan, RunSeries& series) {
   ChildSetup setup = injected();
-  const PoolRun pool(setup, scratch_.path(), plan);
+  const PoolRun pool(setup, scratch_.path(), plan, {.lean = options_.lean});
   series.timed_runs.push_back(run_child(redirect(setup)));
   record(series.timed_runs.back(), series);
 }

@@ -64,6 +64,7 @@ PoolRun::PoolRun(ChildSetup& setup, const Path& scratch, const std::optional<Pla
     : channel_(scratch / "pool") {
   settings.has_plan = plan.has_value();
   settings.short_lifetimes = plan && plan->short_lifetimes;
+  settings.stack_bytes = plan ? plan->stack_bytes : 0;
   const Path socket = scratch / "drivers";
   const std::string bytes = channel_bytes(plan.value_or(Plan{}), settings, socket);
   std::filesystem::remove(socket);
@@ -97,7 +98,10 @@ PoolSummary PoolRun::summary() const {
                       .mirrors_broken = counters.mirrors_broken,
                       .late_uses = counters.late_uses,
                       .reasons_to_wait = counters.reasons_to_wait.all(),
-                      .reasons_to_pass = counters.reasons_to_pass.all()};
+                      .reasons_to_pass = counters.reasons_to_pass.all(),
+                      .lean = shared.settings.lean,
+                      .lean_contexts = counters.lean_contexts,
+                      .reasons_to_keep_stacks = counters.reasons_to_keep_stacks.all()};
   for (std::size_t reason = 0; reason < pass_reason_count; ++reason) {
     if (const std::uint64_t count = counters.passed[reason]) {
       summary.passed.push_back({pass_reasons[reason].first, pass_reasons[reason].second, count});

@@ -26,6 +26,9 @@ struct PoolSummary {
   std::uint64_t late_uses = 0;
   std::vector<std::string> reasons_to_wait;
   std::vector<std::string> reasons_to_pass;
+  bool lean = false;
+  std::uint64_t lean_contexts = 0;
+  std::vector<std::string> reasons_to_keep_stacks;
 
   struct Passed {
     const char* key;

@@ -30,7 +30,8 @@ PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>&
   PoolSettings settings{.strict = options.strict,
                         .poison = options.poison,
                         .wait_on_free = options.wait_on_free,
-                        .no_pageable_access = options.no_pageable_access};
+                        .no_pageable_access = options.no_pageable_access,
+                        .lean = options.lean};
   if (!options.limit.empty()) {
     settings.limit_bytes = parse_size(options.limit);
   }

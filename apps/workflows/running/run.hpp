@@ -20,6 +20,7 @@ struct RunOptions {
   bool zero_copy = false;
   bool wait_on_free = false;
   bool no_pageable_access = false;
+  bool lean = false;
 };
 
 struct RunResult {

@@ -31,7 +31,7 @@ add_google_test(unit_tests LABEL unit
           unit/slicing_test.cpp unit/watchdog_test.cpp unit/work_item_ids_test.cpp
           unit/censoring_test.cpp unit/packing_constraints_test.cpp unit/interpose_test.cpp
           unit/memory_workflows_test.cpp unit/timing_workflows_test.cpp
-          unit/elements_test.cpp unit/users_work_test.cpp
+          unit/elements_test.cpp unit/users_work_test.cpp unit/stack_analysis_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet tactus_workflows)
 
@@ -67,6 +67,8 @@ foreach(host binding_host hostile_host order_host query_host random_host split_h
 endforeach()
 add_opencl_program(source_host hosts/source_host.cpp)
 add_opencl_program(c_work_host hosts/c_work_host.c Tactus::tactus)
+add_opencl_program(memory_host hosts/memory_host.c)
+target_compile_options(memory_host PRIVATE -g)
 add_opencl_program(graph_host hosts/graph_host.c)
 find_path(OPENCL_BINDINGS_DIR CL/opencl.hpp)
 if(OPENCL_BINDINGS_DIR)
@@ -97,6 +99,18 @@ endforeach()
 add_executable(cuda_import_host hosts/cuda_free_host.cpp)
 target_link_libraries(cuda_import_host PRIVATE fake_cuda Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(cuda_import_host PRIVATE IMPORTS_UNKNOWN_FUNCTION)
+
+# One file is both that card's driver and its NVML.
+add_library(fake_card SHARED fake_cuda/card.cpp)
+target_include_directories(fake_card PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_options(fake_card PRIVATE LINKER:-Bsymbolic)
+set_target_properties(fake_card PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/fake_card")
+add_custom_command(TARGET fake_card POST_BUILD
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink libcuda.so.1 fake_card/libnvidia-ml.so.1)
+add_executable(fake_card_host hosts/fake_card_host.cpp)
+target_link_libraries(fake_card_host PRIVATE fake_card)
+target_compile_options(fake_card_host PRIVATE -g)
 
 # Only compiled. Without a toolkit that has every hooked function, the hooks go unchecked.
 find_path(TACTUS_CUDA_HEADERS cudaTypedefs.h
@@ -166,9 +180,10 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite analyze binding classify cuda_pool cuda_trace doctor errors faults graph install layers
+foreach(suite analyze binding classify cuda_memory cuda_pool cuda_trace doctor errors faults graph
+              install layers
               limits loop manual optimize own_work plan pool probe python report rewrite saved_files
-              schedule scheduled multidevice split_safety tasks trace wcet workloads)
+              schedule scheduled multidevice split_safety tasks trace wcet whole_memory workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
@@ -178,4 +193,5 @@ foreach(suite analyze binding classify cuda_pool cuda_trace doctor errors faults
 endforeach()
 set_tests_properties(e2e_layers PROPERTIES LABELS unit)
 # A GPU's memory counter is shared by all processes.
-set_tests_properties(contract_tests e2e_cuda_trace e2e_optimize e2e_probe PROPERTIES RUN_SERIAL ON)
+set_tests_properties(contract_tests e2e_cuda_memory e2e_cuda_trace e2e_optimize e2e_probe
+                     PROPERTIES RUN_SERIAL ON)

@@ -1,6 +1,6 @@
 """CUDA programs on the GPU, bare and under Tactus. Fails if a target is missed.
 
-Usage: cuda_bench.py BUILD_FOLDER [trace] [process] [pool] [pairs]    (default: all)
+Usage: cuda_bench.py BUILD_FOLDER [trace] [process] [lean] [pool] [pairs]    (default: all)
 """
 import json
 import os
@@ -60,6 +60,12 @@ def process():
         judge(f"traced process with {label}", median_ratio(runs), 1.05, "")
 
 
+def lean():
+    seconds = step_seconds({"bare": (bare, {}),
+                            "lean": (lambda _copy: [TACTUS, "run", "--lean", "--"], {})}, "1")
+    judge("a step with --lean, over a bare one", seconds["lean"] / seconds["bare"], 1.05, "")
+
+
 def tactus(command, *arguments, **settings):
     done = run([TACTUS, command, "--json", "result.json", *arguments], **settings)
     if done.returncode != 0:
@@ -107,7 +113,7 @@ with tempfile.TemporaryDirectory() as folder:
     os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{folder}/compiled")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     subprocess.run([*RESNET, "1", "1"], check=True, capture_output=True)
-    parts = {"trace": trace, "process": process, "pool": pool, "pairs": pairs}
+    parts = {"trace": trace, "process": process, "lean": lean, "pool": pool, "pairs": pairs}
     for part in sys.argv[2:] or parts:
         parts[part]()
 finish()

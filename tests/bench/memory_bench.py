@@ -1,0 +1,184 @@
+"""The reported total beside what the system shows from outside. Fails if a target is missed.
+
+Usage: memory_bench.py BUILD_FOLDER cpu|gpu|lean...
+"""
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from measuring import SOURCE, finish, judge, miss, run
+
+BUILD = Path(sys.argv[1]).resolve()
+TACTUS = BUILD / "bin/tactus"
+WORKLOADS = SOURCE / "tests/workloads"
+MIB = 1 << 20
+RESNET = [sys.executable, WORKLOADS / "torch_resnet.py", "1", "40"]
+
+
+class Card:
+    """The first card, as NVML shows it to this process."""
+
+    class Process(ctypes.Structure):
+        _fields_ = [("id", ctypes.c_uint), ("bytes", ctypes.c_uint64), ("rest", ctypes.c_uint64)]
+
+    def __init__(self):
+        self.nvml = ctypes.CDLL("libnvidia-ml.so.1")
+        self.handle = ctypes.c_void_p()
+        self.nvml.nvmlInit_v2()
+        self.nvml.nvmlDeviceGetHandleByIndex_v2(0, ctypes.byref(self.handle))
+
+    def used_bytes(self):
+        memory = (ctypes.c_uint64 * 3)()
+        self.nvml.nvmlDeviceGetMemoryInfo(self.handle, memory)
+        return memory[2]
+
+    def bytes_of(self, process_id):
+        count, listed = ctypes.c_uint(64), (self.Process * 64)()
+        self.nvml.nvmlDeviceGetComputeRunningProcesses_v3(self.handle, ctypes.byref(count), listed)
+        return sum(entry.bytes for entry in listed[:count.value] if is_within(entry.id, process_id))
+
+
+def is_within(process_id, ancestor):
+    """Whether it is that process or its child."""
+    try:
+        parent = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[1]
+    except OSError:
+        return False
+    return ancestor in (process_id, int(parent))
+
+
+def watch(command, read):
+    """The highest that `read` gives while the command runs, and what that wrote."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=errors)
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, read(process.pid))
+            time.sleep(0.002)
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode != 0:
+            miss(f"{command} failed: {errors.read()[-500:]}")
+        return peak, out.read()
+
+
+def report_on(trace):
+    return json.loads(run([TACTUS, "report", trace, "--json", "-"]).stdout)
+
+
+def error_of(figure, reference):
+    return abs(figure - reference) / max(reference, 1)
+
+
+def gpu_programs(workers):
+    def build(macro):
+        run(["nvcc", "-std=c++20", "-arch=native", f"-D{macro}", "-o", macro,
+             SOURCE / "tests/hosts/cuda_memory_host.cu"]).check_returncode()
+
+    list(workers.map(build, ("PLAIN", "WITH_DATA", "WITH_MALLOC")))
+    parts = ("buffers", "rounding", "pool_slack", "context", "kernel_stacks", "arrays", "graphs",
+             "stream_ordered_reserve", "streams", "pinned")
+    libraries = [sys.executable, WORKLOADS / "gpu_libraries.py"]
+    return {"PyTorch inference": RESNET, "PyTorch training": [*libraries, "training"],
+            "PyTorch with a graph": [sys.executable, WORKLOADS / "torch_policy.py", "1000", "200"],
+            "CuPy": [*libraries, "cupy"], "cuFFT": [*libraries, "cufft"],
+            "OpenCV on OpenCL": [sys.executable, WORKLOADS / "opencv_umat.py", "edges", "100"],
+            **{part: ["./PLAIN", part] for part in parts},
+            "modules": ["./WITH_DATA", "modules"], "device_heap": ["./WITH_MALLOC", "device_heap"]}
+
+
+def gpu():
+    os.environ["OPENCV_OPENCL_RUNTIME"] = "libOpenCL.so.1"
+    for device in json.loads(run([TACTUS, "devices", "--json", "-"]).stdout)["devices"]:
+        if device["type"] == "gpu":
+            run([TACTUS, "probe", "-d", device["id"], "--sequences", "1"]).check_returncode()
+    card = Card()
+
+    def compare(name):
+        bare, traced = (watch([*wrapper, *programs[name]], card.bytes_of)[0]
+                        for wrapper in ([], [TACTUS, "trace", "-o", f"{name}.trace", "--"]))
+        return bare, traced, report_on(f"{name}.trace")
+
+    # NVML counts by process, so they need not take turns.
+    with ThreadPoolExecutor(6) as workers:
+        programs = gpu_programs(workers)
+        results = dict(zip(programs, workers.map(compare, programs)))
+    print(f"  {'MiB':24} {'bare':>7} {'traced':>7} {'report':>7} {'unexplained':>12}")
+    errors, shares = [], []
+    for name, (bare, peak, report) in results.items():
+        parts = {part["kind"]: part["bytes"] for part in report["peak_parts"]}
+        # Parts that came to too much are as wrong as those that are missing.
+        unexplained = parts["unexplained"] + report["measurement"]["excess_bytes"]
+        print(f"  {name:24} {bare / MIB:7.0f} {peak / MIB:7.0f} "
+              f"{report['peak_device_bytes'] / MIB:7.0f} {unexplained / MIB:12.1f}")
+        errors.append(error_of(report["peak_device_bytes"], peak))
+        shares.append(unexplained / report["peak_device_bytes"])
+    judge("the largest error of the device's share", 100 * max(errors), 1, "%")
+    judge("the largest share that is unexplained", 100 * max(shares), 3, "%")
+
+
+def lean():
+    card = Card()
+    run([TACTUS, "trace", "--", *RESNET]).check_returncode()
+    run([TACTUS, "plan"]).check_returncode()
+    peaks, digests = {}, set()
+    for way, wrapper in {"bare": [], "lean": [TACTUS, "run", "--lean", "--trace", "below", "--"],
+                         "lean, with a plan": [TACTUS, "run", "--lean", "--plan", "tactus.plan",
+                                               "--"]}.items():
+        idle = card.used_bytes()
+        peak, digest = watch([*wrapper, *RESNET], lambda _: card.used_bytes())
+        peaks[way] = peak - idle
+        digests.add(digest)
+        print(f"  {way}: {peaks[way] / MIB:.0f} MiB of the card")
+    if len(digests) != 1:
+        miss("the digest")
+    judge("the peak with --lean", peaks["lean"] / MIB, 610, "MiB")
+    predicted = report_on("tactus.trace")["peak_lean_bytes"] or 0
+    measured = report_on("below")["peak_total_bytes"]
+    print(f"  by process: {predicted / MIB:.0f} MiB predicted, and {measured / MIB:.0f} measured")
+    judge("the error of the prediction", 100 * error_of(predicted, measured), 1, "%")
+
+
+def resident_peak(command, **environment):
+    """In a process that is small, since a child starts with its parent's high-water mark."""
+    return 1024 * int(run(["/usr/bin/time", "-f", "%M", *command], **environment).stderr.split()[-1])
+
+
+def cpu():
+    python = "/usr/bin/python3"
+    programs = {"OpenCV arithmetic": [python, WORKLOADS / "opencv_arith.py", "3072", "15"],
+                "OpenCV edges": [python, WORKLOADS / "opencv_umat.py", "edges", "20"],
+                "PyOpenCL": [python, WORKLOADS / "pyopencl_expr.py", "plain", "500000", "40"],
+                "ViennaCL": [BUILD / "tests/viennacl_cg", "100", "10"],
+                "CLBlast": [BUILD / "tests/clblast_gemm", "1001", "8"]}
+    os.environ["OPENCV_OPENCL_DEVICE"] = ":CPU:"
+    print(f"  {'MiB':24} {'bare':>7} {'traced':>7} {'report':>7}")
+    errors = []
+    for name, command in programs.items():
+        with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+            for cache in ("cold", "warm"):
+                bare = resident_peak(command, XDG_CACHE_HOME=one)
+                traced = resident_peak([TACTUS, "trace", "--", *command], XDG_CACHE_HOME=other)
+                total = report_on("tactus.trace")["peak_total_bytes"]
+                print(f"  {name + ', ' + cache:24} {bare / MIB:7.0f} {traced / MIB:7.0f} "
+                      f"{total / MIB:7.0f}")
+                errors.append((error_of(total, traced), error_of(total, bare)))
+    judge("the largest error beside the traced run's own peak", 100 * max(errors)[0], 5, "%")
+    judge("beside a bare run's", 100 * max(error for _, error in errors), 5, "%")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
+    # Where PyTorch's folder cannot be written, each process would compile its modules again.
+    os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{folder}/compiled")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for part in sys.argv[2:]:
+        {"cpu": cpu, "gpu": gpu, "lean": lean}[part]()
+finish()

@@ -1,0 +1,161 @@
+"""The total, its parts and --lean: on a CPU, and on a fake card that keeps its own account."""
+import json
+
+from harness import BUILD, MIB, Case, host, line_of, needs_plain_build, sample
+
+
+def bytes_by_part(report):
+    return {part["kind"]: part["bytes"] for part in report["peak_parts"] if part["bytes"]}
+
+
+def first_source(report, kind):
+    return next(part for part in report["peak_parts"] if part["kind"] == kind)["sources"][0]
+
+
+class WholeMemory(Case):
+    def measure(self, command, *report_options):
+        """Gives what the program printed, and its report."""
+        printed = json.loads(self.tactus("trace", "--", *command).stdout)
+        report = self.tactus("report", *report_options).json
+        self.assertEqual(sum(bytes_by_part(report).values()), report["peak_total_bytes"])
+        return printed, report
+
+
+@needs_plain_build
+class Cpu(WholeMemory):
+    def test_the_total_is_the_resident_peak_however_short(self):
+        parts = {}
+        for scenario in ("filled", "never_used", "between_calls", "untouched"):
+            peak, report = self.measure(host("memory_host", scenario))
+            self.assertAlmostEqual(report["peak_total_bytes"], peak, delta=peak / 50, msg=scenario)
+            self.assertEqual(report["peak_measured_bytes"], report["peak_total_bytes"])
+            self.assertEqual((report["peak_device_bytes"], report["measurement"]["counter"],
+                              report["measurement"]["shared_memory"]), (0, "resident", True))
+            parts[scenario] = bytes_by_part(report)
+        self.assertAlmostEqual(parts["filled"]["buffers"], 100 * MIB, delta=2 * MIB)
+        self.assertNotIn("buffers", parts["never_used"])
+        self.assertGreater(parts["between_calls"]["rest_of_process"],
+                           parts["never_used"]["rest_of_process"] + 90 * MIB)
+        self.assertIn("compiler", parts["untouched"])
+
+    def test_the_report_leads_with_the_total_and_names_a_parts_line(self):
+        _, report = self.measure(host("memory_host", "filled"))
+        self.assertEqual(first_source(report, "buffers")["frames"][0]["line"],
+                         line_of("memory_host.c", "buffer"))
+        self.assertRegex(self.tactus("report").stdout.splitlines()[1], "peak total .* measured")
+
+    def test_for_a_card_there_is_only_an_estimate(self):
+        peak, report = self.measure(host("memory_host", "filled"), "--profile", sample("v2.profile"))
+        self.assertEqual(report["peak_total_basis"], "estimated")
+        self.assertAlmostEqual(report["peak_measured_bytes"], peak, delta=peak / 50)
+
+    def test_a_buffer_that_no_kernel_touches(self):
+        self.need_clang()
+        for scenario, lines in {"untouched": [line_of("memory_host.c", "spare")],
+                                "read_back": []}.items():
+            findings = self.measure(host("memory_host", scenario))[1]["findings"]
+            self.assertEqual([found["frames"][0]["line"] for found in findings
+                              if found["kind"] == "untouched"], lines)
+
+
+class StoredTraces(Case):
+    def test_an_old_one_keeps_its_estimate_and_says_so(self):
+        for version in range(1, 5):
+            result = self.tactus("report", sample(f"v{version}.trace"), "--profile",
+                                 sample("v2.profile"))
+            report = result.json
+            self.assertEqual((report["peak_total_basis"], report["peak_measured_bytes"]),
+                             ("estimated", None))
+            self.assertEqual(sum(bytes_by_part(report).values()), report["peak_total_bytes"])
+            self.assertRegex(result.stdout, "peak total .* an estimate")
+
+    def test_one_of_version_5(self):
+        self.assertEqual(bytes_by_part(self.tactus("report", sample("v5.trace")).json), {
+            "kernel_stacks": 512 * MIB, "context": 100 * MIB, "buffers": 10 * MIB,
+            "pinned": 6 * MIB, "modules": 4 * MIB})
+
+
+class FakeCard(WholeMemory):
+    def setUp(self):
+        super().setUp()
+        self.environment["LD_LIBRARY_PATH"] = str(BUILD / "tests/fake_card")
+
+    def profile(self, name="fake card", **rules):
+        document = json.loads(sample("v2.profile").read_text())
+        document.update(device_name=name, **rules)
+        (self.folder / "profile").write_text(json.dumps(document))
+        return "--profile", "profile"
+
+    def lean(self, scenario, *options):
+        run = self.tactus("run", "--lean", *options, "--", *host("fake_card_host", scenario))
+        return json.loads(run.stdout), " ".join(run.json["reasons_to_keep_stacks"])
+
+    def test_random_programs_have_the_cards_own_parts(self):
+        for seed in range(20):
+            if seed == 10:
+                self.environment["FAKE_CARD_IN_CONTAINER"] = "1"
+            card, report = self.measure(host("fake_card_host", "random", seed), *self.profile())
+            self.assertEqual(bytes_by_part(report),
+                             {part: size for part, size in card["parts"].items() if size}, seed)
+            self.assertEqual(report["measurement"], {
+                "counter": "process" if seed < 10 else "card", "disturbed": False,
+                "shared_memory": False, "excess_bytes": 0})
+
+    def test_without_a_profile_the_rounding_is_unexplained(self):
+        card, report = self.measure(host("fake_card_host", "random", 1))
+        self.assertEqual(bytes_by_part(report)["unexplained"], card["parts"]["rounding"])
+
+    def test_another_process_spoils_only_the_cards_counter_and_is_marked(self):
+        card, report = self.measure(host("fake_card_host", "neighbour"))
+        self.assertEqual((report["peak_total_bytes"], report["measurement"]["disturbed"]),
+                         (sum(card["parts"].values()), False))
+        self.environment["FAKE_CARD_IN_CONTAINER"] = "1"
+        self.assertTrue(self.measure(host("fake_card_host", "neighbour"))[1]["measurement"]["disturbed"])
+        self.assertIn("ANOTHER PROCESS MOVED", self.tactus("report").stdout)
+
+    def test_pinned_memory_is_apart_and_the_largest_stack_is_named(self):
+        card, report = self.measure(host("fake_card_host", "every_part"), *self.profile())
+        self.assertEqual((report["peak_device_bytes"], report["peak_host_bytes"]),
+                         (sum(card["parts"].values()), 6 * MIB))
+        launch = line_of("fake_card_host.cpp", "launch")
+        forced = first_source(report, "kernel_stacks")
+        self.assertEqual((forced["name"], forced["frames"][0]["line"]), ("large", launch))
+        self.assertEqual([(found["bytes"], found["frames"][0]["line"]) for found in report["findings"]
+                          if found["kind"] == "local-memory"], [(384 * MIB, launch)])
+        self.tactus("report", "--fail-on", "local-memory", status=1)
+
+    def test_a_card_with_other_rules_is_predicted(self):
+        other = self.profile("small card", context_bytes=(40 + 16) * MIB, stack_threads=16384,
+                             default_stack_bytes=1024)
+        card, report = self.measure(host("fake_card_host", "every_part"), *other)
+        self.assertEqual(bytes_by_part(report), {
+            "kernel_stacks": 64 * MIB, "context": 40 * MIB, "buffers": 10 * MIB, "pinned": 6 * MIB,
+            "modules": 4 * MIB})
+        self.assertEqual((report["peak_total_basis"], report["peak_measured_bytes"]),
+                         ("predicted", sum(card["parts"].values())))
+
+    def test_lean_is_as_predicted_and_with_a_plan_no_launch_grows_the_stacks(self):
+        _, report = self.measure(host("fake_card_host", "small_stacks"))
+        card, reasons = self.lean("small_stacks")
+        self.assertEqual((card["limit"], card["growths"], reasons), (256, 2, ""))
+        self.tactus("plan")
+        card, _ = self.lean("small_stacks", "--plan", "tactus.plan")
+        self.assertEqual((card["limit"], card["growths"]), (256, 0))
+        self.assertEqual(sum(card["parts"].values()), report["peak_lean_bytes"])
+
+    def test_lean_leaves_the_limit_that_a_bare_run_has_where_a_need_is_not_known(self):
+        for scenario, reason in {"recursion": "calls deep", "unseen_module": "cannot read",
+                                 "own_limit": "itself", "own_low_limit": "itself"}.items():
+            bare, report = self.measure(host("fake_card_host", scenario))
+            card, reasons = self.lean(scenario)
+            self.assertEqual(card["limit"], bare["limit"], scenario)
+            self.assertIn(reason, reasons)
+            self.assertIsNone(report["peak_lean_bytes"])
+
+    def test_optimize_shows_the_gain_of_lean(self):
+        result = self.tactus("optimize", "--lean", "--runs", "1", *self.profile(), "--",
+                             "sh", "-c", f"{host('fake_card_host')[0]} small_stacks >/dev/null")
+        self.assertEqual(result.json["before"]["peak_total_bytes"] -
+                         result.json["after"]["peak_total_bytes"], 96 * MIB)
+        self.assertIn("total peak", result.json["gains"])
+        self.assertIn("--lean --", result.stderr)

@@ -71,17 +71,18 @@ class LeanStage final : public cuda::Stage {
     const Result result = call.forward();
     if (const Handle ended = result == success ? facts_.follow(request) : nullptr) {
       known_kernels_.clear();
-      const std::lock_guard lock(mutex_);
+      const std::lock_guard lock(limits_mutex_);
       default_limits_.erase(ended);
     }
     return result;
   }
 
   Result handle(const Call& call, const cuda::SetLimit& request) {
+    const std::lock_guard lock(limits_mutex_);
     const Result result = call.forward();
     if (result == success && request.limit == cuda::stack_size_limit) {
       attempt([&] {
-        forget_default(facts_.current_context());
+        default_limits_[facts_.current_context()] = 0;
         ledger_.counters().reasons_to_keep_stacks.add("the program sets their size itself");
       });
     }
@@ -90,10 +91,10 @@ class LeanStage final : public cuda::Stage {
 
   // A program may work its own limit out from the answer.
   Result handle(const Call& call, const cuda::GetLimit& request) {
+    const std::lock_guard lock(limits_mutex_);
     const Result result = call.forward();
     if (result == success && request.limit == cuda::stack_size_limit) {
       const Handle context = facts_.current_context();
-      const std::lock_guard lock(mutex_);
       if (const auto found = default_limits_.find(context); found != default_limits_.end()) {
         *request.value = std::max(*request.value, found->second);
       }
@@ -143,20 +144,11 @@ class LeanStage final : public cuda::Stage {
 
   void shrink(Handle context) {
     const cuda::ContextScope scope(find_, context);
+    const std::lock_guard lock(limits_mutex_);
     const std::size_t limit = facts_.stack_limit().value_or(0);
-    const std::size_t wanted = ledger_.settings().stack_bytes;
-    std::unique_lock lock(mutex_);
-    if (has_given_up_ || limit == 0 || !default_limits_.emplace(context, limit).second) {
-      return;
-    }
-    is_restored_ = false;
-    lock.unlock();
-    if (set_limit(wanted) == success) {
+    if (!has_given_up_ && limit != 0 && default_limits_.emplace(context, limit).second &&
+        set_limit(ledger_.settings().stack_bytes) == success) {
       ++ledger_.counters().lean_contexts;
-    }
-    // Another thread may have given up, and restored the limits, just before that.
-    if (has_given_up_) {
-      set_limit(std::max(limit, wanted));
     }
   }
 
@@ -181,14 +173,8 @@ class LeanStage final : public cuda::Stage {
 
   /// Leaves each context with the limit that it would have had without us.
   Result restore() noexcept {
-    std::map<Handle, std::size_t> limits;
-    if (!attempt([&] {
-          const std::lock_guard lock(mutex_);
-          limits = default_limits_;
-        })) {
-      return cuda::error_out_of_memory;
-    }
-    for (const auto& [context, limit] : limits) {
+    const std::lock_guard lock(limits_mutex_);
+    for (const auto& [context, limit] : default_limits_) {
       const cuda::ContextScope scope(find_, context);
       if (const Result result =
               facts_.stack_limit().value_or(0) < limit ? set_limit(limit) : success;
@@ -206,17 +192,13 @@ class LeanStage final : public cuda::Stage {
     return ask(find_, "cuCtxSetLimit", cuda::stack_size_limit, bytes);
   }
 
-  void forget_default(Handle context) {
-    const std::lock_guard lock(mutex_);
-    default_limits_[context] = 0;
-  }
-
   Ledger& ledger_;
   cuda::FindFunction find_;
   cuda::DriverFacts facts_;
   cuda::LoadedImages images_;
   SeenHandles known_kernels_;
-  GuestMutex mutex_;
+  /// Held across the calls that set a limit, so that ours never comes after the program's own.
+  std::mutex limits_mutex_;
   /// Of each context that has been met. It is 0 once the program has set a limit of its own.
   std::map<Handle, std::size_t> default_limits_;
   std::atomic<bool> has_given_up_{false};

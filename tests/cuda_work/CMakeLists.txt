@@ -11,6 +11,7 @@ set(stacks ../hosts/cuda_memory_host.cu -arch=sm_90)
 tactus_nvcc(stacks.cubin ${stacks} -cubin)
 tactus_nvcc(stacks-alloca.cubin ${stacks} -cubin -DWITH_ALLOCA)
 tactus_nvcc(stacks-malloc.cubin ${stacks} -cubin -DWITH_MALLOC)
+tactus_nvcc(stacks-pointer.cubin pointer_call.cu -arch=sm_90 -cubin)
 tactus_nvcc(stacks-compressed.fatbin ${stacks} -fatbin -Xfatbin -compress-all)
 # Since CUDA 12.8 that is by Zstandard, and this is by LZ4.
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
@@ -20,7 +21,7 @@ tactus_nvcc(stacks-lz4.fatbin ${stacks} -fatbin -Xfatbin -compress-all ${by_lz4}
 add_google_test(cuda_work_tests LABEL device
   SOURCES ahead_test.cpp binary_test.cpp callback_test.cpp stacks_test.cpp
           built.ptx built.fatbin built.cubin stacks.cubin stacks-alloca.cubin stacks-malloc.cubin
-          stacks-compressed.fatbin stacks-lz4.fatbin
+          stacks-pointer.cubin stacks-compressed.fatbin stacks-lz4.fatbin
   USES cuda_work_kernels tactus_base tactus_nvidia)
 target_compile_definitions(cuda_work_tests PRIVATE TACTUS_BINARIES="${CMAKE_CURRENT_BINARY_DIR}")
 

@@ -27,6 +27,10 @@ TEST(StackOfBuiltCode, IsJudgedForEachKernelInEveryContainer) {
   }
 }
 
+TEST(StackOfBuiltCode, IsNotKnownForACallIntoAnotherModule) {
+  EXPECT_NE(StackAnalysis(image("-pointer.cubin"), 90).doubt_about("call"), "");
+}
+
 TEST(StackOfBuiltCode, IsThatOfThePtxOnACardWithNoCubin) {
   EXPECT_THAT(StackAnalysis(image("-lz4.fatbin"), 120).doubt_about("_Z7add_onePi"),
               HasSubstr("in a module that calls"));

@@ -77,6 +77,21 @@ bool has_only_fixed_frames(std::string_view debug_frame) {
   return true;
 }
 
+/// A callee in another module leaves no symbol here, so only the instruction shows it. Since Volta
+/// each has 16 bytes, and starts with its operation.
+bool calls_through_register(std::string_view code) {
+  constexpr std::size_t instruction_bytes = 16;
+  constexpr std::uint16_t operation_bits = 0xfff;
+  constexpr std::uint16_t relative_call_by_register = 0x344;
+  for (std::size_t offset = 0; offset < code.size(); offset += instruction_bytes) {
+    if ((record_at<std::uint16_t>(code, offset).value_or(0) & operation_bits) ==
+        relative_call_by_register) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// The name that follows a directive or a call, after the list of results if there is one.
 std::string_view name_after(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
@@ -143,8 +158,16 @@ void StackAnalysis::add_cubin(std::string_view cubin) {
   for (std::size_t offset = 0; const auto symbol = record_at<Elf64_Sym>(symbols, offset);
        offset += sizeof(Elf64_Sym)) {
     const std::string_view name = sections.text_in(table.sh_link, symbol->st_name);
-    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || (symbol->st_other & kernel_flag) != 0 ||
-        is_compilers_routine(name)) {
+    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) {
+      continue;
+    }
+    if ((symbol->st_other & kernel_flag) != 0) {
+      if (calls_through_register(sections.bytes_of(sections.at(symbol->st_shndx)))) {
+        doubts_.emplace(name, has_calls);
+      }
+      continue;
+    }
+    if (is_compilers_routine(name)) {
       continue;
     }
     const std::string_view section = sections.name_of(symbol->st_shndx);

@@ -43,7 +43,9 @@ class KernelSources {
     const std::string& options = process.texts[build.options_text];
     const auto [entry, is_new] = summaries_.try_emplace({&source, &options});
     if (is_new && !source.empty()) {
-      entry->second = access::summary_of({source, options});
+      // The trace does not list the device's extensions. With none given, a kernel in a source that
+      // tests for one is taken to touch everything.
+      entry->second = access::summary_of({source, options, ""});
     }
     return entry->second;
   }

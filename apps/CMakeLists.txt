@@ -40,10 +40,11 @@ tactus_module(workflows
           workflows/process/standard_streams.cpp workflows/process/stop_signal.cpp
           workflows/reporting/gates.cpp workflows/reporting/untouched.cpp
           workflows/rewriting/rewrite.cpp workflows/running/run.cpp
-          workflows/tracing/page_prefaulter.cpp workflows/tracing/trace_run.cpp
+          workflows/tracing/page_prefaulter.cpp workflows/tracing/resident_sampler.cpp
+          workflows/tracing/trace_run.cpp
           workflows/wcet/wcet.cpp
-  USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_rtexec
-       tactus_sensors tactus_sub_buffer_check tactus_wcet Threads::Threads)
+  USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_resident
+       tactus_rtexec tactus_sensors tactus_sub_buffer_check tactus_wcet Threads::Threads)
 target_compile_definitions(tactus_workflows PRIVATE
   TACTUS_INJECT_PATH="${libraries_from_programs}/tactus/$<TARGET_FILE_NAME:tactus_inject>")
 

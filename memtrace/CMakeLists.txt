@@ -1,10 +1,13 @@
+# By itself, because `tactus` reads it too.
+tactus_module(resident SOURCES record/resident.cpp)
+
 tactus_module(record
-  SOURCES record/call_stack.cpp record/content_digest.cpp record/counters.cpp
+  SOURCES record/call_stack.cpp record/cards.cpp record/content_digest.cpp
           record/cuda_measurement.cpp record/cuda_stage.cpp record/frame_rules.cpp
           record/intern_tables.cpp record/live_table.cpp record/meter.cpp
           record/opencl_stage.cpp record/part_file.cpp record/quick_unwinder.cpp
           record/recorder.cpp
-  USES tactus_interpose)
+  USES tactus_interpose tactus_resident)
 # Otherwise position-independent code does not inline a function that has a public name.
 target_compile_options(tactus_record PRIVATE -fno-semantic-interposition)
 

@@ -5,6 +5,7 @@
 #define TACTUS_OPENCL_HOOKS(X)                   \
   X(clBuildProgram, 6)                           \
   X(clCloneKernel, 2)                            \
+  X(clCompileProgram, 9)                         \
   X(clCreateBuffer, 5)                           \
   X(clCreateBufferWithProperties, 6)             \
   X(clCreateCommandQueue, 4)                     \
@@ -67,6 +68,7 @@
   X(clGetMemObjectInfo, 5)                       \
   X(clGetPlatformIDs, 3)                         \
   X(clGetProgramInfo, 5)                         \
+  X(clLinkProgram, 9)                            \
   X(clReleaseCommandQueue, 1)                    \
   X(clReleaseContext, 1)                         \
   X(clReleaseDevice, 1)                          \

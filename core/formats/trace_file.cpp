@@ -4,8 +4,6 @@
 #include <cstring>
 #include <deque>
 
-#include "core/formats/trace_records.hpp"
-
 namespace tactus::trace {
 namespace {
 
@@ -16,11 +14,22 @@ std::string_view bytes_of(const Value& value) {
 
 // The header is copied before the records, because a process that outlived the command may still
 // be adding to them.
-std::string snapshot_header(std::string_view used) {
+std::string snapshot_header(std::string_view used, std::size_t added_bytes) {
   ProcessHeader header{};
   std::memcpy(&header, used.data(), sizeof header);
-  header.record_bytes = used.size() - sizeof header;
+  header.record_bytes = used.size() - sizeof header + added_bytes;
   return std::string(bytes_of(header));
+}
+
+std::string records_of(const SamplesByPart& samples, const Path& part) {
+  std::string records;
+  if (const auto found = samples.find(part); found != samples.end()) {
+    for (const SampleRecord& sample : found->second) {
+      records += bytes_of(RecordHeader{SampleRecord::type, sizeof sample});
+      records += bytes_of(sample);
+    }
+  }
+  return records;
 }
 
 }  // namespace
@@ -55,15 +64,16 @@ std::string_view used_portion(std::string_view part) {
   return part.substr(0, sizeof header + std::min(record_bytes, part.size()));
 }
 
-std::size_t join_parts(const Path& trace, std::string_view command, int wait_status) {
-  const Path folder = parts_folder(trace);
+std::size_t join_parts(const Path& trace, std::string_view command, int wait_status,
+                       const SamplesByPart& samples) {
+  const Path folder = std::filesystem::absolute(parts_folder(trace));
   const std::vector<Path> paths = list_parts(folder);
   std::deque<MappedFile> files;
-  std::vector<std::string_view> processes;
+  std::vector<std::pair<std::string_view, std::string>> processes;
   for (const Path& path : paths) {
     const std::string_view used = used_portion(files.emplace_back(path).bytes());
     if (!used.empty()) {
-      processes.push_back(used);
+      processes.emplace_back(used, records_of(samples, path));
     }
   }
   FileHeader header{.version = format_version,
@@ -75,9 +85,10 @@ std::size_t join_parts(const Path& trace, std::string_view command, int wait_sta
   AtomicFile output(trace);
   output.write(bytes_of(header));
   output.write(command);
-  for (const std::string_view process : processes) {
-    output.write(snapshot_header(process));
+  for (const auto& [process, added] : processes) {
+    output.write(snapshot_header(process, added.size()));
     output.write(process.substr(sizeof(ProcessHeader)));
+    output.write(added);
   }
   output.commit();
 

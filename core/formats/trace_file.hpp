@@ -3,9 +3,11 @@
 // While a program runs, each of its processes writes a file in a folder beside the trace. These
 // parts are joined into one file when it ends.
 
+#include <map>
 #include <vector>
 
 #include "core/base/files.hpp"
+#include "core/formats/trace_records.hpp"
 
 namespace tactus::trace {
 
@@ -18,7 +20,10 @@ std::vector<Path> list_parts(const Path& folder);
 /// process died before it wrote its header.
 std::string_view used_portion(std::string_view part);
 
+using SamplesByPart = std::map<Path, std::vector<SampleRecord>>;
+
 /// Joins the parts into `trace` and removes them. Returns how many processes recorded.
-std::size_t join_parts(const Path& trace, std::string_view command, int wait_status);
+std::size_t join_parts(const Path& trace, std::string_view command, int wait_status,
+                       const SamplesByPart& samples);
 
 }  // namespace tactus::trace

@@ -8,9 +8,13 @@
 #include "core/base/fail.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/formats/trace_file.hpp"
+#include "core/formats/trace_samples.hpp"
 
 namespace tactus::trace {
 namespace {
+
+/// So that sums and differences of readings fit a signed number.
+constexpr std::uint64_t most_bytes = gib * mib;
 
 /// Takes values off the front of a file's bytes, and refuses to go past their end.
 class Cursor {
@@ -129,8 +133,6 @@ Record take_attributed(Process& process, Cursor& payload) {
 }
 
 void read_reading(Process& process, Cursor& payload) {
-  // So that sums and differences of them fit a signed number.
-  constexpr std::uint64_t most_bytes = gib * mib;
   const auto record = take_attributed<ReadingRecord>(process, payload);
   const Reserves& held = record.reserves;
   payload.require(record.counter <= Counter::card && record.cause <= Cause::compiler &&
@@ -161,7 +163,17 @@ struct Reading {
   Observer* observer = nullptr;
   Operation operation;
   Order order;
+  std::vector<SampleRecord> samples;
 };
+
+void read_sample(Cursor& payload, std::vector<SampleRecord>& samples) {
+  const auto sample = payload.take<SampleRecord>();
+  payload.require(sample.bytes <= sample.peak_bytes && sample.peak_bytes <= most_bytes &&
+                      sample.time < never / 2 &&
+                      (samples.empty() || samples.back().time <= sample.time),
+                  "a sample is malformed");
+  samples.push_back(sample);
+}
 
 void read_order(Cursor& payload, Reading& reading) {
   Order& order = reading.order;
@@ -281,6 +293,8 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
       return read_stack_need(process, payload);
     case RecordType::shape:
       return read_shape(process, payload);
+    case RecordType::sample:
+      return read_sample(payload, reading.samples);
     case RecordType::command:
     case RecordType::operation:
       return read_operation(process, type, payload, reading);
@@ -340,6 +354,7 @@ Process read_process(Cursor& file, const MappedFile* mapping, Observer* observer
   });
   file.require(process.header.exit_time != never, "an exit time is impossible");
   process.end_time = std::max(process.end_time, process.header.exit_time);
+  merge_samples(reading.samples, process);
   keep_parents_alive(process.allocations);
   if (observer != nullptr) {
     observer->process_ends(process);

@@ -66,6 +66,7 @@ enum class RecordType : std::uint32_t {
   reading,
   stack_need,
   shape,
+  sample,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -253,7 +254,8 @@ struct ReadingRecord {
   static constexpr RecordType type = RecordType::reading;
   std::uint64_t time;
   std::uint64_t bytes;
-  /// More, if the counter shows that it has been at a new peak since the last reading.
+  /// The counter's own high-water mark, or else the same. Once a trace is read, it is more only
+  /// where there has been a new peak since the reading before.
   std::uint64_t peak_bytes;
   Reserves reserves;
   /// These three are of the cause. The name is a kernel's, or the call's.
@@ -265,6 +267,14 @@ struct ReadingRecord {
   /// Whether another process is seen to have moved a card's counter.
   std::uint8_t is_disturbed;
   std::uint8_t reserved;
+};
+
+/// Resident memory as `tactus` saw it from outside. These follow a process's own records.
+struct SampleRecord {
+  static constexpr RecordType type = RecordType::sample;
+  std::uint64_t time;
+  std::uint64_t bytes;
+  std::uint64_t peak_bytes;
 };
 
 enum class StackDemand : std::uint32_t {

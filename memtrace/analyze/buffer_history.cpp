@@ -41,6 +41,7 @@ void BufferHistory::change(std::size_t process, const trace::Allocation& allocat
     return;
   }
   auto& [now, most] = processes_[process].current[is_resident ? 1 : 0];
+  now.time = time;
   if (kind == MemoryKind::stream_ordered) {
     now.stream_ordered_bytes += change.requested_bytes;
   } else if (kind == MemoryKind::image) {

@@ -15,6 +15,8 @@ struct Buffers {
   std::uint64_t image_bytes = 0;
   /// As requested. The driver tells what their pools hold.
   std::uint64_t stream_ordered_bytes = 0;
+  /// Of the last change.
+  std::uint64_t time = 0;
 
   std::uint64_t total_bytes() const {
     return plain.real_bytes() + image_bytes + stream_ordered_bytes;

@@ -52,9 +52,10 @@ void Charges::add(const trace::ReadingRecord& reading) {
     take_back(kind, -rise);
     return;
   }
+  // Resident memory need not go with its context, and a process may make very many.
+  const std::uint32_t owner = reading.counter == trace::Counter::resident ? 0 : reading.context;
   const Share share{
-      kind,         static_cast<std::uint64_t>(rise), process_, reading.context, reading.name_text,
-      reading.stack};
+      kind, static_cast<std::uint64_t>(rise), process_, owner, reading.name_text, reading.stack};
   const auto same = std::ranges::find_if(shares_, [&](const Share& other) {
     return other.kind == kind && other.context == share.context &&
            other.name_text == share.name_text && other.stack == share.stack;

@@ -66,6 +66,8 @@ struct Share {
   std::uint32_t context = 0;
   std::uint32_t name_text = 0;
   std::uint32_t stack = 0;
+  /// For allocations, a time at which they were held, where that is not the peak's own.
+  std::uint64_t time = 0;
 };
 
 }  // namespace tactus::memtrace

@@ -107,7 +107,9 @@ Shares explain_resident(const Snapshot& at, std::uint64_t bytes, bool may_exceed
   // A heap's rounding and slack are not resident until they are touched.
   shares.push_back(
       at.share(PartKind::buffers, buffers.plain.requested_bytes + buffers.stream_ordered_bytes));
+  shares.back().time = buffers.time;
   shares.push_back(at.share(PartKind::arrays, buffers.image_bytes));
+  shares.back().time = buffers.time;
   const auto first = std::ranges::find(at.process.readings, Memory::resident, memory_of);
   const std::uint64_t least_rest = std::min(first->bytes, bytes);
   if (!may_exceed) {
@@ -126,10 +128,13 @@ class Analysis {
   /// Whether each memory that a process has a context in has been read.
   bool is_measured() const {
     const auto has_all_counters = [](const Process& process) {
+      const bool has_card = std::ranges::count(process.readings, Memory::card, memory_of) > 0;
+      const bool has_resident =
+          std::ranges::count(process.readings, Memory::resident, memory_of) > 0;
       return std::all_of(
           process.contexts.begin() + 1, process.contexts.end(), [&](const trace::Context& context) {
             const Memory memory = context.lives_in_host_memory() ? Memory::resident : Memory::card;
-            return std::ranges::count(process.readings, memory, memory_of) > 0;
+            return memory == Memory::card ? has_card : has_resident;
           });
     };
     return std::ranges::all_of(trace_.processes, has_all_counters) &&

@@ -1,12 +1,8 @@
-#include "memtrace/record/counters.hpp"
+#include "memtrace/record/cards.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
-
-#include "core/base/arithmetic.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -19,26 +15,6 @@ bool have_others_moved(const ProcessBytes& first, const ProcessBytes& now) {
 }
 
 }  // namespace
-
-std::optional<Resident> read_resident_memory() {
-  // Room for the list of groups, which comes first.
-  std::array<char, 8 * kib> text{};
-  const int file = ::open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-  if (file < 0) {
-    return std::nullopt;
-  }
-  const ssize_t length = ::read(file, text.data(), text.size() - 1);
-  ::close(file);
-  const auto field = [&](const char* label) -> std::uint64_t {
-    const char* const start = length > 0 ? std::strstr(text.data(), label) : nullptr;
-    return start == nullptr ? 0 : std::strtoull(start + std::strlen(label), nullptr, 10) * kib;
-  };
-  const std::uint64_t bytes = field("\nVmRSS:");
-  if (bytes == 0) {
-    return std::nullopt;
-  }
-  return Resident{bytes, std::max(bytes, field("\nVmHWM:"))};
-}
 
 bool Cards::add(const std::string& pci_address, bool has_context) {
   const auto counter = device::nvml::card_counter(pci_address);

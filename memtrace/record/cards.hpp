@@ -1,6 +1,6 @@
 #pragma once
 
-// The system's counters of one process's memory.
+// NVML's counters of one process's memory.
 
 #include <vector>
 
@@ -8,14 +8,6 @@
 #include "core/formats/trace_records.hpp"
 
 namespace tactus::memtrace {
-
-struct Resident {
-  std::uint64_t bytes = 0;
-  /// The kernel's own high-water mark, which no peak is too short for.
-  std::uint64_t peak_bytes = 0;
-};
-
-std::optional<Resident> read_resident_memory();
 
 struct CardsReading {
   trace::Counter counter = trace::Counter::process;

@@ -48,6 +48,7 @@ void CudaMeasurement::context_ended(Handle context) noexcept {
 
 void CudaMeasurement::allocated(MemoryKind kind, std::uint64_t bytes) noexcept {
   if (kind != MemoryKind::stream_ordered || !meter_.has_cards()) {
+    last_stream_ordered_bytes_.store(0, std::memory_order_relaxed);
     meter_.note_allocated(traits_of(kind).is_on_host ? 0 : bytes);
     return;
   }
@@ -58,6 +59,7 @@ void CudaMeasurement::allocated(MemoryKind kind, std::uint64_t bytes) noexcept {
       meter_.read();
     }
   });
+  meter_.read_if_due();
 }
 
 std::uint64_t CudaMeasurement::stream_ordered_bytes() {
@@ -106,6 +108,7 @@ Result CudaMeasurement::measure(const Call& call, Cause cause, auto on_success) 
     recorder_.lost_event();
   }
   meter_.read(charge);
+  last_stream_ordered_bytes_ = 0;
   return result;
 }
 

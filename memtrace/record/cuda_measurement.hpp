@@ -57,6 +57,7 @@ class CudaMeasurement {
   SeenHandles prepared_;
   /// Kernels and graphs.
   SeenHandles launched_;
+  /// Zero once other memory may have grown, since as much again would then be a new peak.
   std::atomic<std::uint64_t> last_stream_ordered_bytes_{0};
 
   GuestMutex mutex_;

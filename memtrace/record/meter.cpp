@@ -1,9 +1,11 @@
 #include "memtrace/record/meter.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 
 #include "core/base/arithmetic.hpp"
+#include "core/base/clock.hpp"
 #include "memtrace/record/recorder.hpp"
 
 namespace tactus::memtrace {
@@ -86,31 +88,27 @@ trace::Reserves Meter::reserves() {
 }
 
 void Meter::read(const Charge& charge) noexcept {
-  constexpr std::int64_t period_ns = 10'000'000;
-  due_ns_.store(coarse_now_ns() + period_ns, std::memory_order_relaxed);
   keeping_errno([&] {
     if (has_cards()) {
       read_cards(charge);
     }
     if (reads_resident_) {
-      read_resident(charge);
+      read_resident(charge, true);
     }
   });
 }
 
-void Meter::read_resident(const Charge& charge) {
-  const std::optional<Resident> now = read_resident_memory();
-  if (!now) {
+void Meter::read_resident(const Charge& charge, bool is_needed) {
+  const std::optional<Resident> now = read_own_resident_memory();
+  std::unique_lock lock(mutex_);
+  if (!now || !(is_needed || differs_much(*now, last_resident_))) {
     return;
   }
-  std::unique_lock lock(mutex_);
-  const bool is_new_peak = now->peak_bytes > resident_peak_bytes_;
-  resident_peak_bytes_ = std::max(resident_peak_bytes_, now->peak_bytes);
+  last_resident_ = *now;
   lock.unlock();
-  recorder_.measured({.bytes = now->bytes,
-                      .peak_bytes = is_new_peak ? now->peak_bytes : now->bytes,
-                      .counter = trace::Counter::resident},
-                     charge);
+  recorder_.measured(
+      {.bytes = now->bytes, .peak_bytes = now->peak_bytes, .counter = trace::Counter::resident},
+      charge);
 }
 
 void Meter::read_cards(const Charge& charge) {
@@ -149,11 +147,26 @@ void Meter::read_cards(const Charge& charge) {
                      charge);
 }
 
+// NVML takes longer the more processes use a card, so the period follows the cost.
 void Meter::read_if_due() noexcept {
-  if ((has_cards() || reads_resident_.load(std::memory_order_relaxed)) &&
-      coarse_now_ns() >= due_ns_.load(std::memory_order_relaxed)) {
-    read();
+  constexpr std::int64_t least_period_ns = 10'000'000;
+  constexpr std::int64_t periods_for_each_cost = 500;
+  constexpr std::int64_t longest_period_ns = 1'000'000'000;
+  if (!(has_cards() || reads_resident_.load(std::memory_order_relaxed)) ||
+      coarse_now_ns() < due_ns_.load(std::memory_order_relaxed)) {
+    return;
   }
+  const Nanoseconds start = monotonic_now();
+  keeping_errno([&] {
+    if (has_cards()) {
+      read_cards({});
+    }
+    if (reads_resident_) {
+      read_resident({}, false);
+    }
+  });
+  const std::int64_t period_ns = periods_for_each_cost * (monotonic_now() - start).count();
+  due_ns_ = coarse_now_ns() + std::clamp(period_ns, least_period_ns, longest_period_ns);
 }
 
 // The card's counter is the quicker, and tells how far the process's can have moved.
@@ -179,22 +192,37 @@ void Meter::read_if_at_peak() noexcept {
 }
 
 void Meter::note_allocated(std::uint64_t bytes) noexcept {
-  if (has_cards() &&
-      (headroom_bytes_ -= static_cast<std::int64_t>(round_up(bytes, card_page_bytes))) < 0) {
-    read_if_at_peak();
+  if (has_cards()) {
+    const std::uint64_t live_bytes = live_bytes_ += bytes;
+    const bool is_most = live_bytes > most_live_bytes_;
+    const bool may_be_peak =
+        (headroom_bytes_ -= static_cast<std::int64_t>(round_up(bytes, card_page_bytes))) < 0;
+    if (is_most) {
+      most_live_bytes_ = live_bytes;
+    }
+    // The likeliest peaks are not left to the card's counter, in which another's free may hide one.
+    if (may_be_peak && is_most) {
+      keeping_errno([&] { read_cards({}); });
+    } else if (may_be_peak) {
+      read_if_at_peak();
+    }
   }
   read_if_due();
 }
 
 void Meter::note_freed(std::uint64_t bytes) noexcept {
   if (has_cards()) {
+    live_bytes_ -= std::min(bytes, live_bytes_.load());
     headroom_bytes_ += static_cast<std::int64_t>(bytes / card_page_bytes * card_page_bytes);
   }
 }
 
 void Meter::add_context(Handle context, const ContextFacts& facts) noexcept {
+  if (facts.is_cpu) {
+    return;
+  }
   const std::lock_guard lock(mutex_);
-  has_had_context_ = has_had_context_ || !(facts.is_cpu || facts.shares_host_memory);
+  has_had_context_ = has_had_context_ || !facts.shares_host_memory;
   attempt([&] {
     stacks_[context] = {.threads = facts.shares_host_memory ? 0 : facts.stack_threads,
                         .default_bytes = facts.default_stack_bytes,
@@ -233,7 +261,7 @@ void Meter::note_stack_need(Handle context, const char* name, std::uint64_t byte
 
 void Meter::process_exits() noexcept {
   if (reads_resident_) {
-    keeping_errno([&] { read_resident({}); });
+    keeping_errno([&] { read_resident({}, true); });
   }
 }
 
@@ -246,7 +274,9 @@ void Meter::forked() noexcept {
   stacks_.clear();
   last_.reset();
   peak_bytes_ = 0;
-  resident_peak_bytes_ = 0;
+  live_bytes_ = 0;
+  most_live_bytes_ = 0;
+  last_resident_ = {};
 }
 
 }  // namespace tactus::memtrace

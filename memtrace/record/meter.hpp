@@ -7,7 +7,8 @@
 
 #include "core/interpose/events.hpp"
 #include "core/interpose/guest.hpp"
-#include "memtrace/record/counters.hpp"
+#include "memtrace/record/cards.hpp"
+#include "memtrace/record/resident.hpp"
 
 namespace tactus::memtrace {
 
@@ -79,7 +80,8 @@ class Meter {
     bool can_be_lowered = false;
   };
 
-  void read_resident(const Charge& charge);
+  /// Unless it is needed, it is recorded only if it has changed much.
+  void read_resident(const Charge& charge, bool is_needed);
   void read_cards(const Charge& charge);
   std::shared_ptr<const Cards> cards();
   trace::Reserves reserves();
@@ -91,6 +93,9 @@ class Meter {
   std::atomic<std::int64_t> due_ns_{0};
   /// The least by which the cards are below their peak.
   std::atomic<std::int64_t> headroom_bytes_{0};
+  /// As requested of the cards.
+  std::atomic<std::uint64_t> live_bytes_{0};
+  std::atomic<std::uint64_t> most_live_bytes_{0};
 
   GuestMutex mutex_;
   /// Replaced as a whole, so that it can be read without the lock.
@@ -101,7 +106,7 @@ class Meter {
   std::optional<CardsReading> last_;
   trace::Reserves last_reserves_{};
   std::uint64_t peak_bytes_ = 0;
-  std::uint64_t resident_peak_bytes_ = 0;
+  Resident last_resident_;
 };
 
 }  // namespace tactus::memtrace

@@ -26,7 +26,18 @@ class MeasurementHooks {
     table.clCreateCommandQueue = create_queue<&Dispatch::clCreateCommandQueue>;
     table.clCreateCommandQueueWithProperties =
         create_queue<&Dispatch::clCreateCommandQueueWithProperties>;
-    table.clBuildProgram = build;
+    table.clBuildProgram = [](cl_program program, auto... rest) {
+      return meter().measure({trace::Cause::compiler, context_of(program), "clBuildProgram"},
+                             [&] { return state->inner.clBuildProgram(program, rest...); });
+    };
+    table.clCompileProgram = [](cl_program program, auto... rest) {
+      return meter().measure({trace::Cause::compiler, context_of(program), "clCompileProgram"},
+                             [&] { return state->inner.clCompileProgram(program, rest...); });
+    };
+    table.clLinkProgram = [](cl_context context, auto... rest) {
+      return meter().measure({trace::Cause::compiler, context, "clLinkProgram"},
+                             [&] { return state->inner.clLinkProgram(context, rest...); });
+    };
     table.clReleaseKernel = [](cl_kernel kernel) {
       state->launched.remove(kernel);
       return state->inner.clReleaseKernel(kernel);
@@ -103,12 +114,9 @@ class MeasurementHooks {
                            [&] { return (state->inner.*Slot)(context, rest...); });
   }
 
-  template <typename... Rest>
-  static cl_int build(cl_program program, Rest... rest) {
-    auto* const context = device::opencl::query<cl_context>(Stage::next().clGetProgramInfo, program,
-                                                            CL_PROGRAM_CONTEXT);
-    return meter().measure({trace::Cause::compiler, context, "clBuildProgram"},
-                           [&] { return state->inner.clBuildProgram(program, rest...); });
+  static cl_context context_of(cl_program program) {
+    return device::opencl::query<cl_context>(Stage::next().clGetProgramInfo, program,
+                                             CL_PROGRAM_CONTEXT);
   }
 
   static void note_first_launch(const Command& launch) {

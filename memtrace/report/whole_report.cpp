@@ -38,14 +38,18 @@ PartKind part_of_allocation(MemoryKind kind, bool is_resident) {
   return !is_resident && traits_of(kind).is_on_host ? PartKind::pinned : PartKind::buffers;
 }
 
-/// The call sites of what the driver held at that time.
-void add_allocation_sites(const Report& report, std::uint64_t time, Part& part) {
+/// The call sites of what the driver held at the peak.
+void add_allocation_sites(const Report& report, const MemoryPeak& peak, Part& part) {
   std::map<std::size_t, std::uint64_t> bytes_by_site;
   for (std::size_t index = 0; index < report.trace.processes.size(); ++index) {
     const trace::Process& process = report.trace.processes[index];
+    const auto timed = std::ranges::find_if(peak.shares, [&](const Share& share) {
+      return share.kind == part.kind && share.process == index && share.time != 0;
+    });
+    const std::uint64_t time = timed != peak.shares.end() ? timed->time : peak.time;
     for (const trace::Allocation& allocation : process.allocations) {
       const trace::AllocationRecord& made = allocation.made;
-      if (made.time <= time && time <= or_process_end(allocation.destroyed, process) &&
+      if (made.time <= time && time < or_process_end(allocation.destroyed, process) &&
           takes_driver_memory(process, allocation) &&
           part_of_allocation(made.kind, process.contexts[made.context].lives_in_host_memory()) ==
               part.kind) {
@@ -72,7 +76,7 @@ Part gather(const Report& report, const MemoryPeak& peak, PartKind kind, bool is
   const bool is_of_allocations = kind == PartKind::buffers || kind == PartKind::arrays ||
                                  kind == PartKind::pinned || kind == PartKind::managed;
   if (part.bytes > 0 && is_of_allocations) {
-    add_allocation_sites(report, peak.time, part);
+    add_allocation_sites(report, peak, part);
   }
   std::ranges::stable_sort(part.sources, std::greater{}, &Source::bytes);
   part.sources.resize(std::min(part.sources.size(), most_sources));
@@ -231,6 +235,14 @@ void note_whole(const Report& report, std::vector<std::string>& notes) {
     notes.emplace_back(
         "The prediction takes modules, the heap, graphs, streams and CUDA's arrays to be as large "
         "as on the traced device, and leaves out what was unexplained there.");
+  }
+  const auto is_cut_short = [](const trace::Process& process) {
+    return process.header.exit_time == 0;
+  };
+  if (whole.has_shared_memory && std::ranges::any_of(report.trace.processes, is_cut_short)) {
+    notes.emplace_back(
+        "The total may lack what a process took in its last moments, since it did not exit "
+        "normally.");
   }
   if (whole.is_disturbed) {
     notes.emplace_back(

@@ -66,6 +66,7 @@ class RealCard(Case):
         self.assertIn("local-memory", [finding["kind"] for finding in report["findings"]])
         self.assertGreaterEqual(self.report_on("short_peak")["peak_device_bytes"],
                                 self.report_on("context")["peak_device_bytes"] + 1000 * MIB)
+        self.assertGreaterEqual(self.report_on("pool_regrows")["peak_device_bytes"], 1500 * MIB)
 
     def test_modules_and_the_heap(self):
         self.build("-arch=native", "-DWITH_DATA", "-DWITH_MALLOC")
@@ -94,12 +95,13 @@ class RealCard(Case):
                                        delta=bare["peak_total_bytes"] / 50)
         self.assertEqual(self.tactus("plan").json["stack_bytes"], 400)
         self.assertEqual(self.run_lean("small_stack", "--plan", "tactus.plan")[0], "")
+        self.assertEqual(self.run_lean("growth_beside_a_capture")[0], "")
         self.assertEqual(self.run_lean("failed_assertion", status=1)[0], "")
 
     def test_no_stack_overflows_because_of_lean(self):
         self.build()
         for scenario in ("recursion", "captured_recursion", "recursion_after_reset",
-                         "indirect_call"):
+                         "recursion_beside_a_capture", "indirect_call"):
             self.assertKeepsStacks(scenario, "may recurse")
         self.assertKeepsStacks("recursion_in_a_node", "cuGraphAddKernelNode")
         self.assertKeepsStacks("own_limit", "sets their size itself")
@@ -136,7 +138,7 @@ class RealCard(Case):
             (self.folder / "echo.cl").write_text(source)
             loop = self.tactus("trace", "--", TACTUS, "loop", "loop.json", "-d", "cuda:0", "--steps",
                                "3", "--period", "0", "--deadline", "0", "--json", "-")
-            self.assertEqual(json.loads(loop.stdout)["outputs"]["out"][0], first_output)
+            self.assertEqual(json.loads(loop.stdout)["outputs"]["out"]["values"][0], first_output)
             moments = [moment["bytes"] for moment in self.tactus("report").json["measured_over_time"]]
             levels.append([level for level in moments if level > 0][-1])
         self.assertLess(levels[0], levels[1] - 8 * MIB)

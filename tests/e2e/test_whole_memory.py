@@ -25,7 +25,7 @@ class WholeMemory(Case):
 class Cpu(WholeMemory):
     def test_the_total_is_the_resident_peak_however_short(self):
         parts = {}
-        for scenario in ("filled", "never_used", "between_calls", "untouched"):
+        for scenario in ("filled", "never_used", "between_calls", "no_exit", "untouched"):
             peak, report = self.measure(host("memory_host", scenario))
             self.assertAlmostEqual(report["peak_total_bytes"], peak, delta=peak / 50, msg=scenario)
             self.assertEqual(report["peak_measured_bytes"], report["peak_total_bytes"])
@@ -37,6 +37,14 @@ class Cpu(WholeMemory):
         self.assertGreater(parts["between_calls"]["rest_of_process"],
                            parts["never_used"]["rest_of_process"] + 90 * MIB)
         self.assertIn("compiler", parts["untouched"])
+
+    def test_processes_are_added_up_only_while_they_overlap(self):
+        program = f"{host('memory_host')[0]} no_exit"
+        for joint, combine in {"&": sum, ";": max}.items():
+            traced = self.tactus("trace", "--", "sh", "-c", f"{program} {joint} {program}; wait")
+            peak = combine(int(line) for line in traced.stdout.split())
+            self.assertAlmostEqual(self.tactus("report").json["peak_total_bytes"], peak,
+                                   delta=peak / 20)
 
     def test_the_report_leads_with_the_total_and_names_a_parts_line(self):
         _, report = self.measure(host("memory_host", "filled"))
@@ -52,7 +60,7 @@ class Cpu(WholeMemory):
     def test_a_buffer_that_no_kernel_touches(self):
         self.need_clang()
         for scenario, lines in {"untouched": [line_of("memory_host.c", "spare")],
-                                "read_back": []}.items():
+                                "read_back": [], "by_extension": []}.items():
             findings = self.measure(host("memory_host", scenario))[1]["findings"]
             self.assertEqual([found["frames"][0]["line"] for found in findings
                               if found["kind"] == "untouched"], lines)

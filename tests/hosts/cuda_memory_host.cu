@@ -165,6 +165,27 @@ void allocate_in_a_graph(cudaStream_t stream) {
   check(cudaFreeAsync(memory, stream));
 }
 
+void regrow_the_pool() {
+  for (int step = 0; step < 2; ++step) {
+    void* memory = nullptr;
+    allocate(step * 500 * mib);
+    check(cudaMallocAsync(&memory, 1000 * mib, nullptr));
+    check(cudaFreeAsync(memory, nullptr));
+    check(cudaStreamSynchronize(nullptr));
+  }
+}
+
+void beside_a_capture(const std::function<void(cudaStream_t)>& launch) {
+  cudaStream_t other = nullptr;
+  check(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  check(cudaDeviceSynchronize());
+  run_captured([&](cudaStream_t stream) {
+    add_one<<<1, 1, 0, stream>>>(values + 2);
+    launch(other);
+    check(cudaGetLastError());
+  });
+}
+
 void double_the_limit() {
   std::size_t limit = 0;
   check(cudaDeviceGetLimit(&limit, cudaLimitStackSize));
@@ -190,7 +211,7 @@ void recurse_in_a_node() {
 }
 
 void start() {
-  values = static_cast<int*>(allocate(2 * sizeof(int)));
+  values = static_cast<int*>(allocate(3 * sizeof(int)));
   check(cudaMemset(values, 0, 2 * sizeof(int)));
   add_one<<<1, 1>>>(values);
 }
@@ -216,6 +237,13 @@ const std::map<std::string, std::function<void()>> scenarios{
        check(cudaMallocHost(&memory, 200 * mib));
      }},
     {"short_peak", [] { check(cudaFree(allocate(1000 * mib))); }},
+    {"pool_regrows", regrow_the_pool},
+    {"recursion_beside_a_capture",
+     [] { beside_a_capture([](cudaStream_t other) { recurse<<<1, 1, 0, other>>>(values, 10); }); }},
+    {"growth_beside_a_capture",
+     [] {
+       beside_a_capture([](cudaStream_t other) { with_arrays<100><<<1, 1, 0, other>>>(values); });
+     }},
     {"small_stack", [] { with_arrays<100><<<1, 32>>>(values); }},
     {"recursion", [] { recurse<<<1, 1>>>(values, 10); }},
     {"captured_recursion",

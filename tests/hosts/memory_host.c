@@ -5,12 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static const size_t large_bytes = (size_t)100 << 20;
 
 static const char* source =
     "kernel void copy_first(global int* to, int unused, global int* spare, global int* from) {\n"
     "  to[0] = from[0];\n"
+    "#ifdef ASKS_FOR_EXTENSION\n"
+    "#ifndef cl_khr_fp16\n"
+    "  to[1] = spare[0];\n"
+    "#endif\n"
+    "#endif\n"
     "}\n";
 
 static cl_context context;
@@ -26,16 +32,19 @@ static cl_mem make_buffer(size_t bytes, int is_filled) {
   return buffer;
 }
 
-static void peak_between_calls(void) {
+static void peak_between_calls(unsigned seconds) {
   void* memory =
       mmap(NULL, large_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memset(memory, 1, large_bytes);
+  sleep(seconds);
   munmap(memory, large_bytes);
 }
 
-static void leave_one_untouched(int is_read_back) {
+static void leave_one_untouched(const char* scenario) {
+  const int is_read_back = strcmp(scenario, "read_back") == 0;
+  const char* options = strcmp(scenario, "by_extension") == 0 ? "-DASKS_FOR_EXTENSION" : "";
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-  clBuildProgram(program, 0, NULL, "", NULL, NULL);
+  clBuildProgram(program, 0, NULL, options, NULL, NULL);
   cl_kernel kernel = clCreateKernel(program, "copy_first", NULL);
   cl_mem to = make_buffer(16, 0);
   cl_mem spare = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);  // site: spare
@@ -82,9 +91,14 @@ int main(int count, char** arguments) {
   } else if (strcmp(arguments[1], "never_used") == 0) {
     make_buffer(large_bytes, 0);
   } else if (strcmp(arguments[1], "between_calls") == 0) {
-    peak_between_calls();
+    peak_between_calls(0);
+  } else if (strcmp(arguments[1], "no_exit") == 0) {
+    peak_between_calls(2);
+    print_resident_peak();
+    fflush(stdout);
+    _exit(0);
   } else {
-    leave_one_untouched(strcmp(arguments[1], "read_back") == 0);
+    leave_one_untouched(arguments[1]);
   }
   print_resident_peak();
   return 0;

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "apps/workflows/tracing/page_prefaulter.hpp"
+#include "apps/workflows/tracing/resident_sampler.hpp"
 #include "core/base/fail.hpp"
 #include "core/formats/trace_file.hpp"
 
@@ -28,15 +29,19 @@ TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) 
   }
   setup.environment[variable] = folder;
   TracedRun run;
+  trace::SamplesByPart samples;
   try {
     const PagePrefaulter prefaulter(folder);
+    ResidentSampler sampler(folder);
     run.child = run_child(setup);
+    samples = sampler.finish();
   } catch (const Error&) {
     fs::remove(folder);
     throw;
   }
   try {
-    run.processes = trace::join_parts(trace, quote_command(setup.command), run.child.wait_status);
+    run.processes =
+        trace::join_parts(trace, quote_command(setup.command), run.child.wait_status, samples);
   } catch (const Error& error) {
     fail("{}; the trace stays readable, as its parts in {}", error.what(), folder.string());
   }

@@ -152,7 +152,8 @@ ONE(cuCtxEnablePeerAccess, cuCtxEnablePeerAccess, 4000, pool_only, (Opaque, unsi
 ONE(cuGreenCtxCreate, cuGreenCtxCreate, 12040, pool_only, (Opaque*, Opaque, int, unsigned),
     JoinContexts{})
 
-// Modules and kernels.
+// Modules and kernels. Questions about a function are not hooked: finding it has loaded it, and
+// the runtime asks a dozen before some launches.
 ONE(cuModuleLoad, cuModuleLoad, 2000, traced, (Opaque* module, const char* path),
     LoadModule{module, nullptr, path})
 ONE(cuModuleLoadData, cuModuleLoadData, 2000, traced, (Opaque* module, Opaque image),
@@ -180,19 +181,10 @@ ONE(cuLibraryGetKernel, cuLibraryGetKernel, 12000, traced,
 ONE(cuKernelGetFunction, cuKernelGetFunction, 12000, traced, (Opaque* function, Opaque kernel),
     FindCode{function, kernel, FindCode::Loading::once})
 ONE(cuFuncLoad, cuFuncLoad, 12040, traced, (Opaque kernel), PrepareKernel{kernel})
-ONE(cuFuncGetAttribute, cuFuncGetAttribute, 2020, traced, (int*, int, Opaque kernel),
-    PrepareKernel{kernel})
-ONE(cuFuncSetAttribute, cuFuncSetAttribute, 9000, traced, (Opaque kernel, int, int),
-    PrepareKernel{kernel})
 ONE(cuKernelGetAttribute, cuKernelGetAttribute, 12000, traced, (int*, int, Opaque kernel, int),
     PrepareKernel{kernel})
 ONE(cuKernelSetAttribute, cuKernelSetAttribute, 12000, traced, (int, int, Opaque kernel, int),
     PrepareKernel{kernel})
-ONE(cuOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050,
-    traced, (int*, Opaque kernel, int, size_t), PrepareKernel{kernel})
-ONE(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-    cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 7000, traced,
-    (int*, Opaque kernel, int, size_t, unsigned), PrepareKernel{kernel})
 
 // Graphs.
 ONE(cuGraphAddKernelNode, cuGraphAddKernelNode, 10000, traced,

@@ -29,9 +29,14 @@ void LoadedImages::follow(const LoadModule& request) {
 }
 
 void LoadedImages::follow(const FindCode& request) {
-  std::shared_ptr<Image> image = find_image(request.within);
+  // The runtime finds a kernel's function again before some launches.
   const std::lock_guard lock(mutex_);
-  images_[*request.found] = std::move(image);
+  const auto within = images_.find(request.within);
+  const std::shared_ptr<Image> none;
+  const std::shared_ptr<Image>& image = within != images_.end() ? within->second : none;
+  if (std::shared_ptr<Image>& known = images_[*request.found]; known != image) {
+    known = image;
+  }
 }
 
 void LoadedImages::follow(const UnloadModule& request) {

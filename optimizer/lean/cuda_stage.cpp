@@ -107,7 +107,7 @@ class LeanStage final : public cuda::Stage {
         !attempt([&] { judge(request.kernel); })) {
       has_given_up_ = true;
     }
-    // A new limit would end a capture. What is captured cannot run before it is instantiated.
+    // What is captured cannot run before it is instantiated, so its limit can wait until then.
     return must_restore() && !is_capturing(call) ? restore_and_forward(call) : call.forward();
   }
 

@@ -147,7 +147,8 @@ def lean():
 
 def resident_peak(command, **environment):
     """In a process that is small, since a child starts with its parent's high-water mark."""
-    return 1024 * int(run(["/usr/bin/time", "-f", "%M", *command], **environment).stderr.split()[-1])
+    timed = run(["/usr/bin/time", "-f", "%M", *command], **environment)
+    return 1024 * int(timed.stderr.split()[-1])
 
 
 def cpu():

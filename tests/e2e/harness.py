@@ -104,6 +104,11 @@ class Case(unittest.TestCase):
                                  "Tactus does not list this GPU")
             self.skipTest("there is no CUDA device here; scripts/gpu-check runs this on one")
 
+    def nvcc(self, *arguments):
+        if not shutil.which("nvcc"):
+            self.skipTest("nvcc is not on PATH")
+        self.execute("nvcc", "-o", "program", *arguments)
+
     def python_with(self, module):
         # Debian's packages serve Debian's interpreter, which need not be the first on PATH.
         errors = []

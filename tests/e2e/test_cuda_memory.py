@@ -16,10 +16,8 @@ class RealCard(Case):
         self.need_cuda()
 
     def build(self, *options):
-        if not shutil.which("nvcc"):
-            self.skipTest("nvcc is not on PATH")
-        self.execute("nvcc", "-std=c++20", "-g", *(options or ["-arch=native"]), "-o", "program",
-                     SOURCE / "tests/hosts/cuda_memory_host.cu")
+        self.nvcc("-std=c++20", "-g", *(options or ["-arch=native"]),
+                  SOURCE / "tests/hosts/cuda_memory_host.cu")
 
     def report_on(self, scenario):
         self.tactus("trace", "--", "./program", scenario)
@@ -46,7 +44,8 @@ class RealCard(Case):
         self.assertEqual(run.stdout, bare.stdout, scenario)
         self.assertIn(bare.stderr, run.stderr)
         self.assertGreater(run.json["lean_contexts"], 0)
-        return " ".join(run.json["reasons_to_keep_stacks"]), self.tactus("report", "lean.trace").json
+        reasons = " ".join(run.json["reasons_to_keep_stacks"])
+        return reasons, self.tactus("report", "lean.trace").json
 
     def assertKeepsStacks(self, scenario, reason):
         with self.subTest(scenario):
@@ -136,9 +135,9 @@ class RealCard(Case):
         levels = []
         for source, first_output in (((echo / "echo.cl").read_text(), 3), (recursive, 55)):
             (self.folder / "echo.cl").write_text(source)
-            loop = self.tactus("trace", "--", TACTUS, "loop", "loop.json", "-d", "cuda:0", "--steps",
-                               "3", "--period", "0", "--deadline", "0", "--json", "-")
+            loop = self.tactus("trace", "--", TACTUS, "loop", "loop.json", "-d", "cuda:0",
+                               "--steps", "3", "--period", "0", "--deadline", "0", "--json", "-")
             self.assertEqual(json.loads(loop.stdout)["outputs"]["out"]["values"][0], first_output)
-            moments = [moment["bytes"] for moment in self.tactus("report").json["measured_over_time"]]
-            levels.append([level for level in moments if level > 0][-1])
+            moments = self.tactus("report").json["measured_over_time"]
+            levels.append([moment["bytes"] for moment in moments if moment["bytes"] > 0][-1])
         self.assertLess(levels[0], levels[1] - 8 * MIB)

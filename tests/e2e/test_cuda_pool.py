@@ -1,6 +1,5 @@
 import importlib.util
 import json
-import shutil
 import sys
 import unittest
 
@@ -96,10 +95,8 @@ class RealCard(Case):
         self.maxDiff = None
 
     def build(self, *options):
-        if not shutil.which("nvcc"):
-            self.skipTest("nvcc is not on PATH")
-        self.execute("nvcc", "-std=c++20", "-arch=native", "-I", SOURCE, *options, "-o", "program",
-                     "-lcuda", SOURCE / "tests/hosts/cuda_pool_host.cu")
+        self.nvcc("-std=c++20", "-arch=native", "-I", SOURCE, *options,
+                  "-lcuda", SOURCE / "tests/hosts/cuda_pool_host.cu")
 
     def assertUnchanged(self, scenario, *ways):
         """Gives what the pool did in the first way, and the output."""

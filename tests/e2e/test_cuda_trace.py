@@ -1,6 +1,5 @@
 import importlib.util
 import json
-import shutil
 import sys
 import unittest
 
@@ -84,10 +83,8 @@ class RealCard(Case):
         self.need_cuda()
 
     def build(self, *options):
-        if not shutil.which("nvcc"):
-            self.skipTest("nvcc is not on PATH")
-        self.execute("nvcc", "-g", "-arch=native", *options, "-o", "program", "-lcupti", "-lcuda",
-                     SOURCE / "tests/hosts/cuda_runtime_host.cu")
+        self.nvcc("-g", "-arch=native", *options, "-lcupti", "-lcuda",
+                  SOURCE / "tests/hosts/cuda_runtime_host.cu")
 
     def assertCountsMatchCupti(self):
         expected = json.loads(self.execute("./program", "cupti").stdout)

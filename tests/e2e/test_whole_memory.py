@@ -53,7 +53,8 @@ class Cpu(WholeMemory):
         self.assertRegex(self.tactus("report").stdout.splitlines()[1], "peak total .* measured")
 
     def test_for_a_card_there_is_only_an_estimate(self):
-        peak, report = self.measure(host("memory_host", "filled"), "--profile", sample("v2.profile"))
+        peak, report = self.measure(host("memory_host", "filled"), "--profile",
+                                    sample("v2.profile"))
         self.assertEqual(report["peak_total_basis"], "estimated")
         self.assertAlmostEqual(report["peak_measured_bytes"], peak, delta=peak / 50)
 
@@ -118,7 +119,8 @@ class FakeCard(WholeMemory):
         self.assertEqual((report["peak_total_bytes"], report["measurement"]["disturbed"]),
                          (sum(card["parts"].values()), False))
         self.environment["FAKE_CARD_IN_CONTAINER"] = "1"
-        self.assertTrue(self.measure(host("fake_card_host", "neighbour"))[1]["measurement"]["disturbed"])
+        _, report = self.measure(host("fake_card_host", "neighbour"))
+        self.assertTrue(report["measurement"]["disturbed"])
         self.assertIn("ANOTHER PROCESS MOVED", self.tactus("report").stdout)
 
     def test_pinned_memory_is_apart_and_the_largest_stack_is_named(self):
@@ -128,8 +130,9 @@ class FakeCard(WholeMemory):
         launch = line_of("fake_card_host.cpp", "launch")
         forced = first_source(report, "kernel_stacks")
         self.assertEqual((forced["name"], forced["frames"][0]["line"]), ("large", launch))
-        self.assertEqual([(found["bytes"], found["frames"][0]["line"]) for found in report["findings"]
-                          if found["kind"] == "local-memory"], [(384 * MIB, launch)])
+        self.assertEqual([(found["bytes"], found["frames"][0]["line"])
+                          for found in report["findings"] if found["kind"] == "local-memory"],
+                         [(384 * MIB, launch)])
         self.tactus("report", "--fail-on", "local-memory", status=1)
 
     def test_a_card_with_other_rules_is_predicted(self):

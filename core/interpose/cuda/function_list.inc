@@ -171,15 +171,15 @@ ONE(cuLibraryLoadFromFile, cuLibraryLoadFromFile, 12000, traced,
 ONE(cuModuleUnload, cuModuleUnload, 2000, traced, (Opaque module), UnloadModule{module})
 ONE(cuLibraryUnload, cuLibraryUnload, 12000, traced, (Opaque library), UnloadModule{library})
 ONE(cuModuleGetFunction, cuModuleGetFunction, 2000, traced,
-    (Opaque* function, Opaque module, const char*),
-    FindCode{function, module, FindCode::Loading::each_time})
+    (Opaque* found, Opaque module, const char*),
+    FindCode{found, module, FindCode::Loading::each_time})
 ONE(cuLibraryGetModule, cuLibraryGetModule, 12000, traced, (Opaque* module, Opaque library),
     FindCode{module, library, FindCode::Loading::once})
 ONE(cuLibraryGetKernel, cuLibraryGetKernel, 12000, traced,
     (Opaque* kernel, Opaque library, const char*),
     FindCode{kernel, library, FindCode::Loading::never})
-ONE(cuKernelGetFunction, cuKernelGetFunction, 12000, traced, (Opaque* function, Opaque kernel),
-    FindCode{function, kernel, FindCode::Loading::once})
+ONE(cuKernelGetFunction, cuKernelGetFunction, 12000, traced, (Opaque* found, Opaque kernel),
+    FindCode{found, kernel, FindCode::Loading::once})
 ONE(cuFuncLoad, cuFuncLoad, 12040, traced, (Opaque kernel), PrepareKernel{kernel})
 ONE(cuKernelGetAttribute, cuKernelGetAttribute, 12000, traced, (int*, int, Opaque kernel, int),
     PrepareKernel{kernel})

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
+#include <utility>
 
 #include "memtrace/analyze/allocations.hpp"
 #include "memtrace/analyze/charges.hpp"

@@ -87,7 +87,8 @@ class StoredTraces(Case):
 class FakeCard(WholeMemory):
     def setUp(self):
         super().setUp()
-        self.environment["LD_LIBRARY_PATH"] = str(BUILD / "tests/fake_card")
+        folders = [str(BUILD / "tests/fake_card"), self.environment.get("LD_LIBRARY_PATH")]
+        self.environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
 
     def profile(self, name="fake card", **rules):
         document = json.loads(sample("v2.profile").read_text())

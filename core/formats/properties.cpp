@@ -13,7 +13,6 @@ namespace {
 using model::Rules;
 
 constexpr std::uint64_t largest_value = 64 * gib;
-constexpr std::uint64_t largest_count = 16 * mib;
 constexpr std::size_t longest_list = 1024;
 
 constexpr std::array all_properties{
@@ -123,7 +122,7 @@ void Property::read(const JsonField& field, Rules& rules) const {
     } else if constexpr (std::is_same_v<Value, model::Sizes>) {
       rules.*member = read_sizes(field, least);
     } else {
-      rules.*member = field.count(least, name.ends_with("_bytes") ? largest_value : largest_count);
+      rules.*member = field.count(least, name.ends_with("_bytes") ? largest_value : mib);
     }
   };
   std::visit(read_into, rule);

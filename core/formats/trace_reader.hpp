@@ -71,6 +71,16 @@ struct Process {
 
   /// Every operation but the waits.
   std::uint64_t commands() const;
+
+  /// Whether it ended without running its exit handlers, or is still running.
+  bool is_cut_short() const {
+    return header.exit_time == 0;
+  }
+
+  /// A process that was cut short might yet have used what it still held.
+  bool is_done_with(const Allocation& allocation) const {
+    return allocation.released != never || !is_cut_short();
+  }
 };
 
 struct Trace {

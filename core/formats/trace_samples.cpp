@@ -23,7 +23,7 @@ void merge_samples(std::span<const SampleRecord> samples, Process& process) {
     }
     merged.push_back(reading);
   }
-  take_samples(never, is_resident && process.header.exit_time == 0);
+  take_samples(never, is_resident && process.is_cut_short());
   std::ranges::stable_sort(merged, {}, &ReadingRecord::time);
 
   std::uint64_t highest_bytes = 0;

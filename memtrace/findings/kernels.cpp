@@ -49,7 +49,7 @@ void detect_untouched(const Subject& subject, Ledger& ledger) {
   for (const std::uint64_t id : subject.untouched) {
     const trace::Allocation& allocation = subject.process.allocations.at(id - 1);
     if (own_bytes(allocation) > 0 && subject.behaviour.sees_all_uses(subject.process, id) &&
-        (allocation.released != trace::never || subject.process.header.exit_time != 0)) {
+        subject.process.is_done_with(allocation)) {
       ledger.add(FindingKind::untouched, subject.site_of(allocation), {1, own_bytes(allocation)});
     }
   }

@@ -37,10 +37,8 @@ void detect_forgotten(const Subject& subject, Ledger& ledger) {
       ledger.add(FindingKind::leak, subject.site_of(allocation),
                  {1, leaked_bytes(process, allocation)});
     }
-    // A process that was cut short might yet have used it.
-    const bool had_its_chance = allocation.released != never || process.header.exit_time != 0;
-    if (allocation.first_use == never && own_bytes(allocation) > 0 && had_its_chance &&
-        subject.behaviour.sees_all_uses(process, id)) {
+    if (allocation.first_use == never && own_bytes(allocation) > 0 &&
+        process.is_done_with(allocation) && subject.behaviour.sees_all_uses(process, id)) {
       ledger.add(FindingKind::unused, subject.site_of(allocation),
                  {1, own_bytes(allocation), allocation.made.call_ns});
     }

@@ -16,7 +16,7 @@ Json processes_json(const trace::Trace& trace) {
     processes.push_back({{"id", process.header.process_id},
                          {"program", process.program},
                          {"via", process.header.entry == trace::Entry::layer ? "layer" : "preload"},
-                         {"exited", process.header.exit_time != 0},
+                         {"exited", !process.is_cut_short()},
                          {"allocations", process.allocations.size()},
                          {"unknown_calls", process.unknown_calls}});
   }

@@ -20,8 +20,7 @@ trace::Trace read(const Path& path, std::vector<Behaviour>& behaviours) {
 }
 
 void note_the_end(const trace::Trace& trace, const Usage& usage, std::vector<std::string>& notes) {
-  const auto cut_short = std::ranges::count_if(
-      trace.processes, [](const trace::Process& process) { return process.header.exit_time == 0; });
+  const auto cut_short = std::ranges::count_if(trace.processes, &trace::Process::is_cut_short);
   if (!trace.wait_status) {
     notes.emplace_back(
         "`tactus trace` was killed or is still running; this is read from its .parts folder.");

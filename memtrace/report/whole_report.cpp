@@ -236,10 +236,8 @@ void note_whole(const Report& report, std::vector<std::string>& notes) {
         "The prediction takes modules, the heap, graphs, streams and CUDA's arrays to be as large "
         "as on the traced device, and leaves out what was unexplained there.");
   }
-  const auto is_cut_short = [](const trace::Process& process) {
-    return process.header.exit_time == 0;
-  };
-  if (whole.has_shared_memory && std::ranges::any_of(report.trace.processes, is_cut_short)) {
+  if (whole.has_shared_memory &&
+      std::ranges::any_of(report.trace.processes, &trace::Process::is_cut_short)) {
     notes.emplace_back(
         "The total may lack what a process took in its last moments, since it did not exit "
         "normally.");

@@ -1,13 +1,6 @@
 #include "memtrace/analyze/buffer_history.hpp"
 
 namespace tactus::memtrace {
-namespace {
-
-std::size_t place_of(const trace::ReadingRecord& reading) {
-  return reading.counter == trace::Counter::resident ? 1 : 0;
-}
-
-}  // namespace
 
 BufferHistory::BufferHistory(const trace::Trace& trace)
     : trace_(trace), processes_(trace.processes.size()) {}
@@ -17,7 +10,7 @@ void BufferHistory::pass_readings(std::size_t process, std::uint64_t until) {
   OfProcess& history = processes_[process];
   while (history.at_readings.size() < readings.size() &&
          readings[history.at_readings.size()].time < until) {
-    AtReading& current = history.current[place_of(readings[history.at_readings.size()])];
+    AtReading& current = history.current(memory_of(readings[history.at_readings.size()]));
     history.at_readings.push_back(current);
     current.most = current.now;
   }
@@ -40,7 +33,7 @@ void BufferHistory::change(std::size_t process, const trace::Allocation& allocat
     }
     return;
   }
-  auto& [now, most] = processes_[process].current[is_resident ? 1 : 0];
+  auto& [now, most] = processes_[process].current(is_resident ? Memory::resident : Memory::card);
   now.time = time;
   if (kind == MemoryKind::stream_ordered) {
     now.stream_ordered_bytes += change.requested_bytes;
@@ -61,7 +54,7 @@ void BufferHistory::finish() {
     const std::vector<trace::ReadingRecord>& readings = trace_.processes[process].readings;
     OfProcess& history = processes_[process];
     for (std::size_t index = readings.size(); index-- > 0;) {
-      Buffers& since = history.current[place_of(readings[index])].most;
+      Buffers& since = history.current(memory_of(readings[index])).most;
       if (since.total_bytes() > history.at_readings[index].most.total_bytes()) {
         history.at_readings[index].most = since;
       }

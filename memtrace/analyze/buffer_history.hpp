@@ -1,12 +1,18 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "core/formats/trace_reader.hpp"
 #include "core/model/allocator_model.hpp"
 
 namespace tactus::memtrace {
+
+/// What a counter counts.
+enum class Memory { card, resident };
+
+inline Memory memory_of(const trace::ReadingRecord& reading) {
+  return reading.counter == trace::Counter::resident ? Memory::resident : Memory::card;
+}
 
 /// What the driver holds for one process's buffers, in the memory that one counter counts.
 struct Buffers {
@@ -64,9 +70,13 @@ class BufferHistory {
 
  private:
   struct OfProcess {
-    /// On cards, and in resident memory.
-    std::array<AtReading, 2> current;
+    AtReading on_cards;
+    AtReading resident;
     std::vector<AtReading> at_readings;
+
+    AtReading& current(Memory memory) {
+      return memory == Memory::resident ? resident : on_cards;
+    }
   };
 
   void pass_readings(std::size_t process, std::uint64_t until);

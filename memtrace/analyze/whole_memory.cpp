@@ -16,12 +16,6 @@ using trace::Process;
 using trace::ReadingRecord;
 using Shares = std::vector<Share>;
 
-enum class Memory { card, resident };
-
-Memory memory_of(const ReadingRecord& reading) {
-  return reading.counter == trace::Counter::resident ? Memory::resident : Memory::card;
-}
-
 std::uint64_t sum_of(const Shares& shares) {
   return std::transform_reduce(shares.begin(), shares.end(), std::uint64_t{0}, std::plus{},
                                [](const Share& share) { return share.bytes; });
@@ -133,11 +127,10 @@ class Analysis {
       const bool has_card = std::ranges::count(process.readings, Memory::card, memory_of) > 0;
       const bool has_resident =
           std::ranges::count(process.readings, Memory::resident, memory_of) > 0;
-      return std::all_of(
-          process.contexts.begin() + 1, process.contexts.end(), [&](const trace::Context& context) {
-            const Memory memory = context.lives_in_host_memory() ? Memory::resident : Memory::card;
-            return memory == Memory::card ? has_card : has_resident;
-          });
+      return std::all_of(process.contexts.begin() + 1, process.contexts.end(),
+                         [&](const trace::Context& context) {
+                           return context.lives_in_host_memory() ? has_resident : has_card;
+                         });
     };
     return std::ranges::all_of(trace_.processes, has_all_counters) &&
            any_context([](const trace::Context& /*context*/) { return true; });

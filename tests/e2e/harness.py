@@ -171,3 +171,11 @@ class Case(unittest.TestCase):
 
     def assertRefused(self, cause, *arguments, **options):
         self.assertIn(cause, self.tactus(*arguments, status=2, **options).stderr)
+
+
+class CudaCase(Case):
+    """Skips each test where there is no CUDA device."""
+
+    def setUp(self):
+        super().setUp()
+        self.need_cuda()

@@ -2,7 +2,7 @@
 import json
 import shutil
 
-from harness import MIB, SOURCE, TACTUS, Case, line_of, needs_plain_build, sample
+from harness import MIB, SOURCE, TACTUS, CudaCase, line_of, needs_plain_build, sample
 
 
 def parts_of(report):
@@ -10,11 +10,7 @@ def parts_of(report):
 
 
 @needs_plain_build
-class RealCard(Case):
-    def setUp(self):
-        super().setUp()
-        self.need_cuda()
-
+class RealCard(CudaCase):
     def build(self, *options):
         self.nvcc("-std=c++20", "-g", *(options or ["-arch=native"]),
                   SOURCE / "tests/hosts/cuda_memory_host.cu")

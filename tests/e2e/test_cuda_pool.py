@@ -3,7 +3,7 @@ import json
 import sys
 import unittest
 
-from harness import SOURCE, Case, host, line_of, needs_plain_build
+from harness import SOURCE, Case, CudaCase, host, line_of, needs_plain_build
 
 
 class FakeDriver(Case):
@@ -88,11 +88,8 @@ class FakeDriver(Case):
 
 
 @needs_plain_build
-class RealCard(Case):
-    def setUp(self):
-        super().setUp()
-        self.need_cuda()
-        self.maxDiff = None
+class RealCard(CudaCase):
+    maxDiff = None
 
     def build(self, *options):
         self.nvcc("-std=c++20", "-arch=native", "-I", SOURCE, *options,

@@ -3,7 +3,8 @@ import json
 import sys
 import unittest
 
-from harness import BUILD, MIB, SANITIZED, SOURCE, Case, host, line_of, needs_plain_build, sample
+from harness import (BUILD, MIB, SANITIZED, SOURCE, Case, CudaCase, host, line_of,
+                     needs_plain_build, sample)
 
 
 def without_zeros(counts):
@@ -77,11 +78,7 @@ class FakeDriver(Case):
 
 
 @needs_plain_build
-class RealCard(Case):
-    def setUp(self):
-        super().setUp()
-        self.need_cuda()
-
+class RealCard(CudaCase):
     def build(self, *options):
         self.nvcc("-g", "-arch=native", *options, "-lcupti", "-lcuda",
                   SOURCE / "tests/hosts/cuda_runtime_host.cu")

@@ -92,7 +92,7 @@ bool calls_through_register(std::string_view code) {
   return false;
 }
 
-/// The name that follows a directive or a call, after the list of results if there is one.
+/// The name that follows a call, after the list of results if there is one.
 std::string_view name_after(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));

@@ -1,8 +1,9 @@
 import json
 import os
 import subprocess
+import unittest
 
-from harness import BUILD, DEVICE, MIB, TACTUS, Case, host, line_of
+from harness import BUILD, DEVICE, MIB, SANITIZED, TACTUS, Case, host, line_of
 
 # A CPU device can also run the ways in which GPUs are pooled.
 GPU_BACKINGS = [{"TACTUS_TEST_BACKING": name} for name in ("kept", "sub-buffers")]
@@ -220,13 +221,15 @@ class Pool(Case):
         self.assertEqual(run.json["passed_through"], {"unseen_commands": 1})
         self.assertRegex(run.stderr, "left to the driver because .*clEnqueueRecordingQCOM")
 
+    @unittest.skipIf(SANITIZED, "a sanitizer replaces the allocator whose calls are counted")
     def test_dead_queues_do_not_accumulate(self):
-        command = host("order_host", "many_queues")
-        bare_bytes_a_queue = int(self.execute(*command).stdout)
         for options in ([], ["--devices", DEVICE]):
-            run = self.tactus("run", *options, "--", *command,
+            run = self.tactus("run", *options, "--", *host("queue_host"),
                               environment={"TACTUS_TEST_DEVICE": "cl:0"} if options else {})
-            self.assertLess(int(run.stdout), max(bare_bytes_a_queue, 0) + 16)
+            taken_bytes, kept_bytes, kept_references = map(int, run.stdout.split())
+            self.assertGreater(taken_bytes, 0)
+            self.assertLess(kept_bytes, 8)
+            self.assertEqual(kept_references, 0)
 
     def test_the_pools_block_is_no_leak_of_the_programs(self):
         for command in (host("order_host", "static_destructor"), host("cuda_free_host", "queries")):

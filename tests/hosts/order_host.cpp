@@ -1,10 +1,8 @@
 // Ways for a pool to hand out memory too early, to wait for ever, or to grow without end.
 
-#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <future>
 #include <thread>
 
@@ -351,28 +349,6 @@ void unknown_extension() {
   clReleaseCommandQueue(other);
 }
 
-// Prints by how many bytes the heap has grown for each queue of the second half.
-void many_queues() {
-  constexpr long queues = 800;
-  const Session session;
-  cl_mem lasting = session.buffer(words);
-  // The median, since Rusticl's own heap jumps by megabytes now and then.
-  std::array<long, 5> growths{};
-  for (long& growth : growths) {
-    const auto before = static_cast<long>(mallinfo2().uordblks);
-    for (long made = 0; made < queues; ++made) {
-      cl_command_queue queue = session.new_queue();
-      fill(queue, lasting, words, 1);
-      check(clFinish(queue));
-      check(clReleaseCommandQueue(queue));
-    }
-    growth = (static_cast<long>(mallinfo2().uordblks) - before) / queues;
-  }
-  std::ranges::sort(growths);
-  std::printf("%ld\n", growths[growths.size() / 2]);
-  release({lasting});
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -398,7 +374,6 @@ int main(int argc, char** argv) {
                        {"above_the_largest_buffer", above_the_largest_buffer},
                        {"forks", forks},
                        {"unknown_extension", unknown_extension},
-                       {"many_queues", many_queues},
                        {"asks_for_more", asks_for_more},
                        {"reads_unwritten", reads_unwritten}});
 }

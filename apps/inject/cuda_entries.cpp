@@ -3,14 +3,13 @@
 
 #include "apps/inject/cuda_entries.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <string_view>
 
 #include "apps/inject/call_watch.hpp"
 #include "apps/inject/chain.hpp"
+#include "apps/inject/cuda_driver.hpp"
 #include "apps/inject/harmless_functions.hpp"
 #include "apps/inject/imports.hpp"
 #include "apps/inject/parameter_lists.hpp"
@@ -33,22 +32,6 @@ struct Hook {
   std::atomic<void*> real{nullptr};
 };
 
-std::atomic<void*> driver_handle{nullptr};
-
-/// Null until the program has loaded the driver. We never load it ourselves.
-void* find_in_driver(const char* name) {
-  void* driver = driver_handle.load();
-  if (driver == nullptr) {
-    driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
-    driver_handle = driver;
-  }
-  void* const function = driver == nullptr ? nullptr : real_dlsym(driver, name);
-  if (function == nullptr) {
-    dlerror();  // The program must not find our error there.
-  }
-  return function;
-}
-
 // Threads may race through here, and the losers' stages go unused. None may wait for another,
 // which could be inside a library's constructor, holding the dynamic linker's lock.
 cuda::Stage* first_stage() {
@@ -61,7 +44,7 @@ cuda::Stage* first_stage() {
   const Attached* chain = attached.load(std::memory_order_acquire);
   if (chain == nullptr) {
     const Attached* made = &empty;
-    attempt([&] { made = new Attached{attach_cuda_stages(find_in_driver)}; });
+    attempt([&] { made = new Attached{attach_cuda_stages(find_in_driver_once)}; });
     if (attached.compare_exchange_strong(chain, made)) {
       chain = made;
       watch_imports();
@@ -185,7 +168,7 @@ void replace_address(GetAddress* get_address, const char* asked, void*& function
 // The older function is the newer without its last argument, and ignores that.
 Result get_address_through(const char* symbol, const char* name, void** function, int version,
                            std::uint64_t flags, int* status) {
-  auto* const get_address = reinterpret_cast<GetAddress*>(find_in_driver(symbol));
+  auto* const get_address = reinterpret_cast<GetAddress*>(find_in_driver_once(symbol));
   if (get_address == nullptr) {
     return error_not_initialised;
   }

@@ -111,6 +111,12 @@ class FakeCard(WholeMemory):
                 "counter": "process" if seed < 10 else "card", "disturbed": False,
                 "shared_memory": False, "excess_bytes": 0})
 
+    def test_the_drivers_functions_are_not_looked_up_for_each_reading(self):
+        traced = self.tactus("trace", "--", "env", "LD_DEBUG=bindings",
+                             *host("fake_card_host", "random", 1))
+        self.assertGreater(json.loads(traced.stdout)["readings"], 100)
+        self.assertIn(traced.stderr.count("symbol `cuCtxGetLimit'"), range(1, 10))
+
     def test_without_a_profile_the_rounding_is_unexplained(self):
         card, report = self.measure(host("fake_card_host", "random", 1))
         self.assertEqual(bytes_by_part(report)["unexplained"], card["parts"]["rounding"])

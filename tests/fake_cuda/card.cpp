@@ -25,6 +25,7 @@ Account at_peak;
 std::map<std::uint64_t, std::size_t> buffers;
 std::size_t limit_bytes = 0;
 int growths = 0;
+int readings = 0;
 bool has_neighbour = false;
 int context = 0;
 
@@ -70,6 +71,10 @@ std::size_t stack_limit() {
 
 int stack_growths() {
   return growths;
+}
+
+int counter_readings() {
+  return readings;
 }
 
 void add_neighbour() {
@@ -224,6 +229,7 @@ int nvmlSystemGetDriverVersion(char*, unsigned) {
 }
 
 int nvmlDeviceGetMemoryInfo(void*, unsigned long long* total_free_and_used) {
+  ++readings;
   total_free_and_used[2] = idle_bytes + total_of(held) + (has_neighbour ? neighbour_bytes : 0);
   return 0;
 }

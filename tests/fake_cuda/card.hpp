@@ -30,6 +30,8 @@ Account account_at_peak();
 std::size_t stack_limit();
 /// How often a launch has had to grow the stacks.
 int stack_growths();
+/// How often NVML has been asked for the card's counter.
+int counter_readings();
 /// Starts a process that takes some of the card.
 void add_neighbour();
 

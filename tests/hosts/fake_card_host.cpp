@@ -114,8 +114,8 @@ int main(int count, char** arguments) {
   void* context = nullptr;
   cuDevicePrimaryCtxRetain(&context, 0);
   scenarios.at(arguments[1])();
-  std::printf(R"({"limit": %zu, "growths": %d, "parts": {)", fake_card::stack_limit(),
-              fake_card::stack_growths());
+  std::printf(R"({"limit": %zu, "growths": %d, "readings": %d, "parts": {)",
+              fake_card::stack_limit(), fake_card::stack_growths(), fake_card::counter_readings());
   const char* separator = "";
   for (const auto& [part, bytes] : fake_card::account_at_peak()) {
     std::printf(R"(%s"%s": %zu)", separator, part.c_str(), bytes);

@@ -10,7 +10,8 @@
 
 namespace tactus::cuda {
 
-/// Finds a function of the real driver, or gives null.
+/// Finds a function of the real driver, or gives null. The name must be a literal, since answers
+/// are kept by its address.
 using FindFunction = void* (*)(const char* name);
 
 template <typename... Arguments>

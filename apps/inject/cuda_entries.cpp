@@ -113,8 +113,15 @@ extern "C" cuda::GetProcAddressWithStatus cuGetProcAddress_v2;
 
 namespace {
 
+/// The names stand here with their lengths, so that a search compares few of their letters.
+struct NamedHook {
+  std::string_view name;
+  std::string_view symbol;
+  Hook& hook;
+};
+
 constexpr std::array all_hooks{
-#define TACTUS_CUDA_FUNCTION(name, symbol, ...) &hook_##symbol,
+#define TACTUS_CUDA_FUNCTION(name, symbol, ...) NamedHook{#name, #symbol, hook_##symbol},
 #include "core/interpose/cuda/function_list.inc"
 };
 
@@ -139,8 +146,8 @@ void replace_address(GetAddress* get_address, const char* asked, void*& function
   const Hook* unmatched = nullptr;
   // From the back, so that the variant for per-thread streams is tried first.
   for (auto entry = all_hooks.rbegin(); entry != all_hooks.rend(); ++entry) {
-    Hook& hook = **entry;
-    if (name != hook.function.name ||
+    Hook& hook = entry->hook;
+    if (name != entry->name ||
         (hook.function.has_per_thread_default && (flags & per_thread_default_flag) == 0)) {
       continue;
     }
@@ -186,9 +193,8 @@ void* find_hook(std::string_view symbol) {
   if (symbol == "cuGetProcAddress_v2") {
     return reinterpret_cast<void*>(cuGetProcAddress_v2);
   }
-  const auto* const found =
-      std::ranges::find(all_hooks, symbol, [](const Hook* hook) { return hook->function.symbol; });
-  return found == all_hooks.end() ? nullptr : (*found)->replacement();
+  const auto* const found = std::ranges::find(all_hooks, symbol, &NamedHook::symbol);
+  return found == all_hooks.end() ? nullptr : found->hook.replacement();
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "apps/inject/harmless_functions.hpp"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 namespace tactus::inject {
@@ -115,17 +117,36 @@ clSetDefaultDeviceCommandQueue clSetPerfHintQCOM clSetProgramReleaseCallback
 clSetProgramSpecializationConstant clUnloadCompiler clUnloadPlatformCompiler
 )";
 
-/// What follows `name` in the list's word that is `name` with or without a version.
-std::optional<std::string_view> find_version(std::string_view list, std::string_view name) {
-  for (std::size_t place = list.find(name, 1); place != std::string_view::npos;
-       place = list.find(name, place + 1)) {
-    std::string_view rest = list.substr(place + name.size());
-    rest = rest.substr(0, rest.find_first_of(" \n"));
-    if (list[place - 1] <= ' ' && (rest.empty() || rest.starts_with("_v"))) {
-      return rest;
-    }
+struct Checked {
+  std::string_view name;
+  /// Such as "_v2". Empty for the first.
+  std::string_view version;
+};
+
+constexpr bool is_separator(char letter) {
+  return letter == ' ' || letter == '\n';
+}
+
+/// Done by the compiler, since a program may look a function up before every launch.
+template <const std::string_view& List>
+consteval auto split() {
+  // The list starts and ends with a separator.
+  std::array<Checked, std::ranges::count_if(List, is_separator) - 1> functions;
+  std::string_view rest = List.substr(1);
+  for (Checked& function : functions) {
+    const std::string_view word(rest.begin(), std::ranges::find_if(rest, is_separator));
+    function.name = word.substr(0, word.find("_v"));
+    function.version = word.substr(function.name.size());
+    rest.remove_prefix(word.size() + 1);
   }
-  return std::nullopt;
+  return functions;
+}
+
+template <const std::string_view& List>
+std::optional<std::string_view> find_version(std::string_view name) {
+  static constexpr auto functions = split<List>();
+  const auto found = std::ranges::find(functions, name, &Checked::name);
+  return found == functions.end() ? std::nullopt : std::optional(found->version);
 }
 
 }  // namespace
@@ -135,13 +156,13 @@ bool is_harmless_cuda_function(std::string_view symbol) {
     symbol = symbol.substr(0, symbol.rfind('_'));
   }
   const std::string_view name = symbol.substr(0, symbol.find('_'));
-  const auto checked = find_version(cuda_functions, name);
+  const auto checked = find_version<cuda_functions>(name);
   const std::string_view version = symbol.substr(name.size());
   return checked && version.size() <= checked->size() && version <= *checked;
 }
 
 bool is_harmless_opencl_function(std::string_view name) {
-  return !name.empty() && find_version(opencl_functions, name).has_value();
+  return find_version<opencl_functions>(name).has_value();
 }
 
 }  // namespace tactus::inject

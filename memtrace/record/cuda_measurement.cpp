@@ -116,9 +116,12 @@ Result CudaMeasurement::measure(const Call& call, Cause cause) {
   return measure(call, cause, [](const Charge& /*charge*/) {});
 }
 
-Result CudaMeasurement::start_context(const Call& call, int device, const Handle* context) {
+void CudaMeasurement::read_before_context(int device) {
   attempt([&] { meter_.watch(facts_.describe_device(device), false); });
   meter_.read();
+}
+
+Result CudaMeasurement::start_context(const Call& call, const Handle* context) {
   const Result result = call.forward();
   if (result == success && !recorder_.knows_context(*context)) {
     const cuda::ContextScope scope(find_, *context);
@@ -128,11 +131,17 @@ Result CudaMeasurement::start_context(const Call& call, int device, const Handle
 }
 
 Result CudaMeasurement::serve(const Call& call, const cuda::CreateContext& request) {
-  return start_context(call, request.device, request.context);
+  read_before_context(request.device);
+  return start_context(call, request.context);
 }
 
 Result CudaMeasurement::serve(const Call& call, const cuda::RetainPrimaryContext& request) {
-  const Result result = start_context(call, request.device, request.context);
+  // Only the first retain makes the context, and a library may retain it round each of its calls.
+  const Handle last = facts_.last_primary_context(request.device);
+  if (last == nullptr || !recorder_.knows_context(last)) {
+    read_before_context(request.device);
+  }
+  const Result result = start_context(call, request.context);
   if (result == success) {
     attempt([&] { facts_.follow(request); });
   }

@@ -44,7 +44,8 @@ class CudaMeasurement {
   /// `on_success` runs before the second reading, and may change what that is charged to.
   cuda::Result measure(const cuda::Call& call, trace::Cause cause, auto on_success);
   cuda::Result measure(const cuda::Call& call, trace::Cause cause);
-  cuda::Result start_context(const cuda::Call& call, int device, const Handle* context);
+  void read_before_context(int device);
+  cuda::Result start_context(const cuda::Call& call, const Handle* context);
   void add_context(Handle context, const char* call_name);
   void ask_reserves(trace::Reserves& held);
   std::uint64_t stream_ordered_bytes();

@@ -117,6 +117,11 @@ class FakeCard(WholeMemory):
         self.assertGreater(json.loads(traced.stdout)["readings"], 100)
         self.assertIn(traced.stderr.count("symbol `cuCtxGetLimit'"), range(1, 10))
 
+    def test_only_the_retain_that_makes_the_context_is_measured(self):
+        card, report = self.measure(host("fake_card_host", "retains"))
+        self.assertEqual(bytes_by_part(report), card["parts"])
+        self.assertLess(card["readings"], 10)
+
     def test_without_a_profile_the_rounding_is_unexplained(self):
         card, report = self.measure(host("fake_card_host", "random", 1))
         self.assertEqual(bytes_by_part(report)["unexplained"], card["parts"]["rounding"])

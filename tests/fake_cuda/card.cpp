@@ -86,8 +86,10 @@ extern "C" {
 
 int cuDevicePrimaryCtxRetain(void** made, int /*device*/) {
   *made = &context;
-  take("context", 100 * mib);
-  set_stacks(1024);
+  if (held.empty()) {
+    take("context", 100 * mib);
+    set_stacks(1024);
+  }
   return 0;
 }
 

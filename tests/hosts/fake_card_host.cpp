@@ -85,9 +85,17 @@ void double_the_limit() {
   launch({.name = "deep", .deepest_bytes = 2000}, recursive_ptx);
 }
 
+void retain_often() {
+  for (int step = 0; step < 1000; ++step) {
+    void* context = nullptr;
+    cuDevicePrimaryCtxRetain(&context, 0);
+  }
+}
+
 const std::map<std::string, std::function<void()>> scenarios{
     {"random", do_at_random},
     {"every_part", use_every_part},
+    {"retains", retain_often},
     {"neighbour",
      [] {
        fake_card::add_neighbour();

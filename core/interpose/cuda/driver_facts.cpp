@@ -118,6 +118,12 @@ ContextFacts DriverFacts::describe_device(int device) const {
   return facts;
 }
 
+Handle DriverFacts::last_primary_context(int device) {
+  const std::lock_guard lock(mutex_);
+  const auto found = primary_contexts_.find(device);
+  return found == primary_contexts_.end() ? nullptr : found->second;
+}
+
 const KernelFacts& DriverFacts::kernel(Handle handle) {
   {
     const std::lock_guard lock(mutex_);

@@ -96,6 +96,8 @@ class DriverFacts {
   /// False where the driver cannot tell.
   bool is_host_address(Handle address) const;
 
+  /// What the last retain on that device gave, which may have ended since. Null if there was none.
+  Handle last_primary_context(int device);
   /// Of a function or of a library's kernel. The result lasts as long as the process.
   const KernelFacts& kernel(Handle handle);
 

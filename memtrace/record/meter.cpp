@@ -88,12 +88,16 @@ trace::Reserves Meter::reserves() {
 }
 
 void Meter::read(const Charge& charge) noexcept {
+  read_counters(charge, true);
+}
+
+void Meter::read_counters(const Charge& charge, bool is_needed) noexcept {
   keeping_errno([&] {
     if (has_cards()) {
       read_cards(charge);
     }
     if (reads_resident_) {
-      read_resident(charge, true);
+      read_resident(charge, is_needed);
     }
   });
 }
@@ -157,14 +161,7 @@ void Meter::read_if_due() noexcept {
     return;
   }
   const Nanoseconds start = monotonic_now();
-  keeping_errno([&] {
-    if (has_cards()) {
-      read_cards({});
-    }
-    if (reads_resident_) {
-      read_resident({}, false);
-    }
-  });
+  read_counters({}, false);
   const std::int64_t period_ns = periods_for_each_cost * (monotonic_now() - start).count();
   due_ns_ = coarse_now_ns() + std::clamp(period_ns, least_period_ns, longest_period_ns);
 }

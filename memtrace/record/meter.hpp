@@ -80,6 +80,7 @@ class Meter {
     bool can_be_lowered = false;
   };
 
+  void read_counters(const Charge& charge, bool is_needed) noexcept;
   /// Unless it is needed, it is recorded only if it has changed much.
   void read_resident(const Charge& charge, bool is_needed);
   void read_cards(const Charge& charge);

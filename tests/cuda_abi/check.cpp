@@ -99,6 +99,7 @@ static_assert(error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(error_not_initialised == CUDA_ERROR_NOT_INITIALIZED);
 static_assert(error_not_supported == CUDA_ERROR_NOT_SUPPORTED);
 static_assert(stack_size_limit == CU_LIMIT_STACK_SIZE);
+static_assert(device::cuda::stack_size_limit == CU_LIMIT_STACK_SIZE);
 static_assert(heap_size_limit == CU_LIMIT_MALLOC_HEAP_SIZE);
 static_assert(portable == CU_MEMHOSTALLOC_PORTABLE);
 static_assert(portable_and_mapped == (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));

@@ -24,6 +24,8 @@ constexpr Result error_no_device = 100;
 constexpr Result error_not_found = 500;
 constexpr Result error_not_ready = 600;
 
+constexpr int stack_size_limit = 0;
+
 enum class DeviceAttribute : int {
   shared_memory_per_block = 8,
   max_pitch = 11,

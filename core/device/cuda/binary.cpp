@@ -94,7 +94,7 @@ class BuiltProgram final : public Program {
 }  // namespace
 
 void check_binary(std::string_view binary) {
-  if (binary.starts_with(ELFMAG)) {
+  if (is_cubin(binary)) {
     const auto header = header_of<Elf64_Ehdr>(binary);
     if (header.e_machine != EM_CUDA) {
       fail("the binary is for the host; build it with nvcc -ptx, -cubin or -fatbin");

@@ -6,8 +6,6 @@
 namespace tactus::device::cuda {
 namespace {
 
-constexpr int stack_size_limit = 0;
-
 void pop_context() {
   ContextHandle popped = nullptr;
   driver().pop_context(&popped);

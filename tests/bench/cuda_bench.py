@@ -2,6 +2,7 @@
 
 Usage: cuda_bench.py BUILD_FOLDER [trace] [process] [lean] [pool] [pairs]    (default: all)
 """
+import itertools
 import json
 import os
 import statistics
@@ -27,18 +28,23 @@ def step_seconds(variants, batch="32"):
         for copy in range(COPIES) for name, (wrapper, settings) in variants.items()]
     if len({process.stdout.readline() for _, process in running}) != 1:
         miss("PyTorch's result")
-    times = {name: [] for name in variants}
+    times = {process: [] for _, process in running}
     for _ in range(12):
-        for name, process in running:
+        for _, process in running:
             print(file=process.stdin, flush=True)
-            times[name].append(float(process.stdout.readline()))
+            times[process].append(float(process.stdout.readline()))
     for _, process in running:
         process.stdin.close()
     if any([process.wait() for _, process in running]):
         miss("PyTorch's exit status")
-    medians = {name: statistics.median(seconds) for name, seconds in times.items()}
-    for name, seconds in medians.items():
-        print(f"  a step of batch {batch}, {name}: {seconds * 1000:.3f} ms")
+    medians = {}
+    for variant in variants:
+        copies = [times[process] for name, process in running if name == variant]
+        medians[variant] = statistics.median(itertools.chain(*copies))
+        # A ratio says little while the processes of one variant differ by more.
+        each = sorted(1000 * statistics.median(seconds) for seconds in copies)
+        print(f"  a step of batch {batch}, {variant}: {medians[variant] * 1000:.3f} ms "
+              f"(its processes: {each[0]:.3f} to {each[-1]:.3f})")
     return medians
 
 

@@ -151,7 +151,8 @@ void replace_address(GetAddress* get_address, const char* asked, void*& function
         (hook.function.has_per_thread_default && (flags & per_thread_default_flag) == 0)) {
       continue;
     }
-    if (is_of_version(hook.function.version)) {
+    // Some libraries ask before every launch, so the driver is not asked about a known address.
+    if (function == hook.real || is_of_version(hook.function.version)) {
       // A driver that looked its own function up by name would have found ours.
       if (function != hook.replacement()) {
         hook.real = function;

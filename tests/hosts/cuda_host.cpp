@@ -83,6 +83,10 @@ void as_the_runtime_does() {
   check(shared(buffer, 9, 1));
   expect(own(buffer, 9, 1) == 9);
   check(own(buffer, 0, 1));
+  // Now that both are known, each must still be told from the other.
+  expect(look_up<decltype(cuMemsetD32_v2)>("cuMemsetD32", 13000, 0) == shared);
+  expect(look_up<decltype(cuMemsetD32_v2)>("cuMemsetD32", 13000, fake_cuda::per_thread_default) ==
+         own);
   void* const by_symbol = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemFree_v2");
   check(reinterpret_cast<decltype(&cuMemFree_v2)>(by_symbol)(buffer));
   expect(look_up<int()>("cuNothing", 13000, 0) == nullptr);

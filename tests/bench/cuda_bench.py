@@ -67,7 +67,9 @@ def process():
 
 
 def lean():
+    # `run` also pools, so the variant between the two shows which of them costs any time.
     seconds = step_seconds({"bare": (bare, {}),
+                            "pooled": (lambda _copy: [TACTUS, "run", "--"], {}),
                             "lean": (lambda _copy: [TACTUS, "run", "--lean", "--"], {})}, "1")
     judge("a step with --lean, over a bare one", seconds["lean"] / seconds["bare"], 1.05, "")
 

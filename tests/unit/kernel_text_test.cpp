@@ -121,5 +121,20 @@ TEST_F(ExampleOnCuda, CudasOwnIdsAreReplacedUnlessTheSourceHasMacrosOfThem) {
 INSTANTIATE_TEST_SUITE_P(Each, ExampleOnCuda,
                          testing::Values("echo", "pendulum", "blur", "motors", "kalman", "mpc"));
 
+TEST(IdlePolls, AllowForTheWordsThatACpuLoadsInTurn) {
+  const auto polls = [](device::DeviceType type, std::size_t words, std::size_t items,
+                        Nanoseconds period = {}) {
+    const ResidentLayout layout{.group_items = items,
+                                .mailbox = {.inputs = {{.words = words}, {.words = 100}}}};
+    return idle_polls(layout, type, period, 2400);
+  };
+  EXPECT_EQ(polls(device::DeviceType::cpu, 1, 1), 2400);
+  EXPECT_EQ(polls(device::DeviceType::cpu, 3, 1), 800);
+  EXPECT_EQ(polls(device::DeviceType::cpu, 1000, 1), 300);
+  EXPECT_EQ(polls(device::DeviceType::cpu, 17, 16), 1200);
+  EXPECT_EQ(polls(device::DeviceType::cpu, 1000, 1, std::chrono::seconds(1)), 1200);
+  EXPECT_EQ(polls(device::DeviceType::gpu, 1000, 32), 2400);
+}
+
 }  // namespace
 }  // namespace tactus::rtexec

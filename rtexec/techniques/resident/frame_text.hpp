@@ -6,6 +6,9 @@
 
 namespace tactus::rtexec::frame_text {
 
+/// The most words that an item loads in one poll, as TACTUS_DEFINE_RECEIVE has it.
+constexpr std::size_t batch_words = 8;
+
 /// Before the user's source, so that its macros do not reach them.
 constexpr std::string_view helpers = R"(
 typedef uint __attribute__((may_alias)) tactus_word;

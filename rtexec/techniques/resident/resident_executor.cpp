@@ -87,7 +87,8 @@ class ResidentExecutor final : public Executor {
     if (layout_.group_items > kernel_->max_group_size()) {
       fail("its kernels together leave no room for work-groups of {} items", layout_.group_items);
     }
-    bind(source, kernels, polls_per_second);
+    // The kernel leaves when it is idle, so it never outlives a host that has died.
+    bind(source, kernels, idle_polls(layout_, device.info().type, loop.period, polls_per_second));
     // Some drivers find only at a launch that local memory is short.
     reset();
     start();
@@ -165,10 +166,7 @@ class ResidentExecutor final : public Executor {
 
  private:
   void bind(const ResidentSource& source, std::span<const KernelFacts> kernels,
-            double polls_per_second) {
-    // With no step for this long the kernel leaves, so it never outlives a host that has died.
-    const std::chrono::duration<double> idle_limit = std::max<Nanoseconds>(1s, 4 * loop_.period);
-    const auto polls = static_cast<std::uint64_t>(polls_per_second * idle_limit.count());
+            std::uint64_t polls) {
     kernel_->set_buffer(ResidentSource::mailbox_parameter, memory_.buffer());
     kernel_->set_buffer(ResidentSource::counter_parameter, *counter_);
     device::check(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/arithmetic.hpp"
 #include "core/base/fail.hpp"
 #include "core/device/work_item_ids.hpp"
 #include "rtexec/step/memory/elements.hpp"
@@ -191,6 +192,19 @@ ResidentSource write_resident_source(const LoopDescription& loop, const Callable
                                      std::span<const KernelFacts> kernels,
                                      const ResidentLayout& layout) {
   return Writer(loop, source, kernels, layout).write();
+}
+
+std::uint64_t idle_polls(const ResidentLayout& layout, device::DeviceType type, Nanoseconds period,
+                         double polls_per_second) {
+  // An idle kernel polls the first batch of the first input. A GPU waits for the bus once for a
+  // whole batch, but a CPU's time goes with the number of loads.
+  const std::size_t item_words =
+      round_up(layout.mailbox.inputs.front().words, layout.group_items) / layout.group_items;
+  const std::size_t loads_in_turn =
+      type == device::DeviceType::cpu ? std::min(item_words, frame_text::batch_words) : 1;
+  const std::chrono::duration<double> idle_limit =
+      std::max<Nanoseconds>(std::chrono::seconds(1), 4 * period);
+  return static_cast<std::uint64_t>(polls_per_second * idle_limit.count()) / loads_in_turn;
 }
 
 }  // namespace tactus::rtexec

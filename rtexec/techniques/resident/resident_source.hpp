@@ -33,4 +33,9 @@ ResidentSource write_resident_source(const LoopDescription& loop, const Callable
                                      std::span<const KernelFacts> kernels,
                                      const ResidentLayout& layout);
 
+/// The polls after which a kernel that is given no step leaves: those of a second, or of four
+/// periods. `polls_per_second` is the rate for a single word.
+std::uint64_t idle_polls(const ResidentLayout& layout, device::DeviceType type, Nanoseconds period,
+                         double polls_per_second);
+
 }  // namespace tactus::rtexec

@@ -5,6 +5,10 @@
 namespace tactus::trace {
 
 void merge_samples(std::span<const SampleRecord> samples, Process& process) {
+  // A killed process leaves no exit time, and holds its memory, on a card too, after its last call.
+  if (!samples.empty()) {
+    process.end_time = std::max(process.end_time, samples.back().time);
+  }
   std::vector<ReadingRecord> merged;
   const auto take_samples = [&](std::uint64_t until, bool are_wanted) {
     for (; !samples.empty() && samples.front().time < until; samples = samples.subspan(1)) {

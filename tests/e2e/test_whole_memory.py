@@ -20,6 +20,14 @@ class WholeMemory(Case):
         self.assertEqual(sum(bytes_by_part(report).values()), report["peak_total_bytes"])
         return printed, report
 
+    def measure_two_until_killed(self, name):
+        """The second starts once the first is steady. Gives their sum, and the report."""
+        start = f"{host(name)[0]} until_killed >ready & started=\"$started $!\"; head -n 1 ready"
+        traced = self.tactus("trace", "--", "sh", "-c",
+                             f"mkfifo ready; {start}; {start}; sleep 1; kill -9 $started; wait")
+        first, second = map(int, traced.stdout.split())
+        return first + second, self.tactus("report").json
+
 
 @needs_plain_build
 class Cpu(WholeMemory):
@@ -45,6 +53,11 @@ class Cpu(WholeMemory):
             peak = combine(int(line) for line in traced.stdout.split())
             self.assertAlmostEqual(self.tactus("report").json["peak_total_bytes"], peak,
                                    delta=peak / 20)
+
+    def test_a_steady_process_counts_until_it_is_killed(self):
+        peak, report = self.measure_two_until_killed("memory_host")
+        self.assertAlmostEqual(report["peak_total_bytes"], peak, delta=peak / 50)
+        self.assertEqual(report["peak_requested_bytes"], 200 * MIB)
 
     def test_the_report_leads_with_the_total_and_names_a_parts_line(self):
         _, report = self.measure(host("memory_host", "filled"))
@@ -110,6 +123,11 @@ class FakeCard(WholeMemory):
             self.assertEqual(report["measurement"], {
                 "counter": "process" if seed < 10 else "card", "disturbed": False,
                 "shared_memory": False, "excess_bytes": 0})
+
+    def test_a_steady_process_counts_until_it_is_killed(self):
+        peak, report = self.measure_two_until_killed("fake_card_host")
+        self.assertEqual((report["peak_total_bytes"], report["peak_requested_bytes"]),
+                         (peak, 20 * MIB))
 
     def test_the_drivers_functions_are_not_looked_up_for_each_reading(self):
         traced = self.tactus("trace", "--", "env", "LD_DEBUG=bindings",

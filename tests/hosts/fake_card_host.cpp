@@ -1,6 +1,8 @@
 // Programs for the fake card. Usage: fake_card_host SCENARIO [SEED]. Each prints, as JSON, the
 // card's own account of it.
 
+#include <unistd.h>
+
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -92,10 +94,22 @@ void retain_often() {
   }
 }
 
+void hold_until_killed() {
+  allocate(10 * mib);
+  std::size_t total_bytes = 0;
+  for (const auto& [part, bytes] : fake_card::account_at_peak()) {
+    total_bytes += bytes;
+  }
+  std::printf("%zu\n", total_bytes);
+  std::fflush(stdout);
+  ::sleep(60);
+}
+
 const std::map<std::string, std::function<void()>> scenarios{
     {"random", do_at_random},
     {"every_part", use_every_part},
     {"retains", retain_often},
+    {"until_killed", hold_until_killed},
     {"neighbour",
      [] {
        fake_card::add_neighbour();

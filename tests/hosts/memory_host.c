@@ -97,6 +97,11 @@ int main(int count, char** arguments) {
     print_resident_peak();
     fflush(stdout);
     _exit(0);
+  } else if (strcmp(arguments[1], "until_killed") == 0) {
+    make_buffer(large_bytes, 1);
+    print_resident_peak();
+    fflush(stdout);
+    sleep(60);
   } else {
     leave_one_untouched(arguments[1]);
   }

@@ -95,11 +95,13 @@ void ResidentSampler::sample(const Path& part, Watched& process) {
   const std::uint64_t own_bytes = std::min(header->record_bytes, now->bytes);
   const trace::SampleRecord record{time, now->bytes - own_bytes, now->peak_bytes - own_bytes};
   std::vector<trace::SampleRecord>& samples = samples_[part];
-  if (samples.empty() ||
-      memtrace::differs_much({record.bytes, record.peak_bytes},
-                             {samples.back().bytes, samples.back().peak_bytes})) {
-    samples.push_back(record);
+  if (process.is_steady) {
+    samples.pop_back();
   }
+  process.is_steady = !samples.empty() &&
+                      !memtrace::differs_much({record.bytes, record.peak_bytes},
+                                              {samples.back().bytes, samples.back().peak_bytes});
+  samples.push_back(record);
 }
 
 }  // namespace tactus::workflows

@@ -24,6 +24,8 @@ class ResidentSampler {
     /// Closed once the process has gone, or if it is not in our namespace of process ids.
     Descriptor status;
     std::uint64_t peak_bytes = 0;
+    /// Whether its latest sample shows only that it was still running, and gives way to the next.
+    bool is_steady = false;
   };
 
   void sample_until_stopped();

@@ -88,11 +88,12 @@ class SplitSafety(Case):
 
     def test_slices_that_are_shown_disjoint_have_no_warning(self):
         for source, in_place in ((CHAIN, False), (KERNEL.format("out[i] += in[i];"), True)):
+            # First, so that the choice rests on counted operations and on no measured time.
+            self.assertEqual(self.split(source, "--split", in_place=in_place).kernel["reason"],
+                             "splitting would not gain")
             result = self.split(source, "--always-split", in_place=in_place)
             self.assertEqual((result.stdout, result.kernel["race"]), (result.expected, None))
             self.assertNotIn("warning", result.stderr)
-            self.assertEqual(self.split(source, "--split", in_place=in_place).kernel["reason"],
-                             "splitting would not gain")
 
     def test_verifying_finds_a_difference_and_gives_the_program_the_whole_launchs_bytes(self):
         if "@" not in self.devices[0]:

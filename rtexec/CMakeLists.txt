@@ -14,7 +14,7 @@ tactus_module(kernels
           kernels/slicing/cuts.cpp kernels/slicing/ranges.cpp kernels/slicing/slice_form.cpp
   USES tactus_kernel_text tactus_summary)
 tactus_module(choice
-  SOURCES choice/chooser.cpp choice/history.cpp)
+  SOURCES choice/chooser.cpp choice/history.cpp choice/slice_time.cpp)
 tactus_module(multidevice
   SOURCES multidevice/cache.cpp multidevice/device_hooks.cpp multidevice/event_hooks.cpp
           multidevice/device_set.cpp multidevice/job.cpp multidevice/launch_hooks.cpp

@@ -202,7 +202,8 @@ class Job {
       };
       const cl_ulong start = time(CL_PROFILING_COMMAND_START);
       const cl_ulong end = std::max(time(CL_PROFILING_COMMAND_END), start + 1);
-      pieces_[index].seconds = static_cast<double>(end - start) * 1e-9;
+      pieces_[index].time = {time(CL_PROFILING_COMMAND_QUEUED), start, end,
+                             device_set_.members()[*pieces_[index].device].platform};
     }
   }
 

@@ -2,6 +2,7 @@
 
 // Runs one launch on our own queues, in pieces or whole, and accounts for what it has written.
 
+#include "rtexec/choice/slice_time.hpp"
 #include "rtexec/multidevice/program.hpp"
 #include "rtexec/multidevice/replicas.hpp"
 
@@ -37,8 +38,8 @@ struct Piece {
   std::vector<Touch> touches;
   /// If it has none, the first device that is free takes it.
   std::optional<std::size_t> device;
-  /// The kernel's time, once it has run.
-  double seconds = 0;
+  /// Set once it has run.
+  choice::SliceTime time{};
 };
 
 /// A refusal of this launch's range or arguments, which says nothing about the next launch.

@@ -216,7 +216,7 @@ class Launcher {
     std::array<bool, most_devices> took_part{};
     for (const Piece& piece : pieces) {
       DeviceStatus& device = device_set_.channel.devices.at(*piece.device);
-      device.busy_nanoseconds += static_cast<std::uint64_t>(piece.seconds * 1e9);
+      device.busy_nanoseconds += piece.time.end - piece.time.start;
       device.launches += std::exchange(took_part.at(*piece.device), true) ? 0 : 1;
     }
     planner_->learn(*call_, plan_, pieces, spent.count());
@@ -274,9 +274,9 @@ class Launcher {
       const Backlog backlog(device_set_.channel, {0}, plan_.seconds);
       next().clFinish(given_.queue);
     }
-    const std::chrono::duration<double> spent = monotonic_now() - start;
+    const auto spent = static_cast<std::uint64_t>((monotonic_now() - start).count());
     const auto order_lock = state().order.lock_launch_order();
-    learn({{{0, 0, call_->launch.groups(0)}, {}, 0, spent.count()}}, start);
+    learn({{{0, 0, call_->launch.groups(0)}, {}, 0, {.end = spent}}}, start);
   }
 
   void pass_on_primary() {

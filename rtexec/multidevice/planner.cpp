@@ -370,17 +370,25 @@ void Planner::learn(const Call& call, const Plan& plan, const std::vector<Piece>
   choice::Outcome outcome{.seconds = seconds};
   std::vector<double> warm_operations(device_count_);
   std::vector<double> warm_seconds(device_count_);
+  std::vector<choice::SliceTime> times;
+  times.reserve(pieces.size());
   for (const Piece& piece : pieces) {
-    const std::size_t device = *piece.device;
-    outcome.busy_seconds.at(device) += piece.seconds;
-    outcome.load.at(device) = states.at(device).load;
+    times.push_back(piece.time);
     // PoCL compiles at the first launch of each local size, with an offset and without.
-    if (!warm_.emplace(device, pieces.size() == 1, piece.slice.first == 0, call.launch.local)
-             .second) {
+    times.back().is_cold =
+        warm_.emplace(*piece.device, pieces.size() == 1, piece.slice.first == 0, call.launch.local)
+            .second;
+  }
+  for (std::size_t index = 0; index < pieces.size(); ++index) {
+    const Piece& piece = pieces[index];
+    const std::size_t device = *piece.device;
+    outcome.busy_seconds.at(device) += piece.time.seconds();
+    outcome.load.at(device) = states.at(device).load;
+    if (!choice::may_include_compiling(times[index], times)) {
       warm_operations[device] += plan.shape->operations *
                                  static_cast<double>(piece.slice.end - piece.slice.first) /
                                  static_cast<double>(call.launch.groups(piece.slice.axis));
-      warm_seconds[device] += piece.seconds;
+      warm_seconds[device] += piece.time.seconds();
     }
   }
   plan.size_class->chooser.record(plan.way, plan.shape->operations, outcome);

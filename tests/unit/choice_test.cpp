@@ -4,6 +4,7 @@
 
 #include "rtexec/choice/chooser.hpp"
 #include "rtexec/choice/history.hpp"
+#include "rtexec/choice/slice_time.hpp"
 #include "rtexec/kernels/access/byte_ranges.hpp"
 #include "rtexec/kernels/access/span.hpp"
 #include "rtexec/kernels/slicing/cuts.hpp"
@@ -157,6 +158,37 @@ TEST_F(Choosing, LoadMovesWorkBeforeItHasSlowedDown) {
   EXPECT_EQ(run(Policy::load, {0.01, 0.01}, 20)[0], 20);
   states[0].load = 1;
   EXPECT_EQ(run(Policy::load, {0.01, 0.01}, 20)[1], 20);
+}
+
+std::vector<bool> those_with_compiling(const std::vector<SliceTime>& launch) {
+  std::vector<bool> answers;
+  answers.reserve(launch.size());
+  for (const SliceTime& slice : launch) {
+    answers.push_back(may_include_compiling(slice, launch));
+  }
+  return answers;
+}
+
+TEST(SliceTimes, OneThatWaitedForAnotherDevicesCompilationDoesNotCount) {
+  // As PoCL runs two devices: the third slice takes 7 us, but ends only once the second has begun.
+  std::vector<SliceTime> launch{{.queued = 0, .start = 30'000, .end = 36'000},
+                                {.queued = 40'000, .start = 79'256'000, .end = 79'263'000},
+                                {.queued = 50'000, .start = 56'000, .end = 79'260'000},
+                                {.queued = 79'300'000, .start = 79'386'000, .end = 79'396'000}};
+  EXPECT_THAT(those_with_compiling(launch), testing::Each(false));
+  launch[1].is_cold = true;
+  EXPECT_THAT(those_with_compiling(launch), testing::ElementsAre(false, true, true, false));
+  // A GPU does not wait for the CPU's compiler.
+  const int other_driver = 0;
+  launch[2].driver = &other_driver;
+  EXPECT_THAT(those_with_compiling(launch), testing::ElementsAre(false, true, false, false));
+}
+
+TEST(SliceTimes, AColdOneThatStartsAtOnceDelaysNoOther) {
+  const std::vector<SliceTime> launch{
+      {.queued = 0, .start = 20'000, .end = 9'000'000},
+      {.queued = 100'000, .start = 400'000, .end = 9'400'000, .is_cold = true}};
+  EXPECT_THAT(those_with_compiling(launch), testing::ElementsAre(false, true));
 }
 
 }  // namespace

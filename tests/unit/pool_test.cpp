@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "optimizer/binding/mirror_pattern.hpp"
 #include "optimizer/pool/arena.hpp"
+#include "optimizer/pool/cuda/memory_table.hpp"
 #include "optimizer/pool/cuda/waits.hpp"
 
 namespace tactus::optimizer {
@@ -152,6 +155,39 @@ TEST(MirrorPattern, AcceptsOnlyTurnsThatTheHostCannotTellFromCopies) {
   EXPECT_FALSE(is_mirror(read_only, "ULULF")) << "the array was filled while a kernel read it";
   EXPECT_FALSE(is_mirror(read_only, "ULFLFULF")) << "the array may have changed since the upload";
   EXPECT_FALSE(is_mirror(read_only, "ULFUL")) << "the array may be freed while a kernel reads it";
+}
+
+TEST(MemoryTable, KnowsWhatKernelsCanReachAsAPlainListDoes) {
+  enum class State { absent, on_device, unexposed, exposed };
+  constexpr std::uint64_t stride = 16;
+  constexpr std::uint64_t bytes = 10;
+  std::array<State, 6> states{};
+  MemoryTable table;
+  std::mt19937 random(1);
+  for (int step = 0; step < 20000; ++step) {
+    const std::uint64_t index = random() % states.size();
+    const std::uint64_t start = (index + 1) * stride;
+    const std::uint64_t offset = random() % stride;
+    State& state = states[index];
+    if (state == State::absent && offset < 6) {
+      table.add_pooled(start, bytes, nullptr, MemoryKind::device, {});
+      state = State::on_device;
+    } else if (state == State::absent) {
+      table.add_host_memory(start, bytes, nullptr, offset == 6);
+      state = offset == 6 ? State::exposed : State::unexposed;
+    } else if (random() % 2 == 0) {
+      table.remove(start);
+      state = State::absent;
+    } else if (random() % 50 == 0) {
+      table.expose_all();
+      std::ranges::replace(states, State::unexposed, State::exposed);
+    } else {
+      table.expose(start + offset);
+      state = state == State::unexposed && offset < bytes ? State::exposed : state;
+    }
+    ASSERT_EQ(table.has_exposed(), std::ranges::count(states, State::exposed) > 0) << step;
+    ASSERT_EQ(table.has_unexposed(), std::ranges::count(states, State::unexposed) > 0) << step;
+  }
 }
 
 }  // namespace

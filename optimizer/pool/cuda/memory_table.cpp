@@ -12,8 +12,10 @@ MemoryTable::Allocation& MemoryTable::add(std::uint64_t start, std::uint64_t byt
   allocation.is_on_host = is_on_host;
   allocation.is_exposed = is_exposed;
   allocation.id = ++last_id_;
-  on_host_ += is_on_host ? 1 : 0;
   exposed_ += is_exposed ? 1 : 0;
+  if (is_on_host && !is_exposed) {
+    unexposed_ends_[start] = start + bytes;
+  }
   return allocation;
 }
 
@@ -59,23 +61,26 @@ void MemoryTable::remove_all_of(Handle context) {
 }
 
 void MemoryTable::uncount(const Allocation& allocation) {
-  on_host_ -= allocation.is_on_host ? 1 : 0;
-  exposed_ -= allocation.is_exposed ? 1 : 0;
+  if (allocation.is_exposed) {
+    --exposed_;
+  } else if (allocation.is_on_host) {
+    unexposed_ends_.erase(allocation.start);
+  }
 }
 
-void MemoryTable::expose(std::uint64_t address) {
-  const Allocation* const found = find(address);
-  if (found != nullptr && found->is_on_host && !found->is_exposed) {
-    allocations_.at(found->start).is_exposed = true;
+void MemoryTable::expose_within_bounds(std::uint64_t address) {
+  const auto found = std::prev(unexposed_ends_.upper_bound(address));
+  if (address < found->second) {
+    allocations_.at(found->first).is_exposed = true;
     ++exposed_;
+    unexposed_ends_.erase(found);
   }
 }
 
 void MemoryTable::expose_all() {
-  for (auto& [start, allocation] : allocations_) {
-    allocation.is_exposed = allocation.is_on_host;
+  while (has_unexposed()) {
+    expose_within_bounds(unexposed_ends_.begin()->first);
   }
-  exposed_ = on_host_;
 }
 
 void MemoryTable::add_block(std::uint64_t start, std::uint64_t bytes) {

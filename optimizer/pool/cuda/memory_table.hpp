@@ -35,7 +35,14 @@ class MemoryTable {
   void remove_all_of(Handle context);
 
   /// Does nothing unless the address is in host memory.
-  void expose(std::uint64_t address);
+  void expose(std::uint64_t address) {
+    // Each word of each launch comes here, and few are anywhere near such memory.
+    if (!unexposed_ends_.empty() && address >= unexposed_ends_.begin()->first &&
+        address < unexposed_ends_.rbegin()->second) {
+      expose_within_bounds(address);
+    }
+  }
+
   void expose_all();
 
   bool has_exposed() const {
@@ -43,7 +50,7 @@ class MemoryTable {
   }
 
   bool has_unexposed() const {
-    return on_host_ > exposed_;
+    return !unexposed_ends_.empty();
   }
 
   void add_block(std::uint64_t start, std::uint64_t bytes);
@@ -57,12 +64,14 @@ class MemoryTable {
   /// cost.
   Allocation& add(std::uint64_t start, std::uint64_t bytes, Handle context, bool is_on_host,
                   bool is_exposed);
+  void expose_within_bounds(std::uint64_t address);
   void uncount(const Allocation& allocation);
 
   NodeRecycler nodes_;
   std::pmr::map<std::uint64_t, Allocation> allocations_{&nodes_};
   std::map<std::uint64_t, std::uint64_t> block_ends_;
-  std::uint64_t on_host_ = 0;
+  /// Of the allocations on the host that kernels cannot know yet, by their starts.
+  std::pmr::map<std::uint64_t, std::uint64_t> unexposed_ends_{&nodes_};
   std::uint64_t exposed_ = 0;
   // Far above the driver's own.
   std::uint64_t last_id_ = std::uint64_t{1} << 62;

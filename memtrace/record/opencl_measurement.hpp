@@ -110,8 +110,11 @@ class MeasurementHooks {
 
   template <auto Slot, typename... Rest>
   static cl_command_queue create_queue(cl_context context, Rest... rest) {
-    return meter().measure({trace::Cause::stream, context, "clCreateCommandQueue"},
-                           [&] { return (state->inner.*Slot)(context, rest...); });
+    const auto create = [&] { return (state->inner.*Slot)(context, rest...); };
+    // On a CPU a queue takes next to nothing, and two readings take ten times as long as making it.
+    return meter().has_cards()
+               ? meter().measure({trace::Cause::stream, context, "clCreateCommandQueue"}, create)
+               : create();
   }
 
   static cl_context context_of(cl_program program) {

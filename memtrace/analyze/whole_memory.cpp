@@ -25,6 +25,10 @@ std::uint64_t beyond(std::uint64_t bytes, std::uint64_t base) {
   return bytes - std::min(bytes, base);
 }
 
+bool is_of_cpu(const Profile* profile) {
+  return profile != nullptr && profile->rules.layout == model::Layout::heap;
+}
+
 /// Takes that many bytes off, first from the parts that are least certain.
 void trim(Shares& shares, std::uint64_t bytes) {
   using enum PartKind;
@@ -91,7 +95,8 @@ Shares explain_card(const Snapshot& at, std::uint64_t& excess_bytes) {
 }
 
 /// `bytes` is the reading's peak, or its level if the peak of all processes came later.
-Shares explain_resident(const Snapshot& at, std::uint64_t bytes, bool may_exceed) {
+Shares explain_resident(const Snapshot& at, std::uint64_t bytes, bool may_exceed,
+                        std::uint64_t& untouched_bytes) {
   Shares shares = at.charges.shares();
   Buffers buffers = at.buffers.now;
   if (bytes > at.reading.bytes && at.reading.cause == trace::Cause::compiler) {
@@ -109,7 +114,9 @@ Shares explain_resident(const Snapshot& at, std::uint64_t bytes, bool may_exceed
   const auto first = std::ranges::find(at.process.readings, Memory::resident, memory_of);
   const std::uint64_t least_rest = std::min(first->bytes, bytes);
   if (!may_exceed) {
-    trim(shares, beyond(sum_of(shares) + least_rest, bytes));
+    const std::uint64_t excess = beyond(sum_of(shares) + least_rest, bytes);
+    untouched_bytes += std::min(excess, buffers.plain.requested_bytes + buffers.image_bytes);
+    trim(shares, excess);
   }
   shares.push_back(
       at.share(PartKind::rest_of_process, std::max(least_rest, beyond(bytes, sum_of(shares)))));
@@ -143,12 +150,19 @@ class Analysis {
     });
   }
 
-  /// From one card to another. Nothing that a CPU takes beside its buffers carries over.
-  bool can_predict() const {
+  /// From one card to another.
+  bool can_predict_card() const {
     return !any_context([&](const trace::Context& context) {
       const Profile* const profile = profile_of(context);
       return context.lives_in_host_memory() || profile == nullptr || !profile->can_predict() ||
-             !profile->knows(&Rules::context_bytes) || profile->rules.layout == model::Layout::heap;
+             !profile->knows(&Rules::context_bytes) || is_of_cpu(profile);
+    });
+  }
+
+  /// From one CPU to another, where buffers take their own size and the rest is the program's.
+  bool can_predict_cpu() const {
+    return !any_context([&](const trace::Context& context) {
+      return !context.is_cpu || !is_of_cpu(profile_of(context));
     });
   }
 
@@ -165,7 +179,7 @@ class Analysis {
     whole.host = explain(Memory::resident, resident.time, [&](const Snapshot& at) {
       const bool is_at_peak = at.reading.time == resident.time;
       return explain_resident(at, is_at_peak ? at.reading.peak_bytes : at.reading.bytes,
-                              whole.has_integrated_gpu);
+                              whole.has_integrated_gpu, whole.untouched_bytes);
     });
     add_off_card(buffers_.most_off_card(), whole);
     add_lean(whole, [](const Snapshot& at) { return beyond(at.reading.bytes, spare_bytes(at)); });
@@ -183,6 +197,11 @@ class Analysis {
         find_peak(Memory::card, [&](const Snapshot& at) { return sum_of(parts(at)); });
     whole.basis = Basis::predicted;
     whole.excess_bytes = 0;
+    any_context([&](const trace::Context& context) {
+      const Profile& profile = *profile_of(context);
+      whole.stack_threads = knows_stacks(profile, context) ? profile.rules.stack_threads : 0;
+      return whole.stack_threads == 0;
+    });
     whole.device = explain(Memory::card, peak.time, parts);
     add_lean(whole, [&](const Snapshot& at) { return sum_of(predict_card(at, spare_bytes(at))); });
   }
@@ -191,6 +210,11 @@ class Analysis {
     WholeMemory whole = describe_devices(Basis::estimated);
     const model::Holding& held = peak.levels.held;
     const model::Holding& pinned = peak.off_card.pinned;
+    if (is_for_other_device()) {
+      whole.has_card =
+          any_context([&](const trace::Context& one) { return !is_of_cpu(profile_of(one)); });
+      whole.has_shared_memory = !whole.has_card;
+    }
     MemoryPeak& memory = whole.has_card ? whole.device : whole.host;
     memory = {peak.levels.time,
               {{PartKind::buffers, held.requested_bytes - pinned.requested_bytes},
@@ -242,28 +266,34 @@ class Analysis {
         bytes < whole.device.bytes() ? std::optional(bytes + whole.host.bytes()) : std::nullopt;
   }
 
+  static bool knows_stacks(const Profile& profile, const trace::Context& traced) {
+    return profile.knows(&Rules::stack_threads) && traced.stack_threads > 0;
+  }
+
   Shares predict_card(const Snapshot& at, std::uint64_t spare_bytes) const {
     Shares shares = shares_of_work(at, at.buffers.most);
     double stack_ratio = 1;
+    // Where a profile cannot tell a context's default stacks from the rest of it, they stay there.
+    std::uint64_t bytes_in_contexts = 0;
     for (const std::uint32_t id : at.charges.contexts()) {
       const trace::Context& traced = at.process.contexts[id];
       const Profile* const profile = id != 0 ? profile_of(traced) : nullptr;
       if (profile == nullptr) {
         continue;
       }
-      const bool knows_stacks = profile->knows(&Rules::stack_threads) && traced.stack_threads > 0;
-      const std::uint64_t threads =
-          knows_stacks ? profile->rules.stack_threads : traced.stack_threads;
-      const std::uint64_t each =
-          knows_stacks ? profile->rules.default_stack_bytes : traced.default_stack_bytes;
-      shares.push_back(
-          at.share(PartKind::context, beyond(profile->rules.context_bytes, threads * each)));
-      stack_ratio = knows_stacks
-                        ? static_cast<double>(threads) / static_cast<double>(traced.stack_threads)
-                        : 1;
+      const Rules& rules = profile->rules;
+      std::uint64_t context_bytes = rules.context_bytes;
+      if (knows_stacks(*profile, traced)) {
+        context_bytes = beyond(context_bytes, rules.stack_threads * rules.default_stack_bytes);
+        stack_ratio =
+            static_cast<double>(rules.stack_threads) / static_cast<double>(traced.stack_threads);
+      } else {
+        bytes_in_contexts += traced.stack_threads * traced.default_stack_bytes;
+      }
+      shares.push_back(at.share(PartKind::context, context_bytes));
     }
-    const auto traced_bytes =
-        static_cast<double>(beyond(at.reading.reserves.stack_bytes, spare_bytes));
+    const auto traced_bytes = static_cast<double>(
+        beyond(at.reading.reserves.stack_bytes, spare_bytes + bytes_in_contexts));
     shares.push_back(share_of_stacks(at, static_cast<std::uint64_t>(traced_bytes * stack_ratio)));
     return shares;
   }
@@ -379,7 +409,11 @@ std::optional<WholeMemory> find_whole_memory(const trace::Trace& trace,
     if (!analysis.is_for_other_device()) {
       return measured;
     }
-    if (analysis.can_predict()) {
+    if (analysis.can_predict_cpu()) {
+      measured->basis = Basis::predicted;
+      return measured;
+    }
+    if (analysis.can_predict_card()) {
       analysis.predict(*measured);
       return measured;
     }

@@ -16,7 +16,7 @@ using ProfileFor = std::function<const Profile*(const trace::Context&, std::stri
 
 enum class Basis {
   measured,
-  /// From a measurement on one card, and the profile of another.
+  /// From a measurement on one device, and the profile of another.
   predicted,
   /// Buffers and the constant cost of a context, and nothing else.
   estimated,
@@ -51,6 +51,10 @@ struct WholeMemory {
   bool is_disturbed = false;
   /// By how much the parts that were worked out came to more than the card's peak.
   std::uint64_t excess_bytes = 0;
+  /// By how much the buffers came to more than resident memory had room for.
+  std::uint64_t untouched_bytes = 0;
+  /// In a prediction, of the other card. It is 0 if its profile lacks that.
+  std::optional<std::uint64_t> stack_threads;
   /// On the devices that were traced.
   std::optional<std::uint64_t> measured_bytes;
   /// The total under `run --lean`, if that is less.

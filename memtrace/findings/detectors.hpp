@@ -50,6 +50,6 @@ void detect_peak_waste(const Subject& subject, Ledger& ledger);
 void detect_transfer_waste(const Subject& subject, Ledger& ledger);
 void detect_untouched(const Subject& subject, Ledger& ledger);
 std::vector<Finding> detect_local_memory(const trace::Process& process, const CallSites& sites,
-                                         const Symbolizer& symbols);
+                                         const Symbolizer& symbols, const Usage& usage);
 
 }  // namespace tactus::memtrace

@@ -104,7 +104,7 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
     }
   }
   for (const Subject& subject : subjects) {
-    for (Finding& finding : detect_local_memory(subject.process, sites, symbols)) {
+    for (Finding& finding : detect_local_memory(subject.process, sites, symbols, usage)) {
       finding.gain = share(finding.at_stake.bytes, usage.peak_requested_bytes);
       std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
       findings.push_back(std::move(finding));

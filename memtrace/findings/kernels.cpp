@@ -19,14 +19,16 @@ std::uint64_t buffer_bytes_of(const std::string& kernel, const CallSites& sites)
 }  // namespace
 
 std::vector<Finding> detect_local_memory(const trace::Process& process, const CallSites& sites,
-                                         const Symbolizer& symbols) {
+                                         const Symbolizer& symbols, const Usage& usage) {
+  const std::uint64_t other_threads = usage.whole ? usage.whole->stack_threads.value_or(0) : 0;
   std::map<std::string, Finding> by_kernel;
   for (const trace::StackNeedRecord& need : process.stack_needs) {
     const trace::Context& context = process.contexts[need.context];
     if (need.demand == trace::StackDemand::limit || need.bytes <= context.default_stack_bytes) {
       continue;
     }
-    const std::uint64_t cost = (need.bytes - context.default_stack_bytes) * context.stack_threads;
+    const std::uint64_t threads = other_threads > 0 ? other_threads : context.stack_threads;
+    const std::uint64_t cost = (need.bytes - context.default_stack_bytes) * threads;
     const std::string kernel = readable_name(process.texts[need.name_text]);
     const auto known = by_kernel.find(kernel);
     if (cost > buffer_bytes_of(kernel, sites) &&

@@ -17,15 +17,20 @@ class EventFile {
  public:
   EventFile(const Path& path, const Report& report) : file_(path), report_(report) {
     pending_ = R"({"format":"tactus-perfetto","version":1,"displayTimeUnit":"ns","traceEvents":[)";
+    // Perfetto takes no negative times, and readings begin before the first allocation.
+    if (report.usage.whole && !report.usage.whole->over_time.empty()) {
+      start_s_ = std::min(report.signed_seconds_at(report.usage.whole->over_time[0].time), 0.0);
+    }
   }
 
   void add(char phase, std::size_t process, std::uint64_t time, std::string_view quoted_name,
            std::string_view rest) {
     constexpr std::size_t batch_bytes = 1 << 20;
+    const double seconds = std::max(report_.signed_seconds_at(time) - start_s_, 0.0);
     fmt::format_to(std::back_inserter(pending_),
                    R"({}{{"ph":"{}","pid":{},"tid":0,"ts":{:.3f},"name":{},{}}})",
-                   std::exchange(separator_, ",\n"), phase, process, report_.seconds_at(time) * 1e6,
-                   quoted_name, rest);
+                   std::exchange(separator_, ",\n"), phase, process, seconds * 1e6, quoted_name,
+                   rest);
     if (pending_.size() > batch_bytes) {
       file_.write(std::exchange(pending_, {}));
     }
@@ -39,6 +44,7 @@ class EventFile {
  private:
   AtomicFile file_;
   const Report& report_;
+  double start_s_ = 0;
   std::string pending_;
   std::string_view separator_ = "\n";
 };

@@ -107,7 +107,11 @@ const CallSite& Report::site_of(const Finding& finding) const {
 }
 
 double Report::seconds_at(std::uint64_t time) const {
-  return static_cast<double>(time - std::min(time, usage.start_time)) / 1e9;
+  return std::max(signed_seconds_at(time), 0.0);
+}
+
+double Report::signed_seconds_at(std::uint64_t time) const {
+  return static_cast<double>(static_cast<std::int64_t>(time - usage.start_time)) / 1e9;
 }
 
 }  // namespace tactus::memtrace

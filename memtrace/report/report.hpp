@@ -14,7 +14,10 @@ using IsUntouched = std::function<bool(const trace::Process&, const Argument&)>;
 struct Report {
   Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched = {});
 
+  /// Times start at the first allocation, and what came before that is at 0.
   double seconds_at(std::uint64_t time) const;
+  /// Negative before the first allocation.
+  double signed_seconds_at(std::uint64_t time) const;
   const CallSite& site_of(const Finding& finding) const;
 
   /// One for each process. It is first, because it is gathered as the trace is read.

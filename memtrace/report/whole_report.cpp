@@ -110,15 +110,17 @@ std::string cause_text(const Part& part) {
 }
 
 std::string basis_text(const WholeMemory& whole) {
+  const std::string measured =
+      format_size(whole.measured_bytes.value_or(0)) + " was measured on the traced device";
   if (whole.basis == Basis::estimated) {
-    return "an estimate, of buffers and a fixed cost for contexts";
+    return "an estimate, of buffers and a fixed cost for contexts" +
+           (whole.measured_bytes ? "; " + measured : "");
   }
   if (whole.basis == Basis::predicted) {
-    return fmt::format("predicted; {} was measured on the traced device",
-                       format_size(whole.measured_bytes.value_or(0)));
+    return "predicted; " + measured;
   }
   if (!whole.has_card) {
-    return "measured as resident memory; the device has none of its own";
+    return "measured, as resident in the processes that use the device";
   }
   return fmt::format("measured {}{}", whole.is_by_card ? "for the whole card" : "by NVML",
                      whole.is_disturbed ? ", WHICH ANOTHER PROCESS MOVED" : "");
@@ -209,7 +211,7 @@ void add_whole_json(const Report& report, Json& document) {
   }
   for (const WholeMemory::Moment& moment : whole.over_time) {
     document["measured_over_time"].push_back(
-        {{"time_s", report.seconds_at(moment.time)}, {"bytes", moment.bytes}});
+        {{"time_s", report.signed_seconds_at(moment.time)}, {"bytes", moment.bytes}});
   }
 }
 
@@ -223,7 +225,7 @@ void note_whole(const Report& report, std::vector<std::string>& notes) {
     notes.push_back(fmt::format(
         "The total is an estimate, and leaves out kernels' stacks, modules, graphs and the rest of "
         "the process: {}.",
-        whole.measured_bytes ? "they carry over only from one card to another"
+        whole.measured_bytes ? "they carry over only from card to card and from CPU to CPU"
                              : "the trace is too old to hold a measurement, or its device has no "
                                "counter that Tactus knows"));
     if (report.usage.total_has_several_contexts) {
@@ -231,10 +233,25 @@ void note_whole(const Report& report, std::vector<std::string>& notes) {
     }
     return;
   }
-  if (whole.basis == Basis::predicted) {
+  if (whole.basis == Basis::predicted && !whole.has_card) {
+    notes.emplace_back(
+        "The prediction takes the compiler and the rest of the process to be as large as on the "
+        "traced device.");
+  } else if (whole.basis == Basis::predicted) {
     notes.emplace_back(
         "The prediction takes modules, the heap, graphs, streams and CUDA's arrays to be as large "
         "as on the traced device, and leaves out what was unexplained there.");
+  }
+  if (whole.stack_threads == 0) {
+    notes.emplace_back(
+        "The profile lacks the rules of kernels' stacks, so stacks beyond the default are taken to "
+        "be as large as on the traced device.");
+  }
+  if (whole.untouched_bytes > whole.host.bytes() / noticeable_share) {
+    notes.push_back(fmt::format(
+        "At least {} of the buffers was not resident. The part `buffers` is the most that they can "
+        "have taken, and some of it may be the rest of the process.",
+        format_size(whole.untouched_bytes)));
   }
   if (whole.has_shared_memory &&
       std::ranges::any_of(report.trace.processes, &trace::Process::is_cut_short)) {

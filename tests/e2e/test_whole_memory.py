@@ -70,6 +70,32 @@ class Cpu(WholeMemory):
                                     sample("v2.profile"))
         self.assertEqual(report["peak_total_basis"], "estimated")
         self.assertAlmostEqual(report["peak_measured_bytes"], peak, delta=peak / 50)
+        self.assertEqual(report["peak_device_bytes"], report["peak_total_bytes"])
+        gated = self.tactus("report", "--profile", sample("v2.profile"), "--max-total", "9GiB",
+                            status=1)
+        self.assertRegex(gated.stdout, "an estimate.* was measured on the traced device")
+
+    def test_for_another_cpu_the_measurement_carries_over(self):
+        self.tactus("probe", "-d", "cl:0", "-o", "profile")
+        profile = json.loads((self.folder / "profile").read_text())
+        (self.folder / "profile").write_text(json.dumps({**profile, "device_name": "another"}))
+        peak, report = self.measure(host("memory_host", "filled"), "--profile", "profile")
+        self.assertEqual(report["peak_total_basis"], "predicted")
+        self.assertAlmostEqual(report["peak_total_bytes"], peak, delta=peak / 50)
+
+    def test_readings_before_the_first_allocation_keep_their_times(self):
+        _, report = self.measure(host("memory_host", "untouched"), "--perfetto", "events.json")
+        times = [moment["time_s"] for moment in report["measured_over_time"]]
+        self.assertGreater(len({time for time in times if time < 0}), 1)
+        events = json.loads((self.folder / "events.json").read_text())["traceEvents"]
+        exported = [event["ts"] / 1e6 for event in events if event["name"] == "measured"]
+        for time, shifted in zip(times, exported, strict=True):
+            self.assertAlmostEqual(shifted, time - times[0])
+
+    def test_a_note_says_when_buffers_were_not_resident(self):
+        for scenario, count in {"barely_used": 1, "filled": 0}.items():
+            self.measure(host("memory_host", scenario))
+            self.assertEqual(self.tactus("report").stdout.count("was not resident"), count)
 
     def test_a_buffer_that_no_kernel_touches(self):
         self.need_clang()
@@ -95,6 +121,12 @@ class StoredTraces(Case):
         self.assertEqual(bytes_by_part(self.tactus("report", sample("v5.trace")).json), {
             "kernel_stacks": 512 * MIB, "context": 100 * MIB, "buffers": 10 * MIB,
             "pinned": 6 * MIB, "modules": 4 * MIB})
+
+    def test_the_gate_on_the_total(self):
+        self.tactus("report", sample("v5.trace"), "--max-total", "632MiB")
+        failed = self.tactus("report", sample("v5.trace"), "--max-total", "631MiB", status=1)
+        self.assertEqual(failed.json["failed_gates"],
+                         ["the total of 632 MiB is 1 MiB over --max-total"])
 
 
 class FakeCard(WholeMemory):
@@ -174,6 +206,16 @@ class FakeCard(WholeMemory):
             "modules": 4 * MIB})
         self.assertEqual((report["peak_total_basis"], report["peak_measured_bytes"]),
                          ("predicted", sum(card["parts"].values())))
+        self.assertEqual([found["bytes"] for found in report["findings"]
+                          if found["kind"] == "local-memory"], [48 * MIB])
+
+    def test_a_profile_without_the_rules_of_stacks_keeps_its_context_whole(self):
+        other = self.profile("small card", context_bytes=56 * MIB)
+        parts = bytes_by_part(self.measure(host("fake_card_host", "every_part"), *other)[1])
+        self.assertEqual((parts["context"], parts["kernel_stacks"]), (56 * MIB, 384 * MIB))
+        text = self.tactus("report", *other).stdout
+        self.assertIn("lacks the rules of kernels' stacks", text)
+        self.assertEqual(text.count("would charge"), 1)
 
     def test_lean_is_as_predicted_and_with_a_plan_no_launch_grows_the_stacks(self):
         _, report = self.measure(host("fake_card_host", "small_stacks"))

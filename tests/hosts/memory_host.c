@@ -90,6 +90,10 @@ int main(int count, char** arguments) {
     clReleaseMemObject(make_buffer(large_bytes, 1));
   } else if (strcmp(arguments[1], "never_used") == 0) {
     make_buffer(large_bytes, 0);
+  } else if (strcmp(arguments[1], "barely_used") == 0) {
+    clEnqueueWriteBuffer(queue, make_buffer(3 * large_bytes, 0), CL_TRUE, 0, sizeof count, &count,
+                         0, NULL, NULL);
+    peak_between_calls(0);
   } else if (strcmp(arguments[1], "between_calls") == 0) {
     peak_between_calls(0);
   } else if (strcmp(arguments[1], "no_exit") == 0) {

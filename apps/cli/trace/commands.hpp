@@ -20,6 +20,7 @@ struct ReportOptions {
   /// Two traces to compare, or none.
   std::vector<std::string> compared;
   std::string max_peak;
+  std::string max_total;
   std::vector<std::string> fail_on;
 };
 ExitStatus report_command(const ReportOptions& options, const Output& output);

@@ -23,7 +23,10 @@ inline void add_report_options(CLI::App& command, ReportOptions& options) {
       ->type_name("A B")
       ->expected(2)
       ->excludes(trace);
-  command.add_option("--max-peak", options.max_peak, "A higher peak is exit status 1")
+  command.add_option("--max-peak", options.max_peak, "A higher peak of buffers is exit status 1")
+      ->check(not_empty)
+      ->type_name("SIZE");
+  command.add_option("--max-total", options.max_total, "A higher total is exit status 1")
       ->check(not_empty)
       ->type_name("SIZE");
   add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")

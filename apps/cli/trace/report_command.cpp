@@ -35,6 +35,9 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   if (!options.max_peak.empty()) {
     gates.max_peak_bytes = parse_size(options.max_peak);
   }
+  if (!options.max_total.empty()) {
+    gates.max_total_bytes = parse_size(options.max_total);
+  }
   workflows::Profiles profiles(options.profile, workflows::Profiles::WhenMissing::give_up);
   const memtrace::ProfileFor profile_for = profiles.finder();
   std::optional<memtrace::Report> before;
@@ -43,7 +46,12 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   }
   memtrace::Report report(before ? options.compared.back() : options.trace, profile_for,
                           workflows::untouched_by_analysis());
-  report.notes.insert(report.notes.end(), profiles.notes().begin(), profiles.notes().end());
+  // Each kind of memory may give the same note.
+  for (const std::string& note : profiles.notes()) {
+    if (std::ranges::count(report.notes, note) == 0) {
+      report.notes.push_back(note);
+    }
+  }
   const std::vector<std::string> failures =
       workflows::failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
 

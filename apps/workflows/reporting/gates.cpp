@@ -22,7 +22,7 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
                                       std::span<const memtrace::Finding> findings,
                                       bool is_trace_empty) {
   std::vector<std::string> failures;
-  if ((gates.max_peak_bytes || !gates.fail_on.empty()) &&
+  if ((gates.max_peak_bytes || gates.max_total_bytes || !gates.fail_on.empty()) &&
       (is_trace_empty || usage.lost_events > 0)) {
     failures.emplace_back("the trace is empty or incomplete, so it cannot pass a check");
   }
@@ -32,6 +32,16 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
     failures.push_back(fmt::format("the {} peak of {} is {} over --max-peak",
                                    peak == usage.peak_real_bytes ? "real" : "requested",
                                    format_size(peak), format_size(peak - *gates.max_peak_bytes)));
+  }
+  if (gates.max_total_bytes) {
+    // An estimate can be a fifth of the truth.
+    if (!usage.whole || usage.whole->basis == memtrace::Basis::estimated) {
+      failures.emplace_back("--max-total cannot be checked without a measurement or a prediction");
+    } else if (const std::uint64_t total = usage.whole->total_bytes();
+               total > *gates.max_total_bytes) {
+      failures.push_back(fmt::format("the total of {} is {} over --max-total", format_size(total),
+                                     format_size(total - *gates.max_total_bytes)));
+    }
   }
   for (const std::string& kind : gates.fail_on) {
     const auto count = std::ranges::count(findings, kind, [](const memtrace::Finding& found) {

@@ -13,6 +13,7 @@ namespace tactus::workflows {
 /// What makes `tactus report` end with exit status 1.
 struct ReportGates {
   std::optional<std::uint64_t> max_peak_bytes;
+  std::optional<std::uint64_t> max_total_bytes;
   /// Kinds of finding.
   std::vector<std::string> fail_on;
 };

@@ -4,8 +4,10 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const element = (id) => document.getElementById(id);
 const margin = { left: 76, right: 12, top: 20, bottom: 22 };
-const duration = Math.max(data.duration_s, 1e-6);
-let view = [0, duration];
+// Readings begin before the first allocation, which is at 0.
+const earliest = Math.min(data.measured_over_time[0]?.time_s ?? 0, 0);
+const duration = Math.max(data.duration_s - earliest, 1e-6);
+let view = [earliest, earliest + duration];
 let chosenSite = null;
 
 function append(parent, tag, text = "") {
@@ -198,7 +200,7 @@ function describeBarUnder(event) {
 function makeZoomable(canvas) {
   const secondsPerPixel = () => (view[1] - view[0]) / (canvas.clientWidth - margin.left - margin.right);
   const show = (start, length) => {
-    const first = Math.min(Math.max(start, 0), duration - length);
+    const first = Math.min(Math.max(start, earliest), earliest + duration - length);
     view = [first, first + length];
     drawCharts();
   };
@@ -214,7 +216,7 @@ function makeZoomable(canvas) {
     showTip(event, canvas.id === "lifetimes" && !event.buttons ? describeBarUnder(event) : "");
   });
   canvas.addEventListener("pointerleave", (event) => showTip(event, ""));
-  canvas.addEventListener("dblclick", () => show(0, duration));
+  canvas.addEventListener("dblclick", () => show(earliest, duration));
 }
 
 function showFindings() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <utility>
 
 #include "core/base/arithmetic.hpp"
 #include "core/base/clock.hpp"
@@ -139,6 +140,8 @@ void Meter::read_cards(const Charge& charge) {
     return;
   }
   last_ = now;
+  used_bytes_ = *used;
+  freed_bytes_ = 0;
   last_reserves_ = held;
   peak_bytes_ = std::max(peak_bytes_, now->bytes);
   headroom_bytes_ = static_cast<std::int64_t>(peak_bytes_ - now->bytes);
@@ -177,9 +180,12 @@ void Meter::read_if_at_peak() noexcept {
       return;
     }
     std::unique_lock lock(mutex_);
+    // A fall beyond what the program has freed may be another's, and would hide later peaks.
+    const bool is_own_move = *used + freed_bytes_.exchange(0) >= std::exchange(used_bytes_, *used);
     const auto headroom =
-        last_ ? static_cast<std::int64_t>(peak_bytes_ - last_->bytes + last_->used_bytes - *used)
-              : -1;
+        last_ && is_own_move
+            ? static_cast<std::int64_t>(peak_bytes_ - last_->bytes + last_->used_bytes - *used)
+            : -1;
     headroom_bytes_ = headroom;
     lock.unlock();
     if (headroom < 0) {
@@ -210,6 +216,7 @@ void Meter::note_allocated(std::uint64_t bytes) noexcept {
 void Meter::note_freed(std::uint64_t bytes) noexcept {
   if (has_cards()) {
     live_bytes_ -= std::min(bytes, live_bytes_.load());
+    freed_bytes_ += round_up(bytes, card_page_bytes);
     headroom_bytes_ += static_cast<std::int64_t>(bytes / card_page_bytes * card_page_bytes);
   }
 }

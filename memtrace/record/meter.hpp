@@ -97,6 +97,8 @@ class Meter {
   /// As requested of the cards.
   std::atomic<std::uint64_t> live_bytes_{0};
   std::atomic<std::uint64_t> most_live_bytes_{0};
+  /// The most that frees can have given back since the cards' own counters were `used_bytes_`.
+  std::atomic<std::uint64_t> freed_bytes_{0};
 
   GuestMutex mutex_;
   /// Replaced as a whole, so that it can be read without the lock.
@@ -105,6 +107,7 @@ class Meter {
   /// On a card.
   bool has_had_context_ = false;
   std::optional<CardsReading> last_;
+  std::uint64_t used_bytes_ = 0;
   trace::Reserves last_reserves_{};
   std::uint64_t peak_bytes_ = 0;
   Resident last_resident_;

@@ -185,6 +185,10 @@ class FakeCard(WholeMemory):
         self.assertTrue(report["measurement"]["disturbed"])
         self.assertIn("ANOTHER PROCESS MOVED", self.tactus("report").stdout)
 
+    def test_the_end_of_another_process_hides_no_later_peak(self):
+        card, report = self.measure(host("fake_card_host", "neighbour_ends"))
+        self.assertEqual(report["peak_total_bytes"], sum(card["parts"].values()))
+
     def test_pinned_memory_is_apart_and_the_largest_stack_is_named(self):
         card, report = self.measure(host("fake_card_host", "every_part"), *self.profile())
         self.assertEqual((report["peak_device_bytes"], report["peak_host_bytes"]),

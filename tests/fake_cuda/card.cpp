@@ -81,6 +81,10 @@ void add_neighbour() {
   has_neighbour = true;
 }
 
+void end_neighbour() {
+  has_neighbour = false;
+}
+
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
 extern "C" {
 

@@ -34,6 +34,7 @@ int stack_growths();
 int counter_readings();
 /// Starts a process that takes some of the card.
 void add_neighbour();
+void end_neighbour();
 
 }  // namespace fake_card
 

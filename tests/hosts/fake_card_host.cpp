@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -39,6 +40,15 @@ std::uint64_t allocate(std::size_t bytes) {
   std::uint64_t address = 0;
   cuMemAlloc_v2(&address, bytes);  // site: allocate
   return address;
+}
+
+void peak_by_rounding_after_a_neighbour() {
+  fake_card::add_neighbour();
+  cuMemFree_v2(allocate(30 * mib));
+  fake_card::end_neighbour();
+  std::array<std::uint64_t, 10> buffers{};
+  std::ranges::generate(buffers, [] { return allocate(2 * mib + 1); });
+  std::ranges::for_each(buffers, cuMemFree_v2);
 }
 
 void do_at_random() {
@@ -115,6 +125,7 @@ const std::map<std::string, std::function<void()>> scenarios{
        fake_card::add_neighbour();
        allocate(10 * mib);
      }},
+    {"neighbour_ends", peak_by_rounding_after_a_neighbour},
     {"small_stacks",
      [] {
        launch({.name = "small", .local_bytes = 64});

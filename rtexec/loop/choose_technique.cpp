@@ -20,15 +20,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The middle of three rounds, so that one burst of the host's noise decides nothing.
+// The median of several rounds, so that a burst of the host's noise decides nothing. Three rounds
+// of a short step would fit in one burst, so they go on for a time.
 Nanoseconds measure_tail(Executor& executor, const LoopDescription& loop) {
   constexpr std::uint64_t steps_in_a_round = 1000;
-  std::array<Nanoseconds, 3> tails{};
-  for (Nanoseconds& tail : tails) {
-    tail = time_steps(executor, loop, steps_in_a_round, 25ms).p99;
+  constexpr std::size_t fewest_rounds = 3;
+  constexpr std::size_t most_rounds = 101;
+  const Nanoseconds end = monotonic_now() + 60ms;
+  std::vector<Nanoseconds> tails;
+  while (tails.size() < fewest_rounds || (tails.size() < most_rounds && monotonic_now() < end)) {
+    tails.push_back(time_steps(executor, loop, steps_in_a_round, 25ms).p99);
   }
   std::ranges::sort(tails);
-  return tails[1];
+  return tails[tails.size() / 2];
 }
 
 std::string left_out_for(Technique technique, const Error& error) {

@@ -55,6 +55,9 @@ Distribution by_technique(const std::string& device, Technique technique, std::s
   });
   const std::string label = device + (technique == Technique::automatic ? ", auto: " : ", ") +
                             std::string(name_of(loop.technique()));
+  if (technique == Technique::automatic && loop.technique() != Technique::resident) {
+    std::printf("auto took %s\n", loop.technique_reason().c_str());
+  }
   RunningLoop running = loop.start();
   return measure(label, steps, loop.input<float>("in"), loop.output<float>("out"),
                  [&] { static_cast<void>(running.step()); });

@@ -1,5 +1,6 @@
 add_library(tactus_inject MODULE
-  inject/call_watch.cpp inject/chain.cpp inject/cuda_driver.cpp inject/cuda_entries.cpp
+  inject/as_gpu.cpp inject/call_watch.cpp inject/chain.cpp
+  inject/cuda_driver.cpp inject/cuda_entries.cpp
   inject/dlsym_hook.cpp inject/harmless_functions.cpp inject/imports.cpp inject/layer.cpp
   inject/loader_search.cpp inject/preload.cpp inject/rebind.cpp)
 target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool tactus_multidevice)

@@ -1,5 +1,5 @@
-// The one place that lists the stages: program, trace (requested), multidevice, late binding, pool,
-// lean, trace (actual), driver.
+// The one place that lists the stages: program, --as-gpu, trace (requested), multidevice, late
+// binding, pool, lean, trace (actual), driver.
 
 #include "apps/inject/chain.hpp"
 
@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "apps/inject/as_gpu.hpp"
 #include "apps/inject/harmless_functions.hpp"
 #include "apps/inject/imports.hpp"
 #include "core/interpose/environment.hpp"
@@ -175,6 +176,9 @@ Chain build_chain(const opencl::Dispatch& driver, trace::Entry entry) {
   attempt([&] { add_pool(chain); });
   attempt([&] { add_multidevice(chain); });
   attempt([&] { add_trace(chain, TraceLevel::requested); });
+  if (std::getenv(environment::as_gpu) != nullptr) {
+    add_as_gpu_stage(chain.table);
+  }
   watch_look_ups(chain);
   return chain;
 }

@@ -73,7 +73,6 @@ struct MultiDeviceChannel {
   bool may_split = false;
   bool always_split = false;
   bool verifies_split = false;
-  bool as_gpu = false;
   /// The kernels of --no-split, with a space on each side of each.
   std::array<char, 4096> unsplit_kernels{};
   /// Where summaries are asked for, and the folder of binaries' sources and of histories.

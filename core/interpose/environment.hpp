@@ -14,6 +14,10 @@ constexpr const char* multidevice_channel = "TACTUS_MULTIDEVICE_CHANNEL";
 constexpr const char* actual_trace = "TACTUS_ACTUAL_TRACE";
 /// A folder for the trace of the requests that the pool refuses.
 constexpr const char* refused_trace = "TACTUS_REFUSED_TRACE";
+/// The same for those that the plan did not foresee, if they are to be named.
+constexpr const char* missed_trace = "TACTUS_MISSED_TRACE";
+/// Set if OpenCL's devices are to be presented as GPUs.
+constexpr const char* as_gpu = "TACTUS_AS_GPU";
 /// Set if standard error is closed, so that its number may be that of a file of the program's.
 constexpr const char* no_warnings = "TACTUS_NO_WARNINGS";
 /// Set by tests to "kept" or "sub-buffers", to run on a CPU the ways in which GPUs are pooled.

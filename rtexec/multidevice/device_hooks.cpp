@@ -21,8 +21,7 @@ bool is_primary(cl_device_id device) {
 bool primary_has(cl_device_type wanted) {
   const auto type = device::opencl::query<cl_device_type>(next().clGetDeviceInfo, primary()->device,
                                                           CL_DEVICE_TYPE);
-  const cl_device_type also = state().device_set.channel.as_gpu ? CL_DEVICE_TYPE_GPU : 0;
-  return (wanted & (type | also | CL_DEVICE_TYPE_DEFAULT)) != 0;
+  return (wanted & (type | CL_DEVICE_TYPE_DEFAULT)) != 0;
 }
 
 template <typename Handle>
@@ -61,10 +60,7 @@ cl_int get_device_info(cl_device_id device, cl_device_info key, std::size_t room
   if (code != CL_SUCCESS || value == nullptr || !is_primary(device)) {
     return code;
   }
-  if (key == CL_DEVICE_TYPE && state().device_set.channel.as_gpu) {
-    const cl_device_type type = CL_DEVICE_TYPE_GPU;
-    std::memcpy(value, &type, sizeof type);
-  } else if (key == CL_DEVICE_PARENT_DEVICE) {
+  if (key == CL_DEVICE_PARENT_DEVICE) {
     std::memset(value, 0, sizeof(cl_device_id));
   }
   return code;

@@ -43,6 +43,16 @@ class Optimize(Case):
         self.assertFalse((self.folder / "tactus.plan").exists())
 
     @needs_plain_build
+    def test_what_it_prints_can_be_ignored_and_its_files_are_still_compared(self):
+        timed = then("echo $$; echo same >out")
+        result = self.tactus("optimize", *QUICK, "--compare", "out", "--", *timed)
+        self.assertIsNone(result.json["same_output"])
+        self.assertIn("--ignore-stdout", result.stderr)
+        ignoring = ["optimize", *QUICK, "--ignore-stdout", "--compare", "out", "--"]
+        self.assertIs(self.tactus(*ignoring, *timed).json["same_output"], True)
+        self.tactus(*ignoring, *then('echo "${TACTUS_POOL_CHANNEL:+pooled}" >out'), status=1)
+
+    @needs_plain_build
     def test_compares_named_files(self):
         command = then('echo "${TACTUS_POOL_CHANNEL:+pooled}" >out')
         self.assertIn("--compare", self.tactus("optimize", *QUICK, "--", *command).stderr)

@@ -67,6 +67,7 @@ inline void add_program(CLI::App& command, workflows::Program& program) {
   command.add_option("--via", program.via, "How to intercept the program's calls")
       ->check(CLI::IsMember({"auto", "layer", "preload"}))
       ->capture_default_str();
+  command.add_flag("--as-gpu", program.as_gpu, "Present OpenCL's devices as GPUs");
 }
 
 }  // namespace tactus::cli

@@ -16,18 +16,24 @@
 namespace tactus::cli {
 namespace {
 
-std::string describe_output(const workflows::Comparison& comparison, bool has_output) {
+std::string describe_output(const workflows::Comparison& comparison, bool has_output,
+                            bool ignores_stdout) {
   const std::optional<bool> same = comparison.same_output();
   if (!same) {
-    return "THE OUTPUT IS NOT CHECKED: it varies from run to run even without the pool";
+    return "THE OUTPUT IS NOT CHECKED: it varies from run to run even without the pool" +
+           std::string(ignores_stdout ? "" : ". If it prints its own timing, give --ignore-stdout");
   }
   if (!*same) {
     return "THE OUTPUT OR EXIT STATUS DIFFERS under the pool; do not use it. Does the program read "
            "a buffer that it has not written, or one that it has released?";
   }
-  return has_output ? "the output is the same"
-                    : "the exit status is the same; the program printed nothing, so name the files "
-                      "that it writes with --compare";
+  if (has_output) {
+    return ignores_stdout ? "the compared files are the same" : "the output is the same";
+  }
+  return fmt::format(
+      "the exit status is the same; {}, so name the files that it writes with "
+      "--compare",
+      ignores_stdout ? "what the program printed is ignored" : "the program printed nothing");
 }
 
 void tell_verdict(const OptimizeOptions& options, const workflows::Comparison& comparison) {
@@ -41,9 +47,9 @@ void tell_verdict(const OptimizeOptions& options, const workflows::Comparison& c
     return;
   }
   tell(fmt::format("better with the pool: {}", fmt::join(comparison.gains(), ", ")));
-  tell(fmt::format("{}: {}{} -- {}", costs.empty() ? "to use it" : "if that trade suits you",
+  tell(fmt::format("{}: {}{}{} -- {}", costs.empty() ? "to use it" : "if that trade suits you",
                    workflows::quote_command({"tactus", "run", "--plan", options.plan}),
-                   options.lean ? " --lean" : "",
+                   options.lean ? " --lean" : "", options.program.as_gpu ? " --as-gpu" : "",
                    workflows::quote_command(options.program.command)));
 }
 
@@ -63,7 +69,7 @@ ExitStatus report_evaluation(const OptimizeOptions& options,
       tell(line);
     }
   }
-  tell(describe_output(comparison, evaluation.has_output));
+  tell(describe_output(comparison, evaluation.has_output, options.ignores_stdout));
   if (is_safe) {
     save_plan(options.plan, evaluation.plan);
     tell_verdict(options, comparison);

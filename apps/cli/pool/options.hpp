@@ -60,8 +60,7 @@ inline void add_multidevice_options(CLI::App& command, workflows::MultiDeviceOpt
           ->check(CLI::IsMember(workflows::partition_names)),
       add_list(command, "--shares", options.shares, "Each device's part of a split, or its first"),
       add_list(command, "--power", options.power,
-               "A device's watts, as DEVICE=BUSY[:IDLE], or its sensor, as DEVICE=FILE"),
-      command.add_flag("--as-gpu", options.as_gpu, "Present the primary device as a GPU")};
+               "A device's watts, as DEVICE=BUSY[:IDLE], or its sensor, as DEVICE=FILE")};
   for (CLI::Option* const option : others) {
     option->needs(devices);
   }
@@ -100,6 +99,8 @@ inline void add_optimize_options(CLI::App& command, OptimizeOptions& options) {
   command.add_option("--compare", options.output_files, "Also compare a file that it writes")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  command.add_flag("--ignore-stdout", options.ignores_stdout,
+                   "Do not compare what it prints, such as its own timing");
   command.add_flag("--lean", options.lean, "Also lower CUDA's reserve of stacks, as `run` would");
   add_planning(command, options.planning);
   add_program(command, options.program);

@@ -19,7 +19,6 @@ struct MultiDeviceOptions {
   std::string partition;
   std::vector<double> shares;
   std::vector<std::string> power;
-  bool as_gpu = false;
 };
 
 bool may_split(const MultiDeviceOptions& options);

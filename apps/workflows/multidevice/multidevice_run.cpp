@@ -42,7 +42,6 @@ void describe_run(const MultiDeviceOptions& options, MultiDeviceChannel& channel
     fail("the names of --no-split may take {} bytes at most", channel.unsplit_kernels.size());
   }
   unsplit.copy(channel.unsplit_kernels.data(), unsplit.size());
-  channel.as_gpu = options.as_gpu;
   for (const std::string& id : options.devices) {
     const device::OpenclName name = device::read_opencl_name(id);
     DeviceStatus& device = channel.devices.at(channel.device_count);

@@ -11,6 +11,7 @@ struct OptimizeSettings {
   std::vector<std::string> output_files;
   unsigned runs = 3;
   bool lean = false;
+  bool ignores_stdout = false;
   PlanningOptions planning;
 };
 

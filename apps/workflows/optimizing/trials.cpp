@@ -37,7 +37,7 @@ TracedRun Trials::trace_first(RunSeries& series, const Progress::Listener& show_
   const TracedRun run = run_traced(setup, environment::requested_trace, scratch("first"));
   const MappedFile output(scratch("output"));
   show_output(output.bytes());
-  printed_anything_ = !output.bytes().empty();
+  printed_anything_ = !options_.ignores_stdout && !output.bytes().empty();
   record(run.child, series);
   return run;
 }
@@ -55,7 +55,10 @@ PoolSummary Trials::trace_pooled(const Plan& plan, RunSeries& series) {
 }
 
 void Trials::time_bare(RunSeries& series) {
-  series.timed_runs.push_back(run_child(redirect({.command = options_.program.command})));
+  // A program that is to find a GPU needs the library even without the pool.
+  const ChildSetup setup =
+      options_.program.as_gpu ? injected() : ChildSetup{.command = options_.program.command};
+  series.timed_runs.push_back(run_child(redirect(setup)));
   record(series.timed_runs.back(), series);
 }
 
@@ -90,8 +93,10 @@ void Trials::record(const ChildResult& run, RunSeries& series) {
   if (run.interruption != 0) {
     throw Interrupted{run.interruption};
   }
-  std::vector<std::uint64_t> outputs{static_cast<std::uint64_t>(run.wait_status),
-                                     digest(MappedFile(scratch("output")).bytes())};
+  std::vector<std::uint64_t> outputs{static_cast<std::uint64_t>(run.wait_status)};
+  if (!options_.ignores_stdout) {
+    outputs.push_back(digest(MappedFile(scratch("output")).bytes()));
+  }
   for (const std::string& file : options_.output_files) {
     // A run that failed may have written nothing; its status already sets it apart.
     const bool is_written = run.wait_status == 0 && last_change(file) != earlier_writes_.at(file);

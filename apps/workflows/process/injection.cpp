@@ -50,6 +50,9 @@ ChildSetup with_injection(const Program& program, const Path& scratch) {
   if (is_standard_error_closed()) {
     setup.environment[environment::no_warnings] = "1";
   }
+  if (program.as_gpu) {
+    setup.environment[environment::as_gpu] = "1";
+  }
   // First in the list, because ocl-icd leaves only that entry for child processes.
   if (program.via != "preload") {
     put_first(setup, "OPENCL_LAYERS", library);

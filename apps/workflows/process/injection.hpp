@@ -10,6 +10,8 @@ struct Program {
   std::vector<std::string> command;
   /// "layer", "preload", or "auto" for both, of which the injected library uses the one that works.
   std::string via = "auto";
+  /// For a program that takes no other type of OpenCL device.
+  bool as_gpu = false;
 };
 
 /// Starts the program with the injected library. `scratch` must last as long as it runs.

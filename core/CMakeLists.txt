@@ -63,6 +63,7 @@ tactus_module(interpose
           interpose/cuda/loaded_images.cpp interpose/guest.cpp
           interpose/opencl/context_facts.cpp
           interpose/opencl/kernel_table.cpp
+          interpose/opencl/shapes.cpp
   USES tactus_nvidia tactus_opencl_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tactus_interpose PRIVATE -fno-semantic-interposition)
 

@@ -1,24 +1,32 @@
+# The pool's decisions, which the planner replays.
+tactus_module(placement SOURCES pool/arena.cpp pool/hazards.cpp pool/object_cache.cpp
+  USES tactus_suballoc)
+
 tactus_module(plan
   SOURCES plan/blocks.cpp plan/csv.cpp plan/gaps.cpp plan/greedy.cpp plan/lifetimes.cpp
-          plan/packer.cpp plan/parts.cpp plan/planner.cpp plan/search.cpp plan/uses.cpp
+          plan/mirror_classes.cpp plan/objects.cpp plan/packer.cpp plan/parts.cpp plan/planner.cpp
+          plan/replay.cpp plan/roles.cpp plan/search.cpp plan/slot_table.cpp plan/uses.cpp
           plan/validator.cpp
-  USES tactus_formats)
+  USES tactus_formats tactus_placement)
 
 tactus_module(pool
   SOURCES binding/deferred_table.cpp binding/mirrors.cpp binding/opencl_stage.cpp
-          lean/cuda_stage.cpp pool/arena.cpp pool/hazards.cpp pool/ledger.cpp
-          pool/cuda/allocator.cpp pool/cuda/driver.cpp pool/cuda/memory_table.cpp
-          pool/cuda/stage.cpp pool/cuda/upstream.cpp pool/cuda/waits.cpp pool/cuda/work_order.cpp
+          lean/cuda_stage.cpp pool/ledger.cpp
+          pool/cuda/allocator.cpp pool/cuda/block.cpp pool/cuda/driver.cpp pool/cuda/managed.cpp
+          pool/cuda/mapped_range.cpp pool/cuda/memory_table.cpp pool/cuda/stage.cpp
+          pool/cuda/stream_ordered.cpp pool/cuda/upstream.cpp pool/cuda/waits.cpp
+          pool/cuda/work_order.cpp
           pool/opencl/block.cpp pool/opencl/buffer_table.cpp pool/opencl/context_pool.cpp
-          pool/opencl/pending_destructors.cpp pool/opencl/queue_order.cpp
-          pool/opencl/registry.cpp pool/opencl/stage.cpp
-  USES tactus_interpose tactus_suballoc)
+          pool/opencl/memory_hooks.cpp pool/opencl/pending_destructors.cpp
+          pool/opencl/queue_order.cpp pool/opencl/registry.cpp pool/opencl/stage.cpp
+          pool/opencl/svm_table.cpp
+  USES tactus_interpose tactus_placement)
 
 # For `tactus` itself, which runs it on the pool's behalf.
 tactus_module(sub_buffer_check SOURCES pool/opencl/sub_buffer_check.cpp USES tactus_device)
 
 # Otherwise position-independent code does not inline a function that has a public name.
-foreach(module plan pool)
+foreach(module placement plan pool)
   target_compile_options(tactus_${module} PRIVATE -fno-semantic-interposition)
 endforeach()
 

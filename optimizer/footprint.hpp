@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "core/base/arithmetic.hpp"
 
 namespace tactus::optimizer {
@@ -32,5 +34,11 @@ struct Spacing {
 
 /// CUDA promises 256 bytes, but programs have only ever met 512.
 constexpr Spacing cuda_spacing{.alignment_bytes = 512};
+/// What NVIDIA's cards map at a time.
+constexpr std::uint64_t cuda_page_bytes = 2 * mib;
+
+inline std::uint64_t with_headroom(std::uint64_t bytes, double headroom) {
+  return bytes + static_cast<std::uint64_t>(std::ceil(static_cast<double>(bytes) * headroom));
+}
 
 }  // namespace tactus::optimizer

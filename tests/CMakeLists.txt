@@ -24,7 +24,7 @@ add_google_test(unit_tests LABEL unit
           unit/doctor_test.cpp unit/formats_test.cpp unit/unwinder_test.cpp
           unit/loop_timing_test.cpp unit/memtrace_test.cpp unit/model_test.cpp
           unit/packing_test.cpp unit/partition_test.cpp
-          unit/plan_test.cpp unit/pool_test.cpp unit/probe_test.cpp
+          unit/plan_test.cpp unit/pool_test.cpp unit/placement_test.cpp unit/probe_test.cpp
           unit/profile_test.cpp unit/recovery_test.cpp
           unit/kernel_text_test.cpp unit/choice_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
           unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
@@ -73,6 +73,8 @@ add_opencl_program(source_host hosts/source_host.cpp)
 add_opencl_program(c_work_host hosts/c_work_host.c Tactus::tactus)
 add_opencl_program(memory_host hosts/memory_host.c)
 target_compile_options(memory_host PRIVATE -g)
+add_opencl_program(point_cloud workloads/point_cloud.c)
+target_compile_options(point_cloud PRIVATE -g)
 add_opencl_program(graph_host hosts/graph_host.c)
 find_path(OPENCL_BINDINGS_DIR CL/opencl.hpp)
 if(OPENCL_BINDINGS_DIR)
@@ -115,6 +117,14 @@ add_custom_command(TARGET fake_card POST_BUILD
 add_executable(fake_card_host hosts/fake_card_host.cpp)
 target_link_libraries(fake_card_host PRIVATE fake_card)
 target_compile_options(fake_card_host PRIVATE -g)
+
+add_library(fake_streams SHARED fake_cuda/streams.cpp)
+target_link_options(fake_streams PRIVATE LINKER:-Bsymbolic INTERFACE LINKER:--disable-new-dtags)
+set_target_properties(fake_streams PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/fake_streams")
+add_executable(fake_streams_host hosts/fake_streams_host.cpp)
+target_link_libraries(fake_streams_host PRIVATE fake_streams)
+target_include_directories(fake_streams_host PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Only compiled. Without a toolkit that has every hooked function, the hooks go unchecked.
 find_path(TACTUS_CUDA_HEADERS cudaTypedefs.h
@@ -185,9 +195,9 @@ if(benchmark_FOUND)
 endif()
 
 foreach(suite analyze binding classify cuda_memory cuda_pool cuda_trace doctor errors faults graph
-              install layers
-              limits loop manual optimize own_work plan pool probe python report rewrite saved_files
-              schedule scheduled multidevice split_safety tasks trace wcet whole_memory workloads)
+              install layers limits loop manual optimize own_work plan pool pooled_kinds probe python
+              report rewrite saved_files schedule scheduled multidevice split_safety tasks trace
+              varying_sizes wcet whole_memory workloads)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

@@ -30,8 +30,9 @@ using memtrace::TraceLevel;
 
 /// Each names the folder of one recorder. The first two are in the order of TraceLevel.
 constexpr std::array folder_variables{environment::requested_trace, environment::actual_trace,
-                                      environment::refused_trace};
+                                      environment::refused_trace, environment::missed_trace};
 constexpr std::size_t refusals = 2;
+constexpr std::size_t misses = 3;
 
 std::array<std::atomic<Recorder*>, folder_variables.size()> recorders;
 std::mutex making;
@@ -69,8 +70,9 @@ Recorder* recorder_for(TraceLevel level, trace::Entry entry) {
   return recorder_at(static_cast<std::size_t>(level), entry);
 }
 
-void note_refusal(std::uint64_t size_bytes) {
-  if (Recorder* const recorder = recorder_at(refusals, trace::Entry::preload)) {
+void note_request(std::uint64_t size_bytes, bool is_refused) {
+  if (Recorder* const recorder =
+          recorder_at(is_refused ? refusals : misses, trace::Entry::preload)) {
     recorder->allocated({.size_bytes = size_bytes});
   }
 }
@@ -87,7 +89,7 @@ optimizer::Ledger* ledger() {
       warn_once("cannot reach `tactus run`; this process runs without a pool");
       return nullptr;
     }
-    return new optimizer::Ledger(*channel, note_refusal);
+    return new optimizer::Ledger(*channel, note_request);
   }();
   return shared;
 }

@@ -3,6 +3,7 @@
 // The one table of the kinds of memory. Devices, traces, profiles, plans and pools all use it.
 
 #include <array>
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -29,6 +30,9 @@ enum class MemoryKind : std::uint8_t {
   host_pointer,
   /// Whatever a device has that host and device address alike. Its coherence has to be tested.
   shared,
+  /// One of CUDA's. A trace has it apart from the allocations, since only the driver knows its
+  /// size.
+  array,
 };
 
 struct MemoryTraits {
@@ -54,6 +58,10 @@ struct MemoryTraits {
   bool may_be_lazy = false;
   /// Whether it belongs to the device, and not to the context that asked for it.
   bool outlives_context = false;
+  /// Whether its objects cannot share a block, so that a pool keeps and reuses whole ones.
+  bool is_kept_whole = false;
+  /// Whether plans before version 3, and traces before version 6, leave it to the driver.
+  bool is_newly_pooled = false;
 
   constexpr bool is_traced() const {
     return !key.empty();
@@ -81,13 +89,21 @@ inline constexpr std::array memory_kinds{
                  .key = "image",
                  .noun = "image",
                  .profile_name = "image",
-                 .may_be_lazy = true},
+                 .pool_name = "opencl-image",
+                 .pooled_as = MemoryKind::image,
+                 .may_be_lazy = true,
+                 .is_kept_whole = true,
+                 .is_newly_pooled = true},
     MemoryTraits{.kind = MemoryKind::svm,
                  .key = "svm",
                  .noun = "SVM region",
                  .profile_name = "svm",
+                 .pool_name = "opencl-svm",
+                 .pooled_as = MemoryKind::svm,
                  .freed_as = MemoryKind::svm,
-                 .is_host_visible = true},
+                 .is_host_visible = true,
+                 .is_kept_whole = true,
+                 .is_newly_pooled = true},
     MemoryTraits{.kind = MemoryKind::device,
                  .key = "device",
                  .noun = "device buffer",
@@ -118,9 +134,13 @@ inline constexpr std::array memory_kinds{
                  .key = "managed",
                  .noun = "managed buffer",
                  .profile_name = "managed",
+                 .pool_name = "cuda-managed",
+                 .pooled_as = MemoryKind::managed,
                  .freed_as = MemoryKind::device,
                  .is_cuda = true,
-                 .is_host_visible = true},
+                 .is_host_visible = true,
+                 .is_kept_whole = true,
+                 .is_newly_pooled = true},
     MemoryTraits{.kind = MemoryKind::pitched,
                  .key = "pitched",
                  .noun = "pitched buffer",
@@ -132,9 +152,12 @@ inline constexpr std::array memory_kinds{
                  .key = "stream_ordered",
                  .noun = "stream-ordered buffer",
                  .profile_name = "stream-ordered",
+                 .pool_name = "cuda-stream-ordered",
+                 .pooled_as = MemoryKind::stream_ordered,
                  .freed_as = MemoryKind::device,
                  .is_cuda = true,
-                 .outlives_context = true},
+                 .outlives_context = true,
+                 .is_newly_pooled = true},
     MemoryTraits{.kind = MemoryKind::virtual_memory,
                  .key = "virtual",
                  .noun = "virtual-memory block",
@@ -143,8 +166,17 @@ inline constexpr std::array memory_kinds{
                  .outlives_context = true},
     MemoryTraits{.kind = MemoryKind::host_pointer,
                  .profile_name = "alloc-host-ptr",
-                 .is_host_visible = true},
+                 .pool_name = "opencl-host",
+                 .pooled_as = MemoryKind::host_pointer,
+                 .is_host_visible = true,
+                 .is_newly_pooled = true},
     MemoryTraits{.kind = MemoryKind::shared, .is_host_visible = true},
+    MemoryTraits{.kind = MemoryKind::array,
+                 .pool_name = "cuda-array",
+                 .pooled_as = MemoryKind::array,
+                 .is_cuda = true,
+                 .is_kept_whole = true,
+                 .is_newly_pooled = true},
 };
 
 constexpr std::size_t index_of(MemoryKind kind) {
@@ -153,6 +185,17 @@ constexpr std::size_t index_of(MemoryKind kind) {
 
 constexpr const MemoryTraits& traits_of(MemoryKind kind) {
   return memory_kinds[index_of(kind)];
+}
+
+/// A set of kinds.
+using MemoryKinds = std::bitset<memory_kinds.size()>;
+
+inline MemoryKinds newly_pooled_kinds() {
+  MemoryKinds kinds;
+  for (const MemoryTraits& traits : memory_kinds) {
+    kinds[index_of(traits.kind)] = traits.is_newly_pooled;
+  }
+  return kinds;
 }
 
 static_assert(

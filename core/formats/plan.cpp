@@ -5,13 +5,14 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/base/units.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/suballoc/address.hpp"
 
 namespace tactus {
 namespace {
 
-constexpr unsigned plan_version = 2;
+constexpr unsigned plan_version = 3;
 /// CUDA gives a thread no more local memory.
 constexpr std::uint64_t largest_stack_bytes = std::uint64_t{512} * 1024;
 
@@ -35,6 +36,32 @@ MemoryKind read_pooled_kind(const JsonField& field) {
   return kinds[field.choice(names)];
 }
 
+constexpr std::array<std::pair<const char*, std::uint64_t ObjectShape::*>, 9> shape_fields{{
+    {"flags", &ObjectShape::flags},
+    {"alignment", &ObjectShape::alignment},
+    {"type", &ObjectShape::type},
+    {"format", &ObjectShape::format},
+    {"channels", &ObjectShape::channels},
+    {"width", &ObjectShape::width},
+    {"height", &ObjectShape::height},
+    {"depth", &ObjectShape::depth},
+    {"layers", &ObjectShape::layers},
+}};
+
+std::uint64_t count_or_zero(const JsonField& field, std::string_view key,
+                            std::uint64_t most = UINT64_MAX) {
+  const std::optional<JsonField> count = field.find(key);
+  return count ? count->count(0, most) : 0;
+}
+
+PlannedObject read_object(const JsonField& field, std::uint64_t pool_bytes) {
+  PlannedObject object{field.at("size_bytes").count(1, pool_bytes)};
+  for (const auto& [key, member] : shape_fields) {
+    object.shape.*member = count_or_zero(field, key);
+  }
+  return object;
+}
+
 PoolPlan read_pool(const JsonField& field) {
   constexpr std::uint64_t most_blocks = 1024;
   PoolPlan pool{
@@ -44,6 +71,8 @@ PoolPlan read_pool(const JsonField& field) {
       .pool_bytes = field.at("pool_bytes").count(0, largest_block_bytes),
       .lower_bound_bytes = field.at("lower_bound_bytes").count(),
       .buffers = field.at("buffers").count(),
+      .uses_free_room = is_set(field, "uses_free_room"),
+      .unplanned_bytes = count_or_zero(field, "unplanned_bytes"),
   };
   if (const auto memory = field.find("memory")) {
     pool.memory = read_pooled_kind(*memory);
@@ -57,7 +86,14 @@ PoolPlan read_pool(const JsonField& field) {
   }
   for (const JsonField& slot : field.at("slots").items()) {
     const std::uint64_t size = slot.at("size_bytes").count(1, pool.pool_bytes);
-    pool.slots.push_back({size, slot.at("offset_bytes").count(0, extent - size)});
+    pool.slots.push_back({size, slot.at("offset_bytes").count(0, extent - size),
+                          count_or_zero(slot, "least_bytes", size), count_or_zero(slot, "role")});
+  }
+  for (const JsonField& object : field.items_or_none("objects")) {
+    pool.objects.push_back(read_object(object, pool.pool_bytes));
+  }
+  if (const auto test = field.find("self_test")) {
+    pool.self_test = {test->at("requests").count(), test->at("hits").count()};
   }
   for (const JsonField& size : field.items_or_none("unpooled_sizes")) {
     pool.unpooled_sizes.push_back(size.count());
@@ -65,7 +101,55 @@ PoolPlan read_pool(const JsonField& field) {
   return pool;
 }
 
+Json slot_json(const Slot& slot) {
+  Json json{{"size_bytes", slot.size_bytes}, {"offset_bytes", slot.offset_bytes}};
+  if (slot.least_bytes != 0) {
+    json["least_bytes"] = slot.least_bytes;
+  }
+  if (slot.role != 0) {
+    json["role"] = slot.role;
+  }
+  return json;
+}
+
+Json object_json(const PlannedObject& object) {
+  Json json{{"size_bytes", object.size_bytes}};
+  for (const auto& [key, member] : shape_fields) {
+    if (object.shape.*member != 0) {
+      json[key] = object.shape.*member;
+    }
+  }
+  return json;
+}
+
+Json pool_json(const PoolPlan& pool) {
+  Json json{{"program", pool.program},
+            {"context", pool.context},
+            {"memory", traits_of(pool.memory).pool_name},
+            {"pool_bytes", pool.pool_bytes},
+            {"block_bytes", pool.block_bytes == 0 ? Json(nullptr) : Json(pool.block_bytes)},
+            {"lower_bound_bytes", pool.lower_bound_bytes},
+            {"unplanned_bytes", pool.unplanned_bytes},
+            {"buffers", pool.buffers},
+            {"self_test", nullptr},
+            {"uses_free_room", pool.uses_free_room},
+            {"unpooled_sizes", pool.unpooled_sizes},
+            {"slots", Json::array()},
+            {"objects", Json::array()}};
+  if (pool.self_test) {
+    json["self_test"] = {{"requests", pool.self_test->requests}, {"hits", pool.self_test->hits}};
+  }
+  std::ranges::transform(pool.slots, std::back_inserter(json["slots"]), slot_json);
+  std::ranges::transform(pool.objects, std::back_inserter(json["objects"]), object_json);
+  return json;
+}
+
 }  // namespace
+
+std::string describe(const UnsharedClass& entry) {
+  return "Zero-copy keeps the copies of a buffer of " + format_size(entry.size_bytes) + ": " +
+         entry.reason;
+}
 
 std::uint64_t Plan::largest_total(std::uint64_t PoolPlan::*field) const {
   std::map<std::string, std::uint64_t> totals;
@@ -84,6 +168,18 @@ Plan load_plan(const Path& path) {
             .ran_out_of_time = is_set(document, "ran_out_of_time")};
   if (const auto stack = document.find("stack_bytes")) {
     plan.stack_bytes = stack->count(0, largest_stack_bytes);
+  }
+  if (const auto headroom = document.find("headroom")) {
+    plan.headroom = headroom->number();
+  }
+  if (document.at("version").count() < 3) {
+    plan.unpooled_kinds = newly_pooled_kinds();
+  }
+  for (const JsonField& kind : document.items_or_none("unpooled_kinds")) {
+    plan.unpooled_kinds.set(index_of(read_pooled_kind(kind)));
+  }
+  for (const JsonField& entry : document.items_or_none("unshared")) {
+    plan.unshared.push_back({entry.at("size_bytes").count(), entry.at("reason").text()});
   }
   for (const JsonField& pool : document.at("pools").items()) {
     plan.pools.push_back(read_pool(pool));
@@ -115,23 +211,19 @@ void save_plan(const Path& path, const Plan& plan) {
         {{"size_bytes", mirror.size_bytes},
          {"kernel_access", access_names.at(static_cast<std::size_t>(mirror.kernel_access))}});
   }
-  document["pools"] = Json::array();
-  for (const PoolPlan& pool : plan.pools) {
-    Json slots = Json::array();
-    for (const Slot& slot : pool.slots) {
-      slots.push_back({{"size_bytes", slot.size_bytes}, {"offset_bytes", slot.offset_bytes}});
-    }
-    document["pools"].push_back(
-        {{"program", pool.program},
-         {"context", pool.context},
-         {"memory", traits_of(pool.memory).pool_name},
-         {"pool_bytes", pool.pool_bytes},
-         {"block_bytes", pool.block_bytes == 0 ? Json(nullptr) : Json(pool.block_bytes)},
-         {"lower_bound_bytes", pool.lower_bound_bytes},
-         {"buffers", pool.buffers},
-         {"unpooled_sizes", pool.unpooled_sizes},
-         {"slots", std::move(slots)}});
+  document["unshared"] = Json::array();
+  for (const UnsharedClass& entry : plan.unshared) {
+    document["unshared"].push_back({{"size_bytes", entry.size_bytes}, {"reason", entry.reason}});
   }
+  document["headroom"] = plan.headroom;
+  document["unpooled_kinds"] = Json::array();
+  for (const MemoryTraits& traits : memory_kinds) {
+    if (plan.unpooled_kinds[index_of(traits.kind)]) {
+      document["unpooled_kinds"].push_back(traits.pool_name);
+    }
+  }
+  document["pools"] = Json::array();
+  std::ranges::transform(plan.pools, std::back_inserter(document["pools"]), pool_json);
   write_json(path, document);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,23 @@
 #include "core/formats/slot.hpp"
 
 namespace tactus {
+
+/// How a plan from the start of the traces served the rest of them.
+struct SelfTest {
+  std::uint64_t requests = 0;
+  std::uint64_t hits = 0;
+};
+
+/// Why some buffers that are copied whole cannot share their host arrays.
+struct UnsharedClass {
+  std::uint64_t size_bytes = 0;
+  std::string reason;
+
+  auto operator<=>(const UnsharedClass&) const = default;
+};
+
+/// As a sentence without its full stop.
+std::string describe(const UnsharedClass& entry);
 
 /// The pool of one kind of memory in one context.
 struct PoolPlan {
@@ -23,10 +41,17 @@ struct PoolPlan {
   std::uint64_t lower_bound_bytes = 0;
   /// How many buffers of the traces it serves.
   std::uint64_t buffers = 0;
-  /// A request takes the first free slot of its size.
   std::vector<Slot> slots;
   /// Requests of these sizes go to the driver, because the program shares such buffers with others.
   std::vector<std::uint64_t> unpooled_sizes;
+  /// In place of slots, for a kind that is kept whole.
+  std::vector<PlannedObject> objects;
+  /// Whether the plan counts on the free room of its blocks for requests that find no slot.
+  bool uses_free_room = false;
+  /// The most that the pool would hold for the traces without a plan, or 0 if that is not known.
+  std::uint64_t unplanned_bytes = 0;
+  /// Empty if the traces never reuse memory, or are too short.
+  std::optional<SelfTest> self_test;
 };
 
 struct Plan {
@@ -43,6 +68,11 @@ struct Plan {
   std::uint64_t stack_bytes = 0;
   /// Whether the search was cut short by the clock.
   bool ran_out_of_time = false;
+  /// The share that was added to each size.
+  double headroom = 0;
+  /// The kinds that the traces could not tell of. They are left to the driver.
+  MemoryKinds unpooled_kinds;
+  std::vector<UnsharedClass> unshared;
 
   /// The sum of a field over the pools of each program, and of those sums the largest.
   std::uint64_t largest_total(std::uint64_t PoolPlan::*field) const;

@@ -60,6 +60,8 @@ struct PoolCounters {
   /// The contexts whose stacks were lowered, and why stacks kept or got back their size.
   Counter lean_contexts;
   ChannelTexts reasons_to_keep_stacks;
+  /// Each ends the sentence "zero-copy kept a buffer's copies because".
+  ChannelTexts reasons_to_copy;
 };
 
 struct PoolSettings {
@@ -73,6 +75,9 @@ struct PoolSettings {
   bool lean = false;
   /// What a lean context's stacks start with, for each thread.
   std::uint64_t stack_bytes = 0;
+  /// Whether the call stack of each miss is recorded.
+  bool names_misses = false;
+  MemoryKinds unpooled_kinds;
 };
 
 /// Some values that stand later in the file.
@@ -91,6 +96,8 @@ struct ChannelPool {
   std::uint64_t block_bytes;
   ChannelList<Slot> slots;
   ChannelList<std::uint64_t> unpooled_sizes;
+  ChannelList<PlannedObject> objects;
+  bool uses_free_room;
 };
 
 /// The pool asks `tactus run` about a driver's sub-buffers with the device's identity and the

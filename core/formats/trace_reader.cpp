@@ -164,7 +164,29 @@ struct Reading {
   Operation operation;
   Order order;
   std::vector<SampleRecord> samples;
+  /// The place of each live array, by its handle.
+  std::map<std::uint64_t, std::size_t> arrays;
 };
+
+void read_object(Process& process, Cursor& payload) {
+  const auto record = payload.take<ObjectRecord>();
+  allocation_of(process, record.allocation, payload);
+  process.objects[record.allocation] = record.shape;
+}
+
+void read_array(Process& process, Cursor& payload, Reading& reading) {
+  const auto record = take_timed<ArrayRecord>(process, payload);
+  payload.require(record.context < process.contexts.size(), "an array is malformed");
+  reading.arrays[record.handle] = process.arrays.size();
+  process.arrays.push_back({record});
+}
+
+void read_array_end(Process& process, Cursor& payload, Reading& reading) {
+  const auto record = take_timed<ArrayEndRecord>(process, payload);
+  if (const auto live = reading.arrays.extract(record.handle)) {
+    process.arrays[live.mapped()].destroyed = record.time;
+  }
+}
 
 void read_sample(Cursor& payload, std::vector<SampleRecord>& samples) {
   const auto sample = payload.take<SampleRecord>();
@@ -178,7 +200,7 @@ void read_sample(Cursor& payload, std::vector<SampleRecord>& samples) {
 void read_order(Cursor& payload, Reading& reading) {
   Order& order = reading.order;
   order.record = payload.take<OrderRecord>();
-  payload.require(order.record.kind <= OrderKind::user_event, "an order is of no known kind");
+  payload.require(order.record.kind <= OrderKind::callback, "an order is of no known kind");
   order.waits.clear();
   while (!payload.rest().empty()) {
     order.waits.push_back(payload.take<std::uint64_t>());
@@ -295,6 +317,12 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
       return read_shape(process, payload);
     case RecordType::sample:
       return read_sample(payload, reading.samples);
+    case RecordType::object:
+      return read_object(process, payload);
+    case RecordType::array:
+      return read_array(process, payload, reading);
+    case RecordType::array_end:
+      return read_array_end(process, payload, reading);
     case RecordType::command:
     case RecordType::operation:
       return read_operation(process, type, payload, reading);

@@ -48,6 +48,11 @@ struct Allocation {
   std::uint64_t destroyed = never;
 };
 
+struct Array {
+  ArrayRecord made{};
+  std::uint64_t destroyed = never;
+};
+
 /// One process image. The lists are indexed by id, so entry 0 of each is a blank.
 struct Process {
   ProcessHeader header{};
@@ -62,6 +67,9 @@ struct Process {
   std::vector<StackNeedRecord> stack_needs;
   /// By the image's id.
   std::map<std::uint64_t, ShapeRecord> shapes;
+  /// By the allocation's id.
+  std::map<std::uint64_t, ObjectShape> objects;
+  std::vector<Array> arrays;
   std::vector<std::string> texts{1};
   std::vector<Module> modules{1};
   std::vector<FrameRecord> frames{1};

@@ -10,13 +10,14 @@
 #include <string_view>
 
 #include "core/base/memory_kinds.hpp"
+#include "core/formats/object_shape.hpp"
 
 namespace tactus::trace {
 
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
-constexpr std::uint32_t format_version = 5;
+constexpr std::uint32_t format_version = 6;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -67,6 +68,10 @@ enum class RecordType : std::uint32_t {
   stack_need,
   shape,
   sample,
+  // Since version 6.
+  object,
+  array,
+  array_end,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -187,7 +192,14 @@ struct UnknownCallRecord {
   std::uint32_t name_text;
 };
 
-enum class OrderKind : std::uint64_t { next_operation, marker, barrier, user_event };
+enum class OrderKind : std::uint64_t {
+  next_operation,
+  marker,
+  barrier,
+  user_event,
+  /// The program has set a callback on the event. Since version 6.
+  callback,
+};
 
 /// OpenCL's events, by their handles. The tail is a list of those that are waited for.
 struct OrderRecord {
@@ -213,6 +225,31 @@ struct ShapeRecord {
   std::uint64_t allocation;
   std::uint64_t row_bytes;
   std::uint64_t rows;
+};
+
+/// For an image, or for SVM, managed or CL_MEM_ALLOC_HOST_PTR memory, that a pool could serve.
+struct ObjectRecord {
+  static constexpr RecordType type = RecordType::object;
+  std::uint64_t allocation;
+  ObjectShape shape;
+};
+
+/// A CUDA array that a pool could serve.
+struct ArrayRecord {
+  static constexpr RecordType type = RecordType::array;
+  std::uint64_t time;
+  std::uint64_t handle;
+  /// Without the driver's padding.
+  std::uint64_t size_bytes;
+  std::uint32_t context;
+  std::uint32_t reserved;
+  ObjectShape shape;
+};
+
+struct ArrayEndRecord {
+  static constexpr RecordType type = RecordType::array_end;
+  std::uint64_t time;
+  std::uint64_t handle;
 };
 
 enum class Counter : std::uint8_t {

@@ -49,15 +49,6 @@ SegregatedFit::Piece SegregatedFit::add_block(Address start, std::uint64_t size)
   return first;
 }
 
-bool SegregatedFit::remove_block(Piece first) {
-  if (!nodes_[first].is_free || nodes_[first].above != none) {
-    return false;
-  }
-  unlist(first);
-  drop_node(first);
-  return true;
-}
-
 std::optional<SegregatedFit::Piece> SegregatedFit::take(std::uint64_t size) {
   // Programs repeat their sizes, so a hole of the request's own class has often just fitted it.
   Piece hole = heads_[class_of(size)];

@@ -18,35 +18,13 @@ class SegregatedFit {
 
   SegregatedFit();
 
-  /// A hole of this size is sure to be found by a request of `size`.
-  static std::uint64_t sure_fit(std::uint64_t size);
-
   /// Adds a free block. The result names its first piece for as long as the block is there.
   Piece add_block(Address start, std::uint64_t size);
-  /// Only if nothing of it is taken.
-  bool remove_block(Piece first);
 
   std::optional<Piece> take(std::uint64_t size);
   /// Takes a part of a hole.
   Piece take_from(Piece hole, Address start, std::uint64_t size);
   void give(Piece piece);
-
-  /// Offers every hole that is large enough, so not in constant time. `choose(start, end)` picks a
-  /// place in one or not.
-  template <typename Choose>
-  std::optional<Piece> take_where(std::uint64_t size, Choose choose) {
-    for (auto kind = first_class_from(class_of(size)); kind; kind = first_class_from(*kind + 1)) {
-      for (Piece hole = heads_[*kind]; hole != none; hole = nodes_[hole].next_hole) {
-        const Node& node = nodes_[hole];
-        const std::optional<Address> place =
-            node.size < size ? std::nullopt : choose(node.start, node.start + node.size);
-        if (place) {
-          return take_from(hole, *place, size);
-        }
-      }
-    }
-    return std::nullopt;
-  }
 
   Address start_of(Piece piece) const {
     return nodes_[piece].start;
@@ -69,6 +47,8 @@ class SegregatedFit {
     bool is_free = false;
   };
 
+  /// A hole of this size is sure to be found by a request of `size`.
+  static std::uint64_t sure_fit(std::uint64_t size);
   static unsigned class_of(std::uint64_t size);
   std::optional<unsigned> first_class_from(unsigned kind) const;
   Piece new_node(const Node& node);

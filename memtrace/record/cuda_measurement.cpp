@@ -1,5 +1,7 @@
 #include "memtrace/record/cuda_measurement.hpp"
 
+#include "core/interpose/cuda/shapes.hpp"
+
 namespace tactus::memtrace {
 
 using cuda::ask;
@@ -255,11 +257,19 @@ Result CudaMeasurement::serve(const Call& call, const cuda::DestroyGraph& reques
   return measure(call, Cause::graph);
 }
 
-Result CudaMeasurement::serve(const Call& call, cuda::CreateArray /*request*/) {
-  return measure(call, Cause::array);
+Result CudaMeasurement::serve(const Call& call, const cuda::CreateArray& request) {
+  return measure(call, Cause::array, [&](const Charge& charge) {
+    if (const std::optional<cuda::ArrayRequest> array = cuda::describe_array(request)) {
+      recorder_.array_made({.handle = reinterpret_cast<std::uintptr_t>(*request.array),
+                            .size_bytes = array->size_bytes,
+                            .shape = array->shape},
+                           charge.context);
+    }
+  });
 }
 
-Result CudaMeasurement::serve(const Call& call, cuda::DestroyArray /*request*/) {
+Result CudaMeasurement::serve(const Call& call, const cuda::DestroyArray& request) {
+  recorder_.array_destroyed(request.array);
   return measure(call, Cause::array);
 }
 
@@ -272,9 +282,8 @@ Result CudaMeasurement::serve(const Call& call, cuda::DestroyStream /*request*/)
 }
 
 Result CudaMeasurement::serve(const Call& call, const cuda::CreateMemoryPool& request) {
-  constexpr int device_location = 1;
   const Result result = call.forward();
-  if (result == success && request.properties->location.type == device_location) {
+  if (result == success && request.properties->location.type == cuda::device_location) {
     const std::lock_guard lock(mutex_);
     attempt([&] { pools_.insert(*request.pool); });
   }

@@ -33,8 +33,8 @@ class CudaMeasurement {
   cuda::Result serve(const cuda::Call& call, cuda::SetGraphNode request);
   cuda::Result serve(const cuda::Call& call, cuda::PrepareGraph request);
   cuda::Result serve(const cuda::Call& call, const cuda::DestroyGraph& request);
-  cuda::Result serve(const cuda::Call& call, cuda::CreateArray request);
-  cuda::Result serve(const cuda::Call& call, cuda::DestroyArray request);
+  cuda::Result serve(const cuda::Call& call, const cuda::CreateArray& request);
+  cuda::Result serve(const cuda::Call& call, const cuda::DestroyArray& request);
   cuda::Result serve(const cuda::Call& call, cuda::CreateStream request);
   cuda::Result serve(const cuda::Call& call, cuda::DestroyStream request);
   cuda::Result serve(const cuda::Call& call, const cuda::CreateMemoryPool& request);

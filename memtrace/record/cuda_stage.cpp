@@ -168,11 +168,13 @@ class CudaTracer final : public cuda::Stage {
   }
 
   static NewAllocation allocation_of(const cuda::Allocate& request) {
-    return {
-        .memory = request.address.read().pointer(),
-        .size_bytes = request.bytes,
-        .kind = request.kind,
-        .storage = traits_of(request.kind).is_host_visible ? Storage::special : Storage::device};
+    return {.memory = request.address.read().pointer(),
+            .size_bytes = request.bytes,
+            .kind = request.kind,
+            .storage = traits_of(request.kind).is_host_visible ? Storage::special : Storage::device,
+            .shape = request.kind == MemoryKind::managed
+                         ? std::optional(ObjectShape{.flags = request.flags})
+                         : std::nullopt};
   }
 
   static NewAllocation allocation_of(const cuda::AllocatePitched& request) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a task graph needs beyond the commands: markers, barriers, user events and kernels' sources.
+// What task graphs and plans need beyond the commands: markers, barriers, user events, callbacks
+// and kernels' sources.
 
 #include <span>
 
@@ -38,6 +39,11 @@ class OrderHooks {
                   nullptr);
     };
     table.clCreateUserEvent = create_user_event;
+    table.clSetEventCallback = [](cl_event event, auto... rest) {
+      // Recorded first, since the callback may release the event before the call returns.
+      Stage::recorder().ordered(OrderKind::callback, nullptr, {.made = event});
+      return Stage::next().clSetEventCallback(event, rest...);
+    };
     table.clBuildProgram = build;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/interpose/opencl/command_hooks.hpp"
+#include "core/interpose/opencl/shapes.hpp"
 #include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/opencl_extensions.hpp"
 #include "memtrace/record/opencl_measurement.hpp"
@@ -22,6 +23,16 @@ Storage storage_of(cl_mem_flags flags, bool has_properties) {
   }
   return has_properties || (flags & CL_MEM_ALLOC_HOST_PTR) != 0 ? Storage::special
                                                                 : Storage::device;
+}
+
+NewAllocation describe_buffer(cl_context context, cl_mem_flags flags, std::size_t size,
+                              bool has_properties) {
+  NewAllocation buffer{
+      .context = context, .size_bytes = size, .storage = storage_of(flags, has_properties)};
+  if (!has_properties && opencl::is_host_pointer_request(flags)) {
+    buffer.shape = ObjectShape{.flags = CL_MEM_ALLOC_HOST_PTR};
+  }
+  return buffer;
 }
 
 // Some drivers give 0 for an image's CL_MEM_SIZE, so it is worked out from the dimensions.
@@ -54,8 +65,9 @@ class TraceStage {
     table.clCreateSubBuffer = create_sub_buffer;
     table.clCreateImage = create_image;
     table.clCreateImageWithProperties = create_image_with_properties;
-    table.clCreateImage2D = create_old_image<&Dispatch::clCreateImage2D>;
-    table.clCreateImage3D = create_old_image<&Dispatch::clCreateImage3D>;
+    opencl::route_old_images(table, [](auto slot, auto... arguments) {
+      return create_old_image<slot.value>(arguments...);
+    });
     table.clRetainMemObject = retain;
     table.clReleaseMemObject = release;
     table.clSVMAlloc = svm_allocate;
@@ -151,18 +163,20 @@ class TraceStage {
   }
 
   static cl_mem note_image(auto create, cl_context context, cl_mem_flags flags,
-                           const cl_image_desc* shape) {
+                           const cl_image_desc* shape,
+                           const std::optional<opencl::ImageRequest>& request) {
     return note(create, flags,
                 {.context = context,
                  .parent = {shape != nullptr ? shape->buffer : nullptr},
                  .kind = MemoryKind::image,
-                 .storage = storage_of(flags, false)});
+                 .storage = storage_of(flags, false),
+                 .shape = request ? std::optional(request->shape) : std::nullopt});
   }
 
   static cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
                               cl_int* code) {
     return note([&] { return next().clCreateBuffer(context, flags, size, host, code); }, flags,
-                {.context = context, .size_bytes = size, .storage = storage_of(flags, false)});
+                describe_buffer(context, flags, size, false));
   }
 
   static cl_mem create_buffer_with_properties(cl_context context,
@@ -173,10 +187,7 @@ class TraceStage {
         [&] {
           return next().clCreateBufferWithProperties(context, properties, flags, size, host, code);
         },
-        flags,
-        {.context = context,
-         .size_bytes = size,
-         .storage = storage_of(flags, properties != nullptr)});
+        flags, describe_buffer(context, flags, size, properties != nullptr));
   }
 
   static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
@@ -189,7 +200,7 @@ class TraceStage {
                              const cl_image_desc* shape, void* host, cl_int* code) {
     return note_image(
         [&] { return next().clCreateImage(context, flags, format, shape, host, code); }, context,
-        flags, shape);
+        flags, shape, opencl::describe_image(flags, format, shape, host));
   }
 
   static cl_mem create_image_with_properties(cl_context context,
@@ -201,13 +212,17 @@ class TraceStage {
           return next().clCreateImageWithProperties(context, properties, flags, format, shape, host,
                                                     code);
         },
-        context, flags, shape);
+        context, flags, shape,
+        properties == nullptr ? opencl::describe_image(flags, format, shape, host) : std::nullopt);
   }
 
-  template <auto Slot, typename... Rest>
-  static cl_mem create_old_image(cl_context context, cl_mem_flags flags, Rest... rest) {
-    return note_image([&] { return (next().*Slot)(context, flags, rest...); }, context, flags,
-                      nullptr);
+  template <auto Slot, typename... Sides>
+  static cl_mem create_old_image(cl_context context, cl_mem_flags flags,
+                                 const cl_image_format* format, void* host, cl_int* code,
+                                 Sides... sides) {
+    const cl_image_desc shape = opencl::image_description(sides...);
+    return note_image([&] { return (next().*Slot)(context, flags, format, sides..., host, code); },
+                      context, flags, nullptr, opencl::describe_image(flags, format, &shape, host));
   }
 
   static cl_int retain(cl_mem memory) {
@@ -252,7 +267,8 @@ class TraceStage {
                             .size_bytes = size,
                             .kind = MemoryKind::svm,
                             .storage = Storage::special,
-                            .lap = watch.stop()});
+                            .lap = watch.stop(),
+                            .shape = opencl::describe_svm(flags, alignment)});
       recorder().meter().read_if_at_peak();
     }
     return address;

@@ -161,11 +161,28 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
                    {image.last_allocation, allocation.size_bytes, allocation.kind,
                     allocation.context, OwnAllocations::are_being_made()});
     return image.file.append(made) &&
+           (!allocation.shape ||
+            image.file.append(trace::ObjectRecord{image.last_allocation, *allocation.shape})) &&
            (allocation.rows == 0 ||
             image.file.append(trace::ShapeRecord{
                 image.last_allocation, allocation.size_bytes / allocation.rows, allocation.rows}));
   });
   return ticket;
+}
+
+void Recorder::array_made(trace::ArrayRecord array, Handle context) noexcept {
+  record([&](Image& image) {
+    array.context = image.context_id(context);
+    array.time = image.next_time();
+    return image.file.append(array);
+  });
+}
+
+void Recorder::array_destroyed(Handle array) noexcept {
+  record([&](Image& image) {
+    return image.file.append(
+        trace::ArrayEndRecord{image.next_time(), reinterpret_cast<std::uintptr_t>(array)});
+  });
 }
 
 void Recorder::retained(Handle memory) noexcept {

@@ -33,6 +33,8 @@ struct NewAllocation {
   Lap lap;
   /// Of a two-dimensional image.
   std::uint64_t rows = 0;
+  /// Where a pool could serve it, and needs more than its size for that.
+  std::optional<ObjectShape> shape;
 };
 
 /// What was measured of a command that has a run of bytes.
@@ -75,6 +77,9 @@ class Recorder {
   /// A range of addresses leads to virtual memory, and holds a reference to it.
   void mapped(Handle address, std::uint64_t bytes, Handle memory) noexcept;
   void unmapped(Handle address, std::uint64_t bytes) noexcept;
+  /// Fills in the record's time and context.
+  void array_made(trace::ArrayRecord array, Handle context) noexcept;
+  void array_destroyed(Handle array) noexcept;
   /// Frees what goes with the context.
   void context_ended(Handle context) noexcept;
   bool knows_context(Handle context) noexcept;

@@ -42,6 +42,11 @@ void note_the_end(const trace::Trace& trace, const Usage& usage, std::vector<std
 std::vector<std::string> notes_on(const Report& report) {
   std::vector<std::string> notes;
   note_the_end(report.trace, report.usage, notes);
+  if (!report.trace.processes.empty() && report.usage.allocations == 0) {
+    notes.emplace_back(
+        "The program made no allocation. If it insists on a GPU and found none, trace it with "
+        "--as-gpu.");
+  }
   std::set<std::string> unknown_calls;
   for (const trace::Process& process : report.trace.processes) {
     unknown_calls.insert(process.unknown_calls.begin(), process.unknown_calls.end());

@@ -36,14 +36,17 @@ class MirrorPattern {
            (step.kind == Kind::launch && class_.kernel_access == trace::KernelAccess::write_only);
   }
 
-  /// Returns false if the step breaks the pattern, after which this says nothing.
-  bool follow(const MirrorStep& step) {
+  /// The rule that the step breaks, after which this says nothing, or else null.
+  const char* follow(const MirrorStep& step) {
     if (queue_.value_or(step.queue) != step.queue) {
-      return false;
+      return "it is used on more than one queue";
     }
     queue_ = step.queue;
     return step.kind == Kind::launch ? launch(step.waits) : transfer(step);
   }
+
+  static constexpr const char* wrong_start =
+      "its first command is neither a whole upload nor, with CL_MEM_WRITE_ONLY, a launch";
 
   /// Whether the array holds what it would have held, and no kernel is using it.
   bool may_end(std::uint64_t waits) const {
@@ -67,32 +70,53 @@ class MirrorPattern {
   using Kind = trace::OperationKind;
   static constexpr std::uint64_t never = UINT64_MAX;
 
-  bool launch(std::uint64_t waits) {
+  const char* launch(std::uint64_t waits) {
     // Once an input's kernels have been waited for, the array is the host's again.
     const bool is_current = is_uploaded_ && (!is_used_since_upload_ || has_unfetched_results_ ||
                                              launched_after_ == waits);
     launched_after_ = waits;
     is_used_since_upload_ = true;
     has_unfetched_results_ = class_.kernel_access != trace::KernelAccess::read_only;
-    return is_current || class_.kernel_access == trace::KernelAccess::write_only;
+    return is_current || class_.kernel_access == trace::KernelAccess::write_only
+               ? nullptr
+               : "a kernel reads it with no new upload, after the array has gone back to the host";
   }
 
-  bool transfer(const MirrorStep& step) {
+  const char* transfer(const MirrorStep& step) {
     constexpr std::uint64_t least_alignment = 16;
     const bool is_upload = step.kind == Kind::upload;
     if ((!is_upload && step.kind != Kind::download) || step.bytes != class_.size_bytes ||
-        step.host_address == 0 || step.host_address % least_alignment != 0 ||
-        (transfers_ > 0 && step.host_address != host_address_)) {
-      return false;
+        step.host_address == 0) {
+      return "it has a command that is neither a launch nor a whole upload or download";
     }
-    // A download that nothing has prepared would put back what the host has since changed.
-    const bool is_in_turn = is_upload ? may_end(step.waits) : has_unfetched_results_;
+    if (step.host_address % least_alignment != 0) {
+      return "its array is not aligned to 16 bytes";
+    }
+    if (transfers_ > 0 && step.host_address != host_address_) {
+      return "its transfers name more than one array";
+    }
+    const char* const out_of_turn = is_upload ? upload_fault(step.waits) : download_fault();
     host_address_ = step.host_address;
     ++transfers_;
     is_uploaded_ = is_upload;
     is_used_since_upload_ = false;
     has_unfetched_results_ = false;
-    return is_in_turn;
+    return out_of_turn;
+  }
+
+  const char* upload_fault(std::uint64_t waits) const {
+    if (has_unfetched_results_) {
+      return "kernels may write to it, and it is uploaded again with no download between; if they "
+             "only read it, make it CL_MEM_READ_ONLY";
+    }
+    return may_end(waits) ? nullptr
+                          : "it is uploaded again before its kernels have been waited for";
+  }
+
+  // A download that nothing has prepared would put back what the host has since changed.
+  const char* download_fault() const {
+    return has_unfetched_results_ ? nullptr
+                                  : "it is downloaded when no kernel can have written to it";
   }
 
   MirrorClass class_;

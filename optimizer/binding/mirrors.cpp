@@ -35,11 +35,20 @@ cl_int DeferredTable::prepare_one(Deferred& buffer, const Command& command) {
   const bool is_first = buffer.real == nullptr;
   const bool is_shared = buffer.sharing_queue != nullptr;
   const auto array = arrays_.find(buffer.stand_in);
-  const bool holds = (array == arrays_.end() || is_mapped(array->second)) &&
-                     (!is_first || buffer.mirror->can_start_with(step)) &&
-                     buffer.mirror->follow(step);
+  const char* fault = buffer.mirror->follow(step);
+  if (is_first && !buffer.mirror->can_start_with(step)) {
+    fault = MirrorPattern::wrong_start;
+  } else if (array != arrays_.end() && !is_mapped(array->second)) {
+    fault = "its array has been freed";
+  }
   lock.unlock();
-  if (!holds || !may_share_ || (is_first && !is_in_order(command))) {
+  if (!may_share_) {
+    fault = "the program has a user event, or a function that Tactus does not know";
+  } else if (is_first && fault == nullptr && !is_in_order(command)) {
+    fault = "its queue is out of order";
+  }
+  if (fault != nullptr) {
+    ledger_.counters().reasons_to_copy.add(fault);
     const cl_int code = unshare(buffer);
     return code == CL_SUCCESS ? bind(buffer) : code;
   }

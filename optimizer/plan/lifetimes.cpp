@@ -1,6 +1,10 @@
 #include "optimizer/plan/lifetimes.hpp"
 
 #include <algorithm>
+#include <bit>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/digest.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -14,6 +18,9 @@ struct Buffer {
   /// When the first sub-buffer or image was made from it.
   std::uint64_t first_child_time;
   bool is_exported;
+  const ObjectShape* shape;
+  /// When the host had waited for its work, if a callback may release it, and otherwise 0.
+  std::uint64_t awaited_time;
 
   MirrorClass mirror_class() const {
     return {allocation.made.size_bytes, allocation.made.kernel_access};
@@ -25,12 +32,14 @@ struct Buffer {
 };
 
 std::optional<MemoryKind> memory_for(const trace::Process& process,
-                                     const trace::AllocationRecord& made) {
+                                     const trace::AllocationRecord& made, bool has_shape) {
   const MemoryTraits& traits = traits_of(made.kind);
-  const bool is_plain =
-      made.storage == trace::Storage::device && process.contexts[made.context].devices == 1;
-  if (!traits.is_cuda && !is_plain) {
+  if ((traits.is_kept_whole && !has_shape) ||
+      (!traits.is_cuda && process.contexts[made.context].devices != 1)) {
     return std::nullopt;
+  }
+  if (made.kind == MemoryKind::buffer && made.storage != trace::Storage::device) {
+    return has_shape ? std::optional(MemoryKind::host_pointer) : std::nullopt;
   }
   return traits.pooled_as;
 }
@@ -45,12 +54,16 @@ void for_each_buffer(const PlanInput& input, std::size_t index, auto visit) {
   }
   for (std::uint64_t id = 1; id <= process.allocations.size(); ++id) {
     const trace::Allocation& allocation = process.allocations[id - 1];
-    if (const std::optional<MemoryKind> memory = memory_for(process, allocation.made)) {
+    const auto object = process.objects.find(id);
+    const ObjectShape* const shape = object == process.objects.end() ? nullptr : &object->second;
+    if (const auto memory = memory_for(process, allocation.made, shape != nullptr)) {
+      const auto awaited = uses.awaited_times.find(id);
       const auto used = uses.buffers.find(id);
       const auto child = first_child_times.find(id);
       visit(Buffer{allocation, *memory, used == uses.buffers.end() ? nullptr : &used->second,
                    child == first_child_times.end() ? trace::never : child->second,
-                   uses.exported.contains(id)});
+                   uses.exported.contains(id), shape,
+                   awaited == uses.awaited_times.end() ? 0 : awaited->second});
     }
   }
 }
@@ -77,6 +90,40 @@ std::optional<Lifetime> lifetime_of(const Buffer& buffer, const Plan& plan) {
     life.end_time = allocation.last_use;
   }
   return life;
+}
+
+/// By the id of the innermost frame.
+std::vector<std::uint64_t> digest_stacks(const trace::Process& process) {
+  std::vector<std::uint64_t> modules;
+  modules.reserve(process.modules.size());
+  for (const trace::Module& module : process.modules) {
+    modules.push_back(digest(module.path));
+  }
+  std::vector<std::uint64_t> digests(process.frames.size());
+  for (std::size_t id = 1; id < digests.size(); ++id) {
+    const trace::FrameRecord& frame = process.frames[id];
+    digests[id] = (std::rotl(digests[frame.caller], 23) ^ modules[frame.module] ^ frame.address) *
+                  golden_multiplier;
+  }
+  return digests;
+}
+
+/// A callback may come a little after the wait. A program that never waits has other ways to keep
+/// from running ahead without end.
+void bound_late_releases(std::vector<Lifetime>& lifetimes) {
+  constexpr std::ptrdiff_t requests_after_wait = 2;
+  constexpr std::ptrdiff_t most_requests_later = 256;
+  const auto start_after = [&](std::uint64_t time, std::ptrdiff_t requests) {
+    const auto next = std::ranges::upper_bound(lifetimes, time, {}, &Lifetime::start_time);
+    return lifetimes.end() - next < requests ? trace::never : next[requests - 1].start_time;
+  };
+  for (Lifetime& life : lifetimes) {
+    const std::uint64_t latest =
+        life.latest_end_time == 0 ? 0
+                                  : std::min(start_after(life.latest_end_time, requests_after_wait),
+                                             start_after(life.end_time, most_requests_later));
+    life.latest_end_time = std::max(life.end_time, latest);
+  }
 }
 
 }  // namespace
@@ -118,49 +165,41 @@ std::vector<std::uint64_t> find_final_histories(std::span<const PlanInput> input
   return {finals.begin(), finals.end()};
 }
 
-std::vector<MirrorClass> find_mirror_classes(std::span<const PlanInput> inputs) {
-  std::map<MirrorClass, bool> verdicts;
-  for (const PlanInput& input : inputs) {
-    for (std::size_t index = 0; index < input.uses.size(); ++index) {
-      const trace::Process& process = input.trace.processes[index];
-      for_each_buffer(input, index, [&](const Buffer& buffer) {
-        if (buffer.uses != nullptr && buffer.uses->could_be_mirror) {
-          bool& verdict = verdicts.try_emplace(buffer.mirror_class(), true).first->second;
-          verdict = verdict && buffer.uses->is_mirror && buffer.first_child_time == trace::never &&
-                    process.header.lost_events == 0 &&
-                    process.contexts[buffer.allocation.made.context].shares_host_memory &&
-                    !traits_of(buffer.allocation.made.kind).is_cuda;
-        }
-      });
-    }
-  }
-  std::vector<MirrorClass> classes;
-  for (const auto& [kind, is_sound] : verdicts) {
-    if (is_sound) {
-      classes.push_back(kind);
-    }
-  }
-  return classes;
-}
-
 std::vector<Demand> find_demands(const PlanInput& input, std::size_t process, const Plan& plan) {
+  const trace::Process& traced = input.trace.processes[process];
   std::map<std::pair<std::uint32_t, MemoryKind>, Demand> by_context;
+  const auto demand_of = [&](std::uint32_t context, MemoryKind memory) -> Demand& {
+    return by_context.try_emplace({context, memory}, Demand{memory, &traced.contexts[context]})
+        .first->second;
+  };
+  const std::vector<std::uint64_t> sites = digest_stacks(traced);
   for_each_buffer(input, process, [&](const Buffer& buffer) {
-    if (const std::optional<Lifetime> life = lifetime_of(buffer, plan)) {
-      const std::uint32_t context = buffer.allocation.made.context;
-      Demand& demand = by_context[{context, buffer.memory}];
-      demand.memory = buffer.memory;
-      demand.context = &input.trace.processes[process].contexts[context];
-      demand.lifetimes.push_back(*life);
-      if (buffer.is_exported) {
-        demand.exported_sizes.insert(life->size_bytes);
-      }
+    std::optional<Lifetime> life = lifetime_of(buffer, plan);
+    if (!life || plan.unpooled_kinds[index_of(buffer.memory)]) {
+      return;
+    }
+    const trace::AllocationRecord& made = buffer.allocation.made;
+    life->latest_end_time = plan.headroom > 0 ? buffer.awaited_time : 0;
+    life->site = sites[made.stack];
+    life->shape = buffer.shape;
+    Demand& demand = demand_of(made.context, buffer.memory);
+    demand.lifetimes.push_back(*life);
+    if (buffer.is_exported) {
+      demand.exported_sizes.insert(life->size_bytes);
     }
   });
+  for (const trace::Array& array : traced.arrays) {
+    demand_of(array.made.context, MemoryKind::array)
+        .lifetimes.push_back({.size_bytes = array.made.size_bytes,
+                              .start_time = array.made.time,
+                              .end_time = array.destroyed,
+                              .shape = &array.made.shape});
+  }
   std::vector<Demand> demands;
   for (auto& [key, demand] : by_context) {
     std::ranges::sort(demand.lifetimes, {},
                       [](const Lifetime& life) { return std::pair(life.start_time, life.place); });
+    bound_late_releases(demand.lifetimes);
     demands.push_back(std::move(demand));
   }
   std::ranges::sort(demands, {},

@@ -15,6 +15,12 @@ struct Lifetime {
   std::uint32_t place = 0;
   /// It is live through this time, so that a command's buffers all meet.
   std::uint64_t end_time = 0;
+  /// Later than that only with headroom, for a buffer that a callback may release.
+  std::uint64_t latest_end_time = 0;
+  /// A digest of its call stack, which is the same in every trace of a program.
+  std::uint64_t site = 0;
+  /// For a kind that is kept whole.
+  const ObjectShape* shape = nullptr;
 };
 
 /// What one run of one context asks of one kind of memory.
@@ -28,9 +34,6 @@ struct Demand {
 /// The histories that no buffer was used after, and that three or more had, one after another.
 /// Without those repeats, a buffer that lasts as long as the loop would seem to end with the trace.
 std::vector<std::uint64_t> find_final_histories(std::span<const PlanInput> inputs);
-
-/// The classes in which every buffer that starts as a mirror stays one.
-std::vector<MirrorClass> find_mirror_classes(std::span<const PlanInput> inputs);
 
 /// In the order of their first buffers. The plan says which buffers get their memory late.
 std::vector<Demand> find_demands(const PlanInput& input, std::size_t process, const Plan& plan);

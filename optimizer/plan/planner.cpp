@@ -3,139 +3,103 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
-#include <queue>
 #include <tuple>
 
 #include "core/base/fail.hpp"
 #include "core/suballoc/address.hpp"
-#include "optimizer/footprint.hpp"
-#include "optimizer/plan/lifetimes.hpp"
+#include "optimizer/plan/mirror_classes.hpp"
+#include "optimizer/plan/objects.hpp"
+#include "optimizer/plan/roles.hpp"
 
 namespace tactus::optimizer {
 namespace {
 
-/// The slots of one pool. It replays the running pool's slot assignment, which gives each buffer
-/// the first unused slot of its size. So a loop's iterations fall on the same slots however many
-/// there are, and nothing depends on which allocation is the Nth.
-class SlotTable {
- public:
-  /// Runs lie end to end in time, so the layout serves each of them.
-  void add_run(const Demand& demand, std::uint64_t granularity_bytes) {
-    const trace::Context& context = *demand.context;
-    const bool is_cuda = traits_of(demand.memory).is_cuda;
-    spacing_.alignment_bytes = std::lcm(
-        spacing_.alignment_bytes, is_cuda ? cuda_spacing.alignment_bytes : context.alignment_bytes);
-    // On a CPU the driver's distances are those of the heap, which the pool has no part in.
-    if (!context.is_cpu && std::has_single_bit(granularity_bytes)) {
-      spacing_.alignment_bytes = std::lcm(spacing_.alignment_bytes, granularity_bytes);
-    }
-    spacing_.staggered = spacing_.staggered || context.is_cpu;
-    if (context.max_allocation_bytes != 0) {
-      largest_bytes_ = std::min(largest_bytes_, context.max_allocation_bytes);
-    }
-    unpooled_sizes_.insert(demand.exported_sizes.begin(), demand.exported_sizes.end());
-    for (const Lifetime& life : demand.lifetimes) {
-      release_before(life.start_time);
-      SizeClass& slots = by_size_[life.size_bytes];
-      const std::size_t slot = slots.take();
-      slots.live[slot].push_back({.start = clock_++});
-      held_.emplace(life.end_time, life.size_bytes, slot);
-    }
-    while (!held_.empty()) {
-      release_first();
-    }
+void add_run(PoolDemand& pool, Demand run, std::uint64_t granularity_bytes) {
+  const trace::Context& context = *run.context;
+  std::uint64_t& alignment = pool.spacing.alignment_bytes;
+  alignment = std::lcm(alignment, traits_of(run.memory).is_cuda ? cuda_spacing.alignment_bytes
+                                                                : context.alignment_bytes);
+  // On a CPU the driver's distances are those of the heap, which the pool has no part in.
+  if (!context.is_cpu && std::has_single_bit(granularity_bytes)) {
+    alignment = std::lcm(alignment, granularity_bytes);
   }
-
-  /// Lists the pool's slots, and gives the item that stands for each.
-  std::vector<Item> list_slots(PoolPlan& pool) {
-    std::vector<Item> items;
-    for (auto& [size, slots] : by_size_) {
-      if (size == 0 || size > largest_block_bytes) {
-        fail("the trace holds a buffer of {} bytes, which no pool can serve", size);
-      }
-      if (spacing_.footprint(size) > block_bytes()) {
-        unpooled_sizes_.insert(size);
-      }
-      if (unpooled_sizes_.contains(size)) {
-        continue;
-      }
-      for (std::vector<LiveRange>& live : slots.live) {
-        pool.buffers += live.size();
-        items.push_back({spacing_.footprint(size), std::move(live)});
-        pool.slots.push_back({.size_bytes = size});
-      }
-    }
-    pool.unpooled_sizes.assign(unpooled_sizes_.begin(), unpooled_sizes_.end());
-    return items;
+  pool.spacing.staggered = pool.spacing.staggered || context.is_cpu;
+  if (context.max_allocation_bytes != 0) {
+    pool.block_bytes = std::min(pool.block_bytes, context.max_allocation_bytes);
   }
-
-  std::uint64_t block_bytes() const {
-    const std::uint64_t alignment = spacing_.alignment_bytes;
-    return largest_bytes_ == no_limit ? no_limit : largest_bytes_ / alignment * alignment;
+  if (pool.block_bytes != no_limit) {
+    pool.block_bytes = pool.block_bytes / alignment * alignment;
   }
-
- private:
-  struct SizeClass {
-    std::vector<std::vector<LiveRange>> live;
-    std::set<std::size_t> unused;
-
-    std::size_t take() {
-      if (unused.empty()) {
-        live.emplace_back();
-        return live.size() - 1;
-      }
-      return unused.extract(unused.begin()).value();
-    }
-  };
-
-  /// The end, size and slot of a live buffer.
-  using Held = std::tuple<std::uint64_t, std::uint64_t, std::size_t>;
-
-  void release_first() {
-    const auto [time, size, slot] = held_.top();
-    held_.pop();
-    SizeClass& slots = by_size_[size];
-    slots.live[slot].back().end = clock_++;
-    slots.unused.insert(slot);
-  }
-
-  void release_before(std::uint64_t time) {
-    while (!held_.empty() && std::get<0>(held_.top()) < time) {
-      release_first();
-    }
-  }
-
-  std::map<std::uint64_t, SizeClass> by_size_;
-  std::priority_queue<Held, std::vector<Held>, std::greater<>> held_;
-  Spacing spacing_;
-  std::uint64_t largest_bytes_ = no_limit;
-  std::set<std::uint64_t> unpooled_sizes_;
-  std::uint64_t clock_ = 0;
-};
+  pool.runs.push_back(std::move(run));
+}
 
 using PoolKey = std::tuple<std::string, MemoryKind, std::uint32_t>;
 
-std::map<PoolKey, SlotTable> assign_slots(std::span<const PlanInput> inputs, const Plan& plan,
-                                          const PlannerOptions& options) {
-  std::map<PoolKey, SlotTable> tables;
+std::map<PoolKey, PoolDemand> gather_demands(std::span<const PlanInput> inputs, const Plan& plan,
+                                             const PlannerOptions& options) {
+  std::map<PoolKey, PoolDemand> pools;
   for (const PlanInput& input : inputs) {
     for (std::size_t process = 0; process < input.trace.processes.size(); ++process) {
       const std::string program = Path(input.trace.processes[process].program).filename();
       std::map<MemoryKind, std::uint32_t> contexts;
-      for (const Demand& demand : find_demands(input, process, plan)) {
-        tables[{program, demand.memory, contexts[demand.memory]++}].add_run(
-            demand, options.granularity_bytes ? options.granularity_bytes(*demand.context) : 1);
+      for (Demand& run : find_demands(input, process, plan)) {
+        const std::uint64_t granularity_bytes =
+            options.granularity_bytes ? options.granularity_bytes(*run.context) : 1;
+        PoolDemand& pool = pools[{program, run.memory, contexts[run.memory]++}];
+        add_run(pool, std::move(run), granularity_bytes);
       }
     }
   }
-  return tables;
+  return pools;
+}
+
+/// Takes out the requests that are shared with other processes or too large, and gives their sizes.
+std::vector<std::uint64_t> remove_unpooled(PoolDemand& demand) {
+  std::set<std::uint64_t> sizes;
+  for (const Demand& run : demand.runs) {
+    sizes.insert(run.exported_sizes.begin(), run.exported_sizes.end());
+    for (const Lifetime& life : run.lifetimes) {
+      if (life.size_bytes == 0 || life.size_bytes > largest_block_bytes) {
+        fail("the trace holds a buffer of {} bytes, which no pool can serve", life.size_bytes);
+      }
+      if (demand.spacing.footprint(life.size_bytes) > demand.block_bytes) {
+        sizes.insert(life.size_bytes);
+      }
+    }
+  }
+  for (Demand& run : demand.runs) {
+    std::erase_if(run.lifetimes,
+                  [&](const Lifetime& life) { return sizes.contains(life.size_bytes); });
+  }
+  return {sizes.begin(), sizes.end()};
 }
 
 struct PoolProblem {
+  PoolDemand demand;
   /// One for each slot.
   std::vector<Item> items;
-  std::uint64_t block_bytes = no_limit;
 };
+
+/// Gives the pool its objects, or its slots without their offsets.
+PoolProblem pose_problem(PoolDemand demand, double headroom, PoolPlan& pool) {
+  PoolProblem problem{std::move(demand)};
+  if (traits_of(pool.memory).is_kept_whole) {
+    pool.objects = plan_objects(problem.demand, headroom);
+    for (const PlannedObject& object : pool.objects) {
+      pool.pool_bytes += object.size_bytes;
+    }
+    pool.lower_bound_bytes = pool.pool_bytes;
+    if (pool.pool_bytes > largest_block_bytes) {
+      fail("the trace needs objects of {} bytes, which no pool can hold", pool.pool_bytes);
+    }
+    return problem;
+  }
+  SlotTable table = assign_slots(problem.demand, find_roles(problem.demand), headroom);
+  pool.slots = std::move(table.slots);
+  pool.uses_free_room = headroom > 0;
+  problem.items = std::move(table.items);
+  return problem;
+}
 
 void adopt(PoolPlan& pool, const Packing& packing, std::uint64_t block_bytes) {
   if (packing.height > largest_block_bytes) {
@@ -152,8 +116,11 @@ void adopt(PoolPlan& pool, const Packing& packing, std::uint64_t block_bytes) {
 /// A pool that has a smaller layout already keeps it.
 void lay_out(Plan& plan, std::span<const PoolProblem> problems, const PackOptions& options) {
   for (std::size_t index = 0; index < problems.size(); ++index) {
+    if (problems[index].items.empty()) {
+      continue;
+    }
     PackOptions search = options;
-    search.block_bytes = problems[index].block_bytes;
+    search.block_bytes = problems[index].demand.block_bytes;
     if (const auto now = std::chrono::steady_clock::now(); search.deadline) {
       search.deadline = now + (*search.deadline - now) / static_cast<int>(problems.size() - index);
     }
@@ -186,6 +153,83 @@ void lay_out_within_capacity(Plan& plan, std::span<const PoolProblem> problems,
   }
 }
 
+/// Lets a pool of one block use its free room, and enlarges it until that serves every request.
+/// Says whether it does.
+bool enlarge_to_serve(const PoolDemand& demand, ReleaseOrder orders, PoolPlan& pool) {
+  constexpr int most_rounds = 16;
+  PoolPlan larger = pool;
+  larger.uses_free_room = true;
+  // A larger block has other holes, so the requests may go elsewhere in it.
+  for (int round = 0; round < most_rounds && pool.block_bytes == 0; ++round) {
+    const std::uint64_t bytes = bytes_reached(demand, larger, orders);
+    if (bytes > std::min(demand.block_bytes, largest_block_bytes)) {
+      break;
+    }
+    if (bytes == larger.pool_bytes) {
+      pool = std::move(larger);
+      return true;
+    }
+    larger.pool_bytes = bytes;
+  }
+  return false;
+}
+
+/// Runs the traces through the pool with this layout, mends what that shows, and drops the slots
+/// if the pool does better without them.
+void settle(const PoolDemand& demand, double headroom, PoolPlan& pool) {
+  const ReleaseOrder orders = count_orders(demand.runs);
+  pool.unplanned_bytes = replay(demand, {}, orders).peak_bytes;
+  if (pool.slots.empty()) {
+    return;
+  }
+  if (replay(demand, pool, orders).misses > 0) {
+    enlarge_to_serve(demand, orders, pool);
+  }
+  if (pool.pool_bytes <= with_headroom(pool.unplanned_bytes, headroom)) {
+    return;
+  }
+  PoolPlan bare{.pool_bytes = demand.spacing.alignment_bytes};
+  if (!enlarge_to_serve(demand, orders, bare)) {
+    return;
+  }
+  bare.pool_bytes =
+      round_up(with_headroom(bare.pool_bytes, headroom), demand.spacing.alignment_bytes);
+  if (enlarge_to_serve(demand, orders, bare) && bare.pool_bytes < pool.pool_bytes) {
+    pool.slots.clear();
+    pool.uses_free_room = true;
+    pool.block_bytes = 0;
+    pool.pool_bytes = bare.pool_bytes;
+    pool.lower_bound_bytes = lower_bound(assign_slots(demand, {}, 0).items);
+  }
+}
+
+/// Whether memory is given back and asked for again, as in a loop.
+bool reuses_memory(const Demand& run) {
+  constexpr std::size_t fewest_requests = 8;
+  const std::size_t held_out = first_held_out(run);
+  return run.lifetimes.size() >= fewest_requests &&
+         std::any_of(run.lifetimes.begin(), run.lifetimes.end(), [&](const Lifetime& life) {
+           return life.end_time < run.lifetimes[held_out].start_time;
+         });
+}
+
+/// Plans from the start of each run in the same way, though with a quick layout, and replays all.
+std::optional<SelfTest> test_on_held_out(const PoolDemand& demand, double headroom,
+                                         const PackOptions& options) {
+  if (std::ranges::none_of(demand.runs, reuses_memory)) {
+    return std::nullopt;
+  }
+  PoolDemand start = demand;
+  for (Demand& run : start.runs) {
+    run.lifetimes.resize(first_held_out(run));
+  }
+  Plan plan{.pools = {{.memory = demand.runs.front().memory}}};
+  const PoolProblem problem = pose_problem(std::move(start), headroom, plan.pools[0]);
+  lay_out(plan, {&problem, 1}, {.effort = 1, .seed = options.seed});
+  settle(problem.demand, headroom, plan.pools[0]);
+  return replay(demand, plan.pools[0], 1).held_out;
+}
+
 std::uint64_t largest_stack(std::span<const PlanInput> inputs) {
   std::uint64_t largest = 0;
   for (const PlanInput& input : inputs) {
@@ -201,6 +245,16 @@ std::uint64_t largest_stack(std::span<const PlanInput> inputs) {
   return largest;
 }
 
+MemoryKinds kinds_not_traced(std::span<const PlanInput> inputs) {
+  constexpr std::uint32_t first_with_shapes = 6;
+  const auto is_older = [](const PlanInput& input) {
+    return std::ranges::any_of(input.trace.processes, [](const trace::Process& process) {
+      return process.header.version < first_with_shapes;
+    });
+  };
+  return std::ranges::any_of(inputs, is_older) ? newly_pooled_kinds() : MemoryKinds{};
+}
+
 }  // namespace
 
 Packing pack_and_check(std::span<const Item> items, const PackOptions& options) {
@@ -212,23 +266,36 @@ Packing pack_and_check(std::span<const Item> items, const PackOptions& options) 
 }
 
 Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options) {
+  MirrorVerdicts mirrors = find_mirror_classes(inputs);
   Plan plan{.short_lifetimes = options.short_lifetimes,
-            .mirrored = find_mirror_classes(inputs),
+            .mirrored = std::move(mirrors.mirrored),
             .zero_copy = options.zero_copy,
-            .stack_bytes = largest_stack(inputs)};
+            .stack_bytes = largest_stack(inputs),
+            .headroom = options.headroom,
+            .unpooled_kinds = kinds_not_traced(inputs),
+            .unshared = std::move(mirrors.unshared)};
   if (options.short_lifetimes) {
     plan.final_histories = find_final_histories(inputs);
   }
   std::vector<PoolProblem> problems;
-  for (auto& [key, table] : assign_slots(inputs, plan, options)) {
+  for (auto& [key, demand] : gather_demands(inputs, plan, options)) {
     const auto& [program, memory, context] = key;
     PoolPlan& pool = plan.pools.emplace_back(PoolPlan{program, context, memory});
-    problems.push_back({table.list_slots(pool), table.block_bytes()});
+    pool.unpooled_sizes = remove_unpooled(demand);
+    for (const Demand& run : demand.runs) {
+      pool.buffers += run.lifetimes.size();
+    }
+    // Before the search, which takes all the time that is left.
+    pool.self_test = test_on_held_out(demand, options.headroom, options.search);
+    problems.push_back(pose_problem(std::move(demand), options.headroom, pool));
   }
   if (problems.size() > 1 && options.search.capacity) {
     lay_out_within_capacity(plan, problems, options.search);
   } else {
     lay_out(plan, problems, options.search);
+  }
+  for (std::size_t index = 0; index < problems.size(); ++index) {
+    settle(problems[index].demand, options.headroom, plan.pools[index]);
   }
   return plan;
 }

@@ -14,6 +14,8 @@ struct PlannerOptions {
   PackOptions search;
   bool short_lifetimes = false;
   bool zero_copy = false;
+  /// The share to add to each size. With any, the plan also allows for late releases.
+  double headroom = 0;
   /// The distance that the driver keeps between buffers, where a probe has found that.
   std::function<std::uint64_t(const trace::Context&)> granularity_bytes;
 };

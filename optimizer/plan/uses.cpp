@@ -15,6 +15,19 @@ class UseReader final : public trace::Observer {
   void process_starts() override {
     input_.uses.emplace_back();
     waits_.clear();
+    in_flight_.clear();
+    watched_.clear();
+  }
+
+  // A callback may be on any event that follows a buffer's commands.
+  void ordered(const trace::Order& order) override {
+    if (order.record.kind == trace::OrderKind::callback) {
+      for (const auto& [id, queue] : in_flight_) {
+        input_.uses.back().awaited_times[id] = trace::never;
+        watched_[id] = queue;
+      }
+      in_flight_.clear();
+    }
   }
 
   void operated(const Process& process, const Operation& operation) override {
@@ -28,6 +41,10 @@ class UseReader final : public trace::Observer {
     for (const trace::UseRecord& use : operation.uses) {
       const trace::AllocationRecord& made = process.allocations[use.allocation - 1].made;
       const std::string& name = process.texts[record.name_text];
+      count_transfer(operation, use.allocation, made.size_bytes);
+      if (!traits_of(made.kind).is_cuda) {
+        in_flight_[use.allocation] = record.queue;
+      }
       if (name == "cuIpcGetMemHandle") {
         input_.uses.back().exported.insert(use.allocation);
       } else if (made.kind == MemoryKind::buffer) {
@@ -38,7 +55,7 @@ class UseReader final : public trace::Observer {
         BufferUses& uses = entry->second;
         if (is_new) {
           uses.could_be_mirror = made.initialised == 0 && uses.pattern.can_start_with(step);
-          uses.is_mirror = uses.could_be_mirror;
+          uses.fault = uses.could_be_mirror ? nullptr : MirrorPattern::wrong_start;
         }
         // A command may name a buffer twice.
         if (uses.last_time != record.time) {
@@ -51,10 +68,14 @@ class UseReader final : public trace::Observer {
     if (operation.extent) {
       note_host_range(*operation.extent);
     }
-    waits_[record.queue] += empties_queue(record.kind, record.blocking != 0) ? 1 : 0;
+    if (empties_queue(record.kind, record.blocking != 0)) {
+      ++waits_[record.queue];
+      note_wait(record);
+    }
   }
 
   void released(const Process& /*process*/, std::uint64_t id) override {
+    in_flight_.erase(id);
     if (const auto found = buffers().find(id); found != buffers().end()) {
       end_pattern(found->second);
       arrays_.erase(id);
@@ -75,24 +96,59 @@ class UseReader final : public trace::Observer {
     return input_.uses.back().buffers;
   }
 
+  void count_transfer(const Operation& operation, std::uint64_t id, std::uint64_t size_bytes) {
+    auto& transfers = input_.uses.back().transfers;
+    const std::optional<trace::ExtentRecord>& run = operation.extent;
+    if (run && run->allocation == id && run->bytes == size_bytes && run->host_address != 0) {
+      ++transfers[id].whole;
+    } else if (operation.record.kind == trace::OperationKind::launch) {
+      if (const auto found = transfers.find(id); found != transfers.end()) {
+        found->second.is_used_by_kernels = true;
+      }
+    }
+  }
+
+  /// One for events names no queue, and is taken to be for all.
+  void note_wait(const trace::OperationRecord& wait) {
+    const auto is_awaited = [&](const auto& entry) {
+      return wait.queue == 0 || entry.second == wait.queue;
+    };
+    std::erase_if(in_flight_, is_awaited);
+    std::erase_if(watched_, [&](const auto& entry) {
+      input_.uses.back().awaited_times[entry.first] = is_awaited(entry) ? wait.time : trace::never;
+      return is_awaited(entry);
+    });
+  }
+
+  static void note_fault(BufferUses& uses, const char* fault) {
+    uses.fault = uses.fault != nullptr ? uses.fault : fault;
+  }
+
   void follow(BufferUses& uses, const std::string& name, const MirrorStep& step, bool is_first) {
     if (!is_first && uses.history.is_short()) {
       input_.unfinished_histories.insert(uses.history.key());
     }
     uses.history.add(name);
-    uses.is_mirror = uses.is_mirror && uses.pattern.follow(step);
+    note_fault(uses, uses.pattern.follow(step));
   }
 
   void end_pattern(BufferUses& uses) {
-    uses.is_mirror = uses.is_mirror && uses.pattern.may_end(waits_[uses.pattern.queue()]) &&
-                     uses.pattern.saves_copies();
+    if (!uses.pattern.may_end(waits_[uses.pattern.queue()])) {
+      note_fault(uses, "it ends with results that were not downloaded, or kernels not waited for");
+    }
+    if (!uses.pattern.saves_copies()) {
+      note_fault(uses, "it has no kernel, or only one transfer");
+    }
   }
 
   void claim_array(std::uint64_t id, std::uint64_t bytes, BufferUses& uses) {
     // Each transfer is held against every array, so their number is bounded.
     constexpr std::size_t most_arrays = 256;
-    uses.is_mirror = uses.is_mirror && (arrays_.size() < most_arrays || arrays_.contains(id));
-    if (const std::uint64_t start = uses.pattern.host_address(); uses.is_mirror && start != 0) {
+    if (arrays_.size() >= most_arrays && !arrays_.contains(id)) {
+      note_fault(uses, "more than 256 buffers would share their arrays at once");
+    }
+    if (const std::uint64_t start = uses.pattern.host_address();
+        uses.fault == nullptr && start != 0) {
       arrays_[id] = {start, start + bytes};
     } else {
       arrays_.erase(id);
@@ -101,12 +157,13 @@ class UseReader final : public trace::Observer {
 
   /// An array that serves two buffers can be neither of them.
   void note_host_range(const trace::ExtentRecord& run) {
+    constexpr const char* shared_array = "its array is also copied to or from another buffer";
     for (const auto& [id, array] : arrays_) {
       if (id != run.allocation && run.host_address != 0 &&
           array.first < run.host_address + run.bytes && run.host_address < array.second) {
-        buffers().at(id).is_mirror = false;
+        note_fault(buffers().at(id), shared_array);
         if (const auto other = buffers().find(run.allocation); other != buffers().end()) {
-          other->second.is_mirror = false;
+          note_fault(other->second, shared_array);
         }
       }
     }
@@ -114,6 +171,10 @@ class UseReader final : public trace::Observer {
 
   PlanInput& input_;
   std::unordered_map<std::uint64_t, std::uint64_t> waits_;
+  /// The queue of each live buffer that may have work in flight, before and after a callback is
+  /// set.
+  std::map<std::uint64_t, std::uint64_t> in_flight_;
+  std::map<std::uint64_t, std::uint64_t> watched_;
   /// The start and end of each live mirror's host array, by id.
   std::map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> arrays_;
 };

@@ -17,9 +17,15 @@ struct BufferUses {
   /// Its place among the uses of its first command.
   std::uint32_t first_place = 0;
   bool could_be_mirror = false;
-  /// Whether every command so far has kept to the pattern.
-  bool is_mirror = false;
+  /// The first rule of that pattern that it has broken, or null.
+  const char* fault = nullptr;
   std::uint64_t last_time = 0;
+};
+
+/// Of an allocation of any kind.
+struct Transfers {
+  std::uint64_t whole = 0;
+  bool is_used_by_kernels = false;
 };
 
 struct ProcessUses {
@@ -27,6 +33,10 @@ struct ProcessUses {
   std::unordered_map<std::uint64_t, BufferUses> buffers;
   /// The ids of those that were offered to other processes.
   std::set<std::uint64_t> exported;
+  /// By id, for those that are copied whole to or from the host.
+  std::unordered_map<std::uint64_t, Transfers> transfers;
+  /// By id, for those that a callback may release: when the host had next waited for their work.
+  std::unordered_map<std::uint64_t, std::uint64_t> awaited_times;
 };
 
 /// A trace, and what the planner needs of the commands that it does not keep.

@@ -5,16 +5,17 @@
 namespace tactus::optimizer {
 namespace {
 
-// Small requests share blocks of just under 2 MiB, the least that NVIDIA's driver charges.
-constexpr std::uint64_t shared_block_bytes = 2 * mib - Spacing::page_bytes;
+// Small requests share blocks of up to just under 2 MiB, the least that NVIDIA's driver charges.
+constexpr std::uint64_t smallest_shared_block_bytes = 256 * kib;
+constexpr std::uint64_t largest_shared_block_bytes = 2 * mib - Spacing::page_bytes;
 
 bool is_small(std::uint64_t size_bytes) {
-  return size_bytes <= shared_block_bytes / 4;
+  return size_bytes <= smallest_shared_block_bytes / 4;
 }
 
 }  // namespace
 
-std::vector<std::uint64_t> Arena::block_sizes(const PlannedPool& plan) const {
+std::vector<NewBlock> Arena::blocks_of(const PlannedPool& plan) const {
   std::vector<std::uint64_t> sizes;
   for (const Slot& slot : plan.slots) {
     const std::size_t block = slot.offset_bytes / plan.block_bytes;
@@ -25,150 +26,210 @@ std::vector<std::uint64_t> Arena::block_sizes(const PlannedPool& plan) const {
       sizes[block] = std::max(sizes[block], end);
     }
   }
-  return sizes;
+  if (plan.uses_free_room && sizes.size() <= 1) {
+    const std::uint64_t alignment = spacing_.alignment_bytes;
+    sizes = {std::min(plan.bytes, plan.block_bytes) / alignment * alignment};
+  }
+  std::vector<NewBlock> blocks;
+  for (std::size_t number = 0; number < sizes.size(); ++number) {
+    const bool is_in_place = grows_in_place() && number == 0;
+    const std::uint64_t bytes =
+        is_in_place ? round_up(sizes[number], mapping_.page_bytes) : sizes[number];
+    if (bytes > 0) {
+      blocks.push_back({make_address(number, 0), bytes, bytes, Room::planned, true, is_in_place});
+    }
+  }
+  return blocks;
 }
 
-std::uint64_t Arena::add_plan(const PlannedPool& plan) {
-  const std::uint64_t first = blocks_numbered_;
-  for (const std::uint64_t bytes : block_sizes(plan)) {
-    if (bytes > 0) {
-      planned_room_.give(make_address(blocks_numbered_, 0), bytes);
-    }
-    ++blocks_numbered_;
+void Arena::add_plan(const PlannedPool& plan) {
+  for (const NewBlock& block : blocks_of(plan)) {
+    planned_end_ = block.start + block.wanted_bytes;
+    hold({block.start, block.start, planned_end_, Room::planned, true});
+    planned_bytes_ += block.wanted_bytes;
+    mapped_end_ = block.is_in_place ? planned_end_ : mapped_end_;
+    blocks_numbered_ = block_of(block.start) + 1;
   }
-  planned_blocks_ = blocks_numbered_;
   for (const Slot& slot : plan.slots) {
     const std::uint64_t offset = slot.offset_bytes % plan.block_bytes;
     // The plan may have been made for another device.
     if (offset % spacing_.alignment_bytes == 0) {
-      SlotGroup& group = slots_.try_emplace(slot.size_bytes, nodes_).first->second;
-      group.unused.insert(group.addresses.size());
-      group.addresses.push_back(make_address(first + slot.offset_bytes / plan.block_bytes, offset));
+      slots_.add(slot, make_address(slot.offset_bytes / plan.block_bytes, offset));
     }
   }
-  return first;
+  has_slots_ = !plan.slots.empty();
+  uses_free_room_ = plan.uses_free_room;
 }
 
-Arena::Growth Arena::growth_for(std::uint64_t size_bytes) {
-  // Numbers come round again only after millions of blocks, and then skip those in use.
-  constexpr std::uint64_t numbers = std::uint64_t{1} << (64 - offset_bits);
-  const auto is_in_use = [&](const LearnedBlock& held) {
-    return block_of(held.start) == blocks_numbered_;
-  };
-  while (blocks_numbered_ == numbers ||
-         (has_wrapped_ && std::ranges::any_of(learned_blocks_, is_in_use))) {
-    has_wrapped_ = true;
-    blocks_numbered_ = blocks_numbered_ == numbers ? planned_blocks_ : blocks_numbered_ + 1;
+std::optional<Placement> Arena::place(const Request& request) {
+  // A plan holds only if requests go where they went when it was replayed.
+  const bool may_wait = request.reuse == Reuse::in_queue_order ||
+                        (request.reuse == Reuse::rather_idle && planned_bytes_ > 0);
+  std::optional<Placement> placement = place(request, may_wait);
+  if (!placement && !may_wait && request.reuse == Reuse::rather_idle &&
+      request.may_resort_to_wait && held_bytes_ > 2 * allowance_.need(request.size_bytes)) {
+    placement = place(request, true);
   }
-  const std::uint64_t block = blocks_numbered_++;
-  const std::uint64_t skipped = spacing_.block_start(block);
-  const std::uint64_t footprint = spacing_.footprint(size_bytes);
-  const std::uint64_t room =
-      is_small(size_bytes) ? shared_block_bytes
-                           : round_up(SegregatedFit::sure_fit(footprint), spacing_.alignment_bytes);
-  return {block, skipped + footprint, skipped + std::max(room, footprint)};
+  return placement;
 }
 
-Placement Arena::grow(std::uint64_t block, std::uint64_t block_bytes, std::uint64_t size_bytes) {
-  const std::uint64_t skipped = spacing_.block_start(block);
-  LearnedBlock& added = learned_blocks_.emplace_back(
-      LearnedBlock{make_address(block, skipped), block_bytes - skipped, is_small(size_bytes)});
-  learned_bytes_ += added.bytes;
-  SegregatedFit& room = learned_room(size_bytes);
-  added.first = room.add_block(added.start, added.bytes);
-  return hand_out_learned(room.take_from(added.first, added.start, spacing_.footprint(size_bytes)),
-                          size_bytes);
-}
-
-std::optional<Placement> Arena::place(std::uint64_t size_bytes, Reuse reuse) {
-  if (auto planned = place_in_slot(size_bytes, reuse)) {
-    return planned;
-  }
-  const std::uint64_t footprint = spacing_.footprint(size_bytes);
-  SegregatedFit& room = learned_room(size_bytes);
-  const auto idle_place = [&](Address start, Address end) {
-    return hazards_.first_idle(start, end, footprint);
+std::optional<Placement> Arena::place(const Request& request, bool may_wait) {
+  const std::uint64_t footprint = spacing_.footprint(request.size_bytes);
+  const auto claim = [&](Address start) {
+    return (may_wait ||
+            hazards_.first_idle(start, start + footprint, footprint, request.timeline)) &&
+           ranges_of(Room::planned).take_at(start, footprint);
   };
-  const auto piece =
-      reuse == Reuse::idle_only ? room.take_where(footprint, idle_place) : room.take(footprint);
-  if (!piece) {
+  if (const std::optional<SlotId> slot = slots_.take(request.size_bytes, claim)) {
+    Placement placement = hand_out(slots_.start_of(*slot), request, Room::planned, true);
+    placement.slot = slot;
+    return placement;
+  }
+  const Room learned =
+      is_small(request.size_bytes) && !mapping_.is_for_all ? Room::small : Room::large;
+  if (const std::optional<Address> start = take_room(learned, request, may_wait)) {
+    return hand_out(*start, request, learned, false);
+  }
+  if (planned_bytes_ == 0 || (request.is_strict && !uses_free_room_)) {
     return std::nullopt;
   }
-  return hand_out_learned(*piece, size_bytes);
-}
-
-std::optional<Placement> Arena::place_in_slot(std::uint64_t size_bytes, Reuse reuse) {
-  const auto found = slots_.find(size_bytes);
-  if (found == slots_.end()) {
+  const std::optional<Address> start = take_room(Room::planned, request, may_wait);
+  if (!start) {
     return std::nullopt;
   }
-  SlotGroup& group = found->second;
-  const std::uint64_t footprint = spacing_.footprint(size_bytes);
-  // In the order of the trace the first is free. In any other, the search is kept short.
-  constexpr std::ptrdiff_t most_tries = 64;
-  std::ptrdiff_t tries = 0;
-  for (const std::size_t slot : group.unused) {
-    if (++tries > most_tries) {
-      break;
-    }
-    const Address start = group.addresses[slot];
-    const bool allowed =
-        reuse == Reuse::in_queue_order || hazards_.first_idle(start, start + footprint, footprint);
-    if (allowed && planned_room_.take_at(start, footprint)) {
-      group.unused.erase(slot);
-      return Placement{start, size_bytes, slot, 0, hazards_.take(start, start + footprint)};
-    }
-  }
-  return std::nullopt;
+  return hand_out(*start, request, Room::planned,
+                  uses_free_room_ && *start + footprint <= planned_end_);
 }
 
-SegregatedFit& Arena::learned_room(std::uint64_t size_bytes) {
-  return is_small(size_bytes) ? small_room_ : large_room_;
+std::optional<Address> Arena::take_room(Room room, const Request& request, bool may_wait) {
+  const std::uint64_t footprint = spacing_.footprint(request.size_bytes);
+  // The top of a hole is the margin of the slot below it, where a small buffer is least in the way.
+  const bool is_for_margin = room == Room::planned && has_slots_ && is_small(request.size_bytes);
+  // In a pipeline each large buffer is made from the last, which is then freed. At opposite ends
+  // of a hole the two leave it in one piece.
+  const bool is_stage = room != Room::small && footprint >= held_bytes_ / 32;
+  const std::optional<Address> place = ranges_of(room).take_where(footprint, [&](Address start,
+                                                                                 Address end) {
+    const bool takes_top = is_for_margin || (is_stage && start == last_stage_end_);
+    const Address first = takes_top ? end - footprint : start;
+    if (may_wait || hazards_.first_idle(first, first + footprint, footprint, request.timeline)) {
+      return std::optional(first);
+    }
+    return hazards_.first_idle(start, end, footprint, request.timeline);
+  });
+  last_stage_end_ = place && is_stage ? *place + footprint : last_stage_end_;
+  return place;
 }
 
-Placement Arena::hand_out_learned(SegregatedFit::Piece piece, std::uint64_t size_bytes) {
-  const Address address = learned_room(size_bytes).start_of(piece);
-  const std::uint64_t footprint = spacing_.footprint(size_bytes);
-  learned_live_bytes_ += footprint;
-  learned_peak_bytes_ = std::max(learned_peak_bytes_, learned_live_bytes_);
-  return {address, size_bytes, std::nullopt, piece, hazards_.take(address, address + footprint)};
+Placement Arena::hand_out(Address start, const Request& request, Room room, bool is_foreseen) {
+  const std::uint64_t footprint = spacing_.footprint(request.size_bytes);
+  allowance_.note_taken(footprint);
+  plan_score_ += is_foreseen ? 1 : -1;
+  return {.address = start,
+          .size_bytes = request.size_bytes,
+          .is_foreseen = is_foreseen,
+          .room = room,
+          .after = hazards_.take(start, start + footprint)};
 }
 
 void Arena::vacate(const Placement& placement) {
   const std::uint64_t footprint = spacing_.footprint(placement.size_bytes);
   hazards_.add(placement.address, placement.address + footprint, placement.after);
+  ranges_of(placement.room).give(placement.address, footprint);
+  allowance_.note_freed(footprint);
   if (placement.slot) {
-    planned_room_.give(placement.address, footprint);
-    slots_.at(placement.size_bytes).unused.insert(*placement.slot);
-  } else {
-    learned_room(placement.size_bytes).give(placement.piece);
-    learned_live_bytes_ -= footprint;
+    slots_.give(*placement.slot);
   }
 }
 
-// Without this, a program whose buffers keep growing would leave a block behind for each size.
-std::vector<std::uint64_t> Arena::trim_blocks(std::uint64_t size_bytes) {
-  std::uint64_t allowance = 0;
-  if (size_bytes != all_empty_blocks) {
-    const std::uint64_t need = std::max(learned_peak_bytes_, learned_live_bytes_ + size_bytes);
-    // Between growths more is tolerated, or a program could lose in each round a block that it
-    // needs.
-    allowance = size_bytes > 0 ? need + need / 2 + shared_block_bytes - size_bytes
-                               : 4 * (need + shared_block_bytes);
+// Numbers come round again only after millions of blocks, and then skip those in use.
+std::uint64_t Arena::next_block_number() {
+  constexpr std::uint64_t numbers = std::uint64_t{1} << (64 - offset_bits);
+  const auto is_in_use = [&](const HeldBlock& held) {
+    return block_of(held.start) == blocks_numbered_;
+  };
+  // Block 0 is the range that is mapped.
+  while (blocks_numbered_ == numbers || (blocks_numbered_ == 0 && grows_in_place()) ||
+         (has_wrapped_ && std::ranges::any_of(blocks_, is_in_use))) {
+    has_wrapped_ = has_wrapped_ || blocks_numbered_ == numbers;
+    blocks_numbered_ = blocks_numbered_ == numbers ? 1 : blocks_numbered_ + 1;
   }
-  std::vector<std::uint64_t> trimmed;
-  if (learned_bytes_ <= allowance) {
+  return blocks_numbered_++;
+}
+
+NewBlock Arena::growth_for(const Request& request) {
+  const std::uint64_t footprint = spacing_.footprint(request.size_bytes);
+  const bool is_for_small = is_small(request.size_bytes);
+  // So that a great many buffers take few blocks.
+  const std::uint64_t least_growth = (held_bytes_ - std::min(held_bytes_, planned_bytes_)) / 32;
+  if (grows_in_place() && (!is_for_small || planned_bytes_ > 0 || mapping_.is_for_all)) {
+    Address start = ranges_of(growing_room()).start_of_hole_before(mapped_end_);
+    if (request.reuse != Reuse::in_queue_order) {
+      start = hazards_.first_idle(start, mapped_end_ + footprint, footprint, request.timeline)
+                  .value_or(mapped_end_);
+    }
+    const std::uint64_t lacking = std::max(start + footprint, mapped_end_ + 1) - mapped_end_;
+    return {.start = mapped_end_,
+            .least_bytes = round_up(lacking, mapping_.page_bytes),
+            .wanted_bytes = round_up(std::max(lacking, least_growth), mapping_.page_bytes),
+            .room = growing_room(),
+            .is_in_place = true};
+  }
+  const std::uint64_t number = next_block_number();
+  const std::uint64_t skipped = spacing_.block_start(number);
+  const std::uint64_t room_bytes =
+      is_for_small
+          ? std::clamp(small_bytes_, smallest_shared_block_bytes, largest_shared_block_bytes)
+          : least_growth;
+  return {
+      .start = make_address(number, 0),
+      .least_bytes = skipped + footprint,
+      .wanted_bytes = skipped + round_up(std::max(room_bytes, footprint), spacing_.alignment_bytes),
+      .room = is_for_small ? Room::small : Room::large};
+}
+
+void Arena::add_block(const NewBlock& block, std::uint64_t bytes, const Request& request) {
+  const std::uint64_t skipped = block.is_in_place ? 0 : spacing_.block_start(block_of(block.start));
+  hold({block.start, block.start + skipped, block.start + bytes, block.room, false,
+        request.size_bytes});
+  mapped_end_ = block.is_in_place ? block.start + bytes : mapped_end_;
+  allowance_.note_growth(request.size_bytes, bytes);
+}
+
+void Arena::hold(const HeldBlock& block) {
+  blocks_.push_back(block);
+  ranges_of(block.room).give(block.first, block.end - block.first);
+  held_bytes_ += block.end - block.start;
+  small_bytes_ += block.room == Room::small ? block.end - block.start : 0;
+}
+
+// Without this, a program whose buffers keep growing would leave a block behind for each size.
+std::vector<Address> Arena::trim_blocks(std::uint64_t block_bytes, const Request& request) {
+  // A plan that serves fewer requests than it fails is one for other sizes.
+  const bool keeps_plan = plan_score_ > 0 || block_bytes == 0;
+  const std::uint64_t allowed = std::max(allowance_.bytes_beside(block_bytes, request.size_bytes),
+                                         keeps_plan ? planned_bytes_ : 0);
+  std::vector<Address> trimmed;
+  if (held_bytes_ <= allowed) {
     return trimmed;
   }
-  std::erase_if(learned_blocks_, [&](const LearnedBlock& block) {
-    const Address end = block.start + block.bytes;
-    if (learned_bytes_ <= allowance || !hazards_.first_idle(block.start, end, block.bytes) ||
-        !(block.for_small ? small_room_ : large_room_).remove_block(block.first)) {
+  // The coming block adds to that hole.
+  const Address top_hole = ranges_of(growing_room()).start_of_hole_before(mapped_end_);
+  std::erase_if(blocks_, [&](const HeldBlock& block) {
+    const std::uint64_t room_bytes = block.end - block.first;
+    const bool is_needed =
+        (block.is_planned && keeps_plan) ||
+        (block_bytes != all_empty_blocks && block.start < mapped_end_ && block.end > top_hole);
+    if (held_bytes_ <= allowed || is_needed ||
+        !hazards_.first_idle(block.first, block.end, room_bytes) ||
+        !ranges_of(block.room).take_at(block.first, room_bytes)) {
       return false;
     }
-    hazards_.take(block.start, end);
-    learned_bytes_ -= block.bytes;
-    trimmed.push_back(block_of(block.start));
+    hazards_.take(block.first, block.end);
+    held_bytes_ -= block.end - block.start;
+    small_bytes_ -= block.room == Room::small ? block.end - block.start : 0;
+    allowance_.note_trimmed(block.request_bytes, block.end - block.start);
+    trimmed.push_back(block.start);
     return true;
   });
   return trimmed;

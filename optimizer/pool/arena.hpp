@@ -1,102 +1,103 @@
 #pragma once
 
-#include <set>
-#include <unordered_map>
-
 #include "core/suballoc/free_ranges.hpp"
-#include "core/suballoc/segregated_fit.hpp"
 #include "optimizer/footprint.hpp"
-#include "optimizer/pool/hazards.hpp"
-#include "optimizer/pool/ledger.hpp"
+#include "optimizer/pool/allowance.hpp"
+#include "optimizer/pool/slots.hpp"
 
 namespace tactus::optimizer {
 
-enum class Reuse {
-  /// A range may be handed out while commands still use it; its new owner waits for them.
-  in_queue_order,
-  idle_only,
+/// How blocks are mapped side by side, so that a buffer may span several.
+struct Mapping {
+  /// Zero if they are not.
+  std::uint64_t page_bytes = 0;
+  /// Otherwise small buffers get blocks apart, until there is a plan.
+  bool is_for_all = false;
 };
 
-struct Placement {
-  Address address = 0;
-  std::uint64_t size_bytes = 0;
-  /// Which of the plan's slots of this size it is, if it is one.
-  std::optional<std::size_t> slot;
-  /// Otherwise, its name among the learned ranges.
-  SegregatedFit::Piece piece = 0;
-  /// The commands that its earlier owners left in flight.
-  FenceSet after;
-};
-
-/// Decides where each buffer of one context goes. It knows blocks by number only, calls no driver
-/// and is not thread-safe.
+/// Decides where each buffer of one context goes. It knows blocks by their addresses only, calls no
+/// driver and is not thread-safe.
 ///
-/// The plan is a hint: a slot is handed out only if its range is really free. Other requests stay
-/// out of the planned blocks, so that one surprise does not push planned buffers out after it.
+/// The plan is a hint: a slot is handed out only if its range is really free. A request with no
+/// slot tries the learned blocks before the planned ones, where it would displace others.
 class Arena {
  public:
-  explicit Arena(Spacing spacing) : spacing_(spacing) {}
+  explicit Arena(Spacing spacing, Mapping mapping = {}) : spacing_(spacing), mapping_(mapping) {}
 
-  /// The size of each of the plan's blocks. It is 0 for one in which no slot fits on this device.
-  std::vector<std::uint64_t> block_sizes(const PlannedPool& plan) const;
-  /// The plan's blocks get the next numbers. Gives the first.
-  std::uint64_t add_plan(const PlannedPool& plan);
+  bool grows_in_place() const {
+    return mapping_.page_bytes != 0;
+  }
 
-  /// A block to be taken for a request that found no room.
-  struct Growth {
-    std::uint64_t block = 0;
-    std::uint64_t least_bytes = 0;
-    std::uint64_t wanted_bytes = 0;
-  };
-  Growth growth_for(std::uint64_t size_bytes);
-  /// Adds such a block and places that request in it.
-  Placement grow(std::uint64_t block, std::uint64_t block_bytes, std::uint64_t size_bytes);
+  /// It leaves out one in which no slot fits on this device.
+  std::vector<NewBlock> blocks_of(const PlannedPool& plan) const;
+  /// Adds those blocks. It comes before any request.
+  void add_plan(const PlannedPool& plan);
 
-  std::optional<Placement> place(std::uint64_t size_bytes, Reuse reuse);
+  std::optional<Placement> place(const Request& request);
   /// `placement.after` must by now hold the fences of its own commands too.
   void vacate(const Placement& placement);
 
-  /// Forgets idle, empty blocks that the pool has outgrown. `size_bytes` is the request that it
-  /// is about to grow for, 0, or `all_empty_blocks`.
-  std::vector<std::uint64_t> trim_blocks(std::uint64_t size_bytes);
-  static constexpr std::uint64_t all_empty_blocks = UINT64_MAX;
+  /// For a request that found no room.
+  NewBlock growth_for(const Request& request);
+  void add_block(const NewBlock& block, std::uint64_t bytes, const Request& request);
+  /// Forgets idle, empty blocks that the pool has outgrown, and gives their starts. `block_bytes`
+  /// is what is coming for `request`, 0, or `all_empty_blocks`.
+  std::vector<Address> trim_blocks(std::uint64_t block_bytes, const Request& request);
+
+  std::uint64_t held_bytes() const {
+    return held_bytes_;
+  }
 
  private:
-  struct SlotGroup {
-    explicit SlotGroup(NodeRecycler& nodes) : unused(&nodes) {}
-
-    std::vector<Address> addresses;
-    std::pmr::set<std::size_t> unused;
-  };
-
-  struct LearnedBlock {
+  struct HeldBlock {
     Address start = 0;
-    std::uint64_t bytes = 0;
-    bool for_small = false;
-    SegregatedFit::Piece first = 0;
+    /// Where its buffers may lie.
+    Address first = 0;
+    Address end = 0;
+    Room room = Room::planned;
+    bool is_planned = false;
+    /// Of the request that it was taken for.
+    std::uint64_t request_bytes = 0;
   };
 
-  std::optional<Placement> place_in_slot(std::uint64_t size_bytes, Reuse reuse);
-  SegregatedFit& learned_room(std::uint64_t size_bytes);
-  Placement hand_out_learned(SegregatedFit::Piece piece, std::uint64_t size_bytes);
+  std::optional<Placement> place(const Request& request, bool may_wait);
+  std::optional<Address> take_room(Room room, const Request& request, bool may_wait);
+  Placement hand_out(Address start, const Request& request, Room room, bool is_foreseen);
+  std::uint64_t next_block_number();
+  void hold(const HeldBlock& block);
+
+  FreeRanges& ranges_of(Room room) {
+    return rooms_[static_cast<std::size_t>(room)];
+  }
+
+  /// The one that grows in place.
+  Room growing_room() const {
+    return planned_bytes_ > 0 ? Room::planned : Room::large;
+  }
 
   Spacing spacing_;
+  Mapping mapping_;
   HazardMap hazards_;
+  Slots slots_;
+  // Small and large are apart, because one small long-lived buffer would spoil a large block.
+  std::array<FreeRanges, 3> rooms_;
+  std::vector<HeldBlock> blocks_;
+  Allowance allowance_;
+  std::uint64_t held_bytes_ = 0;
+  std::uint64_t small_bytes_ = 0;
+  /// Where the next block is mapped.
+  Address mapped_end_ = 0;
+  /// Of the last buffer that was a large part of the pool.
+  std::optional<Address> last_stage_end_;
   std::uint64_t blocks_numbered_ = 0;
-  std::uint64_t planned_blocks_ = 0;
   bool has_wrapped_ = false;
 
-  FreeRanges planned_room_;
-  NodeRecycler nodes_;
-  std::unordered_map<std::uint64_t, SlotGroup> slots_;
-
-  // Kept apart, because one small long-lived buffer would spoil a large block for large requests.
-  SegregatedFit small_room_;
-  SegregatedFit large_room_;
-  std::vector<LearnedBlock> learned_blocks_;
-  std::uint64_t learned_bytes_ = 0;
-  std::uint64_t learned_live_bytes_ = 0;
-  std::uint64_t learned_peak_bytes_ = 0;
+  std::uint64_t planned_bytes_ = 0;
+  Address planned_end_ = 0;
+  bool has_slots_ = false;
+  bool uses_free_room_ = false;
+  /// The requests that the plan has foreseen, less those that it has not.
+  std::int64_t plan_score_ = 0;
 };
 
 }  // namespace tactus::optimizer

@@ -32,8 +32,9 @@ void FenceSet::drop_passed() {
   std::erase_if(fences_, [](const Fence& fence) { return fence.passed(); });
 }
 
-bool FenceSet::passed() const {
-  return std::ranges::all_of(fences_, &Fence::passed);
+bool FenceSet::passed(const Timeline* own) const {
+  return std::ranges::all_of(
+      fences_, [&](const Fence& fence) { return fence.passed() || fence.timeline.get() == own; });
 }
 
 HazardMap::Map::const_iterator HazardMap::first_ending_after(Address address) const {
@@ -69,10 +70,11 @@ FenceSet HazardMap::take(Address start, Address end) {
   return taken;
 }
 
-std::optional<Address> HazardMap::first_idle(Address start, Address end, std::uint64_t size) const {
+std::optional<Address> HazardMap::first_idle(Address start, Address end, std::uint64_t size,
+                                             const Timeline* own) const {
   for (auto hazard = first_ending_after(start);
        hazard != hazards_.end() && hazard->first < start + size && start + size <= end; ++hazard) {
-    if (!hazard->second.fences.passed()) {
+    if (!hazard->second.fences.passed(own)) {
       start = hazard->second.end;
     }
   }

@@ -37,7 +37,8 @@ class FenceSet {
   /// counts no reference, which shows in the cost of a launch.
   bool advance(const Timeline& timeline, std::uint64_t command);
   void drop_passed();
-  bool passed() const;
+  /// A fence on `own` counts as passed.
+  bool passed(const Timeline* own = nullptr) const;
 
   const std::vector<Fence>& fences() const {
     return fences_;
@@ -54,8 +55,10 @@ class HazardMap {
   void add(Address start, Address end, FenceSet fences);
   /// Moves the hazards of a range out, for its next owner to wait on.
   FenceSet take(Address start, Address end);
-  /// The first place for `size` bytes between `start` and `end` that nothing in flight uses.
-  std::optional<Address> first_idle(Address start, Address end, std::uint64_t size) const;
+  /// The first place for `size` bytes between `start` and `end` that nothing in flight uses, except
+  /// on `own`.
+  std::optional<Address> first_idle(Address start, Address end, std::uint64_t size,
+                                    const Timeline* own = nullptr) const;
 
  private:
   struct Hazard {

@@ -15,8 +15,8 @@ std::uint64_t own_program() {
 
 }  // namespace
 
-Ledger::Ledger(PoolChannel& channel, NoteRefusal note_refusal)
-    : channel_(channel), note_refusal_(note_refusal), program_(own_program()) {
+Ledger::Ledger(PoolChannel& channel, NoteRequest note_request)
+    : channel_(channel), note_request_(note_request), program_(own_program()) {
   ++channel_.counters.processes;
 }
 
@@ -30,21 +30,36 @@ PlannedPool Ledger::claim_plan(MemoryKind memory, std::uint64_t first_size_bytes
   // A renamed program, or one with more contexts than its trace had, is known by what it asks for.
   if (chosen == pools.end()) {
     chosen = std::ranges::find_if(pools, [&](const ChannelPool& pool) {
-      const auto slots = channel_.read(pool.slots);
-      return pool.memory == memory &&
-             std::ranges::find(slots, first_size_bytes, &Slot::size_bytes) != slots.end();
+      const auto is_for_it = [&](const Slot& slot) {
+        return first_size_bytes == slot.size_bytes ||
+               (slot.least_bytes != 0 && first_size_bytes >= slot.least_bytes &&
+                first_size_bytes < slot.size_bytes);
+      };
+      const auto holds_it = [&](const PlannedObject& object) {
+        return first_size_bytes <= object.size_bytes;
+      };
+      return pool.memory == memory && (std::ranges::any_of(channel_.read(pool.slots), is_for_it) ||
+                                       std::ranges::any_of(channel_.read(pool.objects), holds_it) ||
+                                       (pool.uses_free_room && pool.slots.count == 0));
     });
   }
   if (chosen == pools.end() || largest_block_bytes == 0) {
     return {};
   }
-  return {chosen->pool_bytes, std::min(chosen->block_bytes, largest_block_bytes),
-          channel_.read(chosen->slots), channel_.read(chosen->unpooled_sizes)};
+  return {chosen->pool_bytes,
+          std::min(chosen->block_bytes, largest_block_bytes),
+          channel_.read(chosen->slots),
+          channel_.read(chosen->unpooled_sizes),
+          channel_.read(chosen->objects),
+          chosen->uses_free_room};
 }
 
-void Ledger::count_served(bool from_slot, bool grew) {
-  const bool hit = settings().has_plan ? from_slot : !grew;
+void Ledger::count_served(const Placement& placement, bool grew) {
+  const bool hit = settings().has_plan ? placement.is_foreseen : !grew;
   ++(hit ? channel_.counters.hits : channel_.counters.misses);
+  if (!hit && settings().names_misses) {
+    note_request_(placement.size_bytes, false);
+  }
 }
 
 void Ledger::count_passed(PassReason reason) {
@@ -55,7 +70,7 @@ void Ledger::count_refused(std::uint64_t size_bytes) {
   ++channel_.counters.refused;
   warn_once(settings().strict ? "a request is not in the plan, and --strict refuses it"
                               : "a request does not fit within --limit, and is refused");
-  note_refusal_(size_bytes);
+  note_request_(size_bytes, true);
 }
 
 std::uint64_t Ledger::reserve(std::uint64_t least_bytes, std::uint64_t wanted_bytes) {

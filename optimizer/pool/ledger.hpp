@@ -3,16 +3,9 @@
 #include <optional>
 
 #include "core/formats/pool_channel.hpp"
+#include "optimizer/pool/placement.hpp"
 
 namespace tactus::optimizer {
-
-struct PlannedPool {
-  std::uint64_t bytes = 0;
-  /// Where its offsets are cut into blocks. Each block ends with its highest slot.
-  std::uint64_t block_bytes = 0;
-  std::span<const Slot> slots;
-  std::span<const std::uint64_t> unpooled_sizes;
-};
 
 /// What --poison fills with: not a number as a float, and -1 as an integer.
 constexpr unsigned char poison_byte = 0xff;
@@ -24,18 +17,22 @@ inline std::string unknown_function_reason(std::string_view name) {
 /// This process's side of the channel to `tactus run`. Thread-safe.
 class Ledger {
  public:
-  /// Records the call stack of a request of this size.
-  using NoteRefusal = void (*)(std::uint64_t size_bytes);
+  /// Records the call stack of a request of this size, which was refused or else missed.
+  using NoteRequest = void (*)(std::uint64_t size_bytes, bool is_refused);
 
-  Ledger(PoolChannel& channel, NoteRefusal note_refusal);
+  Ledger(PoolChannel& channel, NoteRequest note_request);
 
   /// The pool for the next context to make its first such buffer, given that buffer's size. It is
   /// empty if the plan has none.
   PlannedPool claim_plan(MemoryKind memory, std::uint64_t first_size_bytes,
                          std::uint64_t largest_block_bytes);
 
-  /// With a plan, a hit is a request served from its slot. Without, one that needed no new block.
-  void count_served(bool from_slot, bool grew);
+  bool is_pooled(MemoryKind kind) const {
+    return !settings().unpooled_kinds[index_of(kind)];
+  }
+
+  /// With a plan, a hit is a request that it has foreseen. Without, one that needed no new block.
+  void count_served(const Placement& placement, bool grew);
   void count_passed(PassReason reason);
   void count_refused(std::uint64_t size_bytes);
 
@@ -60,7 +57,7 @@ class Ledger {
 
  private:
   PoolChannel& channel_;
-  NoteRefusal note_refusal_;
+  NoteRequest note_request_;
   std::uint64_t program_;
   std::array<std::atomic<std::uint64_t>, memory_kinds.size()> contexts_{};
   std::atomic<std::uint64_t> held_bytes_{0};

@@ -22,7 +22,8 @@ template <typename Ours, typename Theirs>
 constexpr bool stands_for =
     OneOf<Ours(Theirs), IpcHandle(CUipcMemHandle), Location(CUmemLocation),
           LaunchSettings(CUlaunchConfig), Copy2dShape(CUDA_MEMCPY2D), Copy3dShape(CUDA_MEMCPY3D),
-          MemoryPoolProperties(CUmemPoolProps), TextureResource(CUDA_RESOURCE_DESC)>;
+          MemoryPoolProperties(CUmemPoolProps), TextureResource(CUDA_RESOURCE_DESC),
+          Array2dShape(CUDA_ARRAY_DESCRIPTOR), Array3dShape(CUDA_ARRAY3D_DESCRIPTOR)>;
 
 template <typename Ours, typename Theirs>
 constexpr bool matches() {
@@ -86,6 +87,16 @@ static_assert(static_cast<int>(CopyEnd::Type::host) == CU_MEMORYTYPE_HOST);
 static_assert(static_cast<int>(CopyEnd::Type::array) == CU_MEMORYTYPE_ARRAY);
 static_assert(static_cast<int>(CopyEnd::Type::unified) == CU_MEMORYTYPE_UNIFIED);
 
+static_assert(sizeof(Array2dShape) == sizeof(CUDA_ARRAY_DESCRIPTOR));
+static_assert(offsetof(Array2dShape, format) == offsetof(CUDA_ARRAY_DESCRIPTOR, Format));
+static_assert(sizeof(Array3dShape) == sizeof(CUDA_ARRAY3D_DESCRIPTOR));
+static_assert(offsetof(Array3dShape, flags) == offsetof(CUDA_ARRAY3D_DESCRIPTOR, Flags));
+static_assert(sizeof(VirtualMemoryProperties) == sizeof(CUmemAllocationProp));
+static_assert(offsetof(VirtualMemoryProperties, is_rdma_capable) ==
+              offsetof(CUmemAllocationProp, allocFlags.gpuDirectRDMACapable));
+static_assert(sizeof(MemoryAccess) == sizeof(CUmemAccessDesc));
+static_assert(offsetof(MemoryPoolProperties, most_bytes) == offsetof(CUmemPoolProps, maxSize));
+static_assert(offsetof(MemoryPoolProperties, usage) == offsetof(CUmemPoolProps, usage));
 static_assert(offsetof(MemoryPoolProperties, allocation_type) ==
               offsetof(CUmemPoolProps, allocType));
 static_assert(offsetof(MemoryPoolProperties, location) == offsetof(CUmemPoolProps, location));

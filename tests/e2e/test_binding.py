@@ -58,6 +58,8 @@ class ZeroCopy(Case):
                 self.assertEqual(run.stdout, self.execute(*command, environment=stray).stdout)
                 self.assertEqual(run.json["mirrors_broken"] > 0, way != "")
                 self.assertEqual(run.json["copies_dropped"] == 19, way == "")
+                if way == "other_array":
+                    self.assertIn("copies because its transfers name more than one", run.stderr)
 
     def test_it_is_off_unless_asked_for(self):
         self.need_shared_memory()
@@ -77,6 +79,8 @@ class ZeroCopy(Case):
 
     def test_an_array_that_serves_two_buffers_is_not_shared(self):
         self.assertEqual(self.plan_for("one_array_for_two", "--zero-copy")["mirrored"], [])
+        rule = "another buffer" if self.device()["type"] == "cpu" else "share the host's memory"
+        self.assertRegex(self.tactus("plan", "--zero-copy").stdout, f"keeps the copies .*{rule}")
 
     @needs_plain_build
     def test_optimize_catches_what_a_trace_cannot_show(self):

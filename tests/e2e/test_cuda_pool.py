@@ -52,11 +52,13 @@ class FakeDriver(Case):
         command = host("cuda_host", "every_kind")
         self.tactus("trace", "--", *command)
         pools = {pool["memory"]: pool["pool_bytes"] for pool in self.tactus("plan").json["pools"]}
-        self.assertEqual(pools, {"cuda-device": 1024 + 2048, "cuda-pinned": 16384})
+        self.assertEqual((pools.pop("cuda-device"), pools.pop("cuda-pinned"), sorted(pools)),
+                         (1024 + 2048, 16384, ["cuda-managed", "cuda-stream-ordered"]))
         run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command).json
-        self.assertEqual((run["hits"], run["blocks"], run["launches"]), (3, 2, 2))
+        self.assertEqual((run["hits"], run["blocks"], run["launches"]), (4, 3, 2))
+        # This driver has no virtual memory, from which stream-ordered memory would be served.
         self.assertEqual(run["passed_through"], dict.fromkeys(
-            ("host_memory", "managed", "stream_ordered", "virtual_memory"), 1))
+            ("host_memory", "stream_ordered", "virtual_memory"), 1))
 
     def test_the_steady_state_makes_no_driver_allocation(self):
         command = host("cuda_host", "long_run")

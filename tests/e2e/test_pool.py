@@ -3,7 +3,7 @@ import os
 import subprocess
 import unittest
 
-from harness import BUILD, DEVICE, MIB, SANITIZED, TACTUS, Case, host, line_of
+from harness import BUILD, DEVICE, MIB, SANITIZED, TACTUS, Case, host, line_of, sample
 
 # A CPU device can also run the ways in which GPUs are pooled.
 GPU_BACKINGS = [{"TACTUS_TEST_BACKING": name} for name in ("kept", "sub-buffers")]
@@ -14,7 +14,9 @@ def legacy_filter(frames):
     return [BUILD / "examples/legacy_filter", frames, DEVICE.removeprefix("cl:")]
 
 
-class Pool(Case):
+class Pooled(Case):
+    maxDiff = None
+
     def setUp(self):
         super().setUp()
         self.backings = [{}, *GPU_BACKINGS] if self.device()["type"] == "cpu" else [{}]
@@ -41,9 +43,11 @@ class Pool(Case):
                     result = self.tactus("run", *options, "--", *command, environment=environment)
                     self.assertEqual(result.stdout, expected)
                     self.assertGreater(result.json["hits"] + result.json["misses"], 0)
-                    self.assertLessEqual(set(result.json["passed_through"]), {"image"})
+                    self.assertEqual(result.json["passed_through"], {})
         return expected
 
+
+class Pool(Pooled):
     def test_memory_in_flight_is_reused_in_order(self):
         for scenario in ("same_queue", "other_queue", "out_of_order", "initial_contents",
                          "unused_owner_between", "queue_released_first", "user_event_gate",
@@ -208,9 +212,12 @@ class Pool(Case):
     def test_what_is_left_to_the_driver_is_counted(self):
         if self.is_on_llvmpipe():
             self.skipTest("llvmpipe has no shared virtual memory")
-        run = self.tactus("run", "--", *host("trace_host", "every_kind"))
-        self.assertEqual(run.json["passed_through"], {"image": 1, "svm": 1})
-        self.assertIn("left to the driver: shared virtual memory", run.stderr)
+        command = host("trace_host", "every_kind")
+        self.assertEqual(self.tactus("run", "--", *command).json["passed_through"], {})
+        for options in (["--limit", "1GiB"], ["--plan", sample("v1.plan")]):
+            run = self.tactus("run", *options, "--", *command)
+            self.assertEqual(run.json["passed_through"], {"image": 1, "svm": 1})
+            self.assertIn("left to the driver: shared virtual memory", run.stderr)
 
     def test_an_unknown_extension_waits_for_earlier_owners_and_ends_pooling(self):
         command = host("order_host", "unknown_extension")

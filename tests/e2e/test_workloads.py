@@ -55,7 +55,7 @@ class Workloads(Case):
         report, run = self.assertSameOutput(command, **options)
         self.assertGreater(run["hits"], 0)
         self.assertEqual(run["hits"] + run["misses"] + run["passed_through"].get("host_memory", 0),
-                         report["allocations_by_kind"]["buffer"])
+                         sum(report["allocations_by_kind"].get(kind, 0) for kind in ("buffer", "image")))
 
     def assertSplits(self, command):
         """Against the first device alone, whose number of cores a library may go by."""
@@ -91,6 +91,14 @@ class Workloads(Case):
     def test_opencv_edges(self):
         self.assertPooled(self.python_workload("cv2", "opencv_umat.py", "edges", 3))
 
+    def test_opencv_frees_in_any_order_within_the_headroom(self):
+        command = self.python_workload("cv2", "opencv_farneback.py")
+        expected = self.tactus("trace", "--", *command).stdout
+        self.tactus("plan", "--headroom", "10%")
+        for _ in range(3):
+            run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command)
+            self.assertEqual((run.stdout, run.json["refused"]), (expected, 0))
+
     def test_pyopencl(self):
         self.needs_first_device()
         for mode in ("plain", "pool", "sub"):
@@ -101,7 +109,7 @@ class Workloads(Case):
         report, run = self.assertSameOutput(
             self.python_workload("pyopencl", "pyopencl_expr.py", "svm", 50000, 8))
         self.assertEqual(report["allocations_by_kind"]["svm"], 42)
-        self.assertEqual(run["passed_through"], {"svm": 42})
+        self.assertEqual((run["hits"], run["passed_through"]), (42, {}))
 
     def test_viennacl(self):
         self.needs_first_device()

@@ -96,10 +96,16 @@ class Session {
     return program_;
   }
 
-  void add_late(cl_command_queue on, cl_mem in, cl_mem out, std::size_t words, cl_uint delay) {
+  /// `in` is a buffer, or the address of shared virtual memory.
+  template <typename Memory>
+  void add_late(cl_command_queue on, Memory in, cl_mem out, std::size_t words, cl_uint delay) {
     constexpr std::size_t group = 16;
     cl_kernel kernel = clCreateKernel(program(), "add_late", nullptr);
-    check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &in));
+    if constexpr (std::is_same_v<Memory, cl_mem>) {
+      check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &in));
+    } else {
+      check(clSetKernelArgSVMPointer(kernel, 0, in));
+    }
     check(clSetKernelArg(kernel, 1, sizeof(cl_mem), &out));
     check(clSetKernelArg(kernel, 2, sizeof delay, &delay));
     check(clEnqueueNDRangeKernel(on, kernel, 1, nullptr, &words, &group, 0, nullptr, nullptr));
@@ -132,10 +138,11 @@ inline cl_mem sub_buffer(cl_mem parent, std::size_t origin, std::size_t size,
   return clCreateSubBuffer(parent, flags, CL_BUFFER_CREATE_TYPE_REGION, &region, code);
 }
 
-inline cl_mem image(cl_context context, const cl_image_desc& shape) {
+inline cl_mem image(cl_context context, const cl_image_desc& shape, cl_mem_flags flags = 0,
+                    void* contents = nullptr) {
   const cl_image_format format{CL_R, CL_UNSIGNED_INT32};
   cl_int code = CL_SUCCESS;
-  cl_mem made = clCreateImage(context, 0, &format, &shape, nullptr, &code);
+  cl_mem made = clCreateImage(context, flags, &format, &shape, contents, &code);
   check(code);
   return made;
 }

@@ -48,6 +48,101 @@ void queries() {
   release({first});
 }
 
+void host_pointer_queries() {
+  const Session session;
+  std::vector<cl_uint> contents(words, 5);
+  for (int round = 0; round < 2; ++round) {
+    cl_mem first = session.buffer(words, CL_MEM_ALLOC_HOST_PTR | CL_MEM_READ_ONLY);
+    cl_mem copy = session.buffer(
+        words, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR, contents.data());
+    cl_mem part = sub_buffer(copy, 1024, 512);
+    describe(first, nullptr);
+    describe(copy, nullptr);
+    describe(part, copy);
+    std::printf("%lu\n", sum(session.queue, part, 128));
+    release({first, part, copy});
+  }
+}
+
+void describe_image(cl_mem picture) {
+  // Not CL_MEM_HOST_PTR: against the specification, NVIDIA's driver gives the contents' address.
+  std::printf("flags %lu size %zu parent %d\n", info<cl_mem_flags>(picture, CL_MEM_FLAGS),
+              info<std::size_t>(picture, CL_MEM_SIZE),
+              static_cast<int>(info<void*>(picture, CL_MEM_ASSOCIATED_MEMOBJECT) != nullptr));
+  for (const cl_image_info key : {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH,
+                                  CL_IMAGE_ARRAY_SIZE, CL_IMAGE_ELEMENT_SIZE}) {
+    std::size_t value = 0;
+    check(clGetImageInfo(picture, key, sizeof value, &value, nullptr));
+    std::printf("%zu ", value);
+  }
+  cl_int code = CL_SUCCESS;
+  sub_buffer(picture, 0, 4, 0, &code);
+  std::printf("type %u sub-buffer %d\n", info<cl_uint>(picture, CL_MEM_TYPE), code);
+}
+
+// Twice, so that the second of each has had an owner.
+void image_queries() {
+  const Session session;
+  std::vector<cl_uint> pixels(words);
+  static std::atomic<int> destroyed{0};
+  for (int round = 0; round < 2; ++round) {
+    for (const cl_image_desc& shape :
+         {cl_image_desc{CL_MEM_OBJECT_IMAGE1D, 8}, cl_image_desc{CL_MEM_OBJECT_IMAGE2D, 8, 4},
+          cl_image_desc{CL_MEM_OBJECT_IMAGE3D, 8, 4, 2},
+          cl_image_desc{CL_MEM_OBJECT_IMAGE2D_ARRAY, 8, 4, 0, 3}}) {
+      std::iota(pixels.begin(), pixels.end(), 100 * round);
+      const cl_mem_flags flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
+      cl_mem picture = image(session.context, shape, flags, pixels.data());
+      describe_image(picture);
+      const std::array<std::size_t, 3> last{
+          7, std::max<std::size_t>(shape.image_height, 1) - 1,
+          std::max<std::size_t>(shape.image_depth + shape.image_array_size, 1) - 1};
+      const std::array<std::size_t, 3> one{1, 1, 1};
+      check(clEnqueueReadImage(session.queue, picture, CL_TRUE, last.data(), one.data(), 0, 0,
+                               pixels.data(), 0, nullptr, nullptr));
+      std::printf("last pixel %u\n", pixels[0]);
+      release({picture});
+    }
+    const cl_image_format format{CL_RGBA, CL_FLOAT};
+    cl_mem old =
+        clCreateImage2D(session.context, CL_MEM_READ_WRITE, &format, 8, 4, 0, nullptr, nullptr);
+    check(clRetainMemObject(old));
+    std::printf("references %u\n", info<cl_uint>(old, CL_MEM_REFERENCE_COUNT));
+    check(clSetMemObjectDestructorCallback(
+        old, [](cl_mem /*memory*/, void* /*data*/) { ++destroyed; }, nullptr));
+    release({old, old});
+    cl_int code = CL_SUCCESS;
+    clCreateImage2D(session.context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, &format, 0, 4, 0,
+                    nullptr, &code);
+    std::printf("destroyed %d, refused %d\n", destroyed.load(), code);
+  }
+}
+
+void svm_frees() {
+  const Session session;
+  const auto allocate = [&](std::size_t size, cl_uint alignment = 0) {
+    return clSVMAlloc(session.context, CL_MEM_READ_WRITE, size, alignment);
+  };
+  for (int round = 0; round < 3; ++round) {
+    std::array<void*, 2> regions{allocate(bytes), allocate(bytes - 8, 128)};
+    std::printf("aligned %lu, none %d\n", reinterpret_cast<std::uintptr_t>(regions[1]) % 128,
+                static_cast<int>(allocate(0) == nullptr));
+    cl_event freed = nullptr;
+    check(clEnqueueSVMFree(session.queue, 2, regions.data(), nullptr, nullptr, 0, nullptr, &freed));
+    cl_command_type type = 0;
+    check(clGetEventInfo(freed, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr));
+    check(clReleaseEvent(freed));
+    std::printf("command %u\n", type);
+    regions[0] = allocate(bytes);
+    const auto own_free = [](cl_command_queue, cl_uint, void** addresses, void* context) {
+      clSVMFree(static_cast<cl_context>(context), addresses[0]);
+    };
+    check(clEnqueueSVMFree(session.queue, 1, regions.data(), own_free, session.context, 0, nullptr,
+                           nullptr));
+    check(clFinish(session.queue));
+  }
+}
+
 void references_of_a_parent() {
   const Session session;
   cl_mem parent = session.buffer(words);
@@ -185,6 +280,9 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"queries", queries},
                        {"errors", errors},
+                       {"host_pointer_queries", host_pointer_queries},
+                       {"image_queries", image_queries},
+                       {"svm_frees", svm_frees},
                        {"references_of_a_parent", references_of_a_parent},
                        {"region_beyond_the_end", region_beyond_the_end},
                        {"destructors_in_order", destructors_in_order},

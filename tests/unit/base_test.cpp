@@ -58,7 +58,7 @@ TEST(SegregatedFit, NeverOverlapsAndFailsOnlyWithoutASureFit) {
   constexpr std::uint64_t size = 1 << 20;
   std::mt19937 random(1);
   SegregatedFit room;
-  const SegregatedFit::Piece block = room.add_block(0, size);
+  room.add_block(0, size);
   std::map<Address, std::pair<Address, SegregatedFit::Piece>> held;
   for (int round = 0; round < 20000; ++round) {
     if (const auto old = held.lower_bound(random() % size); random() % 5 < 2 && old != held.end()) {
@@ -81,11 +81,10 @@ TEST(SegregatedFit, NeverOverlapsAndFailsOnlyWithoutASureFit) {
     ASSERT_LE(reached, size);
     ASSERT_TRUE(piece || std::max(largest_hole, size - reached) < wanted + wanted / 32 + 1);
   }
-  EXPECT_FALSE(room.remove_block(block));
   for (const auto& [start, range] : held) {
     room.give(range.second);
   }
-  EXPECT_TRUE(room.remove_block(block));
+  EXPECT_TRUE(room.take(size));
   EXPECT_FALSE(room.take(1));
 }
 

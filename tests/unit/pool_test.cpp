@@ -17,12 +17,13 @@ FenceSet fence_on(const std::shared_ptr<Timeline>& queue) {
 }
 
 Placement place_or_grow(Arena& arena, std::uint64_t size, Reuse reuse = Reuse::in_queue_order) {
-  const std::optional<Placement> placed = arena.place(size, reuse);
-  if (placed) {
+  const Request request{size, reuse};
+  if (const std::optional<Placement> placed = arena.place(request)) {
     return *placed;
   }
-  const Arena::Growth growth = arena.growth_for(size);
-  return arena.grow(growth.block, growth.wanted_bytes, size);
+  const NewBlock block = arena.growth_for(request);
+  arena.add_block(block, block.wanted_bytes, request);
+  return arena.place(request).value();
 }
 
 TEST(HazardMap, KeepsWhatSticksOutOfATakenRange) {
@@ -75,10 +76,10 @@ TEST(Arena, TrimsOutgrownBlocksButNotBusyOnes) {
   Placement small = place_or_grow(arena, 10 * mib);
   small.after = fence_on(queue);
   arena.vacate(small);
-  EXPECT_TRUE(arena.trim_blocks(11 * mib).empty());
+  EXPECT_TRUE(arena.trim_blocks(11 * mib, {11 * mib}).empty());
   queue->completed = 1;
-  EXPECT_EQ(arena.trim_blocks(11 * mib), std::vector{block_of(small.address)});
-  EXPECT_FALSE(arena.place(10 * mib, Reuse::in_queue_order));
+  EXPECT_EQ(arena.trim_blocks(11 * mib, {11 * mib}), std::vector{small.address});
+  EXPECT_FALSE(arena.place({10 * mib}));
 }
 
 TEST(Arena, APlanCutIntoSmallerBlocksLosesOnlyTheSlotsThatCrossThem) {
@@ -92,8 +93,10 @@ TEST(Arena, APlanCutIntoSmallerBlocksLosesOnlyTheSlotsThatCrossThem) {
 
 TEST(Arena, EachPlannedBlockEndsWithItsHighestSlot) {
   const std::array slots{Slot{1024, 0}, Slot{500, 1024}, Slot{1024, 2048}, Slot{2048, 5120}};
-  EXPECT_EQ(Arena({512, false}).block_sizes({4608, 2048, slots}),
-            (std::vector<std::uint64_t>{1536, 1024, 0}));
+  const std::vector<NewBlock> blocks = Arena({512, false}).blocks_of({4608, 2048, slots});
+  ASSERT_EQ(blocks.size(), 2);
+  EXPECT_EQ(blocks[0].least_bytes, 1536);
+  EXPECT_EQ(blocks[1].least_bytes, 1024);
 }
 
 TEST(FreeWaits, AWaitCoversNothingThatAnotherThreadAddedMeanwhile) {
@@ -136,7 +139,7 @@ bool is_mirror(trace::KernelAccess access, std::string_view script) {
   for (const char letter : script) {
     const Kind kind =
         letter == 'U' ? Kind::upload : (letter == 'L' ? Kind::launch : Kind::download);
-    if (letter != 'F' && !pattern.follow({kind, 1, waits, 64, 4096})) {
+    if (letter != 'F' && pattern.follow({kind, 1, waits, 64, 4096}) != nullptr) {
       return false;
     }
     waits += letter == 'F' || letter == 'D' ? 1 : 0;

@@ -17,6 +17,11 @@ inline void add_planning(CLI::App& command, workflows::PlanningOptions& options)
   command.add_option("--seed", options.seed, "Of the search")
       ->check(whole_number(0))
       ->capture_default_str();
+  command
+      .add_option("--headroom", options.headroom,
+                  "A margin, such as 10%, for sizes and orders of release that were not traced")
+      ->check(not_empty)
+      ->type_name("PERCENT");
   command.add_flag("--short-lifetimes", options.short_lifetimes,
                    "Give OpenCL buffers memory only from first use to last; trusts the trace");
   command.add_flag("--zero-copy", options.zero_copy,
@@ -72,6 +77,11 @@ inline void add_run_options(CLI::App& command, workflows::RunOptions& options) {
                                 ->check(not_empty);
   add_file(command, "--trace", options.driver_trace, "Also trace what still reaches the driver");
   command.add_flag("--strict", options.strict, "Refuse requests that the plan has no room for")
+      ->needs(plan);
+  command
+      .add_option("--fail-on", options.fail_on,
+                  "With 'miss': serve misses, name their call sites, and exit with 1")
+      ->check(CLI::IsMember({"miss"}))
       ->needs(plan);
   command
       .add_option("--limit", options.limit, "Refuse requests that would take the pool above this")

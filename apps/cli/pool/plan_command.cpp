@@ -53,8 +53,10 @@ bool fits(const optimizer::PackOptions& search, const optimizer::Packing& result
 ExitStatus plan_csv(const PlanOptions& options, const optimizer::PackOptions& search,
                     const Output& output) {
   if (options.traces.size() > 1 || options.planning.zero_copy || options.planning.short_lifetimes ||
-      !options.profile.empty()) {
-    fail("a CSV file is planned alone, and without --zero-copy, --short-lifetimes or --profile");
+      !options.profile.empty() || !options.planning.headroom.empty()) {
+    fail(
+        "a CSV file is planned alone, and without --zero-copy, --short-lifetimes, --headroom or "
+        "--profile");
   }
   if (options.plan == default_plan) {
     fail("name the CSV file to write, as in: tactus plan {} -o OUT.csv", options.traces[0]);
@@ -80,14 +82,17 @@ ExitStatus plan_csv(const PlanOptions& options, const optimizer::PackOptions& se
 
 std::string table_of(const Plan& plan) {
   TextTable table;
-  table.add(
-      {"PROGRAM", "MEMORY", "CONTEXT", "BUFFERS", "SLOTS", "POOL", "LOWER BOUND", "ABOVE IT"});
+  table.add({"PROGRAM", "MEMORY", "CONTEXT", "BUFFERS", "SLOTS", "POOL", "LOWER BOUND", "ABOVE IT",
+             "WITH NO PLAN"});
   for (const PoolPlan& pool : plan.pools) {
+    // The bound is that of these slots, and other slots may do with less.
+    const bool is_at_bound = pool.pool_bytes == pool.lower_bound_bytes;
     table.add({pool.program, std::string(traits_of(pool.memory).pool_name),
                std::to_string(pool.context), std::to_string(pool.buffers),
-               std::to_string(pool.slots.size()), format_size(pool.pool_bytes),
-               format_size(pool.lower_bound_bytes),
-               describe_gap(pool.pool_bytes, pool.lower_bound_bytes)});
+               std::to_string(pool.slots.size() + pool.objects.size()),
+               format_size(pool.pool_bytes), format_size(pool.lower_bound_bytes),
+               is_at_bound ? "0" : describe_gap(pool.pool_bytes, pool.lower_bound_bytes),
+               format_size(pool.unplanned_bytes)});
   }
   return plan.pools.empty() ? "The program made no buffer that needs a pool.\n" : table.render(0);
 }

@@ -2,14 +2,42 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/units.hpp"
 
 namespace tactus::cli {
+namespace {
+
+std::vector<std::string> notes_on_self_tests(const Plan& plan) {
+  SelfTest all;
+  bool has_roles = false;
+  for (const PoolPlan& pool : plan.pools) {
+    all.requests += pool.self_test.value_or(SelfTest{}).requests;
+    all.hits += pool.self_test.value_or(SelfTest{}).hits;
+    has_roles = has_roles || std::ranges::any_of(pool.slots, &Slot::role);
+  }
+  std::vector<std::string> notes;
+  if (all.requests > 0) {
+    notes.push_back(fmt::format(
+        "Self-test: a plan from the first three quarters of the requests served {} of the other "
+        "{}, "
+        "a hit rate of {}%.",
+        all.hits, all.requests, static_cast<double>(1000 * all.hits / all.requests) / 10));
+  } else if (!plan.pools.empty()) {
+    notes.emplace_back("No self-test: the trace is too short, or never reuses memory.");
+  }
+  if (plan.headroom == 0 && (has_roles || all.hits < all.requests)) {
+    notes.emplace_back("Other runs may ask for more than this one did; try --headroom 10%.");
+  }
+  return notes;
+}
+
+}  // namespace
 
 std::vector<std::string> notes_on(const Plan& plan) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = notes_on_self_tests(plan);
   const std::string classes = format_count(plan.mirrored.size(), "kind");
   if (plan.zero_copy) {
     notes.push_back(
@@ -19,6 +47,9 @@ std::vector<std::string> notes_on(const Plan& plan) {
             : fmt::format("Zero-copy: {} of buffer will share their host arrays. This assumes that "
                           "the program leaves an array alone while the device uses it.",
                           classes));
+    for (const UnsharedClass& entry : plan.unshared) {
+      notes.push_back(describe(entry) + ".");
+    }
   } else if (!plan.mirrored.empty()) {
     notes.push_back(fmt::format(
         "{} of buffer could share their host arrays; try `tactus optimize --zero-copy`.", classes));
@@ -63,6 +94,9 @@ std::vector<std::string> pool_lines(const workflows::PoolSummary& pool) {
     text.push_back(
         fmt::format("zero-copy dropped {}", format_count(pool.copies_dropped, "transfer")));
   }
+  for (const std::string& reason : pool.reasons_to_copy) {
+    text.push_back("zero-copy kept a buffer's copies because " + reason);
+  }
   if (pool.mirrors_broken > 0) {
     text.push_back(fmt::format("{} left the pattern that zero-copy rests on; check the results",
                                format_count(pool.mirrors_broken, "buffer")));
@@ -94,6 +128,7 @@ void add_pool(Json& document, const workflows::PoolSummary& pool) {
   document["lean_contexts"] = pool.lean_contexts;
   document["reasons_to_keep_stacks"] = pool.reasons_to_keep_stacks;
   document["copies_dropped"] = pool.copies_dropped;
+  document["reasons_to_copy"] = pool.reasons_to_copy;
   document["mirrors_broken"] = pool.mirrors_broken;
   document["late_uses"] = pool.late_uses;
   document["launches_split"] = 0;

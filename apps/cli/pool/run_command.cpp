@@ -14,15 +14,15 @@
 namespace tactus::cli {
 namespace {
 
-Json report_refusals(const std::vector<memtrace::CallSite>& refusals) {
+Json report_sites(std::string_view verb, const std::vector<memtrace::CallSite>& requests) {
   constexpr std::size_t most_shown = 5;
   Json sites = Json::array();
-  for (const memtrace::CallSite& site : refusals) {
+  for (const memtrace::CallSite& site : requests) {
     sites.push_back({{"requests", site.allocations},
                      {"bytes", site.total_bytes},
                      {"frames", memtrace::frames_json(site)}});
     if (sites.size() <= most_shown) {
-      tell(fmt::format("refused {} for {} from {}", format_count(site.allocations, "request"),
+      tell(fmt::format("{} {} for {} from {}", verb, format_count(site.allocations, "request"),
                        format_size(site.total_bytes), memtrace::place_text(site)));
     }
   }
@@ -41,7 +41,15 @@ ExitStatus run_command(const workflows::RunOptions& options, const Output& outpu
   }
   Json document = new_document("run-result", 1);
   add_pool(document, result.pool);
-  document["refusals"] = report_refusals(result.refusals);
+  document["refusals"] = report_sites("refused", result.refusals);
+  document["missed"] = report_sites("the plan did not foresee", result.misses);
+  if (result.fails_on_miss) {
+    const std::uint64_t unforeseen = result.pool.misses + result.pool.refused;
+    tell("--fail-on miss: " + (unforeseen > 0
+                                   ? format_count(unforeseen, "miss") +
+                                         "; trace this run too, or plan with more --headroom"
+                                   : "the pool served nothing, so the run cannot pass"));
+  }
   if (result.multidevice) {
     if (result.program_status.signal == SIGABRT &&
         result.multidevice->channel->devices[0].core_count > 0) {

@@ -69,6 +69,7 @@ OptimizeResult optimize(const OptimizeSettings& options, const Progress& progres
   if (first.child.wait_status != 0 || first.processes == 0) {
     return {.first_run = first};
   }
+  check_allocates(trace::load_trace(trials.scratch("first")));
   progress.notify(
       fmt::format("running the program {} more times to compare", 2 * options.runs + 2));
   return {.first_run = first,

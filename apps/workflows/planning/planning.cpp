@@ -2,18 +2,39 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "apps/workflows/probing/profiles.hpp"
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 #include "memtrace/analyze/allocations.hpp"
 
 namespace tactus::workflows {
+namespace {
+
+// A bare number could mean a percentage or a share.
+double parse_headroom(std::string_view text) {
+  constexpr double most_percent = 1000;
+  double percent = -1;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), percent);
+  const std::string_view unit(rest, text.end());
+  if (error != std::errc{} || (unit != "%" && unit != " %" && !(unit.empty() && percent == 0)) ||
+      !(percent >= 0 && percent <= most_percent)) {
+    fail("--headroom takes a percentage from 0% to 1000%, such as 10%, and not '{}'", text);
+  }
+  return percent / 100;
+}
+
+}  // namespace
 
 optimizer::PlannerOptions planner_options(const PlanningOptions& options,
                                           const std::string& profile) {
   optimizer::PlannerOptions settings{.search = {.seed = options.seed},
                                      .short_lifetimes = options.short_lifetimes,
                                      .zero_copy = options.zero_copy};
+  if (!options.headroom.empty()) {
+    settings.headroom = parse_headroom(options.headroom);
+  }
   if (!options.time_limit.empty()) {
     // The rest is for checking and writing the result.
     const Nanoseconds for_search = parse_time_limit(options.time_limit) / 20 * 19;
@@ -50,6 +71,7 @@ optimizer::PlanInput load_for_planning(const std::string& path, const Progress& 
   if (input.trace.processes.empty()) {
     fail("{} holds no call, because nothing was intercepted; there is nothing to plan", path);
   }
+  check_allocates(input.trace);
   for (const trace::Process& process : input.trace.processes) {
     if (process.header.lost_events > 0) {
       progress.notify(
@@ -58,6 +80,17 @@ optimizer::PlanInput load_for_planning(const std::string& path, const Progress& 
     }
   }
   return input;
+}
+
+void check_allocates(const trace::Trace& trace) {
+  const auto allocates = [](const trace::Process& process) {
+    return !process.allocations.empty() || !process.arrays.empty();
+  };
+  if (std::ranges::none_of(trace.processes, allocates)) {
+    fail(
+        "the program made no allocation, so there is nothing to plan. If it insists on a GPU and "
+        "found none, give --as-gpu to `tactus trace` or `tactus optimize`");
+  }
 }
 
 CapacityFit capacity_fit(const optimizer::PackOptions& search, const optimizer::Packing& result) {

@@ -13,6 +13,8 @@ struct PlanningOptions {
   std::uint64_t seed = 0;
   bool short_lifetimes = false;
   bool zero_copy = false;
+  /// Such as "10%".
+  std::string headroom;
 };
 
 inline constexpr const char* capacity_time_limit = "60s";
@@ -27,6 +29,9 @@ optimizer::PlannerOptions planner_options(PlanningOptions options, const std::st
 
 /// Throws for a trace in which there is nothing to plan.
 optimizer::PlanInput load_for_planning(const std::string& path, const Progress& progress);
+
+/// Throws, with advice, if the program has made no allocation of any kind.
+void check_allocates(const trace::Trace& trace);
 
 /// Whether a layout is within the capacity, and if not, what stopped the search.
 enum class CapacityFit { fits, impossible, out_of_time, out_of_effort, search_exhausted };

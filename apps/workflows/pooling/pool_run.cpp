@@ -18,10 +18,10 @@ constexpr std::array<std::pair<const char*, const char*>, pass_reason_count> pas
     {"several_devices", "a context of several devices"},
     {"unseen_commands", "commands that the pool cannot follow"},
     {"driver_refused", "the driver gave the pool no room, or cannot divide it safely"},
-    {"image", "images and CUDA arrays"},
+    {"image", "images or CUDA arrays"},
     {"svm", "shared virtual memory"},
     {"managed", "managed memory"},
-    {"stream_ordered", "stream-ordered memory, which the driver pools"},
+    {"stream_ordered", "stream-ordered memory"},
     {"virtual_memory", "virtual memory"},
     {"unpooled_size", "sizes that the plan leaves out, such as those shared with other processes"},
     {"zero_copy", "buffers that share their host arrays"},
@@ -46,7 +46,8 @@ std::string channel_bytes(const Plan& plan, const PoolSettings& settings,
   for (const PoolPlan& pool : plan.pools) {
     pools.push_back({digest(pool.program), pool.context, pool.memory, pool.pool_bytes,
                      pool.block_bytes == 0 ? UINT64_MAX : pool.block_bytes,
-                     append(bytes, pool.slots), append(bytes, pool.unpooled_sizes)});
+                     append(bytes, pool.slots), append(bytes, pool.unpooled_sizes),
+                     append(bytes, pool.objects), pool.uses_free_room});
   }
   const PoolChannel header{
       .settings = settings,
@@ -65,6 +66,7 @@ PoolRun::PoolRun(ChildSetup& setup, const Path& scratch, const std::optional<Pla
   settings.has_plan = plan.has_value();
   settings.short_lifetimes = plan && plan->short_lifetimes;
   settings.stack_bytes = plan ? plan->stack_bytes : 0;
+  settings.unpooled_kinds |= plan ? plan->unpooled_kinds : MemoryKinds{};
   const Path socket = scratch / "drivers";
   const std::string bytes = channel_bytes(plan.value_or(Plan{}), settings, socket);
   std::filesystem::remove(socket);
@@ -101,7 +103,8 @@ PoolSummary PoolRun::summary() const {
                       .reasons_to_pass = counters.reasons_to_pass.all(),
                       .lean = shared.settings.lean,
                       .lean_contexts = counters.lean_contexts,
-                      .reasons_to_keep_stacks = counters.reasons_to_keep_stacks.all()};
+                      .reasons_to_keep_stacks = counters.reasons_to_keep_stacks.all(),
+                      .reasons_to_copy = counters.reasons_to_copy.all()};
   for (std::size_t reason = 0; reason < pass_reason_count; ++reason) {
     if (const std::uint64_t count = counters.passed[reason]) {
       summary.passed.push_back({pass_reasons[reason].first, pass_reasons[reason].second, count});

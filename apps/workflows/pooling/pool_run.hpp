@@ -29,6 +29,7 @@ struct PoolSummary {
   bool lean = false;
   std::uint64_t lean_contexts = 0;
   std::vector<std::string> reasons_to_keep_stacks;
+  std::vector<std::string> reasons_to_copy;
 
   struct Passed {
     const char* key;

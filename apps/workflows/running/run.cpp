@@ -9,8 +9,24 @@
 #include "core/interpose/environment.hpp"
 
 namespace tactus::workflows {
+namespace {
+
+void record_requests(ChildSetup& setup, const char* variable, const Path& trace) {
+  std::filesystem::create_directory(trace::parts_folder(trace));
+  setup.environment[variable] = trace::parts_folder(trace);
+}
+
+std::vector<memtrace::CallSite> call_sites_in(const Path& trace) {
+  const trace::Trace requests = trace::load_trace(trace);
+  return memtrace::find_call_sites(requests, memtrace::Symbolizer(requests)).sites;
+}
+
+}  // namespace
 
 Plan adapt_plan(Plan plan, const RunOptions& options, const Progress& progress) {
+  for (const UnsharedClass& entry : options.zero_copy ? plan.unshared : decltype(plan.unshared){}) {
+    progress.notify(describe(entry));
+  }
   if (options.zero_copy && plan.mirrored.empty()) {
     progress.notify(
         "the plan names no buffer that can share its host array, so --zero-copy does nothing");
@@ -31,9 +47,12 @@ PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>&
                         .poison = options.poison,
                         .wait_on_free = options.wait_on_free,
                         .no_pageable_access = options.no_pageable_access,
-                        .lean = options.lean};
+                        .lean = options.lean,
+                        .names_misses = !options.fail_on.empty()};
   if (!options.limit.empty()) {
     settings.limit_bytes = parse_size(options.limit);
+    // A limit that was chosen while these went to the driver must still be enough.
+    settings.unpooled_kinds = plan ? MemoryKinds{} : newly_pooled_kinds();
   }
   for (const PoolPlan& pool : plan ? std::span(plan->pools) : std::span<const PoolPlan>{}) {
     if (pool.pool_bytes > settings.limit_bytes) {
@@ -47,7 +66,7 @@ PoolSettings pool_settings(const RunOptions& options, const std::optional<Plan>&
 ExitStatus RunResult::exit_status() const {
   const bool has_succeeded = program_status.code == 0 && program_status.signal == 0;
   const bool splits_differ = multidevice && multidevice->channel->launches_differing > 0;
-  return has_succeeded && splits_differ ? ExitStatus{.code = 1} : program_status;
+  return has_succeeded && (splits_differ || fails_on_miss) ? ExitStatus{.code = 1} : program_status;
 }
 
 RunResult run_pooled(const RunOptions& options, const Progress& progress) {
@@ -57,10 +76,11 @@ RunResult run_pooled(const RunOptions& options, const Progress& progress) {
   }
   const TemporaryDirectory scratch;
   const Path refusals = scratch.path() / "refusals";
+  const Path misses = scratch.path() / "misses";
   ChildSetup setup = with_injection(options.program, scratch.path());
   const PoolRun pool(setup, scratch.path(), plan, pool_settings(options, plan));
-  std::filesystem::create_directory(trace::parts_folder(refusals));
-  setup.environment[environment::refused_trace] = trace::parts_folder(refusals);
+  record_requests(setup, environment::refused_trace, refusals);
+  record_requests(setup, environment::missed_trace, misses);
   std::optional<MultiDeviceRun> multidevice;
   if (!options.multidevice.devices.empty()) {
     multidevice.emplace(options.multidevice, setup, scratch.path());
@@ -72,8 +92,15 @@ RunResult run_pooled(const RunOptions& options, const Progress& progress) {
 
   RunResult result{.program_status = child.exit_status(), .pool = pool.summary()};
   if (result.pool.refused > 0) {
-    const trace::Trace refused = trace::load_trace(refusals);
-    result.refusals = memtrace::find_call_sites(refused, memtrace::Symbolizer(refused)).sites;
+    result.refusals = call_sites_in(refusals);
+  }
+  if (!options.fail_on.empty()) {
+    const PoolSummary& done = result.pool;
+    // A run in which the pool served nothing has not shown that the plan holds.
+    result.fails_on_miss = done.misses + done.refused > 0 || done.hits == 0;
+    if (done.misses > 0) {
+      result.misses = call_sites_in(misses);
+    }
   }
   if (multidevice) {
     result.multidevice = multidevice->finish();

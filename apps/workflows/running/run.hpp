@@ -15,6 +15,8 @@ struct RunOptions {
   std::string plan;
   std::string driver_trace;
   std::string limit;
+  /// "miss", or empty.
+  std::string fail_on;
   bool strict = false;
   bool poison = false;
   bool zero_copy = false;
@@ -29,10 +31,14 @@ struct RunResult {
   PoolSummary pool;
   /// Where the requests came from that --strict or --limit refused.
   std::vector<memtrace::CallSite> refusals;
+  /// The same for the misses that were served, with --fail-on miss.
+  std::vector<memtrace::CallSite> misses;
+  /// Whether that option is given and the run does not pass it.
+  bool fails_on_miss = false;
   /// Only with --devices.
   std::optional<MultiDeviceResult> multidevice;
 
-  /// The program's, but a failure where it has succeeded and --verify-split found a difference.
+  /// The program's, but a failure where it has succeeded and a gate has not.
   ExitStatus exit_status() const;
 };
 

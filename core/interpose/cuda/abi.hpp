@@ -46,6 +46,11 @@ struct Location {
   int id;
 };
 
+constexpr int device_location = 1;
+constexpr int host_location = 2;
+/// CU_MEM_ALLOCATION_TYPE_PINNED.
+constexpr int pinned_allocation = 1;
+
 /// CUlaunchAttribute. Streams' attributes have the same numbers.
 struct LaunchAttribute {
   int id;
@@ -93,6 +98,45 @@ struct MemoryPoolProperties {
   int allocation_type;
   int handle_types;
   Location location;
+  Opaque security;
+  /// These two are zero in a program from before they were added.
+  std::size_t most_bytes;
+  unsigned short usage;
+};
+
+/// CUmemAllocationProp.
+struct VirtualMemoryProperties {
+  int allocation_type;
+  int handle_types;
+  Location location;
+  Opaque metadata;
+  unsigned char compression;
+  unsigned char is_rdma_capable;
+  std::array<unsigned char, 6> rest;
+};
+
+/// CUmemAccessDesc.
+struct MemoryAccess {
+  Location location;
+  int flags;
+};
+
+/// CUDA_ARRAY_DESCRIPTOR.
+struct Array2dShape {
+  std::size_t width;
+  std::size_t height;
+  int format;
+  unsigned channels;
+};
+
+/// CUDA_ARRAY3D_DESCRIPTOR.
+struct Array3dShape {
+  std::size_t width;
+  std::size_t height;
+  std::size_t depth;
+  int format;
+  unsigned channels;
+  unsigned flags;
 };
 
 /// The start of a CUDA_RESOURCE_DESC.

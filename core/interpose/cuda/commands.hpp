@@ -39,7 +39,7 @@ inline void describe(LaunchGraph /*launch*/, DriverFacts& /*facts*/, Command& co
 
 inline void describe(OrderStream /*order*/, DriverFacts& /*facts*/, Command& /*command*/) {}
 
-inline void describe(OtherWork /*work*/, DriverFacts& /*facts*/, Command& command) {
+void describe(OneOf<OtherWork, Attach> auto /*work*/, DriverFacts& /*facts*/, Command& command) {
   command.opaque = true;
 }
 

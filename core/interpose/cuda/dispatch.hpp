@@ -29,6 +29,10 @@ inline void* argument_for_driver(const QueryHostFlags& query, void* /*given*/) {
   return query.address.pointer();
 }
 
+inline std::size_t argument_for_driver(const Attach& attach, std::size_t /*given*/) {
+  return attach.bytes;
+}
+
 template <typename Argument>
 constexpr bool names_stream = OneOf<Argument, Stream, const LaunchSettings*>;
 

@@ -22,7 +22,8 @@ ONE(cuMemAllocPitch, cuMemAllocPitch_v2, 3020, traced,
     (DevicePointer* address, size_t* pitch, size_t width, size_t height, unsigned element_bytes),
     AllocatePitched{address, pitch, width, height, element_bytes})
 ONE(cuMemAllocManaged, cuMemAllocManaged, 6000, traced,
-    (DevicePointer* address, size_t bytes, unsigned), Allocate{MemoryKind::managed, address, bytes})
+    (DevicePointer* address, size_t bytes, unsigned flags),
+    Allocate{MemoryKind::managed, address, bytes, flags})
 ONE(cuMemAllocHost, cuMemAllocHost_v2, 3020, traced, (void** address, size_t bytes),
     Allocate{MemoryKind::pinned, address, bytes})
 ONE(cuMemHostAlloc, cuMemHostAlloc, 2020, traced, (void** address, size_t bytes, unsigned flags),
@@ -31,8 +32,8 @@ TWO(cuMemAllocAsync, cuMemAllocAsync, ptsz, 11020, traced,
     (DevicePointer* address, size_t bytes, Stream),
     Allocate{MemoryKind::stream_ordered, address, bytes})
 TWO(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync, ptsz, 11020, traced,
-    (DevicePointer* address, size_t bytes, Opaque, Stream),
-    Allocate{MemoryKind::stream_ordered, address, bytes})
+    (DevicePointer* address, size_t bytes, Opaque pool, Stream),
+    Allocate{MemoryKind::stream_ordered, address, bytes, 0, pool})
 ONE(cuMemHostRegister, cuMemHostRegister_v2, 6050, traced, (void* address, size_t bytes, unsigned),
     RegisterHost{address, bytes})
 ONE(cuMemFree, cuMemFree_v2, 3020, traced_whole_block, (DevicePointer address),
@@ -46,6 +47,20 @@ ONE(cuMemHostUnregister, cuMemHostUnregister, 4000, traced, (void* address),
 ONE(cuMemPoolCreate, cuMemPoolCreate, 11020, traced,
     (Opaque* pool, const MemoryPoolProperties* properties), CreateMemoryPool{pool, properties})
 ONE(cuMemPoolDestroy, cuMemPoolDestroy, 11020, traced, (Opaque pool), DestroyMemoryPool{pool})
+ONE(cuMemPoolGetAttribute, cuMemPoolGetAttribute, 11020, pool_only,
+    (Opaque pool, int key, void* value), GetPoolAttribute{pool, key, value})
+ONE(cuMemPoolSetAttribute, cuMemPoolSetAttribute, 11020, pool_only,
+    (Opaque pool, int key, void* value), SetPoolAttribute{pool, key, value})
+
+// Settings that stay with memory.
+ONE(cuMemAdvise, cuMemAdvise, 8000, pool_only,
+    (DevicePointer address, size_t, int advice, int device),
+    Advise{address, advice, location_of(device)})
+ONE(cuMemAdvise, cuMemAdvise_v2, 12020, pool_only,
+    (DevicePointer address, size_t, int advice, Location location),
+    Advise{address, advice, location})
+ONE(cuPointerSetAttribute, cuPointerSetAttribute, 6000, pool_only,
+    (const void* value, int key, DevicePointer address), SetAddressAttribute{address, key, value})
 
 // Virtual memory.
 ONE(cuMemCreate, cuMemCreate, 10020, traced, (MemoryHandle* handle, size_t bytes, Opaque, uint64_t),
@@ -59,14 +74,16 @@ ONE(cuMemMap, cuMemMap, 10020, traced,
 ONE(cuMemUnmap, cuMemUnmap, 10020, traced, (DevicePointer address, size_t bytes),
     Unmap{address, bytes})
 
-// Memory that is measured, and not followed.
-ONE(cuArrayCreate, cuArrayCreate_v2, 3020, traced, (Opaque*, Opaque), CreateArray{})
-ONE(cuArray3DCreate, cuArray3DCreate_v2, 3020, traced, (Opaque*, Opaque), CreateArray{})
+// Memory whose size only the system's counter shows.
+ONE(cuArrayCreate, cuArrayCreate_v2, 3020, traced, (Opaque* array, const Array2dShape* shape),
+    CreateArray{array, shape})
+ONE(cuArray3DCreate, cuArray3DCreate_v2, 3020, traced, (Opaque* array, const Array3dShape* shape),
+    CreateArray{array, nullptr, shape})
 ONE(cuMipmappedArrayCreate, cuMipmappedArrayCreate, 5000, traced, (Opaque*, Opaque, unsigned),
     CreateArray{})
 ONE(cuGraphAddMemAllocNode, cuGraphAddMemAllocNode, 11040, traced,
     (Opaque*, Opaque, Opaque, size_t, Opaque), AddGraphMemory{})
-ONE(cuArrayDestroy, cuArrayDestroy, 2000, traced, (Opaque), DestroyArray{})
+ONE(cuArrayDestroy, cuArrayDestroy, 2000, traced_whole_block, (Opaque array), DestroyArray{array})
 ONE(cuMipmappedArrayDestroy, cuMipmappedArrayDestroy, 5000, traced, (Opaque), DestroyArray{})
 
 // Sharing with other processes.
@@ -354,7 +371,7 @@ TWO(cuStreamEndCapture, cuStreamEndCapture, ptsz, 10000, pool_only, (Stream, Opa
 
 // Other work, any of which the host may be able to see.
 TWO(cuStreamAttachMemAsync, cuStreamAttachMemAsync, ptsz, 7000, pool_only,
-    (Stream, DevicePointer, size_t, unsigned), OtherWork{})
+    (Stream, DevicePointer address, size_t bytes, unsigned), Attach{address, bytes})
 TWO(cuMemPrefetchAsync, cuMemPrefetchAsync, ptsz, 8000, pool_only,
     (DevicePointer, size_t, int, Stream), OtherWork{})
 TWO(cuMemPrefetchAsync, cuMemPrefetchAsync_v2, ptsz, 12020, pool_only,

@@ -4,6 +4,7 @@
 // the driver has seen the call, so what its pointers lead to may be read only after a success.
 
 #include <cstring>
+#include <optional>
 #include <variant>
 
 #include "core/base/memory_kinds.hpp"
@@ -60,8 +61,10 @@ struct Allocate {
   MemoryKind kind;
   AddressOutput address;
   std::size_t bytes;
-  /// Those of cuMemHostAlloc.
-  unsigned host_flags = 0;
+  /// Those of cuMemHostAlloc or cuMemAllocManaged.
+  unsigned flags = 0;
+  /// For stream-ordered memory, unless it is from the device's current pool.
+  std::optional<Opaque> pool = std::nullopt;
 };
 
 struct AllocatePitched {
@@ -103,8 +106,17 @@ struct Unmap {
 };
 
 /// Only the system's counter shows what these take.
-struct CreateArray {};
-struct DestroyArray {};
+struct CreateArray {
+  /// All are null for one with mipmaps.
+  Opaque* array = nullptr;
+  const Array2dShape* flat = nullptr;
+  const Array3dShape* solid = nullptr;
+};
+
+struct DestroyArray {
+  Opaque array = nullptr;
+};
+
 struct AddGraphMemory {};
 
 struct ImportMemory {};
@@ -131,6 +143,36 @@ struct CreateMemoryPool {
 struct DestroyMemoryPool {
   Opaque pool;
 };
+
+struct GetPoolAttribute {
+  Opaque pool;
+  int key;
+  void* value;
+};
+
+struct SetPoolAttribute {
+  Opaque pool;
+  int key;
+  const void* value;
+};
+
+struct SetAddressAttribute {
+  UnifiedAddress address;
+  int key;
+  const void* value;
+};
+
+/// Of managed memory.
+struct Advise {
+  UnifiedAddress address;
+  int advice;
+  Location location;
+};
+
+/// The older functions name the host as device -1.
+constexpr Location location_of(int device) {
+  return device < 0 ? Location{host_location, 0} : Location{device_location, device};
+}
 
 struct FindVariable {
   AddressOutput address;
@@ -179,6 +221,13 @@ struct LaunchGraph {
 /// Work whose only effect is on the order of other work.
 struct OrderStream {};
 struct OtherWork {};
+
+/// Of a whole managed allocation.
+struct Attach {
+  UnifiedAddress address;
+  /// Its size, or 0.
+  std::size_t bytes;
+};
 
 // Progress and streams.
 
@@ -302,10 +351,11 @@ struct QueryHostFlags {
 using Request =
     std::variant<Allocate, AllocatePitched, RegisterHost, Free, RetainHandle, ReleaseHandle, Map,
                  Unmap, CreateArray, DestroyArray, AddGraphMemory, ImportMemory, ShareAddress,
-                 DescribeTensor, CreateTexture, CreateMemoryPool, DestroyMemoryPool, FindVariable,
+                 DescribeTensor, CreateTexture, CreateMemoryPool, DestroyMemoryPool,
+                 GetPoolAttribute, SetPoolAttribute, SetAddressAttribute, Advise, FindVariable,
                  Copy, Copy2d, Copy3d, OpaqueCopy, Fill, Launch, LaunchGraph, OrderStream,
-                 OtherWork, SynchroniseStream, SynchroniseEvent, SynchroniseContext, Observe,
-                 ShareWork, CreateStream, DestroyStream, BeginCapture, EndCapture,
+                 OtherWork, Attach, SynchroniseStream, SynchroniseEvent, SynchroniseContext,
+                 Observe, ShareWork, CreateStream, DestroyStream, BeginCapture, EndCapture,
                  SetStreamAttribute, CreateContext, DestroyContext, RetainPrimaryContext,
                  ReleasePrimaryContext, JoinContexts, SetLimit, GetLimit, LoadModule, UnloadModule,
                  FindCode, PrepareKernel, SetGraphNode, PrepareGraph, DestroyGraph, QueryRange,
@@ -320,7 +370,7 @@ concept Transfer = OneOf<Type, Copy, Copy2d, Copy3d, Fill>;
 /// Requests that only give a stream something to do.
 template <typename Type>
 concept StreamWork =
-    Transfer<Type> || OneOf<Type, OpaqueCopy, Launch, LaunchGraph, OrderStream, OtherWork>;
+    Transfer<Type> || OneOf<Type, OpaqueCopy, Launch, LaunchGraph, OrderStream, OtherWork, Attach>;
 
 template <typename Type>
 concept Synchronisation = OneOf<Type, SynchroniseStream, SynchroniseEvent, SynchroniseContext>;

@@ -2,6 +2,9 @@
 
 #include <cstring>
 
+#include "core/interpose/cuda/shapes.hpp"
+#include "optimizer/pool/cuda/mapped_range.hpp"
+
 namespace tactus::optimizer {
 namespace {
 
@@ -11,6 +14,9 @@ using cuda::success;
 
 constexpr int texture_alignment_key = 14;
 constexpr int pageable_memory_access_key = 88;
+// The flags of managed memory.
+constexpr unsigned attached_to_all = 1;
+constexpr unsigned attached_to_host = 2;
 
 Result result_of(Answer answer) {
   return answer == Answer::served ? success : cuda::error_out_of_memory;
@@ -18,32 +24,47 @@ Result result_of(Answer answer) {
 
 }  // namespace
 
-CudaAllocator::Block::Block(CudaServices& services, const ContextPool& pool,
-                            const Upstream& upstream, std::uint64_t start, std::uint64_t bytes)
-    : services_(services), pool_(pool), upstream_(upstream), start_(start) {
-  const std::lock_guard lock(services_.mutex);
-  services_.memory.add_block(start, bytes);
-}
-
-CudaAllocator::Block::~Block() {
-  std::unique_lock lock(services_.mutex);
-  services_.memory.remove_block(start_);
-  lock.unlock();
-  if (!pool_.is_gone) {
-    upstream_.free(services_.driver, start_);
-  }
-}
-
-CudaAllocator::ContextPool::ContextPool(CudaServices& services)
+CudaAllocator::ContextPool::ContextPool(CudaServices& services, WorkOrder& order)
     : pitch_multiple(services.driver.attribute(texture_alignment_key)) {
-  for (const Upstream& upstream : cuda_upstreams()) {
-    const auto take_block = [this, &services, &upstream](std::uint64_t bytes, bool /*is_planned*/) {
-      const std::uint64_t start = upstream.allocate(services.driver, bytes);
-      return start == 0 ? nullptr
-                        : std::make_unique<Block>(services, *this, upstream, start, bytes);
+  // A pool that cannot grow has no use for it, and a limit is not counted in pages.
+  const PoolSettings& settings = services.ledger.settings();
+  const std::shared_ptr<MappedRange> mapped = settings.strict || settings.limit_bytes != UINT64_MAX
+                                                  ? nullptr
+                                                  : MappedRange::reserve(services.driver);
+  const auto map_block = [&services, &order, mapped](std::uint64_t offset, std::uint64_t bytes) {
+    const std::uint64_t start = mapped->map(offset, bytes);
+    const auto unmap = [&order, mapped, start, bytes] {
+      order.wait_for_fence();
+      mapped->unmap(start, bytes);
     };
-    supplies.try_emplace(upstream.kind, services.ledger, services.mutex, upstream.kind,
-                         cuda_spacing, DeviceLimits{}, take_block);
+    return start == 0 ? nullptr : std::make_unique<CudaBlock>(services, start, bytes, true, unmap);
+  };
+  for (const Upstream& upstream : cuda_upstreams()) {
+    const auto take_block = [this, &services, &upstream, map_block](const NewBlock& wanted,
+                                                                    std::uint64_t bytes) {
+      if (wanted.is_in_place) {
+        return map_block(wanted.start, bytes);
+      }
+      const std::uint64_t start = upstream.allocate(
+          services.driver, bytes, wanted.shape != nullptr ? *wanted.shape : ObjectShape{});
+      const auto free = [this, &services, &upstream, start] {
+        if (!is_gone) {
+          upstream.free(services.driver, start);
+        }
+      };
+      const std::uint64_t addresses = upstream.kind == MemoryKind::array ? 0 : bytes;
+      return start == 0 ? nullptr
+                        : std::make_unique<CudaBlock>(services, start, addresses, false, free);
+    };
+    if (traits_of(upstream.kind).is_kept_whole) {
+      objects.try_emplace(upstream.kind, services.ledger, services.mutex, upstream.kind,
+                          DeviceLimits{}, take_block);
+    } else {
+      const bool is_mapped = mapped && upstream.kind == MemoryKind::device;
+      ranges.try_emplace(upstream.kind, services.ledger, services.mutex, upstream.kind,
+                         DeviceLimits{}, take_block, cuda_spacing,
+                         Mapping{is_mapped ? cuda_page_bytes : 0});
+    }
   }
 }
 
@@ -60,45 +81,52 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
         "kernels on this system can write to any host memory; if yours do not, say "
         "--no-pageable-access");
   }
-  auto made = std::make_unique<ContextPool>(services_);
+  auto made = std::make_unique<ContextPool>(services_, order_);
   lock.lock();
   return *pools_.try_emplace(context, std::move(made)).first->second;
 }
 
-Answer CudaAllocator::take(const cuda::Allocate& request, PassReason& reason) {
-  const MemoryKind kind = *traits_of(request.kind).pooled_as;
+Answer CudaAllocator::take(MemoryKind kind, const Request& request, PassReason& reason, auto keep) {
   const Handle context = services_.facts.current_context();
   Answer result = Answer::left_to_driver;
-  reason = PassReason::driver_refused;
-  // The driver gives an invalid request its proper error.
-  if (context == nullptr || request.address.is_null() || request.bytes == 0) {
-    return result;
-  }
-  if (!is_serving_) {
-    reason = PassReason::unseen_commands;
+  reason = is_serving_ ? PassReason::driver_refused : PassReason::unseen_commands;
+  if (context == nullptr || !is_serving_) {
     return result;
   }
   attempt([&] {
-    Supply<Block>& supply = pool_of(context).supplies.at(kind);
-    Supply<Block>::Range range;
-    const Answer answer = supply.take(request.bytes, Reuse::in_queue_order, range, reason);
-    if (answer == Answer::refused) {
-      result = answer;
+    BlockRange<CudaBlock> range;
+    const Answer answer = pool_of(context).with_supply(
+        kind, [&](auto& supply) { return supply.take(request, range, reason); });
+    if (answer == Answer::served) {
+      services_.ledger.count_served(range.placement, range.is_new_block);
+      if (services_.ledger.settings().poison && kind != MemoryKind::array) {
+        poison(kind, range.block->start() + range.offset, request.size_bytes);
+      }
+      const std::lock_guard lock(services_.mutex);
+      keep(context, range);
     }
-    if (answer != Answer::served) {
-      return;
-    }
-    const std::uint64_t start = range.block->start() + offset_of(range.placement.address);
-    services_.ledger.count_served(range.placement.slot.has_value(), range.is_new_block);
-    if (services_.ledger.settings().poison) {
-      poison(kind, start, request.bytes);
-    }
-    const std::lock_guard lock(services_.mutex);
-    services_.memory.add_pooled(start, request.bytes, context, kind, std::move(range.placement));
-    request.address.write(start);
-    result = Answer::served;
+    result = answer;
   });
   return result;
+}
+
+Answer CudaAllocator::take(const cuda::Allocate& request, PassReason& reason) {
+  const MemoryKind kind = traits_of(request.kind).pooled_as.value();
+  reason = PassReason::driver_refused;
+  // The driver gives an invalid request its proper error.
+  if (request.address.is_null() || request.bytes == 0) {
+    return Answer::left_to_driver;
+  }
+  const ObjectShape shape{.flags = request.flags};
+  const auto keep = [&](Handle context, BlockRange<CudaBlock>& range) {
+    const std::uint64_t start = range.block->start() + range.offset;
+    MemoryTable::Allocation& made = services_.memory.add_pooled(start, request.bytes, context, kind,
+                                                                std::move(range.placement));
+    made.is_mapped = range.block->is_mapped();
+    made.flags = request.flags;
+    request.address.write(start);
+  };
+  return take(kind, {.size_bytes = request.bytes, .shape = &shape}, reason, keep);
 }
 
 void CudaAllocator::poison(MemoryKind kind, std::uint64_t start, std::uint64_t bytes) {
@@ -111,10 +139,23 @@ void CudaAllocator::poison(MemoryKind kind, std::uint64_t start, std::uint64_t b
 }
 
 Result CudaAllocator::serve(const Call& call, const cuda::Allocate& request) {
-  if (!traits_of(request.kind).pooled_as) {
-    return pass_unpooled(call, request);
+  if (request.kind == MemoryKind::virtual_memory) {
+    order_.keep_all_waits("the program uses virtual memory, which may be the host's or shared");
+    return pass(call, PassReason::virtual_memory);
   }
-  if ((request.host_flags & ~cuda::portable_and_mapped) != 0) {
+  if (!traits_of(request.kind).pooled_as) {
+    order_.keep_all_waits("the program uses a kind of memory that the pool does not follow");
+    return pass(call, PassReason::special_flags);
+  }
+  if (request.kind == MemoryKind::stream_ordered) {
+    return serve_in_stream_order(call, request);
+  }
+  if (request.kind == MemoryKind::managed) {
+    const bool is_valid = request.flags == attached_to_all || request.flags == attached_to_host;
+    if (!is_valid || !services_.ledger.is_pooled(request.kind)) {
+      return pass(call, request, PassReason::managed);
+    }
+  } else if ((request.flags & ~cuda::portable_and_mapped) != 0) {
     return pass(call, request, PassReason::special_flags);
   }
   PassReason reason{};
@@ -151,24 +192,56 @@ Result CudaAllocator::serve(const Call& call, const cuda::RegisterHost& request)
   return result;
 }
 
-Result CudaAllocator::pass_unpooled(const Call& call, const cuda::Allocate& request) {
-  switch (request.kind) {
-    case MemoryKind::managed:
-      return pass(call, request, PassReason::managed);
-    case MemoryKind::stream_ordered: {
-      const Result result = order_.submit(call);
-      if (result == success) {
-        services_.ledger.count_passed(PassReason::stream_ordered);
-      }
-      return result;
-    }
-    case MemoryKind::virtual_memory:
-      order_.keep_all_waits("the program uses virtual memory, which may be the host's or shared");
-      return pass(call, PassReason::virtual_memory);
-    default:
-      order_.keep_all_waits("the program uses a kind of memory that the pool does not follow");
-      return pass(call, PassReason::special_flags);
+Result CudaAllocator::serve_in_stream_order(const Call& call, const cuda::Allocate& request) {
+  PassReason reason = PassReason::stream_ordered;
+  Answer answer = Answer::left_to_driver;
+  if (is_serving_ && services_.ledger.is_pooled(request.kind) && !request.address.is_null() &&
+      request.bytes != 0) {
+    attempt([&] { answer = stream_ordered_.take(call, request, reason); });
   }
+  if (answer != Answer::left_to_driver) {
+    return result_of(answer);
+  }
+  const Result result = order_.submit(call);
+  if (result == success) {
+    services_.ledger.count_passed(reason);
+  }
+  return result;
+}
+
+Result CudaAllocator::serve(const Call& call, const cuda::CreateArray& request) {
+  const std::optional<cuda::ArrayRequest> array = cuda::describe_array(request);
+  if (!array || !services_.ledger.is_pooled(MemoryKind::array)) {
+    return pass(call, PassReason::image);
+  }
+  const auto keep = [&](Handle context, BlockRange<CudaBlock>& range) {
+    const auto handle = reinterpret_cast<Handle>(range.block->start());
+    arrays_[handle] = {context, std::move(range.placement)};
+    *request.array = handle;
+  };
+  PassReason reason{};
+  const Answer answer = take(
+      MemoryKind::array, {.size_bytes = array->size_bytes, .shape = &array->shape}, reason, keep);
+  return answer == Answer::left_to_driver ? pass(call, reason) : result_of(answer);
+}
+
+// The driver's own waits for the device, as a free does.
+Result CudaAllocator::serve(const Call& call, const cuda::DestroyArray& request) {
+  std::unique_lock lock(services_.mutex);
+  const auto held = arrays_.extract(request.array);
+  lock.unlock();
+  if (!held) {
+    order_.wait_for_fence();
+    return call.forward();
+  }
+  const Result result = order_.wait_for_free(held.mapped().context, false);
+  lock.lock();
+  attempt([&] {
+    pools_.at(held.mapped().context)
+        ->objects.at(MemoryKind::array)
+        .vacate(held.mapped().placement, lock);
+  });
+  return result;
 }
 
 Result CudaAllocator::pass(const Call& call, PassReason reason) {
@@ -225,19 +298,37 @@ Result CudaAllocator::serve(const Call& call, const cuda::Free& request) {
   if (known->start != start || traits_of(*known->pool).freed_as != request.kind) {
     return cuda::error_invalid_value;
   }
+  const MemoryKind kind = *known->pool;
+  if (kind == MemoryKind::managed && call.is_asynchronous()) {
+    return cuda::error_not_supported;
+  }
+  if (kind == MemoryKind::stream_ordered) {
+    lock.unlock();
+    Result result = cuda::error_out_of_memory;
+    attempt([&] { result = stream_ordered_.free(call, start); });
+    return result;
+  }
   const MemoryTable::Allocation freed = services_.memory.remove(start);
-  Supply<Block>& supply = pools_.at(freed.context)->supplies.at(*freed.pool);
+  ContextPool& pool = *pools_.at(freed.context);
   lock.unlock();
   const Result result = order_.wait_for_free(freed.context, freed.is_on_host);
-  lock.lock();
-  attempt([&] { supply.vacate(freed.placement, lock); });
+  attempt([&] {
+    if (kind == MemoryKind::managed && !managed_.reset(freed)) {
+      pool.objects.at(kind).discard(freed.placement);
+      return;
+    }
+    lock.lock();
+    pool.with_supply(kind, [&](auto& supply) { supply.vacate(freed.placement, lock); });
+  });
   return result;
 }
 
 void CudaAllocator::forget_context(Handle context) {
   order_.forget_context(context);
+  stream_ordered_.forget_context(context);
   std::unique_lock lock(services_.mutex);
   services_.memory.remove_all_of(context);
+  std::erase_if(arrays_, [&](const auto& entry) { return entry.second.context == context; });
   const auto gone = pools_.extract(context);
   lock.unlock();
   if (gone) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "optimizer/pool/cuda/managed.hpp"
+#include "optimizer/pool/cuda/stream_ordered.hpp"
 #include "optimizer/pool/cuda/upstream.hpp"
-#include "optimizer/pool/cuda/work_order.hpp"
-#include "optimizer/pool/supply.hpp"
 
 namespace tactus::optimizer {
 
@@ -15,6 +15,8 @@ class CudaAllocator {
   cuda::Result serve(const cuda::Call& call, const cuda::AllocatePitched& request);
   cuda::Result serve(const cuda::Call& call, const cuda::RegisterHost& request);
   cuda::Result serve(const cuda::Call& call, const cuda::Free& request);
+  cuda::Result serve(const cuda::Call& call, const cuda::CreateArray& request);
+  cuda::Result serve(const cuda::Call& call, const cuda::DestroyArray& request);
   /// Leaves the call to the driver, and counts it if it succeeds.
   cuda::Result pass(const cuda::Call& call, PassReason reason);
 
@@ -26,42 +28,41 @@ class CudaAllocator {
     is_serving_ = false;
   }
 
+  ManagedSettings& managed() {
+    return managed_;
+  }
+
+  StreamOrderedPool& stream_ordered() {
+    return stream_ordered_;
+  }
+
  private:
-  struct ContextPool;
-
-  class Block {
-   public:
-    Block(CudaServices& services, const ContextPool& pool, const Upstream& upstream,
-          std::uint64_t start, std::uint64_t bytes);
-    Block(const Block&) = delete;
-    Block& operator=(const Block&) = delete;
-    ~Block();
-
-    std::uint64_t start() const {
-      return start_;
-    }
-
-   private:
-    CudaServices& services_;
-    const ContextPool& pool_;
-    const Upstream& upstream_;
-    std::uint64_t start_;
-  };
-
   struct ContextPool {
-    explicit ContextPool(CudaServices& services);
+    ContextPool(CudaServices& services, WorkOrder& order);
+
+    /// Calls `use` with the supply of that kind.
+    auto with_supply(MemoryKind kind, auto use) {
+      return traits_of(kind).is_kept_whole ? use(objects.at(kind)) : use(ranges.at(kind));
+    }
 
     bool is_gone = false;
     std::uint64_t pitch_multiple;
     /// One for each upstream allocator.
-    std::map<MemoryKind, Supply<Block>> supplies;
+    std::map<MemoryKind, Supply<CudaBlock>> ranges;
+    std::map<MemoryKind, Supply<CudaBlock, ObjectCache>> objects;
+  };
+
+  struct HeldArray {
+    Handle context = nullptr;
+    Placement placement;
   };
 
   ContextPool& pool_of(Handle context);
-  /// For a kind that a pool serves. `reason` says why the request is left to the driver, if it is.
+  /// For a kind that a context's pool serves. `keep(context, range)` is called with the mutex.
+  /// `reason` says why the request is left to the driver, if it is.
+  Answer take(MemoryKind kind, const Request& request, PassReason& reason, auto keep);
   Answer take(const cuda::Allocate& request, PassReason& reason);
-  /// For a kind that no pool serves.
-  cuda::Result pass_unpooled(const cuda::Call& call, const cuda::Allocate& request);
+  cuda::Result serve_in_stream_order(const cuda::Call& call, const cuda::Allocate& request);
   /// As `pass`, and remembers the memory if the host can reach it.
   cuda::Result pass(const cuda::Call& call, const cuda::Allocate& request, PassReason reason);
   void note_host_memory(cuda::UnifiedAddress start, std::uint64_t bytes, bool is_exposed);
@@ -70,6 +71,9 @@ class CudaAllocator {
   CudaServices& services_;
   WorkOrder& order_;
   std::map<Handle, std::unique_ptr<ContextPool>> pools_;
+  std::map<Handle, HeldArray> arrays_;
+  ManagedSettings managed_{services_, order_};
+  StreamOrderedPool stream_ordered_{services_, order_};
   std::atomic<bool> is_serving_{true};
 };
 

@@ -5,7 +5,6 @@
 namespace tactus::optimizer {
 namespace {
 
-using cuda::ask;
 using cuda::Result;
 using cuda::success;
 
@@ -29,6 +28,11 @@ Result CudaDriver::within(Handle context, Work work) const {
   return result;
 }
 
+Handle CudaDriver::handle_of(Handle stream) {
+  return stream == cuda::own_stream_name() ? reinterpret_cast<Handle>(cuda::per_thread_stream)
+                                           : stream;
+}
+
 Result CudaDriver::wait_for(Handle context) const {
   return within(context, synchronise_);
 }
@@ -45,35 +49,33 @@ Result CudaDriver::wait_as_free_does(Handle context) const {
 
 bool CudaDriver::record(Handle& event, Handle stream) const {
   constexpr unsigned without_timing = 2;
-  if (event == nullptr && ask(find_, "cuEventCreate", &event, without_timing) != success) {
+  if (event == nullptr && ask("cuEventCreate", &event, without_timing) != success) {
     return false;
   }
-  const bool is_own = stream == cuda::own_stream_name();
-  return record_(event, is_own ? reinterpret_cast<Handle>(cuda::per_thread_stream) : stream) ==
-         success;
+  return record_(event, handle_of(stream)) == success;
 }
 
 void CudaDriver::wait_for_event(Handle event) const {
-  ask(find_, "cuEventSynchronize", event);
+  ask("cuEventSynchronize", event);
 }
 
 void CudaDriver::fill(std::uint64_t start, std::uint64_t bytes, unsigned char value) const {
-  ask(find_, "cuMemsetD8_v2", start, value, bytes);
-  ask(find_, "cuStreamSynchronize", nullptr);
+  ask("cuMemsetD8_v2", start, value, bytes);
+  ask("cuStreamSynchronize", nullptr);
 }
 
 int CudaDriver::attribute(int key) const {
   int device = 0;
   int value = 0;
-  ask(find_, "cuCtxGetDevice", &device);
-  ask(find_, "cuDeviceGetAttribute", &value, key, device);
+  ask("cuCtxGetDevice", &device);
+  ask("cuDeviceGetAttribute", &value, key, device);
   return value;
 }
 
 bool CudaDriver::is_managed(std::uint64_t address) const {
   constexpr int is_managed_key = 8;
   unsigned value = 0;
-  ask(find_, "cuPointerGetAttribute", &value, is_managed_key, address);
+  ask("cuPointerGetAttribute", &value, is_managed_key, address);
   return value != 0;
 }
 

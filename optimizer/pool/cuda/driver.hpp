@@ -21,6 +21,18 @@ class CudaDriver {
     return cuda::dispatch<Hooked>(below_, real, arguments...);
   }
 
+  /// For a function that no stage has to see.
+  cuda::Result ask(const char* name, auto... arguments) const {
+    return cuda::ask(find_, name, arguments...);
+  }
+
+  cuda::FindFunction finder() const {
+    return find_;
+  }
+
+  /// The driver's name for a stream that Call::stream gave to this thread.
+  static Handle handle_of(Handle stream);
+
   cuda::Result wait_for(Handle context) const;
   /// Waits just as the driver's free does, by making one. That is slow, and is for where a wait for
   /// the context is forbidden or is not enough.

@@ -19,14 +19,16 @@ MemoryTable::Allocation& MemoryTable::add(std::uint64_t start, std::uint64_t byt
   return allocation;
 }
 
-void MemoryTable::add_pooled(std::uint64_t start, std::uint64_t bytes, Handle context,
-                             MemoryKind pool, Placement&& placement) {
+MemoryTable::Allocation& MemoryTable::add_pooled(std::uint64_t start, std::uint64_t bytes,
+                                                 Handle context, MemoryKind pool,
+                                                 Placement&& placement) {
   const MemoryTraits& traits = traits_of(pool);
   // Memory that migrates between the host and the device is there for kernels.
   const bool is_exposed = traits.is_host_visible && !traits.is_on_host;
   Allocation& allocation = add(start, bytes, context, traits.is_host_visible, is_exposed);
   allocation.pool = pool;
   allocation.placement = std::move(placement);
+  return allocation;
 }
 
 void MemoryTable::add_host_memory(std::uint64_t start, std::uint64_t bytes, Handle context,
@@ -41,6 +43,10 @@ const MemoryTable::Allocation* MemoryTable::find(std::uint64_t address) const {
   }
   const Allocation& before = std::prev(after)->second;
   return address - before.start < before.size_bytes ? &before : nullptr;
+}
+
+MemoryTable::Allocation* MemoryTable::find(std::uint64_t address) {
+  return const_cast<Allocation*>(std::as_const(*this).find(address));
 }
 
 MemoryTable::Allocation MemoryTable::remove(std::uint64_t start) {
@@ -84,7 +90,9 @@ void MemoryTable::expose_all() {
 }
 
 void MemoryTable::add_block(std::uint64_t start, std::uint64_t bytes) {
-  block_ends_[start] = start + bytes;
+  if (bytes > 0) {
+    block_ends_[start] = start + bytes;
+  }
 }
 
 void MemoryTable::remove_block(std::uint64_t start) {

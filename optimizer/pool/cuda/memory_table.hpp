@@ -2,8 +2,9 @@
 
 #include <map>
 
+#include "core/base/node_recycler.hpp"
 #include "core/interpose/events.hpp"
-#include "optimizer/pool/arena.hpp"
+#include "optimizer/pool/placement.hpp"
 
 namespace tactus::optimizer {
 
@@ -21,15 +22,23 @@ class MemoryTable {
     bool is_on_host = false;
     /// Whether kernels may know its address, if it is on the host.
     bool is_exposed = false;
+    /// Whether the pool has it from virtual memory, of which the driver gives other answers.
+    bool is_mapped = false;
+    bool synchronises_copies = false;
+    /// Those that managed memory was asked for with.
+    unsigned flags = 0;
+    /// The driver's pool that stream-ordered memory was asked of.
+    Handle memory_pool = nullptr;
     std::uint64_t id = 0;
   };
 
-  void add_pooled(std::uint64_t start, std::uint64_t bytes, Handle context, MemoryKind pool,
-                  Placement&& placement);
+  Allocation& add_pooled(std::uint64_t start, std::uint64_t bytes, Handle context, MemoryKind pool,
+                         Placement&& placement);
   /// For memory that the driver gave, and that the host can reach.
   void add_host_memory(std::uint64_t start, std::uint64_t bytes, Handle context, bool is_exposed);
   /// The one that holds this address, or null.
   const Allocation* find(std::uint64_t address) const;
+  Allocation* find(std::uint64_t address);
   /// There must be one that starts there.
   Allocation remove(std::uint64_t start);
   void remove_all_of(Handle context);

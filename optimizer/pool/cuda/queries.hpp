@@ -8,10 +8,14 @@
 
 namespace tactus::optimizer {
 
+constexpr int synchronises_copies_key = 6;
+
 inline void correct_attribute(const MemoryTable::Allocation& buffer, int key, void* answer) {
+  constexpr int context_key = 1;
   constexpr int buffer_id_key = 7;
   constexpr int range_start_key = 11;
   constexpr int range_size_key = 12;
+  constexpr int memory_pool_key = 17;
   if (answer == nullptr) {
     return;
   }
@@ -21,6 +25,12 @@ inline void correct_attribute(const MemoryTable::Allocation& buffer, int key, vo
     *static_cast<std::uint64_t*>(answer) = buffer.start;
   } else if (key == range_size_key) {
     *static_cast<std::uint64_t*>(answer) = buffer.size_bytes;
+  } else if (buffer.is_mapped && key == context_key) {
+    *static_cast<Handle*>(answer) = buffer.context;
+  } else if (buffer.is_mapped && key == memory_pool_key) {
+    *static_cast<Handle*>(answer) = buffer.memory_pool;
+  } else if (buffer.synchronises_copies && key == synchronises_copies_key) {
+    *static_cast<bool*>(answer) = true;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "optimizer/pool/cuda/driver.hpp"
 #include "optimizer/pool/cuda/memory_table.hpp"
+#include "optimizer/pool/ledger.hpp"
 
 namespace tactus::optimizer {
 

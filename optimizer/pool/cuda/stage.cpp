@@ -17,10 +17,8 @@ constexpr std::string_view shares_with_others =
     "the program shares memory or events with other processes";
 
 bool is_plain_device_memory(const cuda::MemoryPoolProperties& properties) {
-  constexpr int pinned_allocation = 1;
-  constexpr int device_location = 1;
-  return properties.allocation_type == pinned_allocation &&
-         properties.location.type == device_location;
+  return properties.allocation_type == cuda::pinned_allocation &&
+         properties.location.type == cuda::device_location;
 }
 
 // A child cannot use its parent's CUDA, and has to hear that from the driver.
@@ -62,22 +60,50 @@ class CudaPool final : public cuda::Stage {
  private:
   // Memory.
 
-  template <OneOf<cuda::Allocate, cuda::AllocatePitched, cuda::RegisterHost, cuda::Free> Request>
+  template <OneOf<cuda::Allocate, cuda::AllocatePitched, cuda::RegisterHost, cuda::Free,
+                  cuda::CreateArray, cuda::DestroyArray>
+                Request>
   Result handle(const Call& call, const Request& request) {
     is_in_use_.store(true, std::memory_order_relaxed);
     return allocator_.serve(call, request);
   }
 
-  template <OneOf<cuda::CreateArray, cuda::AddGraphMemory> Request>
-  Result handle(const Call& call, const Request& /*request*/) {
+  Result handle(const Call& call, cuda::AddGraphMemory /*request*/) {
     return allocator_.pass(call, PassReason::image);
   }
 
-  template <OneOf<cuda::RetainHandle, cuda::ReleaseHandle, cuda::Map, cuda::DestroyMemoryPool,
-                  cuda::CreateStream, cuda::CreateContext, cuda::SetLimit, cuda::GetLimit,
-                  cuda::LoadModule, cuda::FindCode, cuda::PrepareKernel, cuda::SetGraphNode,
-                  cuda::PrepareGraph, cuda::DestroyGraph>
-                Request>
+  Result handle(const Call& call, const cuda::Attach& request) {
+    return allocator_.managed().serve(call, request);
+  }
+
+  Result handle(const Call& call, const cuda::Advise& request) {
+    return allocator_.managed().serve(call, request);
+  }
+
+  // Virtual memory takes that setting only for a whole context.
+  Result handle(const Call& call, const cuda::SetAddressAttribute& request) {
+    constexpr unsigned synchronises_copies_flag = 0x80;
+    std::unique_lock lock(services_.mutex);
+    MemoryTable::Allocation* const known = services_.memory.find(request.address.number());
+    if (known == nullptr || !known->is_mapped || request.key != synchronises_copies_key ||
+        request.value == nullptr) {
+      lock.unlock();
+      return call.forward();
+    }
+    const bool is_set = *static_cast<const unsigned char*>(request.value) != 0;
+    known->synchronises_copies = is_set;
+    lock.unlock();
+    unsigned flags = 0;
+    services_.driver.ask("cuCtxGetFlags", &flags);
+    return is_set ? services_.driver.ask("cuCtxSetFlags", flags | synchronises_copies_flag)
+                  : success;
+  }
+
+  template <
+      OneOf<cuda::RetainHandle, cuda::ReleaseHandle, cuda::Map, cuda::CreateStream,
+            cuda::CreateContext, cuda::SetLimit, cuda::GetLimit, cuda::LoadModule, cuda::FindCode,
+            cuda::PrepareKernel, cuda::SetGraphNode, cuda::PrepareGraph, cuda::DestroyGraph>
+          Request>
   Result handle(const Call& call, const Request& /*request*/) {
     return call.forward();
   }
@@ -113,6 +139,7 @@ class CudaPool final : public cuda::Stage {
   }
 
   Result handle(const Call& call, cuda::DestroyStream /*request*/) {
+    attempt([&] { allocator_.stream_ordered().forget_stream(call.stream()); });
     return order_.destroy_stream(call);
   }
 
@@ -124,7 +151,7 @@ class CudaPool final : public cuda::Stage {
     return order_.end_capture(call);
   }
 
-  template <OneOf<cuda::Observe, cuda::Unmap, cuda::DestroyArray> Request>
+  template <OneOf<cuda::Observe, cuda::Unmap> Request>
   Result handle(const Call& call, const Request& /*request*/) {
     order_.wait_for_fence();
     return call.forward();
@@ -209,6 +236,12 @@ class CudaPool final : public cuda::Stage {
     if (!is_plain_device_memory(*request.properties)) {
       order_.keep_all_waits("the program has a stream-ordered pool that the host can reach");
     }
+    allocator_.stream_ordered().note(request);
+  }
+
+  void note(const OneOf<cuda::DestroyMemoryPool, cuda::GetPoolAttribute,
+                        cuda::SetPoolAttribute> auto& request) {
+    allocator_.stream_ordered().note(request);
   }
 
   CudaServices services_;

@@ -87,6 +87,17 @@ Result WorkOrder::submit(const Call& call) {
   return result;
 }
 
+Handle WorkOrder::prepare_work(Handle stream) {
+  Lock lock(services_.mutex);
+  const StreamId target = identify(stream, lock);
+  const bool must_wait = waits_.must_wait_before(target);
+  lock.unlock();
+  if (must_wait) {
+    wait_for_fence();
+  }
+  return target.context;
+}
+
 // Overlap is only ever a permission, and the free would have left nothing to overlap with. To wait
 // on the host instead would leave the device idle.
 Result WorkOrder::launch_without_overlap(const Call& call, const cuda::Launch& launch) {

@@ -25,6 +25,9 @@ class WorkOrder {
   /// After it, memory of this context that has been freed may be handed out again. Memory on
   /// the host may be in use by any context.
   cuda::Result wait_for_free(Handle context, bool is_on_host);
+  /// For work that the pool does in the stream's place. It makes the wait that the work would need,
+  /// and gives the stream's context.
+  Handle prepare_work(Handle stream);
   /// Makes the wait that frees have deferred, if there is one.
   void wait_for_fence();
   void forget_context(Handle context);

@@ -6,6 +6,8 @@
 #include "core/base/arithmetic.hpp"
 #include "core/base/whole_message.hpp"
 #include "core/device/opencl/listing.hpp"
+#include "core/interpose/opencl/shapes.hpp"
+#include "optimizer/pool/opencl/flags.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -61,20 +63,18 @@ std::optional<Backing> choose_backing(const Services& services, cl_command_queue
 }
 
 std::unique_ptr<Block> Block::take(Services& services, cl_context context,
-                                   Shared<cl_command_queue> queue, std::uint64_t bytes,
-                                   Backing backing) {
-  auto block = std::make_unique<Block>(services, context, std::move(queue), bytes, backing);
+                                   Shared<cl_command_queue> queue, const BlockRequest& request) {
+  auto block = std::make_unique<Block>(services, context, std::move(queue), request);
   return block->allocate() ? std::move(block) : nullptr;
 }
 
 Block::Block(Services& services, cl_context context, Shared<cl_command_queue> queue,
-             std::uint64_t bytes, Backing backing)
-    : services_(services),
-      context_(context),
-      queue_(std::move(queue)),
-      bytes_(bytes),
-      backing_(backing),
-      spares_(backing == Backing::kept_sub_buffers ? std::make_shared<SpareViews>() : nullptr) {}
+             const BlockRequest& request)
+    : services_(services), context_(context), queue_(std::move(queue)), request_(request) {
+  if (request.kind == MemoryKind::image || request.backing == Backing::kept_sub_buffers) {
+    spares_ = std::make_shared<SpareViews>();
+  }
+}
 
 Block::~Block() {
   const Dispatch& next = services_.next;
@@ -91,23 +91,72 @@ Block::~Block() {
 }
 
 bool Block::allocate() {
-  const Dispatch& next = services_.next;
-  if (backing_ != Backing::host) {
-    // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
-    const cl_uchar zero = 0;
-    const cl_mem_flags flags = backing_ == Backing::sub_buffers ? 0 : CL_MEM_READ_WRITE;
-    memory_ = next.clCreateBuffer(context_, flags, bytes_, nullptr, nullptr);
-    return memory_ != nullptr &&
-           next.clEnqueueWriteBuffer(queue_.get(), memory_, CL_TRUE, 0, sizeof zero, &zero, 0,
-                                     nullptr, nullptr) == CL_SUCCESS &&
-           next.clFinish(queue_.get()) == CL_SUCCESS;
+  if (kind() == MemoryKind::image) {
+    return allocate_image();
   }
+  if (has_sub_buffers()) {
+    return allocate_buffer();
+  }
+  const bool is_the_programs = kind() == MemoryKind::svm;
+  const cl_svm_mem_flags flags =
+      is_the_programs ? request_.shape.flags : CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER;
   start_ = static_cast<std::byte*>(
-      next.clSVMAlloc(context_, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes_, 0));
-  if (host() != nullptr) {
+      services_.next.clSVMAlloc(context_, flags, request_.bytes, request_.shape.alignment));
+  if (start_ != nullptr && !is_the_programs) {
     advise_huge_pages();
   }
   return start_ != nullptr;
+}
+
+bool Block::allocate_buffer() {
+  const Dispatch& next = services_.next;
+  const cl_mem_flags access = request_.backing == Backing::sub_buffers ? 0 : CL_MEM_READ_WRITE;
+  const cl_mem_flags place = kind() == MemoryKind::host_pointer ? CL_MEM_ALLOC_HOST_PTR : 0;
+  memory_ = next.clCreateBuffer(context_, access | place, request_.bytes, nullptr, nullptr);
+  // A lazy driver finds out only at a buffer's first use that it has no room. Let that be now.
+  const cl_uchar zero = 0;
+  return memory_ != nullptr &&
+         write(queue_.get(), {.size = sizeof zero, .memory = memory_}, &zero) == CL_SUCCESS &&
+         next.clFinish(queue_.get()) == CL_SUCCESS;
+}
+
+bool Block::allocate_image() {
+  const ObjectShape& shape = request_.shape;
+  const cl_image_format format{static_cast<cl_channel_order>(shape.channels),
+                               static_cast<cl_channel_type>(shape.format)};
+  const cl_image_desc description{static_cast<cl_mem_object_type>(shape.type), shape.width,
+                                  shape.height, shape.depth, shape.layers};
+  // A plan is a file, and its size is what a write reads from the host.
+  const auto described = opencl::describe_image(shape.flags, &format, &description, nullptr);
+  if (!described || described->size_bytes != request_.bytes) {
+    return false;
+  }
+  memory_ =
+      services_.next.clCreateImage(context_, shape.flags, &format, &description, nullptr, nullptr);
+  spares_->add({.size = request_.bytes, .memory = memory_});
+  return memory_ != nullptr;
+}
+
+cl_int Block::write(cl_command_queue queue, const View& target, const void* contents,
+                    std::span<const cl_event> waits, cl_event* written) const {
+  const cl_bool blocks = written == nullptr ? CL_TRUE : CL_FALSE;
+  const cl_event* const wait_list = waits.empty() ? nullptr : waits.data();
+  if (kind() != MemoryKind::image) {
+    return services_.next.clEnqueueWriteBuffer(queue, target.memory, blocks, 0, target.size,
+                                               contents, waits.size(), wait_list, written);
+  }
+  const ObjectShape& shape = request_.shape;
+  std::array<std::size_t, 3> region{shape.width, 1, 1};
+  std::size_t dimensions = 1;
+  for (const std::uint64_t side : {shape.height, shape.depth + shape.layers}) {
+    if (side != 0) {
+      region.at(dimensions++) = side;
+    }
+  }
+  const std::array<std::size_t, 3> origin{};
+  return services_.next.clEnqueueWriteImage(queue, target.memory, blocks, origin.data(),
+                                            region.data(), 0, 0, contents, waits.size(), wait_list,
+                                            written);
 }
 
 // Memory that is kept and reused repays huge pages: one fault and one TLB entry in place of 512.
@@ -115,21 +164,35 @@ void Block::advise_huge_pages() const {
   const std::uint64_t page = page_bytes();
   const auto start = reinterpret_cast<std::uintptr_t>(start_);
   const std::uint64_t lead = round_up(start, page) - start;
-  if (bytes_ >= lead + 2 * mib) {
-    ::madvise(start_ + lead, (bytes_ - lead) / page * page, MADV_HUGEPAGE);
+  if (request_.bytes >= lead + 2 * mib) {
+    ::madvise(start_ + lead, (request_.bytes - lead) / page * page, MADV_HUGEPAGE);
   }
 }
 
 void Block::prefault() const {
+  if (kind() == MemoryKind::image && host_may_write(request_.shape.flags)) {
+    write(queue_.get(), {.memory = memory_}, std::vector<std::byte>(request_.bytes).data());
+    services_.next.clFinish(queue_.get());
+  }
+  // The host may touch coarse-grained memory only while it is mapped.
+  if (kind() == MemoryKind::svm && (request_.shape.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) == 0) {
+    return;
+  }
   const std::uint64_t page = page_bytes();
-  for (std::uint64_t offset = 0; host() != nullptr && offset < bytes_; offset += page) {
+  for (std::uint64_t offset = 0; host() != nullptr && offset < request_.bytes; offset += page) {
     start_[offset] = std::byte{0};
   }
 }
 
 View Block::make_view(View wanted, cl_int* code) {
   const Dispatch& next = services_.next;
-  if (backing_ == Backing::host) {
+  if (kind() == MemoryKind::image) {
+    View whole{.size = request_.bytes};
+    const std::lock_guard lock(services_.mutex);
+    whole.memory = spares_->take(whole);
+    return whole;
+  }
+  if (!has_sub_buffers()) {
     wanted.memory = next.clCreateBuffer(context_, wanted.flags | CL_MEM_USE_HOST_PTR, wanted.size,
                                         start_ + wanted.offset, code);
     return wanted;

@@ -45,17 +45,25 @@ class SpareViews {
   std::multimap<std::tuple<std::uint64_t, std::uint64_t, cl_mem_flags>, cl_mem> views_;
 };
 
-/// One allocation from the driver, and the buffers that the program gets within it. Call it
-/// without the mutex.
+struct BlockRequest {
+  MemoryKind kind = MemoryKind::buffer;
+  std::uint64_t bytes = 0;
+  /// For a kind whose buffers share a block.
+  Backing backing = Backing::host;
+  /// For a kind that is kept whole.
+  ObjectShape shape;
+};
+
+/// One allocation from the driver, and the buffers that the program gets within it. An image is its
+/// own one view. Call it without the mutex.
 class Block {
  public:
   /// Returns null if the driver refuses.
   static std::unique_ptr<Block> take(Services& services, cl_context context,
-                                     Shared<cl_command_queue> queue, std::uint64_t bytes,
-                                     Backing backing);
+                                     Shared<cl_command_queue> queue, const BlockRequest& request);
 
-  Block(Services& services, cl_context context, Shared<cl_command_queue> queue, std::uint64_t bytes,
-        Backing backing);
+  Block(Services& services, cl_context context, Shared<cl_command_queue> queue,
+        const BlockRequest& request);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block();
@@ -68,8 +76,16 @@ class Block {
   /// For a view that the program has not been given.
   void drop_view(const View& view);
 
-  Backing backing() const {
-    return backing_;
+  /// Enqueues a write of the whole of one of its views.
+  cl_int write(cl_command_queue queue, const View& target, const void* contents,
+               std::span<const cl_event> waits = {}, cl_event* written = nullptr) const;
+
+  MemoryKind kind() const {
+    return request_.kind;
+  }
+
+  bool has_sub_buffers() const {
+    return kind() != MemoryKind::image && request_.backing != Backing::host;
   }
 
   /// Null unless views are kept.
@@ -77,21 +93,22 @@ class Block {
     return spares_;
   }
 
-  /// Null unless the host may write to the block directly.
+  /// Null unless it is shared virtual memory.
   std::byte* host() const {
     return start_;
   }
 
  private:
   bool allocate();
+  bool allocate_buffer();
+  bool allocate_image();
   void advise_huge_pages() const;
 
   Services& services_;
   cl_context context_;
   /// It keeps the context alive, too.
   Shared<cl_command_queue> queue_;
-  std::uint64_t bytes_;
-  Backing backing_;
+  BlockRequest request_;
   cl_mem memory_ = nullptr;
   std::byte* start_ = nullptr;
   /// In the order of their making.

@@ -60,7 +60,7 @@ std::optional<BufferTable::Entry> BufferTable::look_up(cl_mem memory) {
 cl_mem BufferTable::create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                       const void* region, cl_int* code) {
   const std::optional<Entry> entry = look_up(parent);
-  if (entry && entry->parent == nullptr && entry->range->lease.block->backing() != Backing::host) {
+  if (entry && entry->parent == nullptr && entry->range->lease.block->has_sub_buffers()) {
     return create_sibling(*entry->range, flags, type, static_cast<const cl_buffer_region*>(region),
                           code);
   }
@@ -216,7 +216,7 @@ bool BufferTable::end_entries(std::vector<Entry>& ended) {
   if (ended.back().parent != nullptr || !is_reusable) {
     return false;
   }
-  range.pool->take_back(std::move(range.lease.placement), uses);
+  range.pool->take_back(std::move(range.lease), uses);
   return true;
 }
 

@@ -5,8 +5,8 @@
 
 namespace tactus::optimizer {
 
-/// The pooled buffers that the program holds, and the sub-buffers and images made from them. It
-/// makes them answer as buffers of their own would. Call it without the mutex.
+/// The pooled buffers and images that the program holds, and the sub-buffers and images made from
+/// them. It makes them answer as buffers of their own would. Call it without the mutex.
 class BufferTable {
  public:
   explicit BufferTable(Services& services) : services_(services) {}

@@ -1,11 +1,18 @@
 #include "optimizer/pool/opencl/context_pool.hpp"
 
 #include <cstring>
+#include <thread>
 
 #include "core/interpose/opencl/context_facts.hpp"
 #include "optimizer/pool/opencl/callbacks.hpp"
 
 namespace tactus::optimizer {
+namespace {
+
+constexpr std::array opencl_pools{MemoryKind::buffer, MemoryKind::host_pointer, MemoryKind::image,
+                                  MemoryKind::svm};
+
+}  // namespace
 
 ContextPool::ContextPool(Services& services, cl_context context)
     : services_(services),
@@ -13,11 +20,27 @@ ContextPool::ContextPool(Services& services, cl_context context)
       facts_(opencl::facts_of(services.next, context)),
       order_(services),
       forks_(services.forks),
-      supply_(
-          services.ledger, services.mutex, MemoryKind::buffer,
-          Spacing{facts_.alignment_bytes, facts_.is_cpu},
-          {facts_.max_allocation_bytes, facts_.memory_bytes},
-          [this](std::uint64_t bytes, bool is_planned) { return take_block(bytes, is_planned); }) {}
+      buffers_(services.ledger, services.mutex, MemoryKind::buffer, limits(),
+               block_taker(MemoryKind::buffer), Spacing{facts_.alignment_bytes, facts_.is_cpu}),
+      host_buffers_(services.ledger, services.mutex, MemoryKind::host_pointer, limits(),
+                    block_taker(MemoryKind::host_pointer),
+                    Spacing{facts_.alignment_bytes, facts_.is_cpu}),
+      images_(services.ledger, services.mutex, MemoryKind::image, limits(),
+              block_taker(MemoryKind::image)),
+      svm_(services.ledger, services.mutex, MemoryKind::svm, limits(),
+           block_taker(MemoryKind::svm)) {}
+
+DeviceLimits ContextPool::limits() const {
+  const std::uint64_t largest_bytes = std::min(facts_.max_allocation_bytes, largest_block_bytes);
+  return {largest_bytes / facts_.alignment_bytes * facts_.alignment_bytes, facts_.memory_bytes};
+}
+
+auto ContextPool::with_supply(MemoryKind kind, auto use) {
+  if (traits_of(kind).is_kept_whole) {
+    return use(kind == MemoryKind::image ? images_ : svm_);
+  }
+  return use(kind == MemoryKind::host_pointer ? host_buffers_ : buffers_);
+}
 
 cl_command_queue ContextPool::make_queue() const {
   const std::vector<cl_device_id> devices = opencl::devices_of(services_.next, context_);
@@ -26,41 +49,59 @@ cl_command_queue ContextPool::make_queue() const {
              : services_.next.clCreateCommandQueue(context_, devices.front(), 0, nullptr);
 }
 
-std::unique_ptr<Block> ContextPool::take_block(std::uint64_t bytes, bool is_planned) {
-  std::unique_ptr<Block> block = Block::take(services_, context_, queue_, bytes, *backing_);
-  if (block && is_planned) {
-    block->prefault();
-  }
-  return block;
+Supply<Block>::TakeBlock ContextPool::block_taker(MemoryKind kind) {
+  return [this, kind](const NewBlock& wanted, std::uint64_t bytes) {
+    const BlockRequest request =
+        wanted.shape != nullptr ? BlockRequest{.kind = kind, .bytes = bytes, .shape = *wanted.shape}
+                                : BlockRequest{kind, bytes, backing_.value()};
+    std::unique_ptr<Block> block = Block::take(services_, context_, queue_, request);
+    if (block && wanted.is_planned) {
+      block->prefault();
+    }
+    return block;
+  };
 }
 
-// Put off until the first buffer, because libraries make contexts only to ask about devices.
-void ContextPool::start() {
-  if (cl_command_queue queue = make_queue()) {
-    queue_ = Shared<cl_command_queue>(queue, services_.next.clReleaseCommandQueue);
-    backing_ = choose_backing(services_, queue, facts_.is_cpu);
+// Put off until the first request, because libraries make contexts only to ask about devices.
+bool ContextPool::start(MemoryKind kind) {
+  std::call_once(started_, [&] {
+    if (cl_command_queue queue = make_queue()) {
+      queue_ = Shared<cl_command_queue>(queue, services_.next.clReleaseCommandQueue);
+    }
+  });
+  if (!queue_ || traits_of(kind).is_kept_whole) {
+    return queue_ != nullptr;
   }
+  std::call_once(backing_chosen_,
+                 [&] { backing_ = choose_backing(services_, queue_.get(), facts_.is_cpu); });
+  return backing_.has_value();
 }
 
-Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* contents,
-                          Lease& lease, PassReason& reason) {
+Answer ContextPool::serve(const MemoryRequest& request, Lease& lease, PassReason& reason) {
+  const bool is_image = request.kind == MemoryKind::image;
+  const void* contents = request.contents;
+  const bool poisons = services_.ledger.settings().poison && contents == nullptr &&
+                       (!is_image || host_may_write(request.flags));
   // Only a range of host memory that needs no filling is sure to come without a wait or a new
   // queue.
-  if (is_in_callback && (!has_served_ || backing_ != Backing::host || contents != nullptr ||
-                         services_.ledger.settings().poison)) {
+  if (is_in_callback &&
+      (!has_served_ || is_image || backing_ != Backing::host || contents != nullptr || poisons)) {
     reason = PassReason::in_callback;
     return Answer::left_to_driver;
   }
-  std::call_once(started_, [&] { start(); });
   reason = PassReason::driver_refused;
-  if (!backing_) {
+  if (!start(request.kind)) {
     return Answer::left_to_driver;
   }
   order_.poll();
   const bool is_gated = gates_ > 0;
   const bool had_ranges = is_gated && has_served_;
-  const Answer answer =
-      supply_.take(size, is_gated ? Reuse::idle_only : Reuse::in_queue_order, lease, reason);
+  const Answer answer = with_supply(request.kind, [&](auto& supply) {
+    return supply.take({.size_bytes = request.size_bytes,
+                        .reuse = is_gated ? Reuse::idle_only : Reuse::in_queue_order,
+                        .shape = request.shape},
+                       lease, reason);
+  });
   if (answer == Answer::refused && had_ranges) {
     warn_once(
         "a user event is unset or has failed, so a planned slot that is still in flight could not "
@@ -69,40 +110,91 @@ Answer ContextPool::serve(cl_mem_flags flags, std::uint64_t size, const void* co
   if (answer != Answer::served) {
     return answer;
   }
-  has_served_ = true;
+  has_served_ = has_served_ || !is_image;
   if (had_ranges && lease.is_new_block) {
     warn_once(
         "a user event is unset or has failed, so memory in flight cannot be reused and the pool "
         "may grow");
   }
-  trim_blocks();
+  with_supply(request.kind, [](auto& supply) { supply.trim(); });
   std::vector<unsigned char> poison;
-  if (contents == nullptr && services_.ledger.settings().poison) {
-    poison.assign(size, poison_byte);
+  if (poisons) {
+    poison.assign(request.size_bytes, poison_byte);
     contents = poison.data();
   }
   // Filled first, so that one kept view can serve for both.
   if (contents == nullptr || fill(lease, contents)) {
     // Drivers differ in what they report for no flags. A sub-buffer inherits its block's answer.
-    const bool inherits = flags == 0 && backing_ == Backing::sub_buffers;
+    const bool inherits = !is_image && request.flags == 0 && backing_ == Backing::sub_buffers;
     lease.view = lease.block->make_view(
-        {inherits ? 0 : view_access(flags), offset_of(lease.placement.address), size});
+        {inherits ? 0 : view_access(request.flags), lease.offset, request.size_bytes});
   }
   if (lease.view.memory == nullptr) {
-    take_back(std::move(lease.placement), {});
+    take_back(lease, {});
     return Answer::left_to_driver;
   }
-  services_.ledger.count_served(lease.placement.slot.has_value(), lease.is_new_block);
+  services_.ledger.count_served(lease.placement, lease.is_new_block);
   return Answer::served;
 }
 
+Answer ContextPool::serve_svm(const ObjectShape& shape, std::uint64_t size_bytes,
+                              BlockRange<Block>& range, PassReason& reason) {
+  reason = is_in_callback ? PassReason::in_callback : PassReason::driver_refused;
+  if (is_in_callback || !start(MemoryKind::svm)) {
+    return Answer::left_to_driver;
+  }
+  order_.poll();
+  Request request{.size_bytes = size_bytes,
+                  .reuse = gates_ == 0 && may_await_ ? Reuse::rather_idle : Reuse::idle_only,
+                  .shape = &shape};
+  Answer answer = svm_.take(request, range, reason);
+  if (answer == Answer::served && !await(range.placement.after)) {
+    may_await_ = false;
+    take_back(range, {});
+    request.reuse = Reuse::idle_only;
+    answer = svm_.take(request, range, reason);
+  }
+  if (answer != Answer::served) {
+    return answer;
+  }
+  svm_.trim();
+  if (services_.ledger.settings().poison) {
+    services_.next.clEnqueueSVMMemFill(queue_.get(), range.block->host(), &poison_byte, 1,
+                                       size_bytes, 0, nullptr, nullptr);
+    services_.next.clFinish(queue_.get());
+  }
+  services_.ledger.count_served(range.placement, range.is_new_block);
+  return answer;
+}
+
+// By polling, because a kernel may be waiting for the host through fine-grained memory.
+bool ContextPool::await(const FenceSet& fences) {
+  using namespace std::chrono_literals;
+  const auto give_up = std::chrono::steady_clock::now() + 5s;
+  const auto has_passed = [&] {
+    const std::lock_guard lock(services_.mutex);
+    return fences.passed();
+  };
+  while (!has_passed()) {
+    if (std::chrono::steady_clock::now() > give_up) {
+      warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
+      return false;
+    }
+    std::this_thread::sleep_for(20us);
+    order_.poll();
+  }
+  return true;
+}
+
 void ContextPool::trim_blocks() {
-  supply_.trim(0);
+  for (const MemoryKind kind : opencl_pools) {
+    with_supply(kind, [](auto& supply) { supply.trim(); });
+  }
 }
 
 bool ContextPool::fill(Lease& lease, const void* contents) {
   const Placement& placement = lease.placement;
-  const std::uint64_t offset = offset_of(placement.address);
+  const std::uint64_t offset = lease.offset;
   // The arena leaves out fences that have passed.
   const bool idle = placement.after.fences().empty();
   if (idle && lease.block->host() != nullptr) {
@@ -115,16 +207,14 @@ bool ContextPool::fill(Lease& lease, const void* contents) {
     return false;
   }
   const bool is_filled =
-      idle ? write(lease, target.memory, contents) : fill_later(lease, target.memory, contents);
+      idle ? write(lease, target, contents) : fill_later(lease, target, contents);
   lease.block->drop_view(target);
   return is_filled;
 }
 
 // Finished as well, because a blocking write need not have reached the device on return.
-bool ContextPool::write(Lease& lease, cl_mem target, const void* contents) {
-  return services_.next.clEnqueueWriteBuffer(queue_.get(), target, CL_TRUE, 0,
-                                             lease.placement.size_bytes, contents, 0, nullptr,
-                                             nullptr) == CL_SUCCESS &&
+bool ContextPool::write(Lease& lease, const View& target, const void* contents) {
+  return lease.block->write(queue_.get(), target, contents) == CL_SUCCESS &&
          services_.next.clFinish(queue_.get()) == CL_SUCCESS;
 }
 
@@ -147,7 +237,7 @@ std::shared_ptr<QueueState> ContextPool::staging_queue() {
 
 // The range is still in use, and creating a buffer must not block. So the contents are copied
 // aside and written once the range is idle; the buffer's own commands then wait for that write.
-bool ContextPool::fill_later(Lease& lease, cl_mem target, const void* contents) {
+bool ContextPool::fill_later(Lease& lease, const View& target, const void* contents) {
   const std::shared_ptr<QueueState> staging = staging_queue();
   const std::uint64_t size = lease.placement.size_bytes;
   if (!staging) {
@@ -171,9 +261,8 @@ bool ContextPool::fill_later(Lease& lease, cl_mem target, const void* contents) 
   }
   const opencl::Dispatch& next = services_.next;
   cl_event written = nullptr;
-  if (next.clEnqueueWriteBuffer(staging->handle.get(), target, CL_FALSE, 0, size, copy.get(),
-                                events.size(), events.empty() ? nullptr : events.data(),
-                                &written) != CL_SUCCESS) {
+  if (lease.block->write(staging->handle.get(), target, copy.get(), events, &written) !=
+      CL_SUCCESS) {
     return false;
   }
   const auto free_copy = [](cl_event /*event*/, cl_int /*status*/, void* bytes) {
@@ -194,11 +283,15 @@ bool ContextPool::fill_later(Lease& lease, cl_mem target, const void* contents) 
   return true;
 }
 
-void ContextPool::take_back(Placement placement, const FenceSet& uses) {
+void ContextPool::take_back(BlockRange<Block> range, const FenceSet& uses) {
   order_.mark(uses);
   const std::unique_lock lock(services_.mutex);
-  placement.after.add(uses);
-  supply_.vacate(placement, lock);
+  range.placement.after.add(uses);
+  with_supply(range.block->kind(), [&](auto& supply) { supply.vacate(range.placement, lock); });
+}
+
+void ContextPool::discard_svm(const Placement& placement) {
+  svm_.discard(placement);
 }
 
 void ContextPool::user_event_made() {
@@ -215,7 +308,10 @@ void ContextPool::user_event_set(bool failed) {
 }
 
 bool ContextPool::unused() {
-  return !is_inherited() && supply_.is_unused() && order_.idle();
+  const auto is_unused = [&](MemoryKind kind) {
+    return with_supply(kind, [](const auto& supply) { return supply.is_unused(); });
+  };
+  return !is_inherited() && std::ranges::all_of(opencl_pools, is_unused) && order_.idle();
 }
 
 }  // namespace tactus::optimizer

@@ -11,8 +11,19 @@
 namespace tactus::optimizer {
 
 /// A range of the pool, and the buffer that the program knows it by.
-struct Lease : Supply<Block>::Range {
+struct Lease : BlockRange<Block> {
   View view;
+};
+
+/// A valid request for a buffer or an image.
+struct MemoryRequest {
+  /// That of its pool.
+  MemoryKind kind = MemoryKind::buffer;
+  cl_mem_flags flags = 0;
+  std::uint64_t size_bytes = 0;
+  /// Null unless it is to start as a copy of this.
+  const void* contents = nullptr;
+  const ObjectShape* shape = nullptr;
 };
 
 /// The pool of one OpenCL context. Call it, and destroy it, without the mutex.
@@ -22,13 +33,16 @@ class ContextPool {
   ContextPool(const ContextPool&) = delete;
   ContextPool& operator=(const ContextPool&) = delete;
 
-  /// For a valid request. It is left to the driver if that refuses some step of it.
-  /// `contents` is null unless the buffer is to start as a copy of it.
-  Answer serve(cl_mem_flags flags, std::uint64_t size, const void* contents, Lease& lease,
-               PassReason& reason);
+  /// It is left to the driver if that refuses some step of it.
+  Answer serve(const MemoryRequest& request, Lease& lease, PassReason& reason);
+  /// Gives only memory that no command uses, since the host may touch it at once.
+  Answer serve_svm(const ObjectShape& shape, std::uint64_t size_bytes, BlockRange<Block>& range,
+                   PassReason& reason);
 
   /// Takes a range back. `uses` are its own last commands, which may still be in flight.
-  void take_back(Placement placement, const FenceSet& uses);
+  void take_back(BlockRange<Block> range, const FenceSet& uses);
+  /// For SVM that must not be handed out again.
+  void discard_svm(const Placement& placement);
 
   /// Commands behind a user event may wait for the program's next step, so that step must not be
   /// made to wait for them. While any is unset, only idle memory is reused.
@@ -61,12 +75,18 @@ class ContextPool {
  private:
   using Copy = std::unique_ptr<void, void (*)(void*)>;
 
-  void start();
+  /// Whether that kind can be pooled on this device.
+  bool start(MemoryKind kind);
   cl_command_queue make_queue() const;
-  std::unique_ptr<Block> take_block(std::uint64_t bytes, bool is_planned);
+  Supply<Block>::TakeBlock block_taker(MemoryKind kind);
+  DeviceLimits limits() const;
+  /// Calls `use` with the supply of that kind.
+  auto with_supply(MemoryKind kind, auto use);
+  /// Whether the commands are over within a time that the host can be made to wait.
+  bool await(const FenceSet& fences);
   bool fill(Lease& lease, const void* contents);
-  bool write(Lease& lease, cl_mem target, const void* contents);
-  bool fill_later(Lease& lease, cl_mem target, const void* contents);
+  bool write(Lease& lease, const View& target, const void* contents);
+  bool fill_later(Lease& lease, const View& target, const void* contents);
   std::shared_ptr<QueueState> staging_queue();
 
   Services& services_;
@@ -75,13 +95,18 @@ class ContextPool {
   QueueOrder order_;
   unsigned forks_;
   std::once_flag started_;
-  /// Empty if the device cannot be pooled.
+  std::once_flag backing_chosen_;
+  /// Empty if the device's buffers cannot be pooled.
   std::optional<Backing> backing_;
   /// Our own queue for commands that must wait for nothing of the program's.
   Shared<cl_command_queue> queue_;
   /// Our own queue for those that must.
   std::shared_ptr<QueueState> staging_;
-  Supply<Block> supply_;
+  Supply<Block> buffers_;
+  Supply<Block> host_buffers_;
+  Supply<Block, ObjectCache> images_;
+  Supply<Block, ObjectCache> svm_;
+  std::atomic<bool> may_await_{true};
   std::atomic<std::uint64_t> gates_{0};
   std::atomic<bool> has_served_{false};
   /// Copied aside since the staging queue was last empty.

@@ -23,13 +23,18 @@ inline bool is_plain_request(cl_mem_flags flags, const void* host) {
          std::popcount(flags & host_access_flags) <= 1 && copies == (host != nullptr);
 }
 
+constexpr bool host_may_write(cl_mem_flags flags) {
+  return (flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0;
+}
+
 constexpr cl_mem_flags view_access(cl_mem_flags asked) {
   return asked == 0 ? CL_MEM_READ_WRITE : asked & (kernel_access_flags | host_access_flags);
 }
 
 /// The flags of a view, as those of a buffer of its own would be.
 constexpr cl_mem_flags flags_as_asked(cl_mem_flags of_view, cl_mem_flags asked) {
-  return (of_view & ~CL_MEM_USE_HOST_PTR) | (asked & CL_MEM_COPY_HOST_PTR);
+  return (of_view & ~CL_MEM_USE_HOST_PTR) |
+         (asked & (CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR));
 }
 
 // The place for a query's answer need not be aligned.

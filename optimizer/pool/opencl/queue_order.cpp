@@ -72,6 +72,15 @@ void QueueOrder::mark(const FenceSet& fences) {
   }
 }
 
+FenceSet QueueOrder::svm_uses() {
+  FenceSet uses;
+  const std::lock_guard lock(services_.mutex);
+  for (const std::shared_ptr<QueueState>& queue : queues_) {
+    uses.add(Fence{queue, queue->last_svm_use});
+  }
+  return uses;
+}
+
 // The last resort, when there is no marker to wait for.
 void QueueOrder::drain(QueueState& queue, const Shared<cl_command_queue>& handle,
                        std::uint64_t command) {

@@ -21,6 +21,8 @@ struct QueueState : Timeline {
   Shared<cl_command_queue> handle;
   unsigned references = 1;
   bool in_order = true;
+  /// The number of its last command that named shared virtual memory.
+  std::uint64_t last_svm_use = 0;
   std::deque<Marker> markers;
 };
 
@@ -40,6 +42,9 @@ class QueueOrder {
   /// Puts a marker after all that `queue` holds, unless one already stands after `command`.
   void mark(QueueState& queue, std::uint64_t command);
   void mark(const FenceSet& fences);
+
+  /// The commands on any shared virtual memory, since a kernel can reach one region from another.
+  FenceSet svm_uses();
 
   /// Learns, without blocking, which markers are complete.
   void poll();

@@ -48,8 +48,8 @@ Owned<Handle> own(const char* call, cl_int (*release)(Handle), auto create) {
 /// Four buffers with known contents. Commands use the inner two, so that a stray access shows.
 class Trial {
  public:
-  Trial(cl_device_id device, cl_context context, bool has_sub_buffers)
-      : device_(device), context_(context) {
+  Trial(cl_device_id device, cl_context context, bool has_sub_buffers, cl_mem_flags place)
+      : device_(device), context_(context), place_(place) {
     queue_ = own("clCreateCommandQueue", api().clReleaseCommandQueue, [&](cl_int* code) {
       return api().clCreateCommandQueue(context, device, 0, code);
     });
@@ -185,7 +185,7 @@ class Trial {
 
   cl_mem make_buffer(std::size_t bytes) {
     return keep([&](cl_int* code) {
-      return api().clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, code);
+      return api().clCreateBuffer(context_, CL_MEM_READ_WRITE | place_, bytes, nullptr, code);
     });
   }
 
@@ -228,6 +228,8 @@ class Trial {
 
   cl_device_id device_;
   cl_context context_;
+  /// CL_MEM_ALLOC_HOST_PTR, or 0.
+  cl_mem_flags place_;
   Owned<cl_command_queue> queue_{nullptr, nullptr};
   std::vector<Owned<cl_mem>> objects_;
   std::array<cl_mem, 4> buffers_{};
@@ -254,10 +256,11 @@ bool sub_buffers_work(cl_device_id device, const std::function<void(std::string_
     return api().clCreateContext(nullptr, 1, &device, nullptr, nullptr, code);
   });
   // If this fails, every check would be passed over.
-  Trial(device, context.get(), false).result();
-  const auto outcome = [&](Commands commands, bool has_sub_buffers) -> std::optional<Values> {
+  Trial(device, context.get(), false, 0).result();
+  const auto outcome = [&](Commands commands, bool has_sub_buffers,
+                           cl_mem_flags place) -> std::optional<Values> {
     try {
-      Trial trial(device, context.get(), has_sub_buffers);
+      Trial trial(device, context.get(), has_sub_buffers, place);
       (trial.*commands)();
       return trial.result();
     } catch (const Error&) {
@@ -266,8 +269,11 @@ bool sub_buffers_work(cl_device_id device, const std::function<void(std::string_
   };
   return std::ranges::all_of(checks, [&](const auto& entry) {
     announce(entry.first);
-    const std::optional<Values> expected = outcome(entry.second, false);
-    return !expected || outcome(entry.second, true) == expected;
+    constexpr std::array<cl_mem_flags, 2> places{0, CL_MEM_ALLOC_HOST_PTR};
+    return std::ranges::all_of(places, [&](cl_mem_flags place) {
+      const std::optional<Values> expected = outcome(entry.second, false, place);
+      return !expected || outcome(entry.second, true, place) == expected;
+    });
   });
 }
 

@@ -11,7 +11,7 @@
 namespace tactus::optimizer {
 
 /// Part of a cached verdict's name. Raise it with any change to the checks.
-constexpr unsigned sub_buffer_check_version = 1;
+constexpr unsigned sub_buffer_check_version = 2;
 
 /// Makes each kind of command on whole buffers and on sub-buffers, and stops at the first that
 /// gives other results. A command that fails on whole buffers is passed over. `announce` is given

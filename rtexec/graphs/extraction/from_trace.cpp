@@ -25,6 +25,9 @@ class Collector final : public trace::Observer {
   }
 
   void ordered(const trace::Order& order) override {
+    if (order.record.kind == trace::OrderKind::callback) {
+      return;
+    }
     constexpr std::array orders{Kind::other, Kind::marker, Kind::barrier, Kind::user_event};
     next_ = {.kind = orders.at(static_cast<std::size_t>(order.record.kind)),
              .queue = order.record.queue,

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "optimizer/pool/cuda/block.hpp"
+#include "optimizer/pool/cuda/work_order.hpp"
+#include "optimizer/pool/supply.hpp"
+
+namespace tactus::optimizer {
+
+/// Serves what the program asks of the driver's stream-ordered pools. Such memory outlives a
+/// context, as virtual memory does, so there is one supply of that for the device. A free records
+/// an event, for which the range's next owner waits if it is on another stream. Call it without the
+/// mutex.
+class StreamOrderedPool {
+ public:
+  StreamOrderedPool(CudaServices& services, WorkOrder& order)
+      : services_(services), order_(order) {}
+
+  Answer take(const cuda::Call& call, const cuda::Allocate& request, PassReason& reason);
+  /// For memory that it has served.
+  cuda::Result free(const cuda::Call& call, std::uint64_t start);
+
+  void note(const cuda::CreateMemoryPool& request);
+  void note(const cuda::DestroyMemoryPool& request);
+  void note(const cuda::SetPoolAttribute& request);
+  /// Adds what it has served to the driver's answer.
+  void note(const cuda::GetPoolAttribute& request);
+  /// Its handle may come back as another stream.
+  void forget_stream(Handle stream);
+  /// The context's work is over, and its events are gone.
+  void forget_context(Handle context);
+
+ private:
+  struct StreamState : Timeline {
+    Handle context = nullptr;
+    /// Recorded at its last free.
+    Handle event = nullptr;
+    std::once_flag has_event;
+  };
+
+  struct PoolUse {
+    bool is_served = true;
+    std::uint64_t used_bytes = 0;
+    std::uint64_t most_used_bytes = 0;
+    std::uint64_t most_reserved_bytes = 0;
+  };
+
+  void start();
+  bool is_served(Handle pool);
+  std::shared_ptr<StreamState> state_of(Handle stream, Handle context);
+  /// Learns, without blocking, how far the streams have come.
+  void poll();
+  bool wait_for_earlier_owners(const FenceSet& fences, const StreamState& own, Handle stream);
+  bool record_free(StreamState& state, Handle stream);
+  bool is_captured(Handle stream) const;
+
+  CudaServices& services_;
+  WorkOrder& order_;
+  std::once_flag started_;
+  /// Empty if the device has no virtual memory that can serve.
+  std::optional<Supply<CudaBlock>> supply_;
+  int device_ = 0;
+  /// The default pool, and those that the program has made in the device's plain memory.
+  std::map<Handle, PoolUse> pools_;
+  /// By context and stream.
+  std::map<std::pair<Handle, Handle>, std::shared_ptr<StreamState>> streams_;
+  /// Those whose last free may be in flight, or whose event has yet to be destroyed.
+  std::vector<std::shared_ptr<StreamState>> watched_;
+};
+
+}  // namespace tactus::optimizer

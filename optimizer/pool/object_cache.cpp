@@ -1,0 +1,114 @@
+#include "optimizer/pool/object_cache.hpp"
+
+#include <utility>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/digest.hpp"
+
+namespace tactus::optimizer {
+namespace {
+
+std::uint64_t key_of(const ObjectShape& shape, std::uint64_t bytes) {
+  return digest({reinterpret_cast<const char*>(&shape), sizeof shape}) + bytes;
+}
+
+}  // namespace
+
+std::vector<NewBlock> ObjectCache::blocks_of(const PlannedPool& plan) {
+  std::vector<NewBlock> blocks;
+  for (const PlannedObject& object : plan.objects) {
+    blocks.push_back({.start = blocks.size(),
+                      .least_bytes = object.size_bytes,
+                      .wanted_bytes = object.size_bytes,
+                      .is_planned = true,
+                      .shape = &object.shape});
+  }
+  return blocks;
+}
+
+void ObjectCache::add_plan(const PlannedPool& plan) {
+  for (const PlannedObject& object : plan.objects) {
+    hold(next_address_++, {object.shape, object.size_bytes, true});
+    planned_bytes_ += object.size_bytes;
+  }
+}
+
+void ObjectCache::hold(Address address, Object object) {
+  held_bytes_ += object.bytes;
+  const Object& held = objects_.emplace(address, std::move(object)).first->second;
+  // In front of its equals, which may be too many and too busy to be searched.
+  const std::pair key(held.shape, held.bytes);
+  unused_.emplace_hint(unused_.lower_bound(key), key, address);
+}
+
+std::optional<Placement> ObjectCache::place(const Request& request) {
+  const bool may_wait = request.reuse == Reuse::in_queue_order ||
+                        (request.reuse == Reuse::rather_idle && planned_bytes_ > 0);
+  constexpr std::size_t most_tries = 64;
+  // A learned object that is much larger would soon be missed by the request that it was made for.
+  const std::uint64_t most_learned_bytes = 2 * request.size_bytes + 4 * kib;
+  auto entry = unused_.lower_bound({*request.shape, request.size_bytes});
+  for (std::size_t tries = 0;
+       tries < most_tries && entry != unused_.end() && entry->first.first == *request.shape;
+       ++tries, ++entry) {
+    const Address address = entry->second;
+    Object& object = objects_.at(address);
+    if ((object.is_planned || object.bytes <= most_learned_bytes) &&
+        (may_wait || object.after.passed())) {
+      unused_.erase(entry);
+      allowance_.note_taken(request.size_bytes);
+      object.after.drop_passed();
+      return Placement{.address = address,
+                       .size_bytes = request.size_bytes,
+                       .is_foreseen = object.is_planned,
+                       .after = std::exchange(object.after, {})};
+    }
+  }
+  return std::nullopt;
+}
+
+void ObjectCache::vacate(const Placement& placement) {
+  Object& object = objects_.at(placement.address);
+  object.after = placement.after;
+  allowance_.note_freed(placement.size_bytes);
+  unused_.emplace(std::pair(object.shape, object.bytes), placement.address);
+}
+
+void ObjectCache::forget(const Placement& placement) {
+  allowance_.note_freed(placement.size_bytes);
+  held_bytes_ -= objects_.extract(placement.address).mapped().bytes;
+}
+
+NewBlock ObjectCache::growth_for(const Request& request) {
+  return {.start = next_address_++,
+          .least_bytes = request.size_bytes,
+          .wanted_bytes = request.size_bytes,
+          .shape = request.shape};
+}
+
+void ObjectCache::add_block(const NewBlock& block, std::uint64_t bytes,
+                            const Request& /*request*/) {
+  hold(block.start, {*block.shape, bytes});
+  allowance_.note_growth(key_of(*block.shape, bytes), bytes);
+}
+
+std::vector<Address> ObjectCache::trim_blocks(std::uint64_t block_bytes, const Request& request) {
+  const std::uint64_t allowed =
+      std::max(allowance_.bytes_beside(block_bytes, request.size_bytes), planned_bytes_);
+  std::vector<Address> trimmed;
+  for (auto entry = unused_.begin(); entry != unused_.end() && held_bytes_ > allowed;) {
+    const Object& object = objects_.at(entry->second);
+    if (object.is_planned || !object.after.passed()) {
+      ++entry;
+      continue;
+    }
+    trimmed.push_back(entry->second);
+    held_bytes_ -= object.bytes;
+    allowance_.note_trimmed(key_of(object.shape, object.bytes), object.bytes);
+    objects_.erase(entry->second);
+    entry = unused_.erase(entry);
+  }
+  return trimmed;
+}
+
+}  // namespace tactus::optimizer

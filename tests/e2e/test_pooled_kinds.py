@@ -64,6 +64,16 @@ class FakeDriver(Case):
                              *host("fake_streams_host", 0))
         self.assertEqual((strict.json["misses"], strict.json["blocks"]), (0, 1))
 
+    def test_arrays_and_managed_memory_are_made_up_front(self):
+        command = host("cuda_host", "whole_objects")
+        self.tactus("trace", "--", *command)
+        pools = self.tactus("plan").json["pools"]
+        self.assertEqual({pool["memory"]: [made["size_bytes"] for made in pool["objects"]]
+                          for pool in pools},
+                         {"cuda-managed": [5000], "cuda-array": [64 * 32 * 16, 65 * 32 * 16]})
+        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command).json
+        self.assertEqual((run["hits"], run["blocks"], run["passed_through"]), (24, 3, {}))
+
     def test_an_older_trace_leaves_the_newer_kinds_to_the_driver(self):
         plan = self.tactus("plan", sample("v2.trace")).json
         self.assertIn("cuda-managed", plan["unpooled_kinds"])

@@ -93,6 +93,16 @@ int cuMemCreate(Pointer* handle, std::size_t bytes, const void*, std::uint64_t) 
   return allocate(handle, bytes);
 }
 
+int cuArrayCreate_v2(Pointer* array, const void*) {
+  return allocate(array, 1);
+}
+int cuArray3DCreate_v2(Pointer* array, const void*) {
+  return allocate(array, 1);
+}
+int cuArrayDestroy(Pointer array) {
+  return need(array != 0);
+}
+
 int cuMemAllocPitch_v2(Pointer* address, std::size_t* pitch, std::size_t width, std::size_t height,
                        unsigned) {
   *pitch = (width + 511) / 512 * 512;

@@ -41,6 +41,8 @@ void* foreign_context();
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 using fake_cuda::Pointer;
+int cuArrayCreate_v2(Pointer* array, const void* description);
+int cuArrayDestroy(Pointer array);
 int cuCtxDestroy_v2(void* context);
 int cuCtxGetCurrent(void** context);
 int cuCtxSetCurrent(void* context);

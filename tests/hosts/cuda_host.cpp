@@ -5,6 +5,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "core/interpose/cuda/abi.hpp"
 #include "tests/fake_cuda/driver.hpp"
 #include "tests/hosts/scenario.hpp"
 
@@ -24,6 +25,20 @@ void launch(const fake_cuda::Kernel& kernel, Pointer buffer) {
   std::array<Pointer, 3> settings{7, buffer + 16, 0};
   std::array<void*, 2> arguments{&count, &settings};
   check(cuLaunchKernel(&kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(), nullptr));
+}
+
+void whole_objects() {
+  constexpr int float_format = 0x20;
+  for (std::size_t frame = 0; frame < 12; ++frame) {
+    const tactus::cuda::Array2dShape shape{64 + frame % 2, 32, float_format, 4};
+    Pointer array = 0;
+    Pointer managed = 0;
+    check(cuArrayCreate_v2(&array, &shape));
+    check(cuMemAllocManaged(&managed, 5000 - 10 * frame, 1));
+    launch(scale, managed);
+    check(cuMemFree_v2(managed));
+    check(cuArrayDestroy(array));
+  }
 }
 
 void every_kind() {
@@ -190,6 +205,7 @@ void long_run() {
 int main(int argc, char** argv) {
   return host::run_scenario(argc, argv,
                             {{"every_kind", every_kind},
+                             {"whole_objects", whole_objects},
                              {"as_the_runtime_does", as_the_runtime_does},
                              {"not_understood", not_understood},
                              {"refused", refused},

@@ -71,7 +71,9 @@ void do_at_random() {
     } else if (choice == 1) {
       cuStreamCreate(&made, 0);
     } else if (choice < 5) {
-      cuArrayCreate_v2(&arrays.emplace_back(), &bytes);
+      // A width, and a format that no pool serves.
+      const std::array<std::size_t, 3> description{bytes};
+      cuArrayCreate_v2(&arrays.emplace_back(), description.data());
     } else if (choice < 8 && !arrays.empty()) {
       cuArrayDestroy(take_any(arrays));
     } else if (choice < 108 && !buffers.empty()) {

@@ -36,6 +36,27 @@ TEST_F(Formats, PlanVersion2OpensAndSurvivesSaving) {
   EXPECT_EQ(plan.mirrored[2].kernel_access, trace::KernelAccess::write_only);
 }
 
+TEST_F(Formats, PlanVersion3OpensAndSurvivesSaving) {
+  const Path copy = file_with("");
+  save_plan(copy, load_plan(sample("v3.plan")));
+  EXPECT_EQ(read_file(copy), read_file(sample("v3.plan")));
+  const Plan plan = load_plan(copy);
+  EXPECT_EQ(plan.headroom, 0.1);
+  EXPECT_TRUE(plan.unpooled_kinds.none());
+  ASSERT_EQ(plan.pools.size(), 3);
+  EXPECT_EQ(plan.pools[0].slots.at(2).role, 3);
+  EXPECT_EQ(plan.pools[2].objects.at(1).shape.width, 65);
+  EXPECT_EQ(load_plan(sample("v2.plan")).unpooled_kinds, newly_pooled_kinds());
+}
+
+TEST_F(Formats, TraceVersion6Opens) {
+  const trace::Process process = trace::load_trace(sample("v6.trace")).processes.at(0);
+  ASSERT_EQ(process.arrays.size(), 12);
+  EXPECT_EQ(process.arrays[1].made.shape.width, 65);
+  EXPECT_LT(process.arrays[0].destroyed, process.arrays[1].made.time);
+  EXPECT_EQ(process.objects.at(12).flags, 1);
+}
+
 TEST_F(Formats, TraceVersion1Opens) {
   const trace::Trace trace = trace::load_trace(sample("v1.trace"));
   ASSERT_EQ(trace.processes.size(), 1);
@@ -76,7 +97,7 @@ TEST_F(Formats, TraceVersion3Opens) {
 class DamagedTrace : public FileTest, public testing::WithParamInterface<const char*> {};
 
 INSTANTIATE_TEST_SUITE_P(Formats, DamagedTrace,
-                         testing::Values("v1.trace", "v2.trace", "v3.trace"));
+                         testing::Values("v1.trace", "v2.trace", "v3.trace", "v6.trace"));
 
 TEST_P(DamagedTrace, IsReadOrRefusedButNeverCrashes) {
   const std::string whole = read_file(sample(GetParam()));

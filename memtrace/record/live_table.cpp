@@ -24,8 +24,12 @@ void LiveTable::add(Handle memory, const Live& allocation) {
   }
   ++generation_;
   regions_[number_of(memory)] = allocation;
-  lowest_ = std::min(lowest_, number_of(memory));
-  highest_ = std::max(highest_, number_of(memory) + allocation.size_bytes);
+  const std::uint64_t first = number_of(memory) >> stretch_bits;
+  const std::uint64_t last = (number_of(memory) + allocation.size_bytes) >> stretch_bits;
+  for (std::uint64_t stretch = first; stretch <= std::min(last, first + stretches_.size());
+       ++stretch) {
+    stretches_[stretch % stretches_.size()] = true;
+  }
 }
 
 Found LiveTable::find(const Use& use) const {
@@ -34,7 +38,7 @@ Found LiveTable::find(const Use& use) const {
     return found == objects_.end() ? Found{} : Found{found->second.id, 0, true};
   }
   const std::uintptr_t address = number_of(use.memory);
-  if (address < lowest_ || address >= highest_) {
+  if (!stretches_[(address >> stretch_bits) % stretches_.size()]) {
     return {};
   }
   Remembered& slot = remembered_[(address * golden_multiplier >> 32) % remembered_.size()];

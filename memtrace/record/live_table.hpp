@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -64,9 +65,11 @@ class LiveTable {
   // A loop names the same addresses again and again. Any change to the regions ends a generation.
   mutable std::array<Remembered, 1024> remembered_{};
   std::uint64_t generation_ = 1;
-  // Most words of a kernel's arguments are no address, and fall outside these.
-  std::uintptr_t lowest_ = UINTPTR_MAX;
-  std::uintptr_t highest_ = 0;
+  // Most words of a kernel's arguments that look like addresses lie in no region. A bit for each
+  // stretch of addresses that has held one rules them out in less of the cache than that table
+  // takes.
+  static constexpr unsigned stretch_bits = 25;
+  std::bitset<std::size_t{1} << 14> stretches_;
 };
 
 }  // namespace tactus::memtrace

@@ -151,9 +151,12 @@ class Supply {
     std::map<Address, Held> taken;
     for (const NewBlock& block : wanted) {
       const std::uint64_t bytes = block.least_bytes;
-      if (std::max(total, plan.bytes) > limits_.memory_bytes ||
-          ledger_.reserve(bytes, bytes) == 0 ||
-          !(taken[block.start] = take_reserved(block, bytes))) {
+      Held& held = taken[block.start];
+      if (std::max(total, plan.bytes) <= limits_.memory_bytes &&
+          ledger_.reserve(bytes, bytes) != 0) {
+        held = take_reserved(block, bytes);
+      }
+      if (!held) {
         warn_once(
             "the device, or the limit, cannot give the planned pool; going on without the plan");
         return;

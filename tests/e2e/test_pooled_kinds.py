@@ -1,4 +1,4 @@
-"""Images, host-pointer buffers, SVM, and CUDA's managed memory, stream-ordered memory and arrays."""
+"""Images, host-pointer buffers, SVM, and CUDA's managed and stream-ordered memory and arrays."""
 import json
 
 from harness import SOURCE, Case, CudaCase, host, needs_plain_build, sample

@@ -85,8 +85,9 @@ class AsGpu(Case):
         self.assertIs(optimized.json["same_output"], True)
         self.assertIn("--as-gpu --", optimized.stderr)
         report = self.report_of(point_cloud(1, 10), "--as-gpu")
-        self.assertEqual((report["allocations"], report["measurement"]["counter"]), (30, "resident"))
+        self.assertEqual((report["allocations"], report["measurement"]["counter"]),
+                         (30, "resident"))
         for options in ([], ["--devices", "cl:0"], ["--via", "preload"]):
-            run = self.tactus("run", "--as-gpu", *options, "--plan", "tactus.plan", "--strict", "--",
-                              *point_cloud(1, 10))
+            run = self.tactus("run", "--as-gpu", *options, "--plan", "tactus.plan", "--strict",
+                              "--", *point_cloud(1, 10))
             self.assertEqual((run.stdout, run.json["hits"]), (optimized.stdout, 30))

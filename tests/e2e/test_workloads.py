@@ -55,7 +55,8 @@ class Workloads(Case):
         report, run = self.assertSameOutput(command, **options)
         self.assertGreater(run["hits"], 0)
         self.assertEqual(run["hits"] + run["misses"] + run["passed_through"].get("host_memory", 0),
-                         sum(report["allocations_by_kind"].get(kind, 0) for kind in ("buffer", "image")))
+                         sum(report["allocations_by_kind"].get(kind, 0)
+                             for kind in ("buffer", "image")))
 
     def assertSplits(self, command):
         """Against the first device alone, whose number of cores a library may go by."""

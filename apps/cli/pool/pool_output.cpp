@@ -20,11 +20,13 @@ std::vector<std::string> notes_on_self_tests(const Plan& plan) {
   }
   std::vector<std::string> notes;
   if (all.requests > 0) {
+    // Rounded down, so that 100% means no miss.
+    const std::uint64_t per_thousand = 1000 * all.hits / all.requests;
     notes.push_back(fmt::format(
         "Self-test: a plan from the first three quarters of the requests served {} of the other "
         "{}, "
         "a hit rate of {}%.",
-        all.hits, all.requests, static_cast<double>(1000 * all.hits / all.requests) / 10));
+        all.hits, all.requests, static_cast<double>(per_thousand) / 10));
   } else if (!plan.pools.empty()) {
     notes.emplace_back("No self-test: the trace is too short, or never reuses memory.");
   }

@@ -18,8 +18,9 @@ double parse_headroom(std::string_view text) {
   double percent = -1;
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), percent);
   const std::string_view unit(rest, text.end());
-  if (error != std::errc{} || (unit != "%" && unit != " %" && !(unit.empty() && percent == 0)) ||
-      !(percent >= 0 && percent <= most_percent)) {
+  const bool has_unit = unit == "%" || unit == " %" || (unit.empty() && percent == 0);
+  const bool is_in_range = percent >= 0 && percent <= most_percent;
+  if (error != std::errc{} || !has_unit || !is_in_range) {
     fail("--headroom takes a percentage from 0% to 1000%, such as 10%, and not '{}'", text);
   }
   return percent / 100;

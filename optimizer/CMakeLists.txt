@@ -14,8 +14,8 @@ tactus_module(pool
           lean/cuda_stage.cpp pool/ledger.cpp
           pool/cuda/allocator.cpp pool/cuda/block.cpp pool/cuda/driver.cpp pool/cuda/managed.cpp
           pool/cuda/mapped_range.cpp pool/cuda/memory_table.cpp pool/cuda/stage.cpp
-          pool/cuda/stream_ordered.cpp pool/cuda/upstream.cpp pool/cuda/waits.cpp
-          pool/cuda/work_order.cpp
+          pool/cuda/stream_markers.cpp pool/cuda/stream_ordered.cpp pool/cuda/upstream.cpp
+          pool/cuda/waits.cpp pool/cuda/work_order.cpp
           pool/opencl/block.cpp pool/opencl/buffer_table.cpp pool/opencl/context_pool.cpp
           pool/opencl/memory_hooks.cpp pool/opencl/pending_destructors.cpp
           pool/opencl/queue_order.cpp pool/opencl/registry.cpp pool/opencl/stage.cpp

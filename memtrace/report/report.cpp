@@ -42,11 +42,6 @@ void note_the_end(const trace::Trace& trace, const Usage& usage, std::vector<std
 std::vector<std::string> notes_on(const Report& report) {
   std::vector<std::string> notes;
   note_the_end(report.trace, report.usage, notes);
-  if (!report.trace.processes.empty() && report.usage.allocations == 0) {
-    notes.emplace_back(
-        "The program made no allocation. If it insists on a GPU and found none, trace it with "
-        "--as-gpu.");
-  }
   std::set<std::string> unknown_calls;
   for (const trace::Process& process : report.trace.processes) {
     unknown_calls.insert(process.unknown_calls.begin(), process.unknown_calls.end());
@@ -54,6 +49,10 @@ std::vector<std::string> notes_on(const Report& report) {
   if (!unknown_calls.empty()) {
     notes.push_back(fmt::format("Seen but not understood, so what they do is not counted: {}.",
                                 fmt::join(unknown_calls, ", ")));
+  } else if (!report.trace.processes.empty() && report.usage.allocations == 0) {
+    notes.emplace_back(
+        "The program made no allocation. If it insists on a GPU and found none, trace it with "
+        "--as-gpu.");
   }
   const auto has_opaque = [](const Behaviour& seen) { return !seen.opaque_times.empty(); };
   if (std::ranges::any_of(report.behaviours, has_opaque)) {

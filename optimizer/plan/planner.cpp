@@ -203,6 +203,28 @@ void settle(const PoolDemand& demand, double headroom, PoolPlan& pool) {
   }
 }
 
+/// Where most requests have a shape that is new, objects for those would only add to the pool.
+void drop_passing_shapes(const PoolDemand& demand, PoolPlan& pool) {
+  constexpr std::uint64_t fewest_tested = 16;
+  const SelfTest test = pool.self_test.value_or(SelfTest{});
+  if (pool.objects.empty() || test.requests < fewest_tested || 2 * test.hits >= test.requests) {
+    return;
+  }
+  std::map<ObjectShape, std::uint64_t> requests;
+  for (const Demand& run : demand.runs) {
+    for (const Lifetime& life : run.lifetimes) {
+      ++requests[*life.shape];
+    }
+  }
+  std::ranges::stable_sort(pool.objects, std::greater{},
+                           [&](const PlannedObject& object) { return requests[object.shape]; });
+  while (!pool.objects.empty() && pool.pool_bytes > pool.unplanned_bytes) {
+    pool.pool_bytes -= pool.objects.back().size_bytes;
+    pool.objects.pop_back();
+  }
+  pool.lower_bound_bytes = pool.pool_bytes;
+}
+
 /// Whether memory is given back and asked for again, as in a loop.
 bool reuses_memory(const Demand& run) {
   constexpr std::size_t fewest_requests = 8;
@@ -296,6 +318,7 @@ Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options)
   }
   for (std::size_t index = 0; index < problems.size(); ++index) {
     settle(problems[index].demand, options.headroom, plan.pools[index]);
+    drop_passing_shapes(problems[index].demand, plan.pools[index]);
   }
   return plan;
 }

@@ -32,9 +32,11 @@ class Allowance {
       return 0;
     }
     const std::uint64_t needed = need(request_bytes);
+    // Images whose sides never repeat would otherwise raise it without end.
+    const std::uint64_t slack = std::min(slack_bytes_, 8 * needed + 2 * least_between_growths);
     // Between growths more is tolerated, or a loop could lose in each round a block that it needs.
     const std::uint64_t allowed =
-        slack_bytes_ + (block_bytes > 0 ? needed + needed / 5 : 4 * needed + least_between_growths);
+        slack + (block_bytes > 0 ? needed + needed / 5 : 4 * needed + least_between_growths);
     return allowed - std::min(allowed, block_bytes);
   }
 

@@ -28,6 +28,10 @@ class ObjectCache {
     return held_bytes_;
   }
 
+  bool is_over_allowance() const {
+    return held_bytes_ > planned_bytes_ + allowance_.bytes_beside(0, 0);
+  }
+
  private:
   struct Object {
     ObjectShape shape;

@@ -68,8 +68,13 @@ class Supply {
       return Answer::served;
     }
     Answer answer = request.is_strict ? Answer::refused : grow(request, range);
-    if (answer != Answer::served && !request.is_strict && trim(all_empty_blocks, request)) {
+    if (answer != Answer::served && give_back_empty_blocks()) {
       answer = grow(request, range);
+    }
+    if (answer != Answer::served && request.reuse == Reuse::rather_idle &&
+        request.timeline != nullptr) {
+      request.reuse = Reuse::in_queue_order;
+      answer = place(request, range, std::unique_lock(mutex_)) ? Answer::served : answer;
     }
     if (answer == Answer::refused) {
       ledger_.count_refused(request.size_bytes);
@@ -106,6 +111,16 @@ class Supply {
       outgrown.push_back(std::move(blocks_.extract(start).mapped()));
     }
     return !outgrown.empty();
+  }
+
+  bool give_back_empty_blocks() {
+    return !ledger_.settings().strict && trim(all_empty_blocks);
+  }
+
+  /// Whether it holds more whole objects than it would keep if they were idle.
+  bool is_over_allowance() const {
+    const std::lock_guard lock(mutex_);
+    return layout_.is_over_allowance();
   }
 
   bool is_unused() const {

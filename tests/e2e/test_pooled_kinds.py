@@ -1,7 +1,7 @@
 """Images, host-pointer buffers, SVM, and CUDA's managed and stream-ordered memory and arrays."""
 import json
 
-from harness import SOURCE, Case, CudaCase, host, needs_plain_build, sample
+from harness import MIB, SOURCE, Case, CudaCase, host, needs_plain_build, sample
 import test_pool
 
 
@@ -40,6 +40,18 @@ class Opencl(test_pool.Pooled):
         self.need_svm()
         self.assertUnchanged(host("query_host", "svm_frees"), [{}])
 
+    def test_images_whose_sides_never_repeat_are_not_hoarded(self):
+        command = host("order_host", "images_of_all_sides")
+        self.assertLess(self.tactus("run", "--", *command).json["pool_bytes"], 32 * MIB)
+        self.tactus("trace", "--", *command)
+        [pool] = self.tactus("plan").json["pools"]
+        self.assertLessEqual(pool["pool_bytes"], pool["unplanned_bytes"])
+
+    def test_svm_does_not_pile_up_behind_a_command_that_lasts(self):
+        self.need_svm()
+        run = self.tactus("run", "--", *host("order_host", "svm_beside_a_held_queue"))
+        self.assertLess(run.json["pool_bytes"], 32 * MIB)
+
     def test_an_image_whose_size_in_the_plan_is_wrong_costs_the_plan_and_nothing_else(self):
         command = host("query_host", "image_queries")
         expected = self.tactus("trace", "--", *command).stdout
@@ -52,17 +64,29 @@ class Opencl(test_pool.Pooled):
 
 class FakeDriver(Case):
     def test_random_streams_never_meet_in_memory(self):
-        self.tactus("trace", "--", *host("fake_streams_host", 0))
+        self.tactus("trace", "--", *host("fake_streams_host", "random"))
         self.tactus("plan", "--effort", "1")
         for seed in range(8):
             for options in ([], ["--plan", "tactus.plan"], ["--poison"]):
-                run = self.tactus("run", *options, "--", *host("fake_streams_host", seed))
+                run = self.tactus("run", *options, "--",
+                                  *host("fake_streams_host", "random", seed))
                 self.assertEqual(run.json["passed_through"], {})
                 self.assertGreater(run.json["hits"], 1000)
                 self.assertLess(run.json["pool_bytes"], 3 * int(run.stdout))
         strict = self.tactus("run", "--plan", "tactus.plan", "--strict", "--",
-                             *host("fake_streams_host", 0))
+                             *host("fake_streams_host", "random"))
         self.assertEqual((strict.json["misses"], strict.json["blocks"]), (0, 1))
+
+    def test_a_stream_waits_only_for_the_free_that_it_needs(self):
+        command = host("fake_streams_host", "held_stream")
+        self.tactus("trace", "--", *command)
+        self.tactus("plan")
+        run = self.tactus("run", "--plan", "tactus.plan", "--", *command)
+        self.assertEqual(run.json["hits"], 3)
+
+    def test_a_full_device_is_served_by_a_wait_or_from_what_is_idle(self):
+        run = self.tactus("run", "--", *host("fake_streams_host", "most_of_the_device")).json
+        self.assertEqual((run["blocks"], run["passed_through"]), (1, {"driver_refused": 1}))
 
     def test_arrays_and_managed_memory_are_made_up_front(self):
         command = host("cuda_host", "whole_objects")

@@ -17,7 +17,9 @@ using Pointer = unsigned long long;
 /// For each stream, how many of its accesses are known to have come before.
 using Clock = std::map<void*, std::uint64_t>;
 
+constexpr int out_of_memory = 2;
 constexpr int not_ready = 600;
+constexpr std::size_t memory_bytes = std::size_t{1} << 34;
 
 struct Access {
   Pointer start;
@@ -32,6 +34,9 @@ std::deque<Clock> events;
 Clock completed;
 std::vector<Access> in_flight;
 std::map<Pointer, Pointer> mapped_ends;
+/// None of its work from that number on can complete, and all other work is complete at once.
+void* held_stream = nullptr;
+std::uint64_t first_held = 0;
 int context = 0;
 int default_pool = 0;
 
@@ -40,6 +45,13 @@ void require(bool holds, const char* fault) {
     std::puts(fault);
     std::exit(1);
   }
+}
+
+bool has_room_for(std::size_t bytes) {
+  for (const auto& [start, end] : mapped_ends) {
+    bytes += end - start;
+  }
+  return bytes <= memory_bytes;
 }
 
 void join(Clock& clock, const Clock& earlier) {
@@ -61,6 +73,8 @@ void require_after_all_of(Pointer start, Pointer end, Clock& clock) {
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
 extern "C" {
 
+int cuEventQuery(const Clock* event);
+
 int cuMemsetD8Async(Pointer start, unsigned char, std::size_t bytes, void* stream) {
   for (Pointer reached = start; reached < start + bytes;) {
     const auto after = mapped_ends.upper_bound(reached);
@@ -72,6 +86,17 @@ int cuMemsetD8Async(Pointer start, unsigned char, std::size_t bytes, void* strea
   require_after_all_of(start, start + bytes, clock);
   in_flight.push_back({start, start + bytes, stream, ++clock[stream]});
   return 0;
+}
+
+// For a value that is never written.
+int cuStreamWaitValue32_v2(void* stream, Pointer, unsigned, unsigned) {
+  held_stream = stream;
+  first_held = ++streams[stream][stream];
+  return 0;
+}
+
+int cuStreamQuery(void* stream) {
+  return cuEventQuery(&streams[stream]);
 }
 
 int cuEventCreate(Clock** event, unsigned) {
@@ -91,7 +116,8 @@ int cuStreamWaitEvent(void* stream, const Clock* event, unsigned) {
 
 int cuEventQuery(const Clock* event) {
   static std::mt19937 random(1);
-  if (random() % 3 != 0) {
+  const bool is_held = event->contains(held_stream) && event->at(held_stream) >= first_held;
+  if (is_held || (held_stream == nullptr && random() % 3 != 0)) {
     return not_ready;
   }
   join(completed, *event);
@@ -105,8 +131,11 @@ int cuMemAddressReserve(Pointer* start, std::size_t bytes, std::size_t, Pointer,
   return 0;
 }
 
-int cuMemCreate(Pointer* handle, std::size_t, const void*, std::uint64_t) {
+int cuMemCreate(Pointer* handle, std::size_t bytes, const void*, std::uint64_t) {
   static Pointer last = 0;
+  if (!has_room_for(bytes)) {
+    return out_of_memory;
+  }
   *handle = ++last;
   return 0;
 }
@@ -128,6 +157,10 @@ int cuMemAllocAsync(Pointer* start, std::size_t bytes, void*) {
   return cuMemMap(*start, bytes, 0, 0, 0);
 }
 
+int cuMemAlloc_v2(Pointer* start, std::size_t bytes) {
+  return has_room_for(bytes) ? cuMemAllocAsync(start, bytes, nullptr) : out_of_memory;
+}
+
 int cuCtxGetCurrent(void** current) {
   *current = &context;
   return 0;
@@ -145,7 +178,7 @@ int cuDeviceGetCount(int* count) {
 }
 
 int cuDeviceTotalMem_v2(std::size_t* bytes, int) {
-  *bytes = std::size_t{1} << 34;
+  *bytes = memory_bytes;
   return 0;
 }
 

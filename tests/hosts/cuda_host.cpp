@@ -105,7 +105,7 @@ void as_the_runtime_does() {
   void* const by_symbol = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemFree_v2");
   check(reinterpret_cast<decltype(&cuMemFree_v2)>(by_symbol)(buffer));
   expect(look_up<int()>("cuNothing", 13000, 0) == nullptr);
-  expect(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuArrayCreate_v2") == nullptr);
+  expect(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMipmappedArrayCreate") == nullptr);
   expect(dlerror() != nullptr);
 }
 

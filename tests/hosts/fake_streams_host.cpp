@@ -1,5 +1,5 @@
-// A seeded random program of stream-ordered memory, for the fake driver that checks its order.
-// Usage: fake_streams_host SEED. Prints the most bytes that were live.
+// Programs of stream-ordered memory, for the fake driver that checks its order.
+// Usage: fake_streams_host SCENARIO [SEED]
 
 #include <algorithm>
 #include <array>
@@ -20,11 +20,55 @@ int cuEventCreate(void** event, unsigned flags);
 int cuEventRecord(void* event, void* stream);
 int cuStreamWaitEvent(void* stream, void* event, unsigned flags);
 int cuStreamDestroy_v2(void* stream);
+int cuStreamWaitValue32_v2(void* stream, Pointer address, unsigned value, unsigned flags);
+int cuStreamQuery(void* stream);
+int cuMemAlloc_v2(Pointer* start, std::size_t bytes);
 }
 // NOLINTEND(readability-identifier-naming)
 
-int main(int argc, char** argv) {
-  using host::check;
+namespace {
+
+using host::check;
+
+unsigned seed = 0;
+char first_stream = 0;
+char second_stream = 0;
+
+Pointer make_and_use(std::size_t bytes, void* stream) {
+  Pointer start = 0;
+  check(cuMemAllocAsync(&start, bytes, stream));
+  check(cuMemsetD8Async(start, 0, bytes, stream));
+  return start;
+}
+
+// The second stream must not come to wait for the first one's later free.
+void held_stream() {
+  const Pointer early = make_and_use(1000, &first_stream);
+  const Pointer late = make_and_use(5000, &first_stream);
+  check(cuMemFreeAsync(early, &first_stream));
+  check(cuStreamWaitValue32_v2(&first_stream, late, 1, 0));
+  check(cuMemFreeAsync(late, &first_stream));
+  make_and_use(1000, &second_stream);
+  check(cuStreamQuery(&second_stream));
+}
+
+// The device has room for one of these at a time.
+void most_of_the_device() {
+  constexpr std::size_t bytes = std::size_t{10} << 30;
+  const Pointer first = make_and_use(bytes, &first_stream);
+  check(cuStreamWaitValue32_v2(&first_stream, first, 1, 0));
+  check(cuMemFreeAsync(first, &first_stream));
+  const Pointer second = make_and_use(bytes, &second_stream);
+  check(second == first ? 0 : -1);
+  // That lets the first stream go on.
+  check(cuStreamWaitValue32_v2(&seed, first, 1, 0));
+  check(cuMemFreeAsync(second, &second_stream));
+  Pointer plain = 0;
+  check(cuMemAlloc_v2(&plain, bytes));
+}
+
+// Prints the most bytes that were live.
+void at_random() {
   struct Buffer {
     Pointer start = 0;
     std::size_t bytes = 0;
@@ -32,7 +76,7 @@ int main(int argc, char** argv) {
   };
 
   constexpr int steps = 4000;
-  std::mt19937 random(argc > 1 ? std::strtoul(argv[1], nullptr, 10) : 0);
+  std::mt19937 random(seed);
   static std::array<char, steps + 3> names{};
   std::array<void*, 3> streams{&names[steps], &names[steps + 1], &names[steps + 2]};
   std::vector<Buffer> live;
@@ -62,4 +106,14 @@ int main(int argc, char** argv) {
     live.erase(chosen);
   }
   std::printf("%zu\n", most_bytes);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  seed = argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0;
+  return host::run_scenario(argc, argv,
+                            {{"random", at_random},
+                             {"held_stream", held_stream},
+                             {"most_of_the_device", most_of_the_device}});
 }

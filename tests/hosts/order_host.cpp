@@ -138,6 +138,26 @@ void sub_buffer_outlives_parent() {
   print_and_release(session.queue, part, session.buffer_of(1024, 7));
 }
 
+void images_of_all_sides() {
+  const Session session;
+  for (std::size_t count = 0; count < 2000; ++count) {
+    release({image(session.context,
+                   {CL_MEM_OBJECT_IMAGE2D, 100 + count * 37 % 293, 100 + count * 91 % 307})});
+  }
+}
+
+void svm_beside_a_held_queue() {
+  const Session session;
+  void* const held = clSVMAlloc(session.context, CL_MEM_READ_WRITE, 4096, 0);
+  cl_event gate = clCreateUserEvent(session.context, nullptr);
+  const cl_uint zero = 0;
+  check(clEnqueueSVMMemFill(session.queue, held, &zero, sizeof zero, 4096, 1, &gate, nullptr));
+  for (int count = 0; count < 200; ++count) {
+    clSVMFree(session.context, clSVMAlloc(session.context, CL_MEM_READ_WRITE, 1 << 20, 0));
+  }
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
 void contents_under_host_flags() {
   Session session;
   cl_mem result = release_in_flight(session, session.queue);
@@ -362,6 +382,8 @@ int main(int argc, char** argv) {
                        {"queue_released_first", queue_released_first},
                        {"user_event_gate", user_event_gate},
                        {"sub_buffer_outlives_parent", sub_buffer_outlives_parent},
+                       {"images_of_all_sides", images_of_all_sides},
+                       {"svm_beside_a_held_queue", svm_beside_a_held_queue},
                        {"contents_under_host_flags", contents_under_host_flags},
                        {"context_revived", context_revived},
                        {"made_in_callback", made_in_callback},

@@ -28,9 +28,11 @@ CudaAllocator::ContextPool::ContextPool(CudaServices& services, WorkOrder& order
     : pitch_multiple(services.driver.attribute(texture_alignment_key)) {
   // A pool that cannot grow has no use for it, and a limit is not counted in pages.
   const PoolSettings& settings = services.ledger.settings();
-  const std::shared_ptr<MappedRange> mapped = settings.strict || settings.limit_bytes != UINT64_MAX
-                                                  ? nullptr
-                                                  : MappedRange::reserve(services.driver);
+  const bool may_grow_freely = !settings.strict && settings.limit_bytes == UINT64_MAX;
+  // Without that function, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS could not be set on mapped memory.
+  const bool may_map = may_grow_freely && services.driver.finder()("cuCtxSetFlags") != nullptr;
+  const std::shared_ptr<MappedRange> mapped =
+      may_map ? MappedRange::reserve(services.driver) : nullptr;
   const auto map_block = [&services, &order, mapped](std::uint64_t offset, std::uint64_t bytes) {
     const std::uint64_t start = mapped->map(offset, bytes);
     const auto unmap = [&order, mapped, start, bytes] {
@@ -84,6 +86,34 @@ CudaAllocator::ContextPool& CudaAllocator::pool_of(Handle context) {
   auto made = std::make_unique<ContextPool>(services_, order_);
   lock.lock();
   return *pools_.try_emplace(context, std::move(made)).first->second;
+}
+
+bool CudaAllocator::give_back_empty_blocks() {
+  bool has_given = false;
+  attempt([&] {
+    has_given = stream_ordered_.give_back_empty_blocks();
+    const Handle context = services_.facts.current_context();
+    if (context == nullptr) {
+      return;
+    }
+    for (const Upstream& upstream : cuda_upstreams()) {
+      has_given |= pool_of(context).with_supply(
+          upstream.kind, [](auto& supply) { return supply.give_back_empty_blocks(); });
+    }
+  });
+  return has_given;
+}
+
+// What the pools of other kinds hold idle would have been the driver's to give.
+Result CudaAllocator::pass(PassReason reason, auto forward) {
+  Result result = forward();
+  if (result == cuda::error_out_of_memory && give_back_empty_blocks()) {
+    result = forward();
+  }
+  if (result == success) {
+    services_.ledger.count_passed(reason);
+  }
+  return result;
 }
 
 Answer CudaAllocator::take(MemoryKind kind, const Request& request, PassReason& reason, auto keep) {
@@ -151,6 +181,8 @@ Result CudaAllocator::serve(const Call& call, const cuda::Allocate& request) {
     return serve_in_stream_order(call, request);
   }
   if (request.kind == MemoryKind::managed) {
+    // On a Jetson the host may touch it only if the device is idle, as a free would have left it.
+    order_.wait_for_fence();
     const bool is_valid = request.flags == attached_to_all || request.flags == attached_to_host;
     if (!is_valid || !services_.ledger.is_pooled(request.kind)) {
       return pass(call, request, PassReason::managed);
@@ -202,11 +234,7 @@ Result CudaAllocator::serve_in_stream_order(const Call& call, const cuda::Alloca
   if (answer != Answer::left_to_driver) {
     return result_of(answer);
   }
-  const Result result = order_.submit(call);
-  if (result == success) {
-    services_.ledger.count_passed(reason);
-  }
-  return result;
+  return pass(reason, [&] { return order_.submit(call); });
 }
 
 Result CudaAllocator::serve(const Call& call, const cuda::CreateArray& request) {
@@ -245,11 +273,7 @@ Result CudaAllocator::serve(const Call& call, const cuda::DestroyArray& request)
 }
 
 Result CudaAllocator::pass(const Call& call, PassReason reason) {
-  const Result result = call.forward();
-  if (result == success) {
-    services_.ledger.count_passed(reason);
-  }
-  return result;
+  return pass(reason, [&] { return call.forward(); });
 }
 
 Result CudaAllocator::pass(const Call& call, const cuda::Allocate& request, PassReason reason) {
@@ -325,7 +349,7 @@ Result CudaAllocator::serve(const Call& call, const cuda::Free& request) {
 
 void CudaAllocator::forget_context(Handle context) {
   order_.forget_context(context);
-  stream_ordered_.forget_context(context);
+  stream_ordered_.markers().forget_context(context);
   std::unique_lock lock(services_.mutex);
   services_.memory.remove_all_of(context);
   std::erase_if(arrays_, [&](const auto& entry) { return entry.second.context == context; });

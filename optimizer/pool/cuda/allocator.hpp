@@ -63,6 +63,8 @@ class CudaAllocator {
   Answer take(MemoryKind kind, const Request& request, PassReason& reason, auto keep);
   Answer take(const cuda::Allocate& request, PassReason& reason);
   cuda::Result serve_in_stream_order(const cuda::Call& call, const cuda::Allocate& request);
+  bool give_back_empty_blocks();
+  cuda::Result pass(PassReason reason, auto forward);
   /// As `pass`, and remembers the memory if the host can reach it.
   cuda::Result pass(const cuda::Call& call, const cuda::Allocate& request, PassReason reason);
   void note_host_memory(cuda::UnifiedAddress start, std::uint64_t bytes, bool is_exposed);

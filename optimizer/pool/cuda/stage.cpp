@@ -92,7 +92,10 @@ class CudaPool final : public cuda::Stage {
     }
     const bool is_set = *static_cast<const unsigned char*>(request.value) != 0;
     known->synchronises_copies = is_set;
+    const Handle owner = known->context;
     lock.unlock();
+    const cuda::ContextScope scope(services_.driver.finder(),
+                                   owner != nullptr ? owner : services_.facts.current_context());
     unsigned flags = 0;
     services_.driver.ask("cuCtxGetFlags", &flags);
     return is_set ? services_.driver.ask("cuCtxSetFlags", flags | synchronises_copies_flag)
@@ -139,7 +142,7 @@ class CudaPool final : public cuda::Stage {
   }
 
   Result handle(const Call& call, cuda::DestroyStream /*request*/) {
-    attempt([&] { allocator_.stream_ordered().forget_stream(call.stream()); });
+    attempt([&] { allocator_.stream_ordered().markers().forget_stream(call.stream()); });
     return order_.destroy_stream(call);
   }
 

@@ -32,6 +32,7 @@ void StreamOrderedPool::start() {
                   take_block, cuda_spacing, Mapping{cuda_page_bytes, true});
   const std::lock_guard lock(services_.mutex);
   pools_.try_emplace(default_pool);
+  has_supply_ = true;
 }
 
 bool StreamOrderedPool::is_served(Handle pool) {
@@ -46,29 +47,6 @@ bool StreamOrderedPool::is_captured(Handle stream) const {
          (services_.driver.ask("cuStreamIsCapturing", CudaDriver::handle_of(stream), &status) !=
               cuda::success ||
           status != 0);
-}
-
-std::shared_ptr<StreamOrderedPool::StreamState> StreamOrderedPool::state_of(Handle stream,
-                                                                            Handle context) {
-  constexpr std::size_t most_streams = 256;
-  std::unique_lock lock(services_.mutex);
-  if (const auto known = streams_.find({context, stream}); known != streams_.end()) {
-    return known->second;
-  }
-  // Nothing tells of the end of a thread's own stream. One that is forgotten only seems new.
-  const bool is_full = streams_.size() >= most_streams;
-  if (is_full) {
-    streams_.clear();
-  }
-  auto state = std::make_shared<StreamState>();
-  state->context = context;
-  watched_.push_back(state);
-  streams_[{context, stream}] = state;
-  lock.unlock();
-  if (is_full) {
-    poll();
-  }
-  return state;
 }
 
 Answer StreamOrderedPool::take(const cuda::Call& call, const cuda::Allocate& request,
@@ -87,17 +65,17 @@ Answer StreamOrderedPool::take(const cuda::Call& call, const cuda::Allocate& req
   if (!supply_ || !is_served(pool)) {
     return Answer::left_to_driver;
   }
-  const std::shared_ptr<StreamState> own = state_of(stream, order_.prepare_work(stream));
+  const auto own = markers_.timeline_of(stream, order_.prepare_work(stream));
   BlockRange<CudaBlock> range;
   const Request wanted{
       .size_bytes = request.bytes, .reuse = Reuse::rather_idle, .timeline = own.get()};
   if (!supply_->take_without_wait(wanted, range)) {
-    poll();
+    markers_.poll();
     if (const Answer answer = supply_->take(wanted, range, reason); answer != Answer::served) {
       return answer;
     }
   }
-  const bool is_ordered = wait_for_earlier_owners(range.placement.after, *own, stream);
+  const bool is_ordered = markers_.wait_for(range.placement.after, *own, stream);
   const std::uint64_t start = range.block->start() + range.offset;
   if (is_ordered) {
     services_.ledger.count_served(range.placement, range.is_new_block);
@@ -123,52 +101,8 @@ Answer StreamOrderedPool::take(const cuda::Call& call, const cuda::Allocate& req
   return Answer::served;
 }
 
-// The event may stand at a later free than the fence does, which only makes the wait longer.
-bool StreamOrderedPool::wait_for_earlier_owners(const FenceSet& fences, const StreamState& own,
-                                                Handle stream) {
-  return std::ranges::all_of(fences.fences(), [&](const Fence& fence) {
-    if (fence.timeline.get() == &own) {
-      return true;
-    }
-    std::unique_lock lock(services_.mutex);
-    const Handle event =
-        fence.passed() ? nullptr : static_cast<StreamState&>(*fence.timeline).event;
-    lock.unlock();
-    return event == nullptr ||
-           services_.driver.ask("cuStreamWaitEvent", CudaDriver::handle_of(stream), event, 0U) ==
-               cuda::success;
-  });
-}
-
-void StreamOrderedPool::poll() {
-  std::vector<std::tuple<std::shared_ptr<StreamState>, Handle, std::uint64_t>> pending;
-  std::vector<Handle> spent_events;
-  std::unique_lock lock(services_.mutex);
-  std::erase_if(watched_, [&](const std::shared_ptr<StreamState>& state) {
-    // No stream has it, and no range's fence.
-    const bool is_spent = state.use_count() == 1;
-    if (is_spent && state->event != nullptr) {
-      spent_events.push_back(state->event);
-    } else if (!is_spent && state->completed < state->submitted) {
-      pending.emplace_back(state, state->event, state->submitted);
-    }
-    return is_spent;
-  });
-  lock.unlock();
-  const cuda::RelaxedCapture relaxed(services_.driver.finder());
-  for (const Handle event : spent_events) {
-    services_.driver.ask("cuEventDestroy_v2", event);
-  }
-  for (const auto& [state, event, submitted] : pending) {
-    if (services_.driver.ask("cuEventQuery", event) == cuda::success) {
-      const std::lock_guard relock(services_.mutex);
-      state->completed = std::max(state->completed, submitted);
-    }
-  }
-}
-
 cuda::Result StreamOrderedPool::free(const cuda::Call& call, std::uint64_t start) {
-  std::shared_ptr<StreamState> state;
+  std::optional<Fence> fence;
   if (!call.is_asynchronous()) {
     // The program has seen to it that the work is over, perhaps by another free.
     order_.wait_for_fence();
@@ -178,8 +112,8 @@ cuda::Result StreamOrderedPool::free(const cuda::Call& call, std::uint64_t start
     if (is_captured(stream)) {
       return cuda::error_invalid_value;
     }
-    state = state_of(stream, order_.prepare_work(stream));
-    if (!record_free(*state, stream)) {
+    fence = markers_.mark(markers_.timeline_of(stream, order_.prepare_work(stream)), stream);
+    if (!fence) {
       return cuda::error_invalid_value;
     }
   }
@@ -188,26 +122,18 @@ cuda::Result StreamOrderedPool::free(const cuda::Call& call, std::uint64_t start
   if (const auto use = pools_.find(freed.memory_pool); use != pools_.end()) {
     use->second.used_bytes -= std::min(use->second.used_bytes, freed.size_bytes);
   }
-  if (state) {
+  if (fence) {
     // The program has ordered the free after the allocation, and so after the earlier owners.
     freed.placement.after = {};
-    freed.placement.after.add(Fence{state, ++state->submitted});
+    freed.placement.after.add(*fence);
   }
   supply_.value().vacate(freed.placement, lock);
   return cuda::success;
 }
 
-bool StreamOrderedPool::record_free(StreamState& state, Handle stream) {
-  constexpr unsigned without_timing = 2;
-  std::call_once(state.has_event, [&] {
-    const cuda::ContextScope scope(services_.driver.finder(), state.context);
-    Handle event = nullptr;
-    services_.driver.ask("cuEventCreate", &event, without_timing);
-    const std::lock_guard lock(services_.mutex);
-    state.event = event;
-  });
-  Handle event = state.event;
-  return event != nullptr && services_.driver.record(event, stream);
+bool StreamOrderedPool::give_back_empty_blocks() {
+  markers_.poll();
+  return has_supply_ && supply_.value().give_back_empty_blocks();
 }
 
 void StreamOrderedPool::note(const cuda::CreateMemoryPool& request) {
@@ -255,26 +181,6 @@ void StreamOrderedPool::note(const cuda::GetPoolAttribute& request) {
   } else {
     bytes += request.key == most_reserved_key ? use.most_reserved_bytes : use.most_used_bytes;
   }
-}
-
-void StreamOrderedPool::forget_stream(Handle stream) {
-  std::unique_lock lock(services_.mutex);
-  const std::size_t gone =
-      std::erase_if(streams_, [&](const auto& entry) { return entry.first.second == stream; });
-  lock.unlock();
-  // A program may make streams without end and never outgrow the pool.
-  if (gone > 0) {
-    poll();
-  }
-}
-
-void StreamOrderedPool::forget_context(Handle context) {
-  const std::lock_guard lock(services_.mutex);
-  std::erase_if(streams_, [&](const auto& entry) { return entry.first.first == context; });
-  std::erase_if(watched_, [&](const std::shared_ptr<StreamState>& state) {
-    state->completed = state->context == context ? state->submitted : state->completed;
-    return state->context == context;
-  });
 }
 
 }  // namespace tactus::optimizer

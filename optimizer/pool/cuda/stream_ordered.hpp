@@ -1,6 +1,7 @@
 #pragma once
 
 #include "optimizer/pool/cuda/block.hpp"
+#include "optimizer/pool/cuda/stream_markers.hpp"
 #include "optimizer/pool/cuda/work_order.hpp"
 #include "optimizer/pool/supply.hpp"
 
@@ -24,19 +25,14 @@ class StreamOrderedPool {
   void note(const cuda::SetPoolAttribute& request);
   /// Adds what it has served to the driver's answer.
   void note(const cuda::GetPoolAttribute& request);
-  /// Its handle may come back as another stream.
-  void forget_stream(Handle stream);
-  /// The context's work is over, and its events are gone.
-  void forget_context(Handle context);
+  /// Returns whether it had any.
+  bool give_back_empty_blocks();
+
+  StreamMarkers& markers() {
+    return markers_;
+  }
 
  private:
-  struct StreamState : Timeline {
-    Handle context = nullptr;
-    /// Recorded at its last free.
-    Handle event = nullptr;
-    std::once_flag has_event;
-  };
-
   struct PoolUse {
     bool is_served = true;
     std::uint64_t used_bytes = 0;
@@ -46,11 +42,6 @@ class StreamOrderedPool {
 
   void start();
   bool is_served(Handle pool);
-  std::shared_ptr<StreamState> state_of(Handle stream, Handle context);
-  /// Learns, without blocking, how far the streams have come.
-  void poll();
-  bool wait_for_earlier_owners(const FenceSet& fences, const StreamState& own, Handle stream);
-  bool record_free(StreamState& state, Handle stream);
   bool is_captured(Handle stream) const;
 
   CudaServices& services_;
@@ -58,13 +49,11 @@ class StreamOrderedPool {
   std::once_flag started_;
   /// Empty if the device has no virtual memory that can serve.
   std::optional<Supply<CudaBlock>> supply_;
+  std::atomic<bool> has_supply_{false};
   int device_ = 0;
   /// The default pool, and those that the program has made in the device's plain memory.
   std::map<Handle, PoolUse> pools_;
-  /// By context and stream.
-  std::map<std::pair<Handle, Handle>, std::shared_ptr<StreamState>> streams_;
-  /// Those whose last free may be in flight, or whose event has yet to be destroyed.
-  std::vector<std::shared_ptr<StreamState>> watched_;
+  StreamMarkers markers_{services_};
 };
 
 }  // namespace tactus::optimizer

@@ -41,6 +41,10 @@ class ContextPool {
 
   /// Takes a range back. `uses` are its own last commands, which may still be in flight.
   void take_back(BlockRange<Block> range, const FenceSet& uses);
+  bool holds_too_much_svm() const {
+    return svm_.is_over_allowance();
+  }
+
   /// For SVM that must not be handed out again.
   void discard_svm(const Placement& placement);
 

@@ -35,7 +35,10 @@ bool SvmTable::end(const void* address, bool is_over) {
   }
   attempt([&] {
     const FenceSet uses = region.pool->order().svm_uses();
-    if (region.mappings == 0 && !services_.has_unseen_commands) {
+    // Behind a command that lasts, such as a kernel that serves the host, none would become idle.
+    const bool is_surplus =
+        is_over && !region.range.placement.is_foreseen && region.pool->holds_too_much_svm();
+    if (region.mappings == 0 && !services_.has_unseen_commands && !is_surplus) {
       region.pool->take_back(region.range, uses);
     } else if (is_over) {
       region.pool->discard_svm(region.range.placement);

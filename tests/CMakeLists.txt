@@ -32,6 +32,7 @@ add_google_test(unit_tests LABEL unit
           unit/censoring_test.cpp unit/packing_constraints_test.cpp unit/interpose_test.cpp
           unit/memory_workflows_test.cpp unit/timing_workflows_test.cpp
           unit/elements_test.cpp unit/users_work_test.cpp unit/stack_analysis_test.cpp
+          unit/ledger_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet tactus_workflows)
 

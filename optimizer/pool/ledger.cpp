@@ -55,7 +55,8 @@ PlannedPool Ledger::claim_plan(MemoryKind memory, std::uint64_t first_size_bytes
 }
 
 void Ledger::count_served(const Placement& placement, bool grew) {
-  const bool hit = settings().has_plan ? placement.is_foreseen : !grew;
+  // Another thread may free a request's slot while the pool is taking a block for it.
+  const bool hit = !grew && (placement.is_foreseen || !settings().has_plan);
   ++(hit ? channel_.counters.hits : channel_.counters.misses);
   if (!hit && settings().names_misses) {
     note_request_(placement.size_bytes, false);

@@ -31,7 +31,7 @@ class Ledger {
     return !settings().unpooled_kinds[index_of(kind)];
   }
 
-  /// With a plan, a hit is a request that it has foreseen. Without, one that needed no new block.
+  /// A hit is a request that needed no new block, and that the plan, if there is one, has foreseen.
   void count_served(const Placement& placement, bool grew);
   void count_passed(PassReason reason);
   void count_refused(std::uint64_t size_bytes);

@@ -10,8 +10,11 @@ const char* fault_of_kind(const trace::Process& process, const trace::Allocation
   if (made.kind != MemoryKind::buffer) {
     return "zero-copy is for OpenCL's whole buffers only";
   }
-  if (made.storage != trace::Storage::device || process.contexts[made.context].devices != 1) {
-    return "it has a host pointer or properties, or its context has several devices";
+  if (made.storage != trace::Storage::device) {
+    return "it is made with CL_MEM_ALLOC_HOST_PTR, CL_MEM_USE_HOST_PTR or properties";
+  }
+  if (process.contexts[made.context].devices != 1) {
+    return "its context has several devices";
   }
   return made.initialised != 0 ? "it is made with CL_MEM_COPY_HOST_PTR" : nullptr;
 }

@@ -61,6 +61,13 @@ class ZeroCopy(Case):
                 if way == "other_array":
                     self.assertIn("copies because its transfers name more than one", run.stderr)
 
+    def test_a_program_that_shares_every_buffer_passes_the_gate_on_misses(self):
+        self.need_shared_memory()
+        self.plan_for("mirrors", "--zero-copy")
+        run = self.tactus("run", "--plan", "tactus.plan", "--fail-on", "miss", "--",
+                          *host("binding_host", "mirrors"))
+        self.assertEqual((run.json["hits"], run.json["copies_dropped"]), (0, 19))
+
     def test_it_is_off_unless_asked_for(self):
         self.need_shared_memory()
         self.plan_for("mirrors")
@@ -81,6 +88,9 @@ class ZeroCopy(Case):
         self.assertEqual(self.plan_for("one_array_for_two", "--zero-copy")["mirrored"], [])
         rule = "another buffer" if self.device()["type"] == "cpu" else "share the host's memory"
         self.assertRegex(self.tactus("plan", "--zero-copy").stdout, f"keeps the copies .*{rule}")
+        run = self.tactus("run", "--plan", "tactus.plan", "--",
+                          *host("binding_host", "one_array_for_two"))
+        self.assertIn(rule, run.stderr)
 
     @needs_plain_build
     def test_optimize_catches_what_a_trace_cannot_show(self):

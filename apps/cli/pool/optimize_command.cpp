@@ -42,7 +42,9 @@ void tell_verdict(const OptimizeOptions& options, const workflows::Comparison& c
     tell(fmt::format("worse with the pool: {}", fmt::join(costs, ", ")));
   }
   if (comparison.gains().empty()) {
-    tell(fmt::format("nothing to gain: the pool saves too little to matter (plan saved as {})",
+    tell(fmt::format("nothing to gain: {} (plan saved as {})",
+                     costs.empty() ? "the pool saves too little to matter"
+                                   : "the program does better without the pool",
                      options.plan));
     return;
   }

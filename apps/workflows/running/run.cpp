@@ -24,7 +24,8 @@ std::vector<memtrace::CallSite> call_sites_in(const Path& trace) {
 }  // namespace
 
 Plan adapt_plan(Plan plan, const RunOptions& options, const Progress& progress) {
-  for (const UnsharedClass& entry : options.zero_copy ? plan.unshared : decltype(plan.unshared){}) {
+  const bool shares_arrays = options.zero_copy || plan.zero_copy;
+  for (const UnsharedClass& entry : shares_arrays ? plan.unshared : decltype(plan.unshared){}) {
     progress.notify(describe(entry));
   }
   if (options.zero_copy && plan.mirrored.empty()) {
@@ -97,7 +98,7 @@ RunResult run_pooled(const RunOptions& options, const Progress& progress) {
   if (!options.fail_on.empty()) {
     const PoolSummary& done = result.pool;
     // A run in which the pool served nothing has not shown that the plan holds.
-    result.fails_on_miss = done.misses + done.refused > 0 || done.hits == 0;
+    result.fails_on_miss = done.misses + done.refused > 0 || done.hits + done.copies_dropped == 0;
     if (done.misses > 0) {
       result.misses = call_sites_in(misses);
     }

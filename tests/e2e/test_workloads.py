@@ -42,14 +42,17 @@ class Workloads(Case):
         """Gives the report, and what the pool did with the plan."""
         bare = self.execute(*command, status=status)
         outputs = [self.tactus("trace", "--", *command, status=bare.returncode).stdout]
-        self.tactus("plan")
-        for options in (["--via", "preload"], ["--plan", "tactus.plan"]):
+        report = self.tactus("report").json
+        # A run that made no allocation gets no plan.
+        has_plan = report["allocations"] > 0
+        self.tactus("plan", status=0 if has_plan else 2)
+        for options in (["--via", "preload"], ["--plan", "tactus.plan"] if has_plan else []):
             run = self.tactus("run", *options, "--", *command, status=bare.returncode)
             self.assertTrue(run.json["intercepted"])
             outputs.append(run.stdout)
         self.assertTrue(result_of(bare.stdout))
         self.assertEqual(list(map(result_of, outputs)), [result_of(bare.stdout)] * 3)
-        return self.tactus("report").json, run.json
+        return report, run.json
 
     def assertPooled(self, command, **options):
         report, run = self.assertSameOutput(command, **options)

@@ -19,6 +19,13 @@ Value info(cl_mem memory, cl_mem_info key) {
   return value;
 }
 
+/// OpenCL does not say when a destructor callback runs, and NVIDIA's may come after the release.
+void wait_for_destructors(auto have_run) {
+  for (int wait = 0; wait < 5000 && !have_run(); ++wait) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 void describe(cl_mem memory, cl_mem parent) {
   std::printf("flags %lu size %zu offset %zu host %d svm %u parent %d\n",
               info<cl_mem_flags>(memory, CL_MEM_FLAGS), info<std::size_t>(memory, CL_MEM_SIZE),
@@ -111,6 +118,8 @@ void image_queries() {
     check(clSetMemObjectDestructorCallback(
         old, [](cl_mem /*memory*/, void* /*data*/) { ++destroyed; }, nullptr));
     release({old, old});
+    check(clFinish(session.queue));
+    wait_for_destructors([round] { return destroyed > round; });
     cl_int code = CL_SUCCESS;
     clCreateImage2D(session.context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, &format, 0, 4, 0,
                     nullptr, &code);
@@ -202,9 +211,7 @@ void maps_and_callbacks() {
   std::printf("%lu\n", sum(session.queue, buffer, words));
   check(clFinish(session.queue));
   release({first, buffer});
-  for (int wait = 0; wait < 5000 && !destroyed; ++wait) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
+  wait_for_destructors([] { return destroyed.load(); });
   std::printf("destroyed %d\n", static_cast<int>(destroyed));
 }
 
@@ -229,9 +236,7 @@ void destructors_in_order() {
   check(clSetUserEventStatus(gate, CL_COMPLETE));
   std::printf("%lu\n", sum(session.queue, result, words));
   check(clFinish(session.queue));
-  for (int wait = 0; wait < 5000 && order < 100; ++wait) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
+  wait_for_destructors([] { return order >= 100; });
   std::printf("%zu\n", order.load());
   clReleaseEvent(gate);
   release({result});

@@ -9,11 +9,13 @@
 #include <thread>
 #include <vector>
 
-#include "tests/hosts/scenario.hpp"
+#include "tests/hosts/cuda_scenario.hpp"
 
 namespace {
 
 using host::check;
+using host::new_stream;
+using host::read_int;
 
 constexpr std::size_t bytes = 1000;
 
@@ -40,19 +42,6 @@ __global__ void set(int* out, int value) {
 
 __global__ void set_pixel(cudaSurfaceObject_t out, int value) {
   surf2Dwrite(value, out, 0, 0);
-}
-
-cudaStream_t new_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
-int read(const int* buffer) {
-  int value = 0;
-  check(cudaDeviceSynchronize());
-  check(cudaMemcpy(&value, buffer, sizeof value, cudaMemcpyDefault));
-  return value;
 }
 
 /// A random program adds the value of each allocation that it frees, on the device and on the host.
@@ -85,7 +74,7 @@ class Sum {
   }
 
   void verify() const {
-    check(read(total) == expected_ ? 0 : -1);
+    check(read_int(total) == expected_ ? 0 : -1);
   }
 
   std::mt19937 random;
@@ -245,7 +234,7 @@ void stream_ordered_queries() {
   show_use(pool);
   check(cudaMemPoolDestroy(pool));
   set<<<1, 1, 0, stream>>>(made[0], 4);
-  std::printf("after its pool %d\n", read(made[0]));
+  std::printf("after its pool %d\n", read_int(made[0]));
   check(cudaFree(made[0]));
   std::printf("beyond the limit %d\n",
               cudaMallocFromPoolAsync(&made[2], std::size_t{1} << 28, new_pool(1 << 25), stream));
@@ -271,9 +260,9 @@ void capture_and_reset() {
   check(cudaGraphLaunch(runnable, stream));
   check(cudaMallocAsync(&inner, bytes, stream));
   check(cudaFreeAsync(inner, stream));
-  std::printf("%d\n", read(total));
+  std::printf("%d\n", read_int(total));
   check(cudaDeviceReset());
-  std::printf("%d\n", read(total));
+  std::printf("%d\n", read_int(total));
   check(cudaFreeAsync(total, nullptr));
   check(cudaMallocAsync(&inner, bytes, new_stream()));
   std::printf("%d\n", cudaDeviceSynchronize());

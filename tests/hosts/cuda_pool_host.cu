@@ -11,11 +11,13 @@
 #include <thread>
 #include <vector>
 
-#include "tests/hosts/scenario.hpp"
+#include "tests/hosts/cuda_scenario.hpp"
 
 namespace {
 
 using host::check;
+using host::new_stream;
+using host::read_int;
 
 constexpr std::size_t bytes = 1000;
 constexpr long long slow = 20'000'000;
@@ -54,19 +56,6 @@ int* make_pinned(int value) {
   return memory;
 }
 
-int read(const int* buffer) {
-  int value = 0;
-  check(cudaDeviceSynchronize());
-  check(cudaMemcpy(&value, buffer, sizeof value, cudaMemcpyDeviceToHost));
-  return value;
-}
-
-cudaStream_t new_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
 /// Frees a one that a slow kernel has yet to add to `out`, with `between` queued after that kernel.
 void free_in_flight(cudaStream_t stream, int* out, auto between) {
   int* const one = make(1, stream);
@@ -82,11 +71,11 @@ void relies_on_the_wait() {
   const auto nothing = [] {};
   free_in_flight(stream, total, nothing);
   make(7, other);
-  std::printf("other stream %d\n", read(total));
+  std::printf("other stream %d\n", read_int(total));
 
   free_in_flight(stream, total, nothing);
   std::thread([] { make(7, cudaStreamPerThread); }).join();
-  std::printf("other thread %d\n", read(total));
+  std::printf("other thread %d\n", read_int(total));
 
   cudaEvent_t done = nullptr;
   check(cudaEventCreate(&done));
@@ -104,7 +93,7 @@ void relies_on_the_wait() {
     check(cudaMemcpyAsync(copy, pinned, sizeof(int), cudaMemcpyDefault, stream));
   });
   *pinned = 0;
-  std::printf("upload %d\n", read(copy));
+  std::printf("upload %d\n", read_int(copy));
 
   free_in_flight(stream, total, [&] {
     check(cudaLaunchHostFunc(
@@ -144,7 +133,7 @@ void later_kernel_awaits_host() {
   await_host<<<1, 1, 0, stream>>>(flag, result);
   std::printf("%d\n", cudaStreamQuery(stream));
   *flag = 9;
-  std::printf("%d\n", read(result));
+  std::printf("%d\n", read_int(result));
 }
 
 void describe(void* buffer, std::size_t size) {
@@ -217,7 +206,7 @@ void capture_and_reset() {
     check(cudaStreamEndCapture(stream, &graph));
     check(cudaGraphInstantiate(&runnable, graph));
     check(cudaGraphLaunch(runnable, stream));
-    std::printf("%d\n", read(total));
+    std::printf("%d\n", read_int(total));
     check(cudaDeviceReset());
   }
 }
@@ -231,7 +220,7 @@ void shares_with_a_child() {
     check(::read(ends[0], &handle, sizeof handle) == sizeof handle ? 0 : -1);
     void* shared = nullptr;
     check(cudaIpcOpenMemHandle(&shared, handle, cudaIpcMemLazyEnablePeerAccess));
-    std::printf("%d\n", read(static_cast<int*>(shared)));
+    std::printf("%d\n", read_int(static_cast<int*>(shared)));
     std::exit(0);
   }
   make(1);
@@ -273,7 +262,7 @@ void random_thread(unsigned seed, int& result) {
     live[chosen].pop_back();
   }
   for (const int* total : totals) {
-    result = result * 7 + read(total);
+    result = result * 7 + read_int(total);
   }
 }
 
@@ -318,7 +307,7 @@ void overlapped_launch() {
   overlap.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t settings{1, 1, 0, stream, &overlap, 1};
   check(cudaLaunchKernelEx(&settings, set_early, second, 2));
-  std::printf("%d\n", read(second));
+  std::printf("%d\n", read_int(second));
 }
 
 void pool_in_host_memory() {

@@ -2,13 +2,15 @@
 
 Usage: memory_bench.py BUILD_FOLDER cpu|gpu|lean...
 """
+import collections
 import ctypes
+import functools
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,34 +40,52 @@ class Card:
         self.nvml.nvmlDeviceGetMemoryInfo(self.handle, memory)
         return memory[2]
 
-    def bytes_of(self, process_id):
+    def bytes_by_process(self):
         count, listed = ctypes.c_uint(64), (self.Process * 64)()
         self.nvml.nvmlDeviceGetComputeRunningProcesses_v3(self.handle, ctypes.byref(count), listed)
-        return sum(entry.bytes for entry in listed[:count.value] if is_within(entry.id, process_id))
+        return {entry.id: entry.bytes for entry in listed[:count.value]}
 
 
-def is_within(process_id, ancestor):
-    """Whether it is that process or its child."""
-    try:
-        parent = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[1]
-    except OSError:
-        return False
-    return ancestor in (process_id, int(parent))
+class Watcher:
+    """Reads the card with no pause, since a peak may last for less than a millisecond."""
 
+    def __init__(self):
+        self.card = Card()
+        self.peaks = collections.Counter()
+        self.parents = {}
+        #: What the whole card has had in use.
+        self.levels = set()
+        threading.Thread(target=self.watch, daemon=True).start()
 
-def watch(command, read):
-    """The highest that `read` gives while the command runs, and what that wrote."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=errors)
-        peak = 0
-        while process.poll() is None:
-            peak = max(peak, read(process.pid))
-            time.sleep(0.002)
-        out.seek(0)
-        errors.seek(0)
+    def watch(self):
+        while True:
+            self.levels.add(self.card.used_bytes())
+            for process_id, used in self.card.bytes_by_process().items():
+                if process_id not in self.parents:
+                    self.parents[process_id] = parent_of(process_id)
+                for owner in (process_id, self.parents[process_id]):
+                    self.peaks[owner] = max(self.peaks[owner], used)
+
+    def run(self, command):
+        """The peak of the command or of its child, and what it wrote."""
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                              stderr=subprocess.PIPE, text=True) as process:
+            out, errors = process.communicate()
         if process.returncode != 0:
-            miss(f"{command} failed: {errors.read()[-500:]}")
-        return peak, out.read()
+            miss(f"{command} failed: {errors[-500:]}")
+        return self.peaks[process.pid], out
+
+
+@functools.cache
+def the_watcher():
+    return Watcher()
+
+
+def parent_of(process_id):
+    try:
+        return int(Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[1])
+    except OSError:
+        return None
 
 
 def report_on(trace):
@@ -98,10 +118,10 @@ def gpu():
     for device in json.loads(run([TACTUS, "devices", "--json", "-"]).stdout)["devices"]:
         if device["type"] == "gpu":
             run([TACTUS, "probe", "-d", device["id"], "--sequences", "1"]).check_returncode()
-    card = Card()
+    watcher = the_watcher()
 
     def compare(name):
-        bare, traced = (watch([*wrapper, *programs[name]], card.bytes_of)[0]
+        bare, traced = (watcher.run([*wrapper, *programs[name]])[0]
                         for wrapper in ([], [TACTUS, "trace", "-o", f"{name}.trace", "--"]))
         return bare, traced, report_on(f"{name}.trace")
 
@@ -124,17 +144,17 @@ def gpu():
 
 
 def lean():
-    card = Card()
+    watcher = the_watcher()
     run([TACTUS, "trace", "--", *RESNET]).check_returncode()
     run([TACTUS, "plan"]).check_returncode()
     peaks, digests = {}, set()
     for way, wrapper in {"bare": [], "lean": [TACTUS, "run", "--lean", "--trace", "below", "--"],
                          "lean, with a plan": [TACTUS, "run", "--lean", "--plan", "tactus.plan",
                                                "--"]}.items():
-        idle = card.used_bytes()
-        peak, digest = watch([*wrapper, *RESNET], lambda _: card.used_bytes())
-        peaks[way] = peak - idle
-        digests.add(digest)
+        watcher.levels = set()
+        idle = watcher.card.used_bytes()
+        digests.add(watcher.run([*wrapper, *RESNET])[1])
+        peaks[way] = max(watcher.levels.copy()) - idle
         print(f"  {way}: {peaks[way] / MIB:.0f} MiB of the card")
     if len(digests) != 1:
         miss("the digest")

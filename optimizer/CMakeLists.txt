@@ -1,12 +1,13 @@
 # The pool's decisions, which the planner replays.
-tactus_module(placement SOURCES pool/arena.cpp pool/hazards.cpp pool/object_cache.cpp
+tactus_module(placement
+  SOURCES pool/arena.cpp pool/hazards.cpp pool/object_cache.cpp pool/planned_blocks.cpp
   USES tactus_suballoc)
 
 tactus_module(plan
-  SOURCES plan/blocks.cpp plan/csv.cpp plan/gaps.cpp plan/greedy.cpp plan/lifetimes.cpp
-          plan/mirror_classes.cpp plan/objects.cpp plan/packer.cpp plan/parts.cpp plan/planner.cpp
-          plan/replay.cpp plan/roles.cpp plan/search.cpp plan/slot_table.cpp plan/uses.cpp
-          plan/validator.cpp
+  SOURCES plan/blocks.cpp plan/csv.cpp plan/gaps.cpp plan/greedy.cpp plan/interleavings.cpp
+          plan/lifetimes.cpp plan/mirror_classes.cpp plan/objects.cpp plan/packer.cpp
+          plan/parts.cpp plan/planner.cpp plan/replay.cpp plan/roles.cpp plan/search.cpp
+          plan/slot_table.cpp plan/uses.cpp plan/validator.cpp
   USES tactus_formats tactus_placement)
 
 tactus_module(pool

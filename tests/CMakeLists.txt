@@ -25,7 +25,7 @@ add_google_test(unit_tests LABEL unit
           unit/loop_timing_test.cpp unit/memtrace_test.cpp unit/model_test.cpp
           unit/packing_test.cpp unit/partition_test.cpp
           unit/plan_test.cpp unit/pool_test.cpp unit/placement_test.cpp unit/probe_test.cpp
-          unit/profile_test.cpp unit/recovery_test.cpp
+          unit/profile_test.cpp unit/recovery_test.cpp unit/varying_plan_test.cpp
           unit/kernel_text_test.cpp unit/choice_test.cpp unit/tasks_test.cpp unit/wcet_test.cpp
           unit/graph_test.cpp unit/schedule_test.cpp unit/step_plan_test.cpp
           unit/slicing_test.cpp unit/watchdog_test.cpp unit/work_item_ids_test.cpp

@@ -21,6 +21,7 @@ struct Buffer {
   const ObjectShape* shape;
   /// When the host had waited for its work, if a callback may release it, and otherwise 0.
   std::uint64_t awaited_time;
+  FirstWork work;
 
   MirrorClass mirror_class() const {
     return {allocation.made.size_bytes, allocation.made.kernel_access};
@@ -58,12 +59,14 @@ void for_each_buffer(const PlanInput& input, std::size_t index, auto visit) {
     const ObjectShape* const shape = object == process.objects.end() ? nullptr : &object->second;
     if (const auto memory = memory_for(process, allocation.made, shape != nullptr)) {
       const auto awaited = uses.awaited_times.find(id);
+      const auto work = uses.first_work.find(id);
       const auto used = uses.buffers.find(id);
       const auto child = first_child_times.find(id);
       visit(Buffer{allocation, *memory, used == uses.buffers.end() ? nullptr : &used->second,
                    child == first_child_times.end() ? trace::never : child->second,
                    uses.exported.contains(id), shape,
-                   awaited == uses.awaited_times.end() ? 0 : awaited->second});
+                   awaited == uses.awaited_times.end() ? 0 : awaited->second,
+                   work == uses.first_work.end() ? FirstWork{} : work->second});
     }
   }
 }
@@ -181,6 +184,8 @@ std::vector<Demand> find_demands(const PlanInput& input, std::size_t process, co
     const trace::AllocationRecord& made = buffer.allocation.made;
     life->latest_end_time = plan.headroom > 0 ? buffer.awaited_time : 0;
     life->site = sites[made.stack];
+    life->thread = made.thread;
+    life->work = buffer.work;
     life->shape = buffer.shape;
     Demand& demand = demand_of(made.context, buffer.memory);
     demand.lifetimes.push_back(*life);

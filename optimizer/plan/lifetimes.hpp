@@ -19,6 +19,9 @@ struct Lifetime {
   std::uint64_t latest_end_time = 0;
   /// A digest of its call stack, which is the same in every trace of a program.
   std::uint64_t site = 0;
+  /// The one that asked for it.
+  std::uint32_t thread = 0;
+  FirstWork work;
   /// For a kind that is kept whole.
   const ObjectShape* shape = nullptr;
 };

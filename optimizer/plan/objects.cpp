@@ -1,5 +1,9 @@
 #include "optimizer/plan/objects.hpp"
 
+#include <algorithm>
+
+#include "optimizer/pool/object_cache.hpp"
+
 namespace tactus::optimizer {
 namespace {
 
@@ -9,13 +13,13 @@ using Objects = std::multiset<std::pair<ObjectShape, std::uint64_t>>;
 std::uint64_t take_object(Objects& unused, const ObjectShape& shape, std::uint64_t size_bytes,
                           bool& has_changed) {
   const auto larger = unused.lower_bound({shape, size_bytes});
-  // One that is far larger would be missed by a request of its own size.
-  if (larger != unused.end() && larger->first == shape && larger->second <= 4 * size_bytes + kib) {
+  if (larger != unused.end() && larger->first == shape &&
+      are_of_like_size(size_bytes, larger->second)) {
     return unused.extract(larger).value().second;
   }
   has_changed = true;
   if (larger != unused.begin() && std::prev(larger)->first == shape &&
-      2 * std::prev(larger)->second >= size_bytes) {
+      are_of_like_size(std::prev(larger)->second, size_bytes)) {
     unused.erase(std::prev(larger));
   }
   return size_bytes;
@@ -60,6 +64,48 @@ std::vector<PlannedObject> plan_objects(const PoolDemand& demand, double headroo
     planned.push_back({size_bytes, shape});
   }
   return planned;
+}
+
+void drop_needless_objects(const PoolDemand& demand, std::uint64_t most_bytes, PoolPlan& pool) {
+  // Each try is a replay, so only the largest are tried.
+  constexpr std::size_t most_tries = 16;
+  const ReleaseOrder orders = count_orders(demand.runs);
+  std::vector<PlannedObject> candidates = pool.objects;
+  std::ranges::stable_sort(candidates, std::greater{}, &PlannedObject::size_bytes);
+  candidates.resize(std::min(candidates.size(), most_tries));
+  for (const PlannedObject& object : candidates) {
+    if (pool.pool_bytes <= most_bytes) {
+      return;
+    }
+    PoolPlan fewer = pool;
+    fewer.objects.erase(std::ranges::find(fewer.objects, object));
+    fewer.pool_bytes -= object.size_bytes;
+    fewer.lower_bound_bytes = fewer.pool_bytes;
+    if (replay(demand, fewer, orders).misses == 0) {
+      pool = std::move(fewer);
+    }
+  }
+}
+
+void drop_passing_shapes(const PoolDemand& demand, PoolPlan& pool) {
+  constexpr std::uint64_t fewest_tested = 16;
+  const SelfTest test = pool.self_test.value_or(SelfTest{});
+  if (pool.objects.empty() || test.requests < fewest_tested || 2 * test.hits >= test.requests) {
+    return;
+  }
+  std::map<ObjectShape, std::uint64_t> requests;
+  for (const Demand& run : demand.runs) {
+    for (const Lifetime& life : run.lifetimes) {
+      ++requests[*life.shape];
+    }
+  }
+  std::ranges::stable_sort(pool.objects, std::greater{},
+                           [&](const PlannedObject& object) { return requests[object.shape]; });
+  while (!pool.objects.empty() && pool.pool_bytes > pool.unplanned_bytes) {
+    pool.pool_bytes -= pool.objects.back().size_bytes;
+    pool.objects.pop_back();
+  }
+  pool.lower_bound_bytes = pool.pool_bytes;
 }
 
 }  // namespace tactus::optimizer

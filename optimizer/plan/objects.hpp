@@ -8,4 +8,10 @@ namespace tactus::optimizer {
 /// that fits, serves every request.
 std::vector<PlannedObject> plan_objects(const PoolDemand& demand, double headroom);
 
+/// While the pool is above that size, drops objects whose requests the others can serve.
+void drop_needless_objects(const PoolDemand& demand, std::uint64_t most_bytes, PoolPlan& pool);
+
+/// Where most requests have a shape that is new, objects for those would only add to the pool.
+void drop_passing_shapes(const PoolDemand& demand, PoolPlan& pool);
+
 }  // namespace tactus::optimizer

@@ -7,6 +7,7 @@
 
 #include "core/base/fail.hpp"
 #include "core/suballoc/address.hpp"
+#include "optimizer/plan/interleavings.hpp"
 #include "optimizer/plan/mirror_classes.hpp"
 #include "optimizer/plan/objects.hpp"
 #include "optimizer/plan/roles.hpp"
@@ -78,11 +79,16 @@ struct PoolProblem {
   PoolDemand demand;
   /// One for each slot.
   std::vector<Item> items;
+  /// Whether another run's requests can be expected to find their slots.
+  bool is_regular = true;
 };
 
 /// Gives the pool its objects, or its slots without their offsets.
 PoolProblem pose_problem(PoolDemand demand, double headroom, PoolPlan& pool) {
   PoolProblem problem{std::move(demand)};
+  if (headroom > 0) {
+    add_interleavings(problem.demand);
+  }
   if (traits_of(pool.memory).is_kept_whole) {
     pool.objects = plan_objects(problem.demand, headroom);
     for (const PlannedObject& object : pool.objects) {
@@ -94,7 +100,9 @@ PoolProblem pose_problem(PoolDemand demand, double headroom, PoolPlan& pool) {
     }
     return problem;
   }
-  SlotTable table = assign_slots(problem.demand, find_roles(problem.demand), headroom);
+  const Roles roles = find_roles(problem.demand);
+  problem.is_regular = come_in_turn(roles);
+  SlotTable table = assign_slots(problem.demand, roles, headroom);
   pool.slots = std::move(table.slots);
   pool.uses_free_room = headroom > 0;
   problem.items = std::move(table.items);
@@ -176,16 +184,21 @@ bool enlarge_to_serve(const PoolDemand& demand, ReleaseOrder orders, PoolPlan& p
 
 /// Runs the traces through the pool with this layout, mends what that shows, and drops the slots
 /// if the pool does better without them.
-void settle(const PoolDemand& demand, double headroom, PoolPlan& pool) {
+void settle(const PoolProblem& problem, double headroom, PoolPlan& pool) {
+  const PoolDemand& demand = problem.demand;
   const ReleaseOrder orders = count_orders(demand.runs);
   pool.unplanned_bytes = replay(demand, {}, orders).peak_bytes;
+  const std::uint64_t most_bytes = with_headroom(pool.unplanned_bytes, headroom);
   if (pool.slots.empty()) {
+    drop_needless_objects(demand, most_bytes, pool);
     return;
   }
   if (replay(demand, pool, orders).misses > 0) {
     enlarge_to_serve(demand, orders, pool);
   }
-  if (pool.pool_bytes <= with_headroom(pool.unplanned_bytes, headroom)) {
+  // Requests that land in each other's slots leave the headroom in pieces that nothing fits.
+  const bool are_slots_in_the_way = headroom > 0 && !problem.is_regular;
+  if (!are_slots_in_the_way && pool.pool_bytes <= most_bytes) {
     return;
   }
   PoolPlan bare{.pool_bytes = demand.spacing.alignment_bytes};
@@ -194,35 +207,14 @@ void settle(const PoolDemand& demand, double headroom, PoolPlan& pool) {
   }
   bare.pool_bytes =
       round_up(with_headroom(bare.pool_bytes, headroom), demand.spacing.alignment_bytes);
-  if (enlarge_to_serve(demand, orders, bare) && bare.pool_bytes < pool.pool_bytes) {
+  if (enlarge_to_serve(demand, orders, bare) &&
+      bare.pool_bytes < std::max(pool.pool_bytes, most_bytes)) {
     pool.slots.clear();
     pool.uses_free_room = true;
     pool.block_bytes = 0;
     pool.pool_bytes = bare.pool_bytes;
     pool.lower_bound_bytes = lower_bound(assign_slots(demand, {}, 0).items);
   }
-}
-
-/// Where most requests have a shape that is new, objects for those would only add to the pool.
-void drop_passing_shapes(const PoolDemand& demand, PoolPlan& pool) {
-  constexpr std::uint64_t fewest_tested = 16;
-  const SelfTest test = pool.self_test.value_or(SelfTest{});
-  if (pool.objects.empty() || test.requests < fewest_tested || 2 * test.hits >= test.requests) {
-    return;
-  }
-  std::map<ObjectShape, std::uint64_t> requests;
-  for (const Demand& run : demand.runs) {
-    for (const Lifetime& life : run.lifetimes) {
-      ++requests[*life.shape];
-    }
-  }
-  std::ranges::stable_sort(pool.objects, std::greater{},
-                           [&](const PlannedObject& object) { return requests[object.shape]; });
-  while (!pool.objects.empty() && pool.pool_bytes > pool.unplanned_bytes) {
-    pool.pool_bytes -= pool.objects.back().size_bytes;
-    pool.objects.pop_back();
-  }
-  pool.lower_bound_bytes = pool.pool_bytes;
 }
 
 /// Whether memory is given back and asked for again, as in a loop.
@@ -248,7 +240,7 @@ std::optional<SelfTest> test_on_held_out(const PoolDemand& demand, double headro
   Plan plan{.pools = {{.memory = demand.runs.front().memory}}};
   const PoolProblem problem = pose_problem(std::move(start), headroom, plan.pools[0]);
   lay_out(plan, {&problem, 1}, {.effort = 1, .seed = options.seed});
-  settle(problem.demand, headroom, plan.pools[0]);
+  settle(problem, headroom, plan.pools[0]);
   return replay(demand, plan.pools[0], 1).held_out;
 }
 
@@ -317,7 +309,7 @@ Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options)
     lay_out(plan, problems, options.search);
   }
   for (std::size_t index = 0; index < problems.size(); ++index) {
-    settle(problems[index].demand, options.headroom, plan.pools[index]);
+    settle(problems[index], options.headroom, plan.pools[index]);
     drop_passing_shapes(problems[index].demand, plan.pools[index]);
   }
   return plan;

@@ -191,4 +191,9 @@ Roles find_roles(const PoolDemand& demand) {
   return best;
 }
 
+bool come_in_turn(const Roles& roles) {
+  constexpr double most_out_of_turn = 0.1;
+  return share_out_of_turn(roles) <= most_out_of_turn;
+}
+
 }  // namespace tactus::optimizer

@@ -8,4 +8,8 @@ namespace tactus::optimizer {
 /// keep changing. Empty where the sizes of a run's start foresee the rest about as well.
 Roles find_roles(const PoolDemand& demand);
 
+/// Whether nearly every request follows the one that it followed in the first iteration. That is
+/// all that the running pool can know a buffer by.
+bool come_in_turn(const Roles& roles);
+
 }  // namespace tactus::optimizer

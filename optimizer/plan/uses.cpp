@@ -17,6 +17,7 @@ class UseReader final : public trace::Observer {
     waits_.clear();
     in_flight_.clear();
     watched_.clear();
+    started_.clear();
   }
 
   // A callback may be on any event that follows a buffer's commands.
@@ -42,6 +43,9 @@ class UseReader final : public trace::Observer {
       const trace::AllocationRecord& made = process.allocations[use.allocation - 1].made;
       const std::string& name = process.texts[record.name_text];
       count_transfer(operation, use.allocation, made.size_bytes);
+      if (input_.uses.back().first_work.try_emplace(use.allocation, record.queue).second) {
+        started_[record.queue].push_back(use.allocation);
+      }
       if (!traits_of(made.kind).is_cuda) {
         in_flight_[use.allocation] = record.queue;
       }
@@ -114,6 +118,11 @@ class UseReader final : public trace::Observer {
       return wait.queue == 0 || entry.second == wait.queue;
     };
     std::erase_if(in_flight_, is_awaited);
+    if (const auto started = started_.extract(wait.queue)) {
+      for (const std::uint64_t id : started.mapped()) {
+        input_.uses.back().first_work[id].awaited_time = wait.time;
+      }
+    }
     std::erase_if(watched_, [&](const auto& entry) {
       input_.uses.back().awaited_times[entry.first] = is_awaited(entry) ? wait.time : trace::never;
       return is_awaited(entry);
@@ -175,6 +184,8 @@ class UseReader final : public trace::Observer {
   /// set.
   std::map<std::uint64_t, std::uint64_t> in_flight_;
   std::map<std::uint64_t, std::uint64_t> watched_;
+  /// By queue: the allocations whose first command it has had since it was last waited for.
+  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> started_;
   /// The start and end of each live mirror's host array, by id.
   std::map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> arrays_;
 };

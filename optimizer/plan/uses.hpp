@@ -28,6 +28,13 @@ struct Transfers {
   bool is_used_by_kernels = false;
 };
 
+/// Of an allocation's first command.
+struct FirstWork {
+  std::uint64_t queue = 0;
+  /// When the host had next waited for that queue.
+  std::uint64_t awaited_time = trace::never;
+};
+
 struct ProcessUses {
   /// By id, for the buffers that commands name.
   std::unordered_map<std::uint64_t, BufferUses> buffers;
@@ -37,6 +44,8 @@ struct ProcessUses {
   std::unordered_map<std::uint64_t, Transfers> transfers;
   /// By id, for those that a callback may release: when the host had next waited for their work.
   std::unordered_map<std::uint64_t, std::uint64_t> awaited_times;
+  /// By id.
+  std::unordered_map<std::uint64_t, FirstWork> first_work;
 };
 
 /// A trace, and what the planner needs of the commands that it does not keep.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "optimizer/pool/planned_blocks.hpp"
+
 namespace tactus::optimizer {
 namespace {
 
@@ -16,20 +18,7 @@ bool is_small(std::uint64_t size_bytes) {
 }  // namespace
 
 std::vector<NewBlock> Arena::blocks_of(const PlannedPool& plan) const {
-  std::vector<std::uint64_t> sizes;
-  for (const Slot& slot : plan.slots) {
-    const std::size_t block = slot.offset_bytes / plan.block_bytes;
-    const std::uint64_t end =
-        slot.offset_bytes % plan.block_bytes + spacing_.footprint(slot.size_bytes);
-    sizes.resize(std::max(sizes.size(), block + 1));
-    if (end <= std::min(plan.block_bytes, plan.bytes)) {
-      sizes[block] = std::max(sizes[block], end);
-    }
-  }
-  if (plan.uses_free_room && sizes.size() <= 1) {
-    const std::uint64_t alignment = spacing_.alignment_bytes;
-    sizes = {std::min(plan.bytes, plan.block_bytes) / alignment * alignment};
-  }
+  const std::vector<std::uint64_t> sizes = PlannedBlocks(plan, spacing_, grows_in_place()).sizes();
   std::vector<NewBlock> blocks;
   for (std::size_t number = 0; number < sizes.size(); ++number) {
     const bool is_in_place = grows_in_place() && number == 0;
@@ -50,13 +39,15 @@ void Arena::add_plan(const PlannedPool& plan) {
     mapped_end_ = block.is_in_place ? planned_end_ : mapped_end_;
     blocks_numbered_ = block_of(block.start) + 1;
   }
+  const PlannedBlocks planned(plan, spacing_, grows_in_place());
   for (const Slot& slot : plan.slots) {
-    const std::uint64_t offset = slot.offset_bytes % plan.block_bytes;
+    const Address start = planned.address_of(slot);
     // The plan may have been made for another device.
-    if (offset % spacing_.alignment_bytes == 0) {
-      slots_.add(slot, make_address(slot.offset_bytes / plan.block_bytes, offset));
+    if (offset_of(start) % spacing_.alignment_bytes == 0) {
+      slots_.add(slot, start);
     }
   }
+  is_plan_replaceable_ = planned.are_replaceable();
   has_slots_ = !plan.slots.empty();
   uses_free_room_ = plan.uses_free_room;
 }
@@ -87,18 +78,19 @@ std::optional<Placement> Arena::place(const Request& request, bool may_wait) {
   }
   const Room learned =
       is_small(request.size_bytes) && !mapping_.is_for_all ? Room::small : Room::large;
-  if (const std::optional<Address> start = take_room(learned, request, may_wait)) {
-    return hand_out(*start, request, learned, false);
+  // Free room that is part of the plan comes first, so that one miss does not bring on others.
+  for (const Room room :
+       uses_free_room_ ? std::array{Room::planned, learned} : std::array{learned, Room::planned}) {
+    const bool is_planned = room == Room::planned;
+    if (is_planned && (planned_bytes_ == 0 || (request.is_strict && !uses_free_room_))) {
+      continue;
+    }
+    if (const std::optional<Address> start = take_room(room, request, may_wait)) {
+      return hand_out(*start, request, room,
+                      is_planned && uses_free_room_ && *start + footprint <= planned_end_);
+    }
   }
-  if (planned_bytes_ == 0 || (request.is_strict && !uses_free_room_)) {
-    return std::nullopt;
-  }
-  const std::optional<Address> start = take_room(Room::planned, request, may_wait);
-  if (!start) {
-    return std::nullopt;
-  }
-  return hand_out(*start, request, Room::planned,
-                  uses_free_room_ && *start + footprint <= planned_end_);
+  return std::nullopt;
 }
 
 std::optional<Address> Arena::take_room(Room room, const Request& request, bool may_wait) {
@@ -206,9 +198,14 @@ void Arena::hold(const HeldBlock& block) {
 // Without this, a program whose buffers keep growing would leave a block behind for each size.
 std::vector<Address> Arena::trim_blocks(std::uint64_t block_bytes, const Request& request) {
   // A plan that serves fewer requests than it fails is one for other sizes.
-  const bool keeps_plan = plan_score_ > 0 || block_bytes == 0;
+  const bool trusts_plan = plan_score_ > 0 || block_bytes == 0;
+  const bool makes_way =
+      is_plan_replaceable_ && block_bytes != 0 && block_bytes != all_empty_blocks;
+  const bool keeps_plan = trusts_plan && !makes_way;
+  const std::uint64_t kept_bytes =
+      planned_bytes_ - (makes_way ? std::min(planned_bytes_, block_bytes) : 0);
   const std::uint64_t allowed = std::max(allowance_.bytes_beside(block_bytes, request.size_bytes),
-                                         keeps_plan ? planned_bytes_ : 0);
+                                         trusts_plan ? kept_bytes : 0);
   std::vector<Address> trimmed;
   if (held_bytes_ <= allowed) {
     return trimmed;

@@ -18,8 +18,9 @@ struct Mapping {
 /// Decides where each buffer of one context goes. It knows blocks by their addresses only, calls no
 /// driver and is not thread-safe.
 ///
-/// The plan is a hint: a slot is handed out only if its range is really free. A request with no
-/// slot tries the learned blocks before the planned ones, where it would displace others.
+/// The plan is a hint: a slot is handed out only if its range is really free. Unless the plan
+/// provides for it, a request with no slot tries the learned blocks before the planned ones, where
+/// it would displace others.
 class Arena {
  public:
   explicit Arena(Spacing spacing, Mapping mapping = {}) : spacing_(spacing), mapping_(mapping) {}
@@ -96,6 +97,7 @@ class Arena {
   Address planned_end_ = 0;
   bool has_slots_ = false;
   bool uses_free_room_ = false;
+  bool is_plan_replaceable_ = false;
   /// The requests that the plan has foreseen, less those that it has not.
   std::int64_t plan_score_ = 0;
 };

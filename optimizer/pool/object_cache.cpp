@@ -28,7 +28,7 @@ std::vector<NewBlock> ObjectCache::blocks_of(const PlannedPool& plan) {
 
 void ObjectCache::add_plan(const PlannedPool& plan) {
   for (const PlannedObject& object : plan.objects) {
-    hold(next_address_++, {object.shape, object.size_bytes, true});
+    hold(next_address_++, {object.shape, object.size_bytes, object.size_bytes});
     planned_bytes_ += object.size_bytes;
   }
 }
@@ -45,22 +45,20 @@ std::optional<Placement> ObjectCache::place(const Request& request) {
   const bool may_wait = request.reuse == Reuse::in_queue_order ||
                         (request.reuse == Reuse::rather_idle && planned_bytes_ > 0);
   constexpr std::size_t most_tries = 64;
-  // A learned object that is much larger would soon be missed by the request that it was made for.
-  const std::uint64_t most_learned_bytes = 2 * request.size_bytes + 4 * kib;
   auto entry = unused_.lower_bound({*request.shape, request.size_bytes});
   for (std::size_t tries = 0;
        tries < most_tries && entry != unused_.end() && entry->first.first == *request.shape;
        ++tries, ++entry) {
     const Address address = entry->second;
     Object& object = objects_.at(address);
-    if ((object.is_planned || object.bytes <= most_learned_bytes) &&
+    if ((object.foreseen_bytes > 0 || are_of_like_size(request.size_bytes, object.bytes)) &&
         (may_wait || object.after.passed())) {
       unused_.erase(entry);
       allowance_.note_taken(request.size_bytes);
       object.after.drop_passed();
       return Placement{.address = address,
                        .size_bytes = request.size_bytes,
-                       .is_foreseen = object.is_planned,
+                       .is_foreseen = request.size_bytes <= object.foreseen_bytes,
                        .after = std::exchange(object.after, {})};
     }
   }
@@ -79,16 +77,34 @@ void ObjectCache::forget(const Placement& placement) {
   held_bytes_ -= objects_.extract(placement.address).mapped().bytes;
 }
 
+ObjectCache::Unused::iterator ObjectCache::find_outgrown(const Request& request) {
+  const auto larger = request.shape != nullptr
+                          ? unused_.lower_bound({*request.shape, request.size_bytes})
+                          : unused_.begin();
+  if (larger == unused_.begin()) {
+    return unused_.end();
+  }
+  const auto smaller = std::prev(larger);
+  const Object& object = objects_.at(smaller->second);
+  const bool is_outgrown = object.shape == *request.shape &&
+                           are_of_like_size(object.bytes, request.size_bytes) &&
+                           object.after.passed();
+  return is_outgrown ? smaller : unused_.end();
+}
+
 NewBlock ObjectCache::growth_for(const Request& request) {
+  const auto outgrown = find_outgrown(request);
   return {.start = next_address_++,
           .least_bytes = request.size_bytes,
           .wanted_bytes = request.size_bytes,
-          .shape = request.shape};
+          .shape = request.shape,
+          .foreseen_bytes =
+              outgrown == unused_.end() ? 0 : objects_.at(outgrown->second).foreseen_bytes};
 }
 
 void ObjectCache::add_block(const NewBlock& block, std::uint64_t bytes,
                             const Request& /*request*/) {
-  hold(block.start, {*block.shape, bytes});
+  hold(block.start, {*block.shape, bytes, block.foreseen_bytes});
   allowance_.note_growth(key_of(*block.shape, bytes), bytes);
 }
 
@@ -96,17 +112,24 @@ std::vector<Address> ObjectCache::trim_blocks(std::uint64_t block_bytes, const R
   const std::uint64_t allowed =
       std::max(allowance_.bytes_beside(block_bytes, request.size_bytes), planned_bytes_);
   std::vector<Address> trimmed;
+  const auto drop = [&](Unused::iterator entry) {
+    trimmed.push_back(entry->second);
+    held_bytes_ -= objects_.extract(entry->second).mapped().bytes;
+    return unused_.erase(entry);
+  };
+  // Objects then only grow, so sizes that vary come to rest at about one object for each buffer.
+  if (const auto outgrown = find_outgrown(request); outgrown != unused_.end()) {
+    drop(outgrown);
+    return trimmed;
+  }
   for (auto entry = unused_.begin(); entry != unused_.end() && held_bytes_ > allowed;) {
     const Object& object = objects_.at(entry->second);
-    if (object.is_planned || !object.after.passed()) {
+    if (object.foreseen_bytes > 0 || !object.after.passed()) {
       ++entry;
       continue;
     }
-    trimmed.push_back(entry->second);
-    held_bytes_ -= object.bytes;
     allowance_.note_trimmed(key_of(object.shape, object.bytes), object.bytes);
-    objects_.erase(entry->second);
-    entry = unused_.erase(entry);
+    entry = drop(entry);
   }
   return trimmed;
 }

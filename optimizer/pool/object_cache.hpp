@@ -1,8 +1,14 @@
 #pragma once
 
+#include "core/base/arithmetic.hpp"
 #include "optimizer/pool/allowance.hpp"
 
 namespace tactus::optimizer {
+
+/// An object that is far larger than a request would soon be missed by one of its own size.
+constexpr bool are_of_like_size(std::uint64_t smaller_bytes, std::uint64_t larger_bytes) {
+  return larger_bytes / 4 <= smaller_bytes + kib;
+}
 
 /// As an Arena, for objects that cannot share a block. Each is a block of its own, and serves the
 /// requests of its shape that are no larger.
@@ -36,15 +42,20 @@ class ObjectCache {
   struct Object {
     ObjectShape shape;
     std::uint64_t bytes = 0;
-    bool is_planned = false;
+    /// The largest request that the plan has it for. Zero if it is no part of the plan.
+    std::uint64_t foreseen_bytes = 0;
     FenceSet after;
   };
 
+  using Unused = std::multimap<std::pair<ObjectShape, std::uint64_t>, Address>;
+
   void hold(Address address, Object object);
+  /// The idle object that one of this request's size would make needless, or the end.
+  Unused::iterator find_outgrown(const Request& request);
 
   std::map<Address, Object> objects_;
   /// Those that the program does not hold, by shape and size.
-  std::multimap<std::pair<ObjectShape, std::uint64_t>, Address> unused_;
+  Unused unused_;
   Allowance allowance_;
   Address next_address_ = 0;
   std::uint64_t held_bytes_ = 0;

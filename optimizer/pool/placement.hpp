@@ -17,6 +17,8 @@ struct PlannedPool {
   std::span<const std::uint64_t> unpooled_sizes;
   std::span<const PlannedObject> objects;
   bool uses_free_room = false;
+  /// Whether the pool will take no other block.
+  bool is_strict = false;
 };
 
 enum class Reuse {
@@ -68,6 +70,8 @@ struct NewBlock {
   /// Whether it lies in the one range of addresses whose blocks adjoin.
   bool is_in_place = false;
   const ObjectShape* shape = nullptr;
+  /// The size of the planned object that it replaces, if any.
+  std::uint64_t foreseen_bytes = 0;
 };
 
 /// In place of the size of the block that room is being made for.

@@ -14,10 +14,17 @@ def point_cloud(*arguments):
 class RandomPrograms(test_pool.Pooled):
     def test_a_plan_from_another_seed_changes_no_result(self):
         self.assertUnchanged(host("random_host", 1, 400, "varying"))
-        self.tactus("plan", "--headroom", "10%", "--effort", "1")
-        for seed in (2, 3):
+        for seed, headroom in enumerate(("0%", "10%", "10%"), start=2):
+            self.tactus("plan", "--headroom", headroom, "--effort", "1")
             self.tactus("run", "--plan", "tactus.plan", "--",
                         *host("random_host", seed, 400, "varying"))
+
+    def test_headroom_serves_threads_that_the_trace_never_showed_at_once(self):
+        self.tactus("trace", "--", *host("order_host", "pipelines_in_turn"))
+        for headroom, status in (("0%", 1), ("10%", 0)):
+            self.tactus("plan", "--headroom", headroom)
+            self.tactus("run", "--plan", "tactus.plan", "--fail-on", "miss", "--",
+                        *host("order_host", "pipelines_at_once"), status=status)
 
 
 class PointCloud(Case):
@@ -54,7 +61,7 @@ class PointCloud(Case):
         run = self.tactus(*gate, *command, status=1)
         self.assertEqual((run.stdout, run.json["refused"]), (self.execute(*command).stdout, 0))
         self.assertEqual(sum(site["requests"] for site in run.json["missed"]), run.json["misses"])
-        self.assertIn(f"point_cloud.c:{line_of('../workloads/point_cloud.c', 'raw')}", run.stderr)
+        self.assertIn(f"point_cloud.c:{line_of('../workloads/point_cloud.c', 'kept')}", run.stderr)
         self.tactus(*gate, "sh", "-c", "exit 7", status=7)
         self.assertIn("served nothing", self.tactus(*gate, "true", status=1).stderr)
         self.assertRefused("requires --plan", "run", "--fail-on", "miss", "--", "true")

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <barrier>
 #include <future>
 #include <thread>
 
@@ -240,6 +241,33 @@ void threads() {
   std::printf("%lu %lu %lu %lu\n", totals[0], totals[1], totals[2], totals[3]);
 }
 
+/// Two pipelines with a queue each. They either hold their buffers at once, or each does its frame
+/// while the other has yet to wait for its own.
+template <bool AtOnce>
+void two_pipelines() {
+  const Session session;
+  std::barrier turn(2);
+  const auto pipeline = [&](int own) {
+    cl_command_queue queue = session.new_queue();
+    for (int half = 0; half < 80; ++half) {
+      if (AtOnce || half % 2 == own) {
+        check(clFinish(queue));
+        cl_mem frame = session.buffer(1000 * words);
+        fill(queue, frame, words, 1);
+        if (AtOnce) {
+          turn.arrive_and_wait();
+        }
+        release({frame});
+      }
+      turn.arrive_and_wait();
+    }
+    check(clFinish(queue));
+    clReleaseCommandQueue(queue);
+  };
+  const std::jthread other(pipeline, 1);
+  pipeline(0);
+}
+
 void use_once(const Session& session, std::size_t size_words) {
   cl_mem buffer = session.buffer(size_words);
   fill(session.queue, buffer, words, 1);
@@ -389,6 +417,8 @@ int main(int argc, char** argv) {
                        {"made_in_callback", made_in_callback},
                        {"static_destructor", static_destructor},
                        {"threads", threads},
+                       {"pipelines_in_turn", two_pipelines<false>},
+                       {"pipelines_at_once", two_pipelines<true>},
                        {"growing_sizes", growing_sizes},
                        {"many_contexts", many_contexts},
                        {"two_contexts", two_contexts},

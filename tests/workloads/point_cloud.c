@@ -31,8 +31,8 @@ int main(int count, char** arguments) {
   srand(strtoul(arguments[1], NULL, 10));
   for (unsigned frame = 0; frame < strtoul(arguments[2], NULL, 10); ++frame) {
     const size_t points = scale * (50000 + rand() % 100000);
-    cl_mem raw = clCreateBuffer(context, 0, points * 16, NULL, NULL);  // site: raw
-    cl_mem kept = clCreateBuffer(context, 0, points * 12, NULL, NULL);
+    cl_mem raw = clCreateBuffer(context, 0, points * 16, NULL, NULL);
+    cl_mem kept = clCreateBuffer(context, 0, points * 12, NULL, NULL);  // site: kept
     cl_mem labels = clCreateBuffer(context, 0, points * 4, NULL, NULL);
     if (raw == NULL || kept == NULL || labels == NULL) {
       puts("out of memory");

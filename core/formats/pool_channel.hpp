@@ -78,6 +78,10 @@ struct PoolSettings {
   /// Whether the call stack of each miss is recorded.
   bool names_misses = false;
   MemoryKinds unpooled_kinds;
+
+  bool may_grow_freely() const {
+    return !strict && limit_bytes == UINT64_MAX;
+  }
 };
 
 /// Some values that stand later in the file.

@@ -6,39 +6,61 @@
 namespace tactus::optimizer {
 namespace {
 
-/// Whether another thread's request, `between` two of one thread, found that in the middle of a
-/// job.
-bool interrupts(const Lifetime& last, const Lifetime& between, const Lifetime& next) {
-  const bool was_waiting = between.work.queue != last.work.queue &&
-                           between.start_time < last.work.awaited_time &&
-                           last.work.awaited_time < next.start_time;
-  return was_waiting || last.end_time > next.start_time;
+/// What a thread held as it made one request.
+struct Step {
+  std::size_t request = 0;
+  std::uint64_t held_bytes = 0;
+};
+
+std::map<std::uint32_t, std::vector<Step>> find_steps(const Demand& run) {
+  std::map<std::uint32_t, std::vector<Step>> steps;
+  std::map<std::uint32_t, std::uint64_t> held_bytes;
+  const auto take = [&](std::size_t index) {
+    const Lifetime& life = run.lifetimes[index];
+    // What is never released is no part of a job.
+    if (life.end_time != trace::never) {
+      steps[life.thread].push_back({index, held_bytes[life.thread]});
+      held_bytes[life.thread] += life.size_bytes;
+    }
+  };
+  const auto release = [&](std::size_t index) {
+    const Lifetime& life = run.lifetimes[index];
+    held_bytes[life.thread] -= life.end_time != trace::never ? life.size_bytes : 0;
+  };
+  walk(run, as_traced, take, release);
+  return steps;
 }
 
-/// Threads that take turns, as an executor's workers do, cannot all be at their peaks at once.
-std::set<std::uint32_t> find_concurrent_threads(const Demand& run) {
+/// Threads that take turns, as an executor's workers do, cannot all be at their peaks at once. One
+/// that runs beside others has their requests come while it is in the middle of a job.
+bool runs_beside_others(const Demand& run, std::span<const Step> steps) {
   constexpr std::size_t fewest_interruptions = 3;
-  constexpr std::size_t most_requests_for_each = 20;
-  struct Tally {
-    std::size_t requests = 0;
-    std::size_t interruptions = 0;
-    std::size_t last = 0;
-  };
-  std::map<std::uint32_t, Tally> tallies;
-  for (std::size_t index = 0; index < run.lifetimes.size(); ++index) {
-    const Lifetime& life = run.lifetimes[index];
-    Tally& tally = tallies[life.thread];
-    const bool is_interrupted =
-        tally.requests > 0 && tally.last + 1 != index &&
-        interrupts(run.lifetimes[tally.last], run.lifetimes[tally.last + 1], life);
-    tally.interruptions += is_interrupted ? 1 : 0;
-    tally.last = index;
-    ++tally.requests;
+  constexpr std::size_t most_requests_for_each = 50;
+  // Its first requests may be for what it keeps from one job to the next.
+  steps = steps.subspan(steps.size() / 4);
+  const std::uint64_t least_bytes = std::ranges::min(steps, {}, &Step::held_bytes).held_bytes;
+  std::uint64_t most_bytes = 0;
+  for (const Step& step : steps) {
+    most_bytes = std::max(most_bytes, step.held_bytes + run.lifetimes[step.request].size_bytes);
   }
+  std::size_t interruptions = 0;
+  for (std::size_t place = 1; place < steps.size(); ++place) {
+    const Lifetime& last = run.lifetimes[steps[place - 1].request];
+    const Lifetime& between = run.lifetimes[steps[place - 1].request + 1];
+    const bool holds_much = 4 * (steps[place].held_bytes - least_bytes) >= most_bytes - least_bytes;
+    const bool was_waiting =
+        between.work.queue != last.work.queue && between.start_time < last.work.awaited_time &&
+        last.work.awaited_time < run.lifetimes[steps[place].request].start_time;
+    interruptions += between.thread != last.thread && (holds_much || was_waiting) ? 1 : 0;
+  }
+  return interruptions >= fewest_interruptions &&
+         interruptions * most_requests_for_each >= steps.size();
+}
+
+std::set<std::uint32_t> find_concurrent_threads(const Demand& run) {
   std::set<std::uint32_t> threads;
-  for (const auto& [thread, tally] : tallies) {
-    if (tally.interruptions >= fewest_interruptions &&
-        tally.interruptions * most_requests_for_each >= tally.requests) {
+  for (const auto& [thread, steps] : find_steps(run)) {
+    if (runs_beside_others(run, steps)) {
       threads.insert(thread);
     }
   }

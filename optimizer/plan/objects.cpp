@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "optimizer/plan/roles.hpp"
 #include "optimizer/pool/object_cache.hpp"
 
 namespace tactus::optimizer {
@@ -9,12 +10,20 @@ namespace {
 
 using Objects = std::multiset<std::pair<ObjectShape, std::uint64_t>>;
 
+/// An image's size follows from its shape.
+bool has_sides(const ObjectShape& shape) {
+  return shape.width != 0;
+}
+
+std::uint64_t capacity_for(const ObjectShape& shape, std::uint64_t size_bytes, double headroom) {
+  return has_sides(shape) ? size_bytes : with_headroom(size_bytes, headroom);
+}
+
 /// Takes one out for the request. Says if it had to be made or enlarged.
 std::uint64_t take_object(Objects& unused, const ObjectShape& shape, std::uint64_t size_bytes,
                           bool& has_changed) {
   const auto larger = unused.lower_bound({shape, size_bytes});
-  if (larger != unused.end() && larger->first == shape &&
-      are_of_like_size(size_bytes, larger->second)) {
+  if (larger != unused.end() && larger->first == shape) {
     return unused.extract(larger).value().second;
   }
   has_changed = true;
@@ -33,10 +42,8 @@ bool serve(const Demand& run, ReleaseOrder order, double headroom, Objects& unus
       run, order,
       [&](std::size_t index) {
         const Lifetime& life = run.lifetimes[index];
-        // An image's size follows from its shape.
-        const double margin = life.shape->width != 0 ? 0 : headroom;
-        capacities[index] =
-            take_object(unused, *life.shape, with_headroom(life.size_bytes, margin), has_changed);
+        capacities[index] = take_object(
+            unused, *life.shape, capacity_for(*life.shape, life.size_bytes, headroom), has_changed);
       },
       [&](std::size_t index) {
         unused.emplace(*run.lifetimes[index].shape, capacities.extract(index).mapped());
@@ -46,8 +53,38 @@ bool serve(const Demand& run, ReleaseOrder order, double headroom, Objects& unus
 
 }  // namespace
 
+void add_runs_at_capacity(PoolDemand& demand) {
+  const Roles roles = find_roles(demand);
+  std::map<std::uint32_t, std::uint64_t> capacities;
+  for (std::size_t run = 0; run < roles.size(); ++run) {
+    for (std::size_t index = 0; index < roles[run].size(); ++index) {
+      std::uint64_t& capacity = capacities[roles[run][index]];
+      capacity = std::max(capacity, demand.runs[run].lifetimes[index].size_bytes);
+    }
+  }
+  for (std::size_t run = 0; run < roles.size(); ++run) {
+    Demand enlarged = demand.runs[run];
+    for (std::size_t index = 0; index < roles[run].size(); ++index) {
+      Lifetime& life = enlarged.lifetimes[index];
+      if (roles[run][index] != 0 && !has_sides(*life.shape)) {
+        life.size_bytes = capacities[roles[run][index]];
+      }
+    }
+    // Far more shows that unlike buffers were taken for one.
+    const std::uint64_t peak_bytes = live_peak(enlarged);
+    const std::uint64_t traced_bytes = live_peak(demand.runs[run]);
+    if (peak_bytes > traced_bytes && peak_bytes <= 2 * traced_bytes) {
+      demand.runs.push_back(std::move(enlarged));
+    }
+  }
+}
+
 std::vector<PlannedObject> plan_objects(const PoolDemand& demand, double headroom) {
+  // Starting from none, results that are kept would each take the object of a larger temporary.
   Objects objects;
+  for (const PlannedObject& object : learn_objects(demand)) {
+    objects.emplace(object.shape, capacity_for(object.shape, object.size_bytes, headroom));
+  }
   const ReleaseOrder orders = count_orders(demand.runs);
   // A change alters which objects earlier requests would have taken. They only ever grow.
   for (bool has_changed = true; has_changed;) {
@@ -90,7 +127,8 @@ void drop_needless_objects(const PoolDemand& demand, std::uint64_t most_bytes, P
 void drop_passing_shapes(const PoolDemand& demand, PoolPlan& pool) {
   constexpr std::uint64_t fewest_tested = 16;
   const SelfTest test = pool.self_test.value_or(SelfTest{});
-  if (pool.objects.empty() || test.requests < fewest_tested || 2 * test.hits >= test.requests) {
+  if (pool.objects.empty() || !has_sides(pool.objects.front().shape) ||
+      test.requests < fewest_tested || 2 * test.hits >= test.requests) {
     return;
   }
   std::map<ObjectShape, std::uint64_t> requests;

@@ -4,6 +4,10 @@
 
 namespace tactus::optimizer {
 
+/// Adds each run again, with every buffer whose size varies at its largest. Objects for the traced
+/// sizes alone would serve only the combinations that the trace happened to have.
+void add_runs_at_capacity(PoolDemand& demand);
+
 /// For a kind that is kept whole: objects from which the running pool, which takes the smallest
 /// that fits, serves every request.
 std::vector<PlannedObject> plan_objects(const PoolDemand& demand, double headroom);

@@ -86,10 +86,14 @@ struct PoolProblem {
 /// Gives the pool its objects, or its slots without their offsets.
 PoolProblem pose_problem(PoolDemand demand, double headroom, PoolPlan& pool) {
   PoolProblem problem{std::move(demand)};
+  pool.unplanned_bytes = replay(problem.demand, {}, 1).peak_bytes;
   if (headroom > 0) {
     add_interleavings(problem.demand);
   }
   if (traits_of(pool.memory).is_kept_whole) {
+    if (headroom > 0) {
+      add_runs_at_capacity(problem.demand);
+    }
     pool.objects = plan_objects(problem.demand, headroom);
     for (const PlannedObject& object : pool.objects) {
       pool.pool_bytes += object.size_bytes;
@@ -187,8 +191,10 @@ bool enlarge_to_serve(const PoolDemand& demand, ReleaseOrder orders, PoolPlan& p
 void settle(const PoolProblem& problem, double headroom, PoolPlan& pool) {
   const PoolDemand& demand = problem.demand;
   const ReleaseOrder orders = count_orders(demand.runs);
-  pool.unplanned_bytes = replay(demand, {}, orders).peak_bytes;
-  const std::uint64_t most_bytes = with_headroom(pool.unplanned_bytes, headroom);
+  // With headroom there may be more to serve than the traces hold.
+  const std::uint64_t most_bytes =
+      headroom > 0 ? with_headroom(replay(demand, {}, orders).peak_bytes, headroom)
+                   : pool.unplanned_bytes;
   if (pool.slots.empty()) {
     drop_needless_objects(demand, most_bytes, pool);
     return;

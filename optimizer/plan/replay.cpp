@@ -78,6 +78,19 @@ std::uint64_t end_time_of(const Lifetime& life, ReleaseOrder order) {
   return life.end_time + (latest - life.end_time) / steps * ((mixed >> 40) % (steps + 1));
 }
 
+std::uint64_t live_peak(const Demand& run) {
+  std::uint64_t live_bytes = 0;
+  std::uint64_t peak_bytes = 0;
+  walk(
+      run, as_traced,
+      [&](std::size_t index) {
+        live_bytes += run.lifetimes[index].size_bytes;
+        peak_bytes = std::max(peak_bytes, live_bytes);
+      },
+      [&](std::size_t index) { live_bytes -= run.lifetimes[index].size_bytes; });
+  return peak_bytes;
+}
+
 Replay replay(const PoolDemand& demand, const PoolPlan& plan, ReleaseOrder orders) {
   const MemoryKind memory = demand.runs.front().memory;
   if (traits_of(memory).is_kept_whole) {
@@ -89,6 +102,15 @@ Replay replay(const PoolDemand& demand, const PoolPlan& plan, ReleaseOrder order
   return replay_all<Arena>(
       demand, plan, orders, true, demand.spacing,
       Mapping{page_bytes, memory == MemoryKind::stream_ordered && page_bytes != 0});
+}
+
+std::vector<PlannedObject> learn_objects(const PoolDemand& demand) {
+  ObjectCache cache;
+  Replay ignored;
+  for (const Demand& run : demand.runs) {
+    replay_run(cache, run, as_traced, true, ignored);
+  }
+  return cache.objects();
 }
 
 std::uint64_t bytes_reached(const PoolDemand& demand, const PoolPlan& plan, ReleaseOrder orders) {

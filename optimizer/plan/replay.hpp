@@ -36,6 +36,8 @@ void walk(const Demand& run, ReleaseOrder order, auto take, auto release) {
   }
 }
 
+std::uint64_t live_peak(const Demand& run);
+
 /// The requests of a run from this one on are held out of the plan that is tested.
 inline std::size_t first_held_out(const Demand& run) {
   return run.lifetimes.size() - run.lifetimes.size() / 4;
@@ -58,6 +60,9 @@ struct Replay {
 
 /// An empty plan gives the pool that learns. Blocks grow in place where the running pool's would.
 Replay replay(const PoolDemand& demand, const PoolPlan& plan, ReleaseOrder orders);
+
+/// What a pool of whole objects that has no plan holds after all the runs.
+std::vector<PlannedObject> learn_objects(const PoolDemand& demand);
 
 /// The size that the plan's one block would have to grow to.
 std::uint64_t bytes_reached(const PoolDemand& demand, const PoolPlan& plan, ReleaseOrder orders);

@@ -1,6 +1,7 @@
 #include "optimizer/pool/arena.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "optimizer/pool/planned_blocks.hpp"
 
@@ -149,8 +150,43 @@ std::uint64_t Arena::next_block_number() {
   return blocks_numbered_++;
 }
 
+// The new block has the old one's number, so the slots in it go on serving.
+std::optional<NewBlock> Arena::replace_planned_block(std::uint64_t footprint) {
+  std::vector<HeldBlock> outgrown;
+  std::ranges::copy_if(blocks_, std::back_inserter(outgrown), [&](const HeldBlock& block) {
+    const std::uint64_t bytes = block.end - block.start;
+    return block.is_planned && bytes < footprint && 2 * bytes >= footprint;
+  });
+  std::ranges::sort(outgrown, std::greater{},
+                    [](const HeldBlock& block) { return block.end - block.start; });
+  for (const HeldBlock& block : outgrown) {
+    if (let_go_if_unused(block)) {
+      std::erase_if(blocks_, [&](const HeldBlock& held) { return held.start == block.start; });
+      planned_bytes_ -= block.end - block.start;
+      replaced_.push_back(block.start);
+      return NewBlock{block.start, footprint, footprint, Room::planned, true};
+    }
+  }
+  return std::nullopt;
+}
+
+bool Arena::let_go_if_unused(const HeldBlock& block) {
+  const std::uint64_t room_bytes = block.end - block.first;
+  if (!hazards_.first_idle(block.first, block.end, room_bytes) ||
+      !ranges_of(block.room).take_at(block.first, room_bytes)) {
+    return false;
+  }
+  hazards_.take(block.first, block.end);
+  held_bytes_ -= block.end - block.start;
+  small_bytes_ -= block.room == Room::small ? block.end - block.start : 0;
+  return true;
+}
+
 NewBlock Arena::growth_for(const Request& request) {
   const std::uint64_t footprint = spacing_.footprint(request.size_bytes);
+  if (const auto larger = is_plan_replaceable_ ? replace_planned_block(footprint) : std::nullopt) {
+    return *larger;
+  }
   const bool is_for_small = is_small(request.size_bytes);
   // So that a great many buffers take few blocks.
   const std::uint64_t least_growth = (held_bytes_ - std::min(held_bytes_, planned_bytes_)) / 32;
@@ -181,9 +217,12 @@ NewBlock Arena::growth_for(const Request& request) {
 }
 
 void Arena::add_block(const NewBlock& block, std::uint64_t bytes, const Request& request) {
-  const std::uint64_t skipped = block.is_in_place ? 0 : spacing_.block_start(block_of(block.start));
-  hold({block.start, block.start + skipped, block.start + bytes, block.room, false,
+  const std::uint64_t skipped =
+      block.is_in_place || block.is_planned ? 0 : spacing_.block_start(block_of(block.start));
+  hold({block.start, block.start + skipped, block.start + bytes, block.room, block.is_planned,
         request.size_bytes});
+  planned_bytes_ += block.is_planned ? bytes : 0;
+  has_learned_large_ = has_learned_large_ || block.room == Room::large;
   mapped_end_ = block.is_in_place ? block.start + bytes : mapped_end_;
   allowance_.note_growth(request.size_bytes, bytes);
 }
@@ -197,34 +236,25 @@ void Arena::hold(const HeldBlock& block) {
 
 // Without this, a program whose buffers keep growing would leave a block behind for each size.
 std::vector<Address> Arena::trim_blocks(std::uint64_t block_bytes, const Request& request) {
-  // A plan that serves fewer requests than it fails is one for other sizes.
-  const bool trusts_plan = plan_score_ > 0 || block_bytes == 0;
-  const bool makes_way =
-      is_plan_replaceable_ && block_bytes != 0 && block_bytes != all_empty_blocks;
-  const bool keeps_plan = trusts_plan && !makes_way;
-  const std::uint64_t kept_bytes =
-      planned_bytes_ - (makes_way ? std::min(planned_bytes_, block_bytes) : 0);
+  // A plan that serves fewer requests than it fails is one for other sizes. One in several blocks
+  // has no large hole for a miss, so it gives way sooner, though not to one stray request.
+  const bool gives_way = plan_score_ <= 0 || (is_plan_replaceable_ && has_learned_large_);
+  const bool keeps_plan = !gives_way || block_bytes == 0;
   const std::uint64_t allowed = std::max(allowance_.bytes_beside(block_bytes, request.size_bytes),
-                                         trusts_plan ? kept_bytes : 0);
-  std::vector<Address> trimmed;
+                                         keeps_plan ? planned_bytes_ : 0);
+  std::vector<Address> trimmed = std::exchange(replaced_, {});
   if (held_bytes_ <= allowed) {
     return trimmed;
   }
   // The coming block adds to that hole.
   const Address top_hole = ranges_of(growing_room()).start_of_hole_before(mapped_end_);
   std::erase_if(blocks_, [&](const HeldBlock& block) {
-    const std::uint64_t room_bytes = block.end - block.first;
     const bool is_needed =
         (block.is_planned && keeps_plan) ||
         (block_bytes != all_empty_blocks && block.start < mapped_end_ && block.end > top_hole);
-    if (held_bytes_ <= allowed || is_needed ||
-        !hazards_.first_idle(block.first, block.end, room_bytes) ||
-        !ranges_of(block.room).take_at(block.first, room_bytes)) {
+    if (held_bytes_ <= allowed || is_needed || !let_go_if_unused(block)) {
       return false;
     }
-    hazards_.take(block.first, block.end);
-    held_bytes_ -= block.end - block.start;
-    small_bytes_ -= block.room == Room::small ? block.end - block.start : 0;
     allowance_.note_trimmed(block.request_bytes, block.end - block.start);
     trimmed.push_back(block.start);
     return true;

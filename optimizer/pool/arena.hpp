@@ -38,7 +38,7 @@ class Arena {
   /// `placement.after` must by now hold the fences of its own commands too.
   void vacate(const Placement& placement);
 
-  /// For a request that found no room.
+  /// For a request that found no room. `trim_blocks` must follow, since the block may replace one.
   NewBlock growth_for(const Request& request);
   void add_block(const NewBlock& block, std::uint64_t bytes, const Request& request);
   /// Forgets idle, empty blocks that the pool has outgrown, and gives their starts. `block_bytes`
@@ -64,6 +64,9 @@ class Arena {
   std::optional<Placement> place(const Request& request, bool may_wait);
   std::optional<Address> take_room(Room room, const Request& request, bool may_wait);
   Placement hand_out(Address start, const Request& request, Room room, bool is_foreseen);
+  std::optional<NewBlock> replace_planned_block(std::uint64_t footprint);
+  /// It stays in `blocks_`, for the caller to remove.
+  bool let_go_if_unused(const HeldBlock& block);
   std::uint64_t next_block_number();
   void hold(const HeldBlock& block);
 
@@ -83,6 +86,8 @@ class Arena {
   // Small and large are apart, because one small long-lived buffer would spoil a large block.
   std::array<FreeRanges, 3> rooms_;
   std::vector<HeldBlock> blocks_;
+  /// The starts of those that `trim_blocks` has yet to give.
+  std::vector<Address> replaced_;
   Allowance allowance_;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t small_bytes_ = 0;
@@ -92,6 +97,7 @@ class Arena {
   std::optional<Address> last_stage_end_;
   std::uint64_t blocks_numbered_ = 0;
   bool has_wrapped_ = false;
+  bool has_learned_large_ = false;
 
   std::uint64_t planned_bytes_ = 0;
   Address planned_end_ = 0;

@@ -52,7 +52,7 @@ PlannedPool Ledger::claim_plan(MemoryKind memory, std::uint64_t first_size_bytes
           channel_.read(chosen->unpooled_sizes),
           channel_.read(chosen->objects),
           chosen->uses_free_room,
-          settings().strict};
+          settings().may_grow_freely()};
 }
 
 void Ledger::count_served(const Placement& placement, bool grew) {

@@ -30,6 +30,8 @@ class ObjectCache {
   void add_block(const NewBlock& block, std::uint64_t bytes, const Request& request);
   std::vector<Address> trim_blocks(std::uint64_t block_bytes, const Request& request);
 
+  std::vector<PlannedObject> objects() const;
+
   std::uint64_t held_bytes() const {
     return held_bytes_;
   }
@@ -50,16 +52,25 @@ class ObjectCache {
   using Unused = std::multimap<std::pair<ObjectShape, std::uint64_t>, Address>;
 
   void hold(Address address, Object object);
-  /// The idle object that one of this request's size would make needless, or the end.
-  Unused::iterator find_outgrown(const Request& request);
+  bool may_lend(std::uint64_t object_bytes, std::uint64_t request_bytes) const;
+  /// Lets go of the idle object that one of this request's size makes needless, if there is one.
+  /// Gives its `foreseen_bytes`.
+  std::uint64_t replace_outgrown(const Request& request);
+  Unused::iterator let_go(Unused::iterator entry);
 
   std::map<Address, Object> objects_;
   /// Those that the program does not hold, by shape and size.
   Unused unused_;
+  /// Those that `trim_blocks` has yet to give.
+  std::vector<Address> let_go_;
   Allowance allowance_;
   Address next_address_ = 0;
   std::uint64_t held_bytes_ = 0;
+  /// By which the objects that the program holds exceed its requests.
+  std::uint64_t spare_bytes_ = 0;
+  std::uint64_t largest_bytes_ = 0;
   std::uint64_t planned_bytes_ = 0;
+  bool is_plan_replaceable_ = false;
 };
 
 }  // namespace tactus::optimizer

@@ -17,8 +17,8 @@ struct PlannedPool {
   std::span<const std::uint64_t> unpooled_sizes;
   std::span<const PlannedObject> objects;
   bool uses_free_room = false;
-  /// Whether the pool will take no other block.
-  bool is_strict = false;
+  /// Otherwise a part of the plan must not be given up for a larger one, which may be refused.
+  bool may_grow_freely = true;
 };
 
 enum class Reuse {

@@ -52,7 +52,7 @@ PlannedBlocks::PlannedBlocks(const PlannedPool& plan, Spacing spacing, bool grow
       period_bytes_(
           std::lcm(spacing.alignment_bytes, spacing.staggered ? Spacing::page_bytes : 1)) {
   const bool has_roles = std::ranges::any_of(plan.slots, &Slot::role);
-  if (has_roles && !plan.uses_free_room && !plan.is_strict && !grows_in_place &&
+  if (has_roles && !plan.uses_free_room && plan.may_grow_freely && !grows_in_place &&
       plan.bytes <= plan.block_bytes) {
     cuts_ = find_cuts(plan, spacing);
   }

@@ -54,6 +54,11 @@ class PointCloud(Case):
             self.assertLess(learned["pool_bytes"], 1.25 * scale * LIVE_BYTES)
             self.assertLess(planned["pool_bytes"], 1.25 * scale * LIVE_BYTES)
 
+    def test_a_limit_of_the_plans_own_size_is_enough(self):
+        limit = self.tactus("plan").json["pool_bytes"]
+        self.tactus("run", "--plan", "tactus.plan", "--limit", limit, "--fail-on", "miss", "--",
+                    *point_cloud(1, 100))
+
     def test_the_gate_serves_misses_and_names_them(self):
         self.tactus("plan", "--headroom", "10%")
         gate = ["run", "--plan", "tactus.plan", "--fail-on", "miss", "--"]

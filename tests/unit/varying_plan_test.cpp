@@ -81,19 +81,9 @@ TEST(Planner, HeadroomServesALargerInputOfConstantSize) {
   EXPECT_GT(replay_on(frames_of(120'000), plan).misses, 0);
 }
 
-std::uint64_t live_peak(const TraceBuilder& program) {
+std::uint64_t peak_of(const TraceBuilder& program) {
   const PlanInput input = program.trace();
-  const Demand run = find_demands(input, 0, {}).at(0);
-  std::uint64_t live = 0;
-  std::uint64_t peak = 0;
-  walk(
-      run, as_traced,
-      [&](std::size_t index) {
-        live += run.lifetimes[index].size_bytes;
-        peak = std::max(peak, live);
-      },
-      [&](std::size_t index) { live -= run.lifetimes[index].size_bytes; });
-  return peak;
+  return live_peak(find_demands(input, 0, {}).at(0));
 }
 
 /// Each frame holds four buffers. With `interleaves`, a thread may lose its turn within a frame.
@@ -126,8 +116,24 @@ TEST(Planner, HeadroomServesOtherInterleavingsOfThreads) {
 }
 
 TEST(Planner, ThreadsThatTakeTurnsShareTheirRoom) {
-  const TraceBuilder program = worker_threads(1, 200, 8, false);
-  EXPECT_LT(program.plan(0.1).pool_bytes, 4 * 800'000 * 6 / 5);
+  EXPECT_LT(worker_threads(1, 200, 8, false).plan(0.1).pool_bytes, 4 * 800'000 * 6 / 5);
+  // So they do if each keeps a result until its next turn.
+  TraceBuilder program;
+  std::array<std::optional<std::size_t>, 16> results;
+  for (std::uint32_t turn = 0; turn < 200; ++turn) {
+    const std::uint32_t thread = turn % results.size();
+    const std::size_t scratch = program.make_at(1, 32 * mib, thread);
+    if (const auto old = std::exchange(results[thread], program.make_at(2, 4096, thread))) {
+      program.release(*old);
+    }
+    program.release(scratch);
+  }
+  EXPECT_LT(program.plan(0.1).pool_bytes, 36 * mib);
+}
+
+TEST(Planner, ThePoolWithNoPlanIsThatOfTheTraceAlone) {
+  const TraceBuilder program = worker_threads(1, 60, 3, true);
+  EXPECT_EQ(program.plan(0.1).unplanned_bytes, replay_on(program, {}).peak_bytes);
 }
 
 /// A frame has up to twelve detections, each of its own size and with a temporary.
@@ -154,7 +160,7 @@ TEST(Planner, AVaryingNumberOfBuffersMissesOnlyAboveThePlannedPeak) {
     const PoolPlan plan = detector(seed, 60).plan(0.1);
     const TraceBuilder longer = detector(seed + 100, 600);
     // A fiftieth is for alignment and for holes.
-    if (live_peak(longer) < plan.pool_bytes * 49 / 50) {
+    if (peak_of(longer) < plan.pool_bytes * 49 / 50) {
       EXPECT_EQ(replay_on(longer, plan).misses, 0) << seed;
     }
     EXPECT_LT(replay_on(longer, plan).misses, 20) << seed;
@@ -182,6 +188,44 @@ TEST(Planner, ATightPlanThatIsOutgrownTakesNoMoreThanNoPlan) {
     const Replay planned = replay_on(longer, two_stages(seed, 10).plan());
     EXPECT_GT(planned.misses, 0) << seed;
     EXPECT_LE(planned.peak_bytes, replay_on(longer, {}).peak_bytes) << seed;
+  }
+}
+
+TEST(Planner, AStrayRequestCostsATightPlanOneMiss) {
+  const PoolPlan plan = two_stages(1, 20).plan();
+  for (const std::uint64_t stray_bytes : {5 * mib, 40 * mib}) {
+    TraceBuilder program = two_stages(1, 20);
+    program.release(program.make(stray_bytes));
+    program.release(program.make_at(2, plan.slots.back().size_bytes));
+    EXPECT_EQ(replay_on(program, plan).misses, 1) << stray_bytes;
+  }
+}
+
+TEST(Planner, ResultsThatAreKeptDoNotTakeTheObjectsOfTemporaries) {
+  TraceBuilder buffers;
+  for (int frame = 0; frame < 100; ++frame) {
+    buffers.release(buffers.make_at(1, 4 * mib));
+    buffers.make_at(2, mib);
+  }
+  const TraceBuilder program = buffers.as_svm();
+  EXPECT_LT(replay_on(program, {}).peak_bytes, peak_of(program) * 13 / 10);
+  EXPECT_LT(program.plan().pool_bytes, peak_of(program) * 13 / 10);
+}
+
+TEST(Planner, WholeObjectsServeTheirOwnTraceThoughNoSizeRecurs) {
+  TraceBuilder buffers;
+  for (std::uint64_t count = 64; count > 0; count /= 4) {
+    std::vector<std::size_t> level(count);
+    std::ranges::generate(level, [&] { return buffers.make(64 * mib / count); });
+    std::ranges::for_each(level, [&](std::size_t buffer) { buffers.release(buffer); });
+  }
+  EXPECT_EQ(replay_on(buffers.as_svm(), buffers.as_svm().plan()).misses, 0);
+}
+
+TEST(Planner, HeadroomGivesWholeObjectsTheCapacityOfTheirBuffers) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    const PoolPlan plan = detector(seed, 100).as_svm().plan(0.1);
+    EXPECT_EQ(replay_on(detector(seed + 100, 1000).as_svm(), plan).misses, 0) << seed;
   }
 }
 

@@ -33,6 +33,15 @@ std::vector<std::string> notes_on_self_tests(const Plan& plan) {
   if (plan.headroom == 0 && (has_roles || all.hits < all.requests)) {
     notes.emplace_back("Other runs may ask for more than this one did; try --headroom 10%.");
   }
+  const auto is_far_above = [&](const PoolPlan& pool) {
+    return static_cast<double>(pool.pool_bytes) >
+           1.25 * (1 + plan.headroom) * static_cast<double>(pool.unplanned_bytes);
+  };
+  if (plan.headroom > 0 && std::ranges::any_of(plan.pools, is_far_above)) {
+    notes.emplace_back(
+        "The pool is well above what these traces take with no plan. Any headroom also makes room "
+        "for late releases, and for threads and buffers that reach their peaks together.");
+  }
   return notes;
 }
 

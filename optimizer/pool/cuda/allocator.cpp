@@ -27,8 +27,7 @@ Result result_of(Answer answer) {
 CudaAllocator::ContextPool::ContextPool(CudaServices& services, WorkOrder& order)
     : pitch_multiple(services.driver.attribute(texture_alignment_key)) {
   // A pool that cannot grow has no use for it, and a limit is not counted in pages.
-  const PoolSettings& settings = services.ledger.settings();
-  const bool may_grow_freely = !settings.strict && settings.limit_bytes == UINT64_MAX;
+  const bool may_grow_freely = services.ledger.settings().may_grow_freely();
   // Without that function, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS could not be set on mapped memory.
   const bool may_map = may_grow_freely && services.driver.finder()("cuCtxSetFlags") != nullptr;
   const std::shared_ptr<MappedRange> mapped =

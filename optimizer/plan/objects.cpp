@@ -51,10 +51,7 @@ bool serve(const Demand& run, ReleaseOrder order, double headroom, Objects& unus
   return has_changed;
 }
 
-}  // namespace
-
-void add_runs_at_capacity(PoolDemand& demand) {
-  const Roles roles = find_roles(demand);
+void add_enlarged_runs(PoolDemand& demand, const Roles& roles) {
   std::map<std::uint32_t, std::uint64_t> capacities;
   for (std::size_t run = 0; run < roles.size(); ++run) {
     for (std::size_t index = 0; index < roles[run].size(); ++index) {
@@ -77,6 +74,16 @@ void add_runs_at_capacity(PoolDemand& demand) {
       demand.runs.push_back(std::move(enlarged));
     }
   }
+}
+
+}  // namespace
+
+void add_runs_at_capacity(PoolDemand& demand) {
+  const Roles roles = find_roles(demand);
+  // In no regular order, the last of a call stack's buffers is seen too seldom to know its sizes.
+  const Roles by_site = come_in_turn(roles) ? Roles{} : roles_by_site(demand);
+  add_enlarged_runs(demand, roles);
+  add_enlarged_runs(demand, by_site);
 }
 
 std::vector<PlannedObject> plan_objects(const PoolDemand& demand, double headroom) {

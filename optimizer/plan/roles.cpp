@@ -191,6 +191,10 @@ Roles find_roles(const PoolDemand& demand) {
   return best;
 }
 
+Roles roles_by_site(const PoolDemand& demand) {
+  return roles_by(demand, {});
+}
+
 bool come_in_turn(const Roles& roles) {
   constexpr double most_out_of_turn = 0.1;
   return share_out_of_turn(roles) <= most_out_of_turn;

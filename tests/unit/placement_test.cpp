@@ -65,6 +65,7 @@ class Checked {
           << "a block has gone that is in use";
     }
     layout_.add_block(block, block.wanted_bytes, request);
+    EXPECT_FALSE(block_ends_.contains(block.start)) << "two blocks have one address";
     block_ends_[block.start] = block.start + extent(block.wanted_bytes);
     most_held_bytes = std::max(most_held_bytes, layout_.held_bytes());
     ++growths;
@@ -117,6 +118,29 @@ TEST(Placement, BuffersNeverMeetAndStayInTheirBlocks) {
     }
     run_at_random(arena, seed, 2000);
     Checked<ObjectCache> cache;
+    run_at_random(cache, seed, 2000);
+  }
+}
+
+TEST(Placement, BuffersNeverMeetWhileAPlansPartsAreReplaced) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    const Spacing spacing{512, seed % 2 == 0};
+    std::mt19937 random(seed);
+    std::vector<Slot> slots;
+    std::vector<PlannedObject> objects;
+    std::uint64_t end = 0;
+    for (std::uint64_t index = 0; index < 10; ++index) {
+      const std::uint64_t size = 1 + random() % (16 * mib);
+      slots.push_back({size, end, size / 2, index % 4});
+      objects.push_back({size, shapes.at(index % 2)});
+      end += spacing.footprint(size);
+    }
+    Checked<Arena> arena(spacing);
+    arena.add_plan({end, UINT64_MAX, slots});
+    run_at_random(arena, seed, 2000);
+    Checked<ObjectCache> cache;
+    cache.add_plan({.objects = objects});
     run_at_random(cache, seed, 2000);
   }
 }

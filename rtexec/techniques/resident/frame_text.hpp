@@ -81,37 +81,38 @@ static tactus_place tactus_place_of(uint group, uint item, uint dimensions, uint
   return at;
 }
 
-// Loads go out in batches, so that an item with several words pays the bus's latency once.
+// Loads go out in batches, so that an item with several words pays the bus's latency once. Each loop
+// has one exit: NVIDIA's OpenCL compiler turns a return from within them into a chain of branches.
+// Once an item has given up, it looks once at each further batch.
 #define TACTUS_DEFINE_RECEIVE(name, pointer)                                              \
   TACTUS_INLINE void name(volatile __global ulong* from, pointer to, uint keeps,          \
                           uint count, uint tag, ulong polls, tactus_flag leave) {         \
-    const uint iterations = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                         \
-    const uint batch = iterations < 8 ? iterations : 8;                                             \
+    const uint iterations = (count + TACTUS_ITEMS - 1) / TACTUS_ITEMS;                    \
+    const uint batch = iterations < 8 ? iterations : 8;                                   \
     for (uint first = 0; first < count; first += batch * TACTUS_ITEMS) {                  \
       const uint base = first + tactus_item();                                            \
       ulong words[8];                                                                     \
-      for (ulong left = polls;; --left) {                                                 \
+      ulong left = polls;                                                                 \
+      uint stale;                                                                         \
+      uint gives_up;                                                                      \
+      do {                                                                                \
         _Pragma("unroll") for (uint k = 0; k < 8; ++k) {                                  \
           const uint at = base + k * TACTUS_ITEMS;                                        \
           const bool is_mine = k < batch && tactus_is_below(at, count);                   \
           words[k] = is_mine ? from[at] : (ulong)tag << 32;                               \
         }                                                                                 \
-        const uint others_leave = *leave;                                                 \
-        uint stale = 0;                                                                   \
+        gives_up = *leave | (left-- == 0) | ((uint)(words[0] >> 32) == TACTUS_STOP_TAG);  \
+        stale = 0;                                                                        \
         _Pragma("unroll") for (uint k = 0; k < 8; ++k) {                                  \
           stale |= (uint)(words[k] >> 32) ^ tag;                                          \
         }                                                                                 \
-        if (stale == 0) {                                                                 \
-          break;                                                                          \
-        }                                                                                 \
-        if (left == 0 || (uint)(words[0] >> 32) == TACTUS_STOP_TAG || others_leave) {     \
-          *leave = TACTUS_IDLE;                                                           \
-          return;                                                                         \
-        }                                                                                 \
+      } while ((stale != 0) & (gives_up == 0));                                           \
+      if (stale != 0) {                                                                   \
+        *leave = TACTUS_IDLE;                                                             \
       }                                                                                   \
       _Pragma("unroll") for (uint k = 0; k < 8; ++k) {                                    \
         const uint at = base + k * TACTUS_ITEMS;                                          \
-        if (keeps && k < batch && tactus_is_below(at, count)) {                           \
+        if (stale == 0 && keeps && k < batch && tactus_is_below(at, count)) {             \
           to[at] = (uint)words[k];                                                        \
         }                                                                                 \
       }                                                                                   \

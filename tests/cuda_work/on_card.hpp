@@ -55,7 +55,8 @@ class OnCard : public testing::Test {
   template <typename Element>
   static std::vector<Element> first_outputs(PreparedTasks& tasks) {
     const std::string& name = tasks.analysis().front().name;
-    const Element& out = tasks.ports(name).output<Element>("out")[0];
+    const auto outputs = tasks.ports(name).output<Element>("out");
+    const Element& out = outputs[0];
     std::vector<Element> seen;
     tasks.set_callbacks(name, {}, [&](const StepResult& /*result*/) { seen.push_back(out); });
     RunningTasks running = tasks.start();

@@ -1,9 +1,6 @@
 #include "optimizer/pool/arena.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "optimizer/pool/planned_blocks.hpp"
 
 namespace tactus::optimizer {
 namespace {
@@ -19,7 +16,11 @@ bool is_small(std::uint64_t size_bytes) {
 }  // namespace
 
 std::vector<NewBlock> Arena::blocks_of(const PlannedPool& plan) const {
-  const std::vector<std::uint64_t> sizes = PlannedBlocks(plan, spacing_, grows_in_place()).sizes();
+  return blocks_of(PlannedBlocks(plan, spacing_, grows_in_place()));
+}
+
+std::vector<NewBlock> Arena::blocks_of(const PlannedBlocks& planned) const {
+  const std::vector<std::uint64_t>& sizes = planned.sizes();
   std::vector<NewBlock> blocks;
   for (std::size_t number = 0; number < sizes.size(); ++number) {
     const bool is_in_place = grows_in_place() && number == 0;
@@ -33,14 +34,14 @@ std::vector<NewBlock> Arena::blocks_of(const PlannedPool& plan) const {
 }
 
 void Arena::add_plan(const PlannedPool& plan) {
-  for (const NewBlock& block : blocks_of(plan)) {
+  const PlannedBlocks planned(plan, spacing_, grows_in_place());
+  for (const NewBlock& block : blocks_of(planned)) {
     planned_end_ = block.start + block.wanted_bytes;
     hold({block.start, block.start, planned_end_, Room::planned, true});
     planned_bytes_ += block.wanted_bytes;
     mapped_end_ = block.is_in_place ? planned_end_ : mapped_end_;
     blocks_numbered_ = block_of(block.start) + 1;
   }
-  const PlannedBlocks planned(plan, spacing_, grows_in_place());
   for (const Slot& slot : plan.slots) {
     const Address start = planned.address_of(slot);
     // The plan may have been made for another device.
@@ -163,8 +164,11 @@ std::optional<NewBlock> Arena::replace_planned_block(std::uint64_t footprint) {
     if (let_go_if_unused(block)) {
       std::erase_if(blocks_, [&](const HeldBlock& held) { return held.start == block.start; });
       planned_bytes_ -= block.end - block.start;
-      replaced_.push_back(block.start);
-      return NewBlock{block.start, footprint, footprint, Room::planned, true};
+      return NewBlock{.start = block.start,
+                      .least_bytes = footprint,
+                      .wanted_bytes = footprint,
+                      .is_planned = true,
+                      .replaced = block.start};
     }
   }
   return std::nullopt;
@@ -242,7 +246,7 @@ std::vector<Address> Arena::trim_blocks(std::uint64_t block_bytes, const Request
   const bool keeps_plan = !gives_way || block_bytes == 0;
   const std::uint64_t allowed = std::max(allowance_.bytes_beside(block_bytes, request.size_bytes),
                                          keeps_plan ? planned_bytes_ : 0);
-  std::vector<Address> trimmed = std::exchange(replaced_, {});
+  std::vector<Address> trimmed;
   if (held_bytes_ <= allowed) {
     return trimmed;
   }

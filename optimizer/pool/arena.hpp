@@ -3,6 +3,7 @@
 #include "core/suballoc/free_ranges.hpp"
 #include "optimizer/footprint.hpp"
 #include "optimizer/pool/allowance.hpp"
+#include "optimizer/pool/planned_blocks.hpp"
 #include "optimizer/pool/slots.hpp"
 
 namespace tactus::optimizer {
@@ -38,7 +39,7 @@ class Arena {
   /// `placement.after` must by now hold the fences of its own commands too.
   void vacate(const Placement& placement);
 
-  /// For a request that found no room. `trim_blocks` must follow, since the block may replace one.
+  /// For a request that found no room.
   NewBlock growth_for(const Request& request);
   void add_block(const NewBlock& block, std::uint64_t bytes, const Request& request);
   /// Forgets idle, empty blocks that the pool has outgrown, and gives their starts. `block_bytes`
@@ -61,6 +62,7 @@ class Arena {
     std::uint64_t request_bytes = 0;
   };
 
+  std::vector<NewBlock> blocks_of(const PlannedBlocks& planned) const;
   std::optional<Placement> place(const Request& request, bool may_wait);
   std::optional<Address> take_room(Room room, const Request& request, bool may_wait);
   Placement hand_out(Address start, const Request& request, Room room, bool is_foreseen);
@@ -86,8 +88,6 @@ class Arena {
   // Small and large are apart, because one small long-lived buffer would spoil a large block.
   std::array<FreeRanges, 3> rooms_;
   std::vector<HeldBlock> blocks_;
-  /// The starts of those that `trim_blocks` has yet to give.
-  std::vector<Address> replaced_;
   Allowance allowance_;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t small_bytes_ = 0;

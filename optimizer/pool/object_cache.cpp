@@ -92,34 +92,35 @@ void ObjectCache::forget(const Placement& placement) {
 }
 
 // Objects then only grow, so sizes that vary come to rest at about one object for each buffer.
-std::uint64_t ObjectCache::replace_outgrown(const Request& request) {
+void ObjectCache::replace_outgrown(const Request& request, NewBlock& block) {
   const auto larger = unused_.lower_bound({*request.shape, request.size_bytes});
   if (larger == unused_.begin()) {
-    return 0;
+    return;
   }
   const auto smaller = std::prev(larger);
   const Object& object = objects_.at(smaller->second);
   const std::uint64_t foreseen_bytes = object.foreseen_bytes;
   if (object.shape != *request.shape || !are_of_like_size(object.bytes, request.size_bytes) ||
       !object.after.passed() || (foreseen_bytes > 0 && !is_plan_replaceable_)) {
-    return 0;
+    return;
   }
+  block.replaced = smaller->second;
+  block.foreseen_bytes = foreseen_bytes;
   let_go(smaller);
-  return foreseen_bytes;
 }
 
 ObjectCache::Unused::iterator ObjectCache::let_go(Unused::iterator entry) {
-  let_go_.push_back(entry->second);
   held_bytes_ -= objects_.extract(entry->second).mapped().bytes;
   return unused_.erase(entry);
 }
 
 NewBlock ObjectCache::growth_for(const Request& request) {
-  return {.start = next_address_++,
-          .least_bytes = request.size_bytes,
-          .wanted_bytes = request.size_bytes,
-          .shape = request.shape,
-          .foreseen_bytes = replace_outgrown(request)};
+  NewBlock block{.start = next_address_++,
+                 .least_bytes = request.size_bytes,
+                 .wanted_bytes = request.size_bytes,
+                 .shape = request.shape};
+  replace_outgrown(request, block);
+  return block;
 }
 
 void ObjectCache::add_block(const NewBlock& block, std::uint64_t bytes,
@@ -131,6 +132,7 @@ void ObjectCache::add_block(const NewBlock& block, std::uint64_t bytes,
 std::vector<Address> ObjectCache::trim_blocks(std::uint64_t block_bytes, const Request& request) {
   const std::uint64_t allowed =
       std::max(allowance_.bytes_beside(block_bytes, request.size_bytes), planned_bytes_);
+  std::vector<Address> trimmed;
   for (auto entry = unused_.begin(); entry != unused_.end() && held_bytes_ > allowed;) {
     const Object& object = objects_.at(entry->second);
     if (object.foreseen_bytes > 0 || !object.after.passed()) {
@@ -138,9 +140,10 @@ std::vector<Address> ObjectCache::trim_blocks(std::uint64_t block_bytes, const R
       continue;
     }
     allowance_.note_trimmed(key_of(object.shape, object.bytes), object.bytes);
+    trimmed.push_back(entry->second);
     entry = let_go(entry);
   }
-  return std::exchange(let_go_, {});
+  return trimmed;
 }
 
 std::vector<PlannedObject> ObjectCache::objects() const {

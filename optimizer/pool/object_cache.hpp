@@ -54,15 +54,12 @@ class ObjectCache {
   void hold(Address address, Object object);
   bool may_lend(std::uint64_t object_bytes, std::uint64_t request_bytes) const;
   /// Lets go of the idle object that one of this request's size makes needless, if there is one.
-  /// Gives its `foreseen_bytes`.
-  std::uint64_t replace_outgrown(const Request& request);
+  void replace_outgrown(const Request& request, NewBlock& block);
   Unused::iterator let_go(Unused::iterator entry);
 
   std::map<Address, Object> objects_;
   /// Those that the program does not hold, by shape and size.
   Unused unused_;
-  /// Those that `trim_blocks` has yet to give.
-  std::vector<Address> let_go_;
   Allowance allowance_;
   Address next_address_ = 0;
   std::uint64_t held_bytes_ = 0;

@@ -70,6 +70,8 @@ struct NewBlock {
   /// Whether it lies in the one range of addresses whose blocks adjoin.
   bool is_in_place = false;
   const ObjectShape* shape = nullptr;
+  /// An idle block that the layout has let go for this one, and that the caller must give back.
+  std::optional<Address> replaced;
   /// The size of the planned object that it replaces, if any.
   std::uint64_t foreseen_bytes = 0;
 };

@@ -99,7 +99,7 @@ class Supply {
     Held block;  // Outlives the lock.
     const std::lock_guard lock(mutex_);
     layout_.forget(placement);
-    block = std::move(blocks_.extract(placement.address).mapped());
+    block = remove_block(placement.address);
     --ranges_out_;
   }
 
@@ -108,7 +108,7 @@ class Supply {
     std::vector<Held> outgrown;  // Outlives the lock.
     const std::lock_guard lock(mutex_);
     for (const Address start : layout_.trim_blocks(block_bytes, request)) {
-      outgrown.push_back(std::move(blocks_.extract(start).mapped()));
+      outgrown.push_back(remove_block(start));
     }
     return !outgrown.empty();
   }
@@ -140,6 +140,11 @@ class Supply {
   };
 
   using Held = std::unique_ptr<Block, Return>;
+
+  /// The caller holds the lock, and must release it before the block is destroyed.
+  Held remove_block(Address start) {
+    return std::move(blocks_.extract(start).mapped());
+  }
 
   /// For bytes that have been reserved.
   Held take_reserved(const NewBlock& wanted, std::uint64_t bytes) {
@@ -207,7 +212,9 @@ class Supply {
     // Another thread may take the hole that a mapped block was to complete.
     while (!place(request, range, lock)) {
       const NewBlock wanted = layout_.growth_for(request);
+      Held replaced = wanted.replaced ? remove_block(*wanted.replaced) : nullptr;
       lock.unlock();
+      replaced.reset();
       const std::uint64_t most_bytes =
           std::clamp(limits_.largest_buffer_bytes, wanted.least_bytes, wanted.wanted_bytes);
       trim(most_bytes, request);

@@ -58,7 +58,11 @@ class Checked {
 
   void grow(const Request& request) {
     const NewBlock block = layout_.growth_for(request);
-    for (const Address start : layout_.trim_blocks(block.wanted_bytes, request)) {
+    std::vector<Address> gone = layout_.trim_blocks(block.wanted_bytes, request);
+    if (block.replaced) {
+      gone.push_back(*block.replaced);
+    }
+    for (const Address start : gone) {
       const Address end = block_ends_.extract(start).mapped();
       const auto after = live_ends_.lower_bound(end);
       EXPECT_TRUE(after == live_ends_.begin() || std::prev(after)->second <= start)

@@ -93,6 +93,14 @@ void read_frame(Process& process, Cursor& payload) {
   process.frames.push_back(frame);
 }
 
+void read_script_frame(Process& process, Cursor& payload) {
+  const auto frame = payload.take<ScriptFrameRecord>();
+  payload.require(frame.caller < process.frames.size(), "a call stack is broken");
+  text_of(process, std::max(frame.file_text, frame.function_text), payload);
+  process.script_frames[static_cast<std::uint32_t>(process.frames.size())] = frame;
+  process.frames.push_back({.caller = frame.caller});
+}
+
 void read_context(Process& process, Cursor& payload) {
   const auto record = payload.take_grown<ContextRecord>(offsetof(ContextRecord, api));
   payload.require(record.alignment_bytes >= 1 && record.alignment_bytes <= gib &&
@@ -288,6 +296,8 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
     }
     case RecordType::frame:
       return read_frame(process, payload);
+    case RecordType::script_frame:
+      return read_script_frame(process, payload);
     case RecordType::context:
       return read_context(process, payload);
     case RecordType::allocation:

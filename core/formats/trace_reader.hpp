@@ -73,6 +73,8 @@ struct Process {
   std::vector<std::string> texts{1};
   std::vector<Module> modules{1};
   std::vector<FrameRecord> frames{1};
+  /// By the id of the frame, whose entry in `frames` has only its caller.
+  std::map<std::uint32_t, ScriptFrameRecord> script_frames;
   std::vector<Context> contexts{1};
   /// The allocation with id N is entry N - 1.
   std::vector<Allocation> allocations;

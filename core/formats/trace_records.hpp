@@ -17,7 +17,7 @@ namespace tactus::trace {
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
-constexpr std::uint32_t format_version = 6;
+constexpr std::uint32_t format_version = 7;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -72,6 +72,8 @@ enum class RecordType : std::uint32_t {
   object,
   array,
   array_end,
+  // Since version 7.
+  script_frame,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -103,6 +105,15 @@ struct FrameRecord {
   std::uint32_t module;
   /// The return address, less the module's load bias.
   std::uint64_t address;
+};
+
+/// A frame of Python's. It takes the next id among the frames.
+struct ScriptFrameRecord {
+  static constexpr RecordType type = RecordType::script_frame;
+  std::uint32_t caller;
+  std::uint32_t file_text;
+  std::uint32_t function_text;
+  std::uint32_t line;
 };
 
 enum class Api : std::uint64_t { opencl, cuda };

@@ -49,6 +49,12 @@ struct Launch {
   CallSite site;
 };
 
+/// An allocation's id, in the process at that place in the trace.
+struct BufferId {
+  std::size_t process = 0;
+  std::uint64_t id = 0;
+};
+
 /// One kind of waste at one call site.
 struct Finding {
   FindingKind kind = FindingKind::leak;
@@ -56,6 +62,8 @@ struct Finding {
   std::size_t site = 0;
   /// Its count is of allocations, or of transfers for the two kinds that are about those.
   Tally at_stake;
+  /// Those that it is about, up to the first few thousand.
+  std::vector<BufferId> buffers;
   /// For `local-memory`, which is about a kernel and has no site in that list: its first launch.
   std::optional<Launch> launch;
   /// For `reusable`: the site of a buffer that could serve instead.

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "memtrace/analyze/distribution.hpp"
+#include "memtrace/analyze/iterations.hpp"
 #include "memtrace/findings/findings.hpp"
 
 namespace tactus::memtrace {
@@ -29,6 +30,9 @@ struct Report {
   Distribution distribution;
   /// Of the process with most commands.
   std::optional<SteadyLoop> loop;
+  std::optional<Iterations> iterations;
+  /// What the user has asked of each iteration.
+  std::optional<std::uint64_t> deadline_ns;
   std::vector<Finding> findings;
   /// What limits the figures, in sentences.
   std::vector<std::string> notes;

@@ -92,12 +92,14 @@ void BehaviourReader::note_write(const Operation& operation, Contents& contents,
   const ExtentRecord& run = *operation.extent;
   const bool is_upload = operation.record.kind == OperationKind::upload;
   if (is_upload && contents.uploaded.holds_same_bytes(run)) {
-    waste.redundant += tally_of(run);
+    waste.redundant.add(run.allocation, tally_of(run));
   } else if (is_upload && contents.uploaded_before_kernel.holds_same_bytes(run)) {
     contents.repeated_uploads += tally_of(run);
   } else {
     for (const ExtentRecord& earlier : contents.unread.overlapping(run)) {
-      waste.dead_writes += covers(run, earlier) ? tally_of(earlier) : Tally{};
+      if (covers(run, earlier)) {
+        waste.dead_writes.add(run.allocation, tally_of(earlier));
+      }
     }
   }
   contents.unread.put(run);
@@ -115,7 +117,7 @@ void BehaviourReader::note_write(const Operation& operation, Contents& contents,
 void BehaviourReader::note_download(const Operation& operation, Contents& contents, Waste& waste) {
   const ExtentRecord& run = *operation.extent;
   if (contents.known_to_host.holds(run)) {
-    waste.redundant += tally_of(run);
+    waste.redundant.add(run.allocation, tally_of(run));
   } else if (operation.record.queue == contents.writers_queue) {
     // On another queue the writer may still be running, and this may be a poll.
     contents.known_to_host.put(run);
@@ -232,19 +234,19 @@ void BehaviourReader::close(const Process& process, std::uint64_t id, const Cont
   }
   Waste& waste = behaviour.waste_by_stack[allocation.made.stack];
   if (!contents.is_read_back && contents.repeated_uploads.count > 1) {
-    waste.probably_redundant += contents.repeated_uploads;
+    waste.probably_redundant.add(id, contents.repeated_uploads);
   }
   if (!contents.is_read_back && !contents.arguments.empty()) {
     behaviour.only_for_kernels[contents.arguments].push_back(id);
   }
   if (contents.may_be_mirror && contents.mirror.count > 1 && contents.is_used_by_kernels) {
-    waste.mirrored += {1, allocation.made.size_bytes, contents.mirror.time_ns};
+    waste.mirrored.add(id, {1, allocation.made.size_bytes, contents.mirror.time_ns});
   }
   const bool nothing_unseen_came_after =
       contents.opaque_commands_seen == behaviour.opaque_times.size();
   if (allocation.released != trace::never && nothing_unseen_came_after) {
     for (const ExtentRecord& run : contents.unread.all()) {
-      waste.dead_writes += tally_of(run);
+      waste.dead_writes.add(id, tally_of(run));
     }
   }
 }

@@ -24,14 +24,30 @@ struct Tally {
   }
 };
 
+/// A long trace has millions of buffers, and a reader needs only enough to see the pattern.
+constexpr std::size_t most_listed_buffers = 4096;
+
+/// A tally, with the ids of the first buffers that it counts.
+struct BufferTally {
+  Tally tally;
+  std::set<std::uint64_t> ids;
+
+  void add(std::uint64_t id, const Tally& more) {
+    tally += more;
+    if (ids.size() < most_listed_buffers) {
+      ids.insert(id);
+    }
+  }
+};
+
 /// Transfers that need not have been made, to and from the buffers of one call stack.
 struct Waste {
-  Tally redundant;
+  BufferTally redundant;
   /// The same bytes again, to a buffer that kernels could have written but that is never read back.
-  Tally probably_redundant;
-  Tally dead_writes;
+  BufferTally probably_redundant;
+  BufferTally dead_writes;
   /// Its count and bytes are of buffers, and its time of their transfers.
-  Tally mirrored;
+  BufferTally mirrored;
 };
 
 /// The longest stretch between two uses of a buffer.

@@ -17,20 +17,21 @@ struct Subject {
   const ProfileFor& profile_for;
   /// The ids of buffers that are given to kernels, none of which touches them.
   std::vector<std::uint64_t> untouched;
+  /// The process's place in the trace.
+  std::size_t index = 0;
 
   std::size_t site_of(const trace::Allocation& allocation) const {
     return site_of_stack[allocation.made.stack];
   }
 };
 
-/// Sums what is at stake by kind and site.
+/// Sums what is at stake by kind and site, and lists the buffers concerned.
 class Ledger {
  public:
-  Finding& add(FindingKind kind, std::size_t site, const Tally& more) {
-    Finding& finding = findings_.try_emplace({kind, site}, Finding{kind, site}).first->second;
-    finding.at_stake += more;
-    return finding;
-  }
+  /// Enters the finding at the site of that buffer.
+  Finding& add(FindingKind kind, const Subject& subject, std::uint64_t id, const Tally& more);
+  /// For one or more buffers, all of one site.
+  Finding& add(FindingKind kind, const Subject& subject, const BufferTally& buffers);
 
   const std::map<std::pair<FindingKind, std::size_t>, Finding>& findings() const {
     return findings_;

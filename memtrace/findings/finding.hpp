@@ -53,6 +53,8 @@ struct Launch {
 struct BufferId {
   std::size_t process = 0;
   std::uint64_t id = 0;
+
+  auto operator<=>(const BufferId&) const = default;
 };
 
 /// One kind of waste at one call site.
@@ -62,7 +64,7 @@ struct Finding {
   std::size_t site = 0;
   /// Its count is of allocations, or of transfers for the two kinds that are about those.
   Tally at_stake;
-  /// Those that it is about, up to the first few thousand.
+  /// Those that it is about, each once and in order, up to `most_listed_buffers`.
   std::vector<BufferId> buffers;
   /// For `local-memory`, which is about a kernel and has no site in that list: its first launch.
   std::optional<Launch> launch;

@@ -52,7 +52,7 @@ void detect_untouched(const Subject& subject, Ledger& ledger) {
     const trace::Allocation& allocation = subject.process.allocations.at(id - 1);
     if (own_bytes(allocation) > 0 && subject.behaviour.sees_all_uses(subject.process, id) &&
         subject.process.is_done_with(allocation)) {
-      ledger.add(FindingKind::untouched, subject.site_of(allocation), {1, own_bytes(allocation)});
+      ledger.add(FindingKind::untouched, subject, id, {1, own_bytes(allocation)});
     }
   }
 }

@@ -14,16 +14,33 @@ struct SiteHistory {
   LiveSet held;
   /// Released, and not yet made up for by a new one.
   std::uint64_t spare = 0;
-  Tally repeats;
+  BufferTally repeats;
   /// Live at the start of the steady loop, and at the end of each quarter of it.
-  std::array<Tally, 5> live;
+  std::array<std::uint64_t, 5> live_bytes{};
+  /// Made during the steady loop, and still live at its end.
+  BufferTally added;
 };
 
-void note_repeat(const Allocation& allocation, SiteHistory& site) {
+void note_repeat(std::uint64_t id, const Allocation& allocation, SiteHistory& site) {
   site.spare += site.held.add(allocation);
   if (site.spare > 0) {
     --site.spare;
-    site.repeats += {1, own_bytes(allocation), allocation.made.call_ns};
+    site.repeats.add(id, {1, own_bytes(allocation), allocation.made.call_ns});
+  }
+}
+
+/// Looks at the same point of five iterations, so that what one holds for a while cancels out.
+void note_growth(const Subject& subject, const SteadyLoop& loop, std::uint64_t id,
+                 SiteHistory& site) {
+  const Allocation& allocation = subject.process.allocations[id - 1];
+  const auto is_live_in = [&](std::size_t sample) {
+    return is_live_at(subject.process, allocation, loop.quarter_times[sample]);
+  };
+  for (std::size_t sample = 0; sample < site.live_bytes.size(); ++sample) {
+    site.live_bytes[sample] += is_live_in(sample) ? own_bytes(allocation) : 0;
+  }
+  if (!is_live_in(0) && is_live_in(site.live_bytes.size() - 1)) {
+    site.added.add(id, {.count = 1});
   }
 }
 
@@ -34,12 +51,11 @@ void detect_forgotten(const Subject& subject, Ledger& ledger) {
   for (std::uint64_t id = 1; id <= process.allocations.size(); ++id) {
     const Allocation& allocation = process.allocations[id - 1];
     if (allocation.released == never) {
-      ledger.add(FindingKind::leak, subject.site_of(allocation),
-                 {1, leaked_bytes(process, allocation)});
+      ledger.add(FindingKind::leak, subject, id, {1, leaked_bytes(process, allocation)});
     }
     if (allocation.first_use == never && own_bytes(allocation) > 0 &&
         process.is_done_with(allocation) && subject.behaviour.sees_all_uses(process, id)) {
-      ledger.add(FindingKind::unused, subject.site_of(allocation),
+      ledger.add(FindingKind::unused, subject, id,
                  {1, own_bytes(allocation), allocation.made.call_ns});
     }
   }
@@ -50,49 +66,44 @@ void detect_churn(const Subject& subject, Ledger& ledger) {
   constexpr std::uint64_t fewest_iterations = 8;
   const bool can_grow = subject.loop && subject.loop->iterations >= fewest_iterations;
   std::map<std::size_t, SiteHistory> sites;
-  for (const Allocation& allocation : subject.process.allocations) {
+  for (std::uint64_t id = 1; id <= subject.process.allocations.size(); ++id) {
+    const Allocation& allocation = subject.process.allocations[id - 1];
     if (own_bytes(allocation) == 0) {
       continue;
     }
     SiteHistory& site = sites[subject.site_of(allocation)];
     // Stream-ordered memory comes from a pool already, and is meant for this.
     if (allocation.made.kind != MemoryKind::stream_ordered) {
-      note_repeat(allocation, site);
+      note_repeat(id, allocation, site);
     }
-    // At the same point of five iterations, so that what one holds for a while cancels out.
-    for (std::size_t sample = 0; can_grow && sample < site.live.size(); ++sample) {
-      if (is_live_at(subject.process, allocation, subject.loop->quarter_times[sample])) {
-        site.live[sample] += {1, own_bytes(allocation)};
-      }
+    if (can_grow) {
+      note_growth(subject, *subject.loop, id, site);
     }
   }
-  for (const auto& [index, site] : sites) {
-    if (site.repeats.count >= least_repeats) {
-      ledger.add(FindingKind::loop_allocation, index, site.repeats);
+  for (auto& [index, site] : sites) {
+    if (site.repeats.tally.count >= least_repeats) {
+      ledger.add(FindingKind::loop_allocation, subject, site.repeats);
     }
-    if (std::ranges::adjacent_find(site.live, std::greater_equal{}, &Tally::bytes) ==
-        site.live.end()) {
-      ledger.add(FindingKind::growth, index,
-                 {site.live.back().count, site.live.back().bytes - site.live.front().bytes});
+    if (std::ranges::adjacent_find(site.live_bytes, std::greater_equal{}) ==
+        site.live_bytes.end()) {
+      site.added.tally.bytes = site.live_bytes.back() - site.live_bytes.front();
+      ledger.add(FindingKind::growth, subject, site.added);
     }
   }
 }
 
 void detect_transfer_waste(const Subject& subject, Ledger& ledger) {
+  const auto enter = [&](FindingKind kind, const BufferTally& buffers, bool is_certain) {
+    if (buffers.tally.count > 0) {
+      ledger.add(kind, subject, buffers).is_certain &= is_certain;
+    }
+  };
   for (const auto& [stack, waste] : subject.behaviour.waste_by_stack) {
-    const std::size_t site = subject.site_of_stack[stack];
-    for (const auto& [kind, tally] : {std::pair(FindingKind::redundant_transfer, waste.redundant),
-                                      std::pair(FindingKind::dead_write, waste.dead_writes),
-                                      std::pair(FindingKind::mirrored, waste.mirrored)}) {
-      if (tally.count > 0) {
-        // What else the host does with a mirrored array is not in the trace.
-        ledger.add(kind, site, tally).is_certain &= kind != FindingKind::mirrored;
-      }
-    }
-    if (waste.probably_redundant.count > 0) {
-      ledger.add(FindingKind::redundant_transfer, site, waste.probably_redundant).is_certain =
-          false;
-    }
+    enter(FindingKind::redundant_transfer, waste.redundant, true);
+    enter(FindingKind::redundant_transfer, waste.probably_redundant, false);
+    enter(FindingKind::dead_write, waste.dead_writes, true);
+    // What else the host does with a mirrored array is not in the trace.
+    enter(FindingKind::mirrored, waste.mirrored, false);
   }
 }
 

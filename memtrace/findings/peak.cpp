@@ -90,7 +90,11 @@ class PeakStudy {
         at_stake.bytes = std::min(at_stake.bytes, spare_bytes_);
       }
       if (at_stake.bytes * least_share_divisor >= actual_.bytes) {
-        Finding& entered = ledger_.add(finding.kind, finding.site, at_stake);
+        BufferTally buffers{at_stake};
+        for (const BufferId& buffer : finding.buffers) {
+          buffers.ids.insert(buffer.id);
+        }
+        Finding& entered = ledger_.add(finding.kind, subject_, buffers);
         entered.other_site = finding.other_site;
         entered.is_certain = !subject_.behaviour.has_several_queues;
       }
@@ -119,13 +123,13 @@ class PeakStudy {
     const Tally tally{1, own_bytes(allocation)};
     const auto gap = subject_.behaviour.gaps.find(id);
     if (allocation.first_use > busiest_time_) {
-      found.add(FindingKind::early_allocation, subject_.site_of(allocation), tally);
+      found.add(FindingKind::early_allocation, subject_, id, tally);
     } else if (allocation.last_use < busiest_time_) {
-      found.add(FindingKind::late_free, subject_.site_of(allocation), tally);
+      found.add(FindingKind::late_free, subject_, id, tally);
     } else if (gap != subject_.behaviour.gaps.end() && gap->second.start_time < busiest_time_ &&
                busiest_time_ < gap->second.end_time &&
                2 * gap->second.commands >= subject_.behaviour.times.size()) {
-      found.add(FindingKind::idle, subject_.site_of(allocation), tally);
+      found.add(FindingKind::idle, subject_, id, tally);
     }
   }
 
@@ -150,8 +154,8 @@ class PeakStudy {
       auto& candidates = finished[sort_of(id)];
       const auto donor = candidates.lower_bound(own_bytes(at(id)));
       if (donor != candidates.end() && donor->first <= 2 * own_bytes(at(id))) {
-        found.add(FindingKind::reusable, subject_.site_of(at(id)), {1, own_bytes(at(id))})
-            .other_site = subject_.site_of(at(donor->second));
+        found.add(FindingKind::reusable, subject_, id, {1, own_bytes(at(id))}).other_site =
+            subject_.site_of(at(donor->second));
         candidates.erase(donor);
       }
     }
@@ -160,7 +164,7 @@ class PeakStudy {
   void find_rounding_waste() const {
     constexpr std::uint64_t least_bytes = 64 * kib;
     constexpr std::uint64_t least_waste_divisor = 5;
-    std::map<std::size_t, std::pair<Tally, std::uint64_t>> waste_and_requested;
+    std::map<std::size_t, std::pair<BufferTally, std::uint64_t>> waste_and_requested;
     for (const std::uint64_t id : live_) {
       const Allocation& allocation = at(id);
       if (!takes_driver_memory(process_, allocation)) {
@@ -171,14 +175,14 @@ class PeakStudy {
       if (profile != nullptr && profile->can_predict()) {
         const std::uint64_t bytes = own_bytes(allocation);
         auto& [waste, asked] = waste_and_requested[subject_.site_of(allocation)];
-        waste += {1, model::bytes_among_many(profile->rules, bytes) - bytes};
+        waste.add(id, {1, model::bytes_among_many(profile->rules, bytes) - bytes});
         asked += bytes;
       }
     }
     for (const auto& [site, sums] : waste_and_requested) {
       const auto& [waste, asked] = sums;
-      if (waste.bytes >= least_bytes && waste.bytes * least_waste_divisor >= asked) {
-        ledger_.add(FindingKind::rounding_waste, site, waste);
+      if (waste.tally.bytes >= least_bytes && waste.tally.bytes * least_waste_divisor >= asked) {
+        ledger_.add(FindingKind::rounding_waste, subject_, waste);
       }
     }
   }

@@ -96,7 +96,7 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
     const trace::Process& process = trace.processes[index];
     subjects.push_back({process, behaviours[index], sites.of_stack[index],
                         find_steady_loop(process, behaviours[index]), profile_for,
-                        untouched_buffers(process, behaviours[index], is_untouched)});
+                        untouched_buffers(process, behaviours[index], is_untouched), index});
     if (index == 0 || process.commands() > most_commands) {
       most_commands = process.commands();
       loop = subjects.back().loop;

@@ -5,15 +5,16 @@ tactus_module(record
   SOURCES record/call_stack.cpp record/cards.cpp record/content_digest.cpp
           record/cuda_measurement.cpp record/cuda_stage.cpp record/frame_rules.cpp
           record/intern_tables.cpp record/live_table.cpp record/meter.cpp
-          record/opencl_stage.cpp record/part_file.cpp record/quick_unwinder.cpp
-          record/recorder.cpp
+          record/opencl_stage.cpp record/part_file.cpp record/python_code.cpp
+          record/python_stack.cpp record/quick_unwinder.cpp record/recorder.cpp
   USES tactus_interpose tactus_resident)
 # Otherwise position-independent code does not inline a function that has a public name.
 target_compile_options(tactus_record PRIVATE -fno-semantic-interposition)
 
 tactus_module(analyze
   SOURCES analyze/behaviour.cpp analyze/buffer_history.cpp analyze/call_sites.cpp
-          analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp analyze/phases.cpp
+          analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp
+          analyze/phases.cpp
           analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp analyze/whole_memory.cpp
           findings/findings.cpp findings/kernels.cpp findings/ledger.cpp
           findings/lifetimes.cpp findings/peak.cpp

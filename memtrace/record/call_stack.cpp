@@ -13,6 +13,7 @@
 
 #include "core/base/build_id.hpp"
 #include "core/interpose/guest.hpp"
+#include "memtrace/record/python_stack.hpp"
 #include "memtrace/record/quick_unwinder.hpp"
 
 namespace tactus::memtrace {
@@ -79,9 +80,19 @@ std::uint64_t unload_count() {
   return count;
 }
 
+void unwind_slowly(CallStack& stack) {
+  stack.depth = 0;
+  if (Backtrace* const backtrace = libunwind_backtrace) {
+    stack.depth = backtrace(stack.addresses.data(), static_cast<int>(stack.addresses.size()));
+  } else {
+    _Unwind_Backtrace(add_frame, &stack);
+  }
+}
+
 }  // namespace
 
 void load_unwinder() {
+  find_python();
   // libunwind takes a lock at the very end of a thread, which crashes under ThreadSanitizer.
   if (dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) {
     return;
@@ -97,15 +108,10 @@ void load_unwinder() {
 
 void capture_stack(CallStack& stack) {
   stack.unloads = unload_count();
-  if (unwind_quickly(stack)) {
-    return;
+  if (!unwind_quickly(stack)) {
+    unwind_slowly(stack);
   }
-  stack.depth = 0;
-  if (Backtrace* const backtrace = libunwind_backtrace) {
-    stack.depth = backtrace(stack.addresses.data(), static_cast<int>(stack.addresses.size()));
-  } else {
-    _Unwind_Backtrace(add_frame, &stack);
-  }
+  capture_python_frames(stack);
 }
 
 std::optional<LoadedModule> find_module(std::uintptr_t address) {

@@ -7,16 +7,33 @@
 
 namespace tactus::memtrace {
 
-/// Return addresses, innermost first.
+struct PythonCode;
+
+/// It has no padding, so that stacks can be compared as bytes.
+struct ScriptFrame {
+  /// Lasts as long as the process.
+  const PythonCode* code;
+  std::uint64_t line;
+};
+
+/// Both lists are innermost first. It stays valid after the calls in it have returned.
 struct CallStack {
-  std::array<void*, 64> addresses;
+  /// One of PyTorch's operators alone may be 60 frames deep.
+  static constexpr std::size_t most_frames = 128;
+
+  /// Return addresses.
+  std::array<void*, most_frames> addresses;
   int depth = 0;
+  std::array<ScriptFrame, most_frames> script_frames;
+  int script_depth = 0;
+  /// How many of the addresses lie inside the innermost script frame.
+  int depth_inside_scripts = 0;
   /// How many libraries had been unloaded, after each of which an address may mean other code.
   std::uint64_t unloads = 0;
 };
 
 /// Loads libunwind where it is installed. It serves stacks that our own unwinder cannot read, and
-/// without it the compiler's slower one does.
+/// without it the compiler's slower one does. Also looks for a Python interpreter.
 void load_unwinder();
 
 void capture_stack(CallStack& stack);

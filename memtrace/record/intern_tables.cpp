@@ -1,5 +1,7 @@
 #include "memtrace/record/intern_tables.hpp"
 
+#include "memtrace/record/python_code.hpp"
+
 namespace tactus::memtrace {
 
 std::uint32_t InternTables::add_text(std::string_view text) {
@@ -24,13 +26,13 @@ std::uint32_t InternTables::stack(const CallStack& stack) {
   if (stack.unloads > unloads_seen_) {
     unloads_seen_ = stack.unloads;
     frames_.clear();
+    script_frames_.clear();
     whole_stacks_.clear();
     last_stack_ = {};
     modules_.clear();
   }
   // Most stacks have been seen before, and one look-up is cheaper than one for each frame.
-  const std::string_view bytes(reinterpret_cast<const char*>(stack.addresses.data()),
-                               stack.depth * sizeof(void*));
+  const std::string_view bytes = key_of(stack);
   if (bytes == last_stack_.first) {
     return last_stack_.second;
   }
@@ -38,16 +40,54 @@ std::uint32_t InternTables::stack(const CallStack& stack) {
     last_stack_ = *known;
     return known->second;
   }
-  std::uint32_t caller = 0;
-  for (int depth = stack.depth - 1; depth >= 0; --depth) {
-    const auto address = reinterpret_cast<std::uintptr_t>(stack.addresses[depth]);
+  // Python's frames all stand where the interpreter made the innermost native call.
+  const std::span addresses(stack.addresses.data(), stack.depth);
+  const std::size_t inside = stack.script_depth > 0 ? stack.depth_inside_scripts : 0;
+  std::uint32_t id = native_frames(0, addresses.subspan(inside));
+  id = script_frames(id, std::span(stack.script_frames.data(), stack.script_depth));
+  id = native_frames(id, addresses.first(inside));
+  whole_stacks_.emplace(bytes, id);
+  return id;
+}
+
+std::string_view InternTables::key_of(const CallStack& stack) {
+  const std::string_view native(reinterpret_cast<const char*>(stack.addresses.data()),
+                                stack.depth * sizeof(void*));
+  if (stack.script_depth == 0) {
+    return native;
+  }
+  key_ = native;
+  key_.append(reinterpret_cast<const char*>(stack.script_frames.data()),
+              stack.script_depth * sizeof(ScriptFrame));
+  return key_;
+}
+
+std::uint32_t InternTables::native_frames(std::uint32_t caller, std::span<void* const> addresses) {
+  for (auto frame = addresses.rbegin(); frame != addresses.rend(); ++frame) {
+    const auto address = reinterpret_cast<std::uintptr_t>(*frame);
     auto known = frames_.find({caller, address});
     if (known == frames_.end()) {
       known = frames_.emplace(FrameKey{caller, address}, add_frame(caller, address)).first;
     }
     caller = known->second;
   }
-  whole_stacks_.emplace(bytes, caller);
+  return caller;
+}
+
+std::uint32_t InternTables::script_frames(std::uint32_t caller,
+                                          std::span<const ScriptFrame> frames) {
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    std::uint32_t& id = script_frames_[{caller, frame->code, frame->line}];
+    if (id == 0) {
+      file_.append(
+          trace::ScriptFrameRecord{.caller = caller,
+                                   .file_text = static_text(frame->code->file.c_str()),
+                                   .function_text = static_text(frame->code->function.c_str()),
+                                   .line = static_cast<std::uint32_t>(frame->line)});
+      id = ++last_frame_;
+    }
+    caller = id;
+  }
   return caller;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -43,6 +45,11 @@ class InternTables {
     }
   };
 
+  /// Equal for equal stacks alone. It lasts until the next call.
+  std::string_view key_of(const CallStack& stack);
+  // These two take frames innermost first, and give the id of the innermost.
+  std::uint32_t native_frames(std::uint32_t caller, std::span<void* const> addresses);
+  std::uint32_t script_frames(std::uint32_t caller, std::span<const ScriptFrame> frames);
   std::uint32_t add_frame(std::uint32_t caller, std::uintptr_t address);
   const KnownModule* module_at(std::uintptr_t address);
 
@@ -51,6 +58,10 @@ class InternTables {
   /// In front of the map, whose look-up takes a division.
   std::array<std::pair<const char*, std::uint32_t>, 256> recent_texts_{};
   std::unordered_map<FrameKey, std::uint32_t, FrameHash> frames_;
+  /// By caller, code and line.
+  std::map<std::tuple<std::uint32_t, const PythonCode*, std::uint64_t>, std::uint32_t>
+      script_frames_;
+  std::string key_;
   std::unordered_map<std::string, std::uint32_t, BytesHash, std::equal_to<>> whole_stacks_;
   std::pair<std::string_view, std::uint32_t> last_stack_;
   std::vector<KnownModule> modules_;

@@ -14,7 +14,7 @@ namespace {
 __attribute__((noinline)) void expect_the_same_stack() {
   CallStack ours;
   capture_stack(ours);
-  std::array<void*, 64> theirs{};
+  std::array<void*, CallStack::most_frames> theirs{};
   const int depth = backtrace(theirs.data(), theirs.size());
   void* const caller = __builtin_return_address(0);
   const auto from_caller = [caller](const auto& addresses, int count) {

@@ -13,11 +13,11 @@ target_compile_options(tactus_record PRIVATE -fno-semantic-interposition)
 
 tactus_module(analyze
   SOURCES analyze/behaviour.cpp analyze/buffer_history.cpp analyze/call_sites.cpp
-          analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp
-          analyze/phases.cpp
+          analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp analyze/holders.cpp
+          analyze/names.cpp analyze/phases.cpp
           analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp analyze/whole_memory.cpp
           findings/findings.cpp findings/kernels.cpp findings/ledger.cpp
-          findings/lifetimes.cpp findings/peak.cpp
+          findings/lifetimes.cpp findings/peak.cpp findings/suppressions.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)

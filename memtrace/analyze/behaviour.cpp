@@ -49,6 +49,13 @@ bool writes_to_host_later(const Process& process, const Operation& operation) {
 
 }  // namespace
 
+std::uint64_t own_time_of_transfers(const Tally& transfers) {
+  constexpr std::uint64_t slow_call_ns = 50'000;
+  constexpr std::uint64_t slow_byte_ns = 1;
+  return std::min(transfers.time_ns,
+                  transfers.count * slow_call_ns + transfers.bytes * slow_byte_ns);
+}
+
 bool Behaviour::sees_all_uses(const Process& process, std::uint64_t id) const {
   const Allocation& allocation = process.allocations[id - 1];
   const auto opaque = std::ranges::lower_bound(opaque_times, allocation.made.time);
@@ -226,6 +233,8 @@ void BehaviourReader::note_command(const Process& process, const Operation& oper
 
 void BehaviourReader::close(const Process& process, std::uint64_t id, const Contents& contents) {
   constexpr std::uint64_t least_gap_commands = 5;
+  // A flag or a few scalars cost a call either way, so sharing them gains nothing.
+  constexpr std::uint64_t least_mirror_bytes = 512;
   Behaviour& behaviour = behaviours_.back();
   const Allocation& allocation = process.allocations[id - 1];
   if (contents.gap.commands >=
@@ -239,8 +248,9 @@ void BehaviourReader::close(const Process& process, std::uint64_t id, const Cont
   if (!contents.is_read_back && !contents.arguments.empty()) {
     behaviour.only_for_kernels[contents.arguments].push_back(id);
   }
-  if (contents.may_be_mirror && contents.mirror.count > 1 && contents.is_used_by_kernels) {
-    waste.mirrored.add(id, {1, allocation.made.size_bytes, contents.mirror.time_ns});
+  if (contents.may_be_mirror && contents.mirror.count > 1 && contents.is_used_by_kernels &&
+      allocation.made.size_bytes >= least_mirror_bytes) {
+    waste.mirrored.add(id, {1, allocation.made.size_bytes, own_time_of_transfers(contents.mirror)});
   }
   const bool nothing_unseen_came_after =
       contents.opaque_commands_seen == behaviour.opaque_times.size();

@@ -24,6 +24,10 @@ struct Tally {
   }
 };
 
+/// The time of some transfers that would go if they did. A blocking call also waits for the
+/// kernels before it, so no more counts than a slow bus would take over those bytes.
+std::uint64_t own_time_of_transfers(const Tally& transfers);
+
 /// A long trace has millions of buffers, and a reader needs only enough to see the pattern.
 constexpr std::size_t most_listed_buffers = 4096;
 

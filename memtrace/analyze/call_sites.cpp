@@ -15,9 +15,9 @@ constexpr std::size_t frames_per_site = 3;
 constexpr std::size_t no_site = SIZE_MAX;
 
 // By source line where there is one, so that an unrolled loop stays one site.
-std::string identity_of(const std::vector<Frame>& frames) {
-  std::string identity;
-  for (const Frame& frame : frames) {
+std::string identity_of(const CallSite& site) {
+  std::string identity = site.library_call + "\n";
+  for (const Frame& frame : site.frames) {
     identity += frame.source.line != 0
                     ? fmt::format("{}:{}\n", frame.source.file, frame.source.line)
                     : fmt::format("{}+{}\n", frame.module, frame.address);
@@ -33,7 +33,7 @@ void add_process(const trace::Process& process, const Symbolizer& symbols,
     std::size_t& index = of_stack[allocation.made.stack];
     if (index == no_site) {
       CallSite site = site_at(process, allocation.made.stack, symbols);
-      index = by_identity.try_emplace(identity_of(site.frames), found.sites.size()).first->second;
+      index = by_identity.try_emplace(identity_of(site), found.sites.size()).first->second;
       if (index == found.sites.size()) {
         found.sites.push_back(std::move(site));
       }
@@ -49,7 +49,7 @@ void add_process(const trace::Process& process, const Symbolizer& symbols,
   for (const auto& [key, count] : process.uses_by_stack_and_name) {
     const auto [stack, name] = key;
     if (names[name].empty()) {
-      names[name] = readable_name(process.texts[name]);
+      names[name] = symbols.command_name(process.texts[name]);
     }
     found.sites[of_stack[stack]].commands[names[name]] += count;
   }
@@ -58,9 +58,9 @@ void add_process(const trace::Process& process, const Symbolizer& symbols,
 }  // namespace
 
 CallSite site_at(const trace::Process& process, std::uint32_t stack, const Symbolizer& symbols) {
-  std::vector<Frame> frames = fold_libraries(symbols.frames(process, stack));
-  frames.resize(std::min(frames.size(), frames_per_site));
-  return {.frames = std::move(frames)};
+  FoldedStack folded = fold_libraries(symbols.frames(process, stack));
+  folded.frames.resize(std::min(folded.frames.size(), frames_per_site));
+  return {.frames = std::move(folded.frames), .library_call = std::move(folded.library_call)};
 }
 
 CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols) {
@@ -88,7 +88,11 @@ CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols) 
 }
 
 std::string describe(const CallSite& site) {
-  return site.frames.empty() ? "(no call stack)" : describe(site.frames.front());
+  if (site.frames.empty()) {
+    return "(no call stack)";
+  }
+  const std::string place = describe(site.frames.front());
+  return site.library_call.empty() ? place : fmt::format("{} ({})", place, site.library_call);
 }
 
 }  // namespace tactus::memtrace

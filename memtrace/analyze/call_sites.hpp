@@ -8,6 +8,8 @@ namespace tactus::memtrace {
 struct CallSite {
   /// The innermost frames of the program's own code; of a library's if none has lines.
   std::vector<Frame> frames;
+  /// The library function that the first of them called, such as `cv::Sobel`. It may be empty.
+  std::string library_call;
   std::uint64_t allocations = 0;
   std::uint64_t total_bytes = 0;
   /// The most that one process had live from here at once.
@@ -23,12 +25,12 @@ struct CallSites {
   std::vector<std::vector<std::size_t>> of_stack;
 };
 
-/// With its frames alone.
+/// With its frames and library call alone.
 CallSite site_at(const trace::Process& process, std::uint32_t stack, const Symbolizer& symbols);
 
 CallSites find_call_sites(const trace::Trace& trace, const Symbolizer& symbols);
 
-/// Its innermost frame.
+/// Its innermost frame, and its library call.
 std::string describe(const CallSite& site);
 
 }  // namespace tactus::memtrace

@@ -1,86 +1,123 @@
 #include "memtrace/analyze/frames.hpp"
 
-#include <cxxabi.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <functional>
-#include <memory>
 
 namespace tactus::memtrace {
 namespace {
 
+bool fits_any(const std::string& text, std::initializer_list<const char*> patterns) {
+  return std::ranges::any_of(
+      patterns, [&](const char* pattern) { return ::fnmatch(pattern, text.c_str(), 0) == 0; });
+}
+
+std::string file_name_of(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 bool in_system(const std::string& path) {
-  const auto has = [&](std::string_view part) { return path.find(part) != std::string::npos; };
-  return path.starts_with("/usr/include/") || path.starts_with("/usr/lib") ||
-         path.starts_with("/lib") || path.starts_with("/usr/local/cuda") ||
-         has("/site-packages/") || has("/dist-packages/");
+  // The last is Python's standard library, wherever the interpreter is installed.
+  return fits_any(path, {"/usr/include/*", "/usr/lib*", "/lib*", "/usr/local/cuda*",
+                         "*/site-packages/*", "*/dist-packages/*", "*/lib*/python3.[0-9]*/*"});
+}
+
+/// One that was built from source has lines, and lies outside the system's folders.
+bool is_interpreter(const Frame& frame) {
+  return fits_any(file_name_of(frame.module),
+                  {"python", "python3", "python3.[0-9]*", "libpython3*", "libffi[.-]*"});
+}
+
+/// Python puts a name in brackets for code that has no file. Libraries generate most such code.
+bool is_generated_script(const Frame& frame) {
+  return frame.source.file.starts_with('<') &&
+         !fits_any(frame.source.file,
+                   {"<string>", "<stdin>*", "<ipython-input*", "<python-input*"});
 }
 
 bool is_own_code(const Frame& frame) {
   // nvcc writes that file, with a function for each kernel that launches it.
   return frame.source.line != 0 && !frame.source.file.ends_with(".stub.c") &&
-         !in_system(frame.source.file) && !in_system(frame.module);
+         !in_system(frame.source.file) && !in_system(frame.module) && !is_interpreter(frame) &&
+         !(frame.is_script && is_generated_script(frame));
 }
 
-/// The static CUDA runtime lies in the program's own file, and is known only by its names.
-bool is_cuda_itself(const Frame& frame) {
-  const std::string& function = frame.source.function;
-  const std::string module = Path(frame.module).filename();
-  return module.starts_with("libcuda.") || module.starts_with("libcudart") ||
-         function.starts_with("libcudart_static") || function.starts_with("__cudart") ||
-         (function.starts_with("cuda") && function.size() > 4 &&
-          std::isupper(static_cast<unsigned char>(function[4])) != 0);
+bool is_script_frame(const Frame& frame) {
+  return frame.is_script;
+}
+
+/// Of a program that was compiled without lines.
+bool is_in_own_module(const Frame& frame) {
+  return !frame.module.empty() && !in_system(frame.module) &&
+         !frame.module.starts_with("/usr/bin/") && !is_interpreter(frame) &&
+         !is_cuda_itself(frame) && frame.source.function != "_start";
 }
 
 bool says_something(const Frame& frame) {
   return (!frame.source.function.empty() || !in_system(frame.module)) && !is_cuda_itself(frame);
 }
 
-/// Drops a demangled name's parameters and template arguments, which can run to pages.
-std::string shorten(std::string_view name) {
-  constexpr std::string_view unnamed = "(anonymous namespace)::";
-  if (name.find("operator") != std::string_view::npos) {
-    return std::string(name);
-  }
-  std::string brief;
-  int depth = 0;
-  while (!name.empty()) {
-    if (name.starts_with(unnamed)) {
-      name.remove_prefix(unnamed.size());
-      continue;
-    }
-    const char letter = name.front();
-    name.remove_prefix(1);
-    if (letter == '<' || letter == '(') {
-      ++depth;
-    } else if (letter == '>' || letter == ')') {
-      --depth;
-    } else if (depth == 0) {
-      brief += letter;
+using FrameTest = bool (*)(const Frame&);
+
+/// The best of the tests that some frame passes, or null.
+FrameTest test_of_interest(const std::vector<Frame>& stack) {
+  for (const FrameTest test : {is_own_code, is_script_frame, is_in_own_module, says_something}) {
+    if (std::ranges::any_of(stack, test)) {
+      return test;
     }
   }
-  return brief;
+  return nullptr;
+}
+
+/// Whether a user would know it as a library's function, and not as a binding's or a wrapper's.
+bool is_library_entry(const Frame& frame) {
+  const std::string function = function_of(frame);
+  if (frame.is_script) {
+    const std::string name = function.substr(function.rfind('.') + 1);
+    const bool is_private = name.starts_with('_') && !name.ends_with("__");
+    return !is_private && !name.starts_with('<') && !is_generated_script(frame) &&
+           function.find("<locals>") == std::string::npos;
+  }
+  return !function.empty() && !is_interpreter(frame) && !is_cuda_itself(frame) &&
+         !frame.source.file.ends_with(".stub.c") &&
+         !fits_any(file_name_of(frame.module), {"libc.so*", "libstdc++*", "_ctypes*"}) &&
+         !fits_any(function, {"std::*", "__gnu_cxx::*", "pybind11::*", "nanobind::*", "pyopencv_*",
+                              "__[Pp]yx_*", "*TypeError_to_NotImplemented_", "*lambda",
+                              "operator()", "_FUN"});
 }
 
 }  // namespace
 
-std::vector<Frame> fold_libraries(std::vector<Frame> stack) {
-  for (const auto is_wanted : {is_own_code, says_something}) {
-    if (std::ranges::any_of(stack, is_wanted)) {
-      std::erase_if(stack, std::not_fn(is_wanted));
-    }
+// The static CUDA runtime lies in the program's own file, and is known only by its names.
+bool is_cuda_itself(const Frame& frame) {
+  return !frame.is_script &&
+         (fits_any(file_name_of(frame.module), {"libcuda.*", "libcudart*"}) ||
+          fits_any(frame.source.function, {"libcudart_static*", "__cudart*", "cuda[[:upper:]]*"}));
+}
+
+FoldedStack fold_libraries(std::vector<Frame> stack) {
+  FoldedStack folded;
+  if (const FrameTest is_wanted = test_of_interest(stack)) {
+    const auto first_wanted = std::ranges::find_if(stack, is_wanted);
+    const auto entry =
+        std::find_if(std::reverse_iterator(first_wanted), stack.rend(), is_library_entry);
+    folded.library_call = entry != stack.rend() ? function_of(*entry) : "";
+    std::erase_if(stack, std::not_fn(is_wanted));
   }
-  return stack;
+  folded.frames = std::move(stack);
+  return folded;
 }
 
 std::vector<std::string> flame_labels(const std::vector<Frame>& stack) {
   const auto is_wanted = std::ranges::any_of(stack, is_own_code) ? is_own_code : says_something;
   std::vector<std::string> labels;
   for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-    std::string label = fmt::format("[{}]", Path(frame->module).filename().string());
+    const bool is_python = frame->is_script || is_interpreter(*frame);
+    std::string label = fmt::format("[{}]", is_python ? "python" : file_name_of(frame->module));
     if (is_wanted(*frame) && !frame->source.function.empty()) {
-      label = frame->source.line != 0 ? describe(*frame) : shorten(frame->source.function);
+      label = frame->source.line != 0 ? describe(*frame) : function_of(*frame);
     } else if (labels.empty() || labels.back() == label) {
       continue;
     }
@@ -89,26 +126,18 @@ std::vector<std::string> flame_labels(const std::vector<Frame>& stack) {
   return labels;
 }
 
-std::string readable_name(const std::string& name) {
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)
-                             : nullptr,
-      std::free);
-  if (!demangled) {
-    // A function's name comes demangled already, and anything else is left as it is.
-    return name.ends_with(')') && !name.starts_with('(') ? shorten(name) : name;
-  }
-  const std::string brief = shorten(demangled.get());
-  return brief.starts_with("void ") ? brief.substr(brief.find(' ') + 1) : brief;
+std::string function_of(const Frame& frame) {
+  // Python's names are short, and their brackets hold no template arguments: `<module>`.
+  return frame.is_script ? frame.source.function : short_function_name(frame.source.function);
 }
 
 std::string describe(const Frame& frame) {
   const SourceLine& source = frame.source;
   const std::string place =
-      source.line != 0
-          ? fmt::format("{}:{}", Path(source.file).filename().string(), source.line)
-          : fmt::format("{}+{:#x}", Path(frame.module).filename().string(), frame.address);
-  return source.function.empty() ? place : fmt::format("{} at {}", shorten(source.function), place);
+      source.line != 0 || frame.is_script
+          ? fmt::format("{}:{}", file_name_of(source.file), source.line)
+          : fmt::format("{}+{:#x}", file_name_of(frame.module), frame.address);
+  return source.function.empty() ? place : fmt::format("{} at {}", function_of(frame), place);
 }
 
 }  // namespace tactus::memtrace

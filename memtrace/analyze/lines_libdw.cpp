@@ -1,27 +1,16 @@
-#include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
-#include <cstdlib>
 #include <memory>
 
 #include "memtrace/analyze/lines.hpp"
+#include "memtrace/analyze/names.hpp"
 
 namespace tactus::memtrace {
 namespace {
 
-template <typename Value>
-using Malloced = std::unique_ptr<Value, void (*)(void*)>;
-
 std::string demangle(const char* name) {
-  if (name == nullptr) {
-    return {};
-  }
-  if (!std::string_view(name).starts_with("_Z")) {
-    return name;
-  }
-  const Malloced<char> readable(abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);
-  return readable ? readable.get() : name;
+  return name != nullptr ? demangled(name) : "";
 }
 
 std::string function_name(Dwarf_Die* function) {

@@ -1,7 +1,10 @@
 #include "memtrace/analyze/symbolizer.hpp"
 
+#include <algorithm>
+
 #include "core/base/build_id.hpp"
 #include "core/base/loader_name.hpp"
+#include "memtrace/analyze/names.hpp"
 #include "tactus/error.hpp"
 
 namespace tactus::memtrace {
@@ -48,9 +51,19 @@ std::vector<InlineChain> read_lines(const std::string& path,
 #endif
 }
 
+std::set<std::string> mangled_names_in(const trace::Trace& trace) {
+  std::set<std::string> names;
+  for (const trace::Process& process : trace.processes) {
+    std::ranges::copy_if(process.texts, std::inserter(names, names.end()),
+                         [](const std::string& text) { return text.starts_with("_Z"); });
+  }
+  return names;
+}
+
 }  // namespace
 
-Symbolizer::Symbolizer(const trace::Trace& trace) {
+Symbolizer::Symbolizer(const trace::Trace& trace)
+    : kernel_names_(distinct_names(mangled_names_in(trace))) {
   for (const trace::Process& process : trace.processes) {
     for (const trace::FrameRecord& frame : process.frames) {
       const trace::Module& module = process.modules[frame.module];
@@ -81,6 +94,13 @@ Symbolizer::Symbolizer(const trace::Trace& trace) {
 std::vector<Frame> Symbolizer::frames(const trace::Process& process, std::uint32_t stack) const {
   std::vector<Frame> frames;
   for (std::uint32_t id = stack; id != 0; id = process.frames[id].caller) {
+    if (const auto script = process.script_frames.find(id); script != process.script_frames.end()) {
+      const trace::ScriptFrameRecord& record = script->second;
+      frames.push_back({.source = {process.texts[record.function_text],
+                                   process.texts[record.file_text], record.line},
+                        .is_script = true});
+      continue;
+    }
     const trace::FrameRecord& frame = process.frames[id];
     const trace::Module& module = process.modules[frame.module];
     if (is_opencl_loader(module.path)) {
@@ -95,6 +115,11 @@ std::vector<Frame> Symbolizer::frames(const trace::Process& process, std::uint32
     }
   }
   return frames;
+}
+
+std::string Symbolizer::command_name(const std::string& text) const {
+  const auto known = kernel_names_.find(text);
+  return known != kernel_names_.end() ? known->second : readable_name(text);
 }
 
 }  // namespace tactus::memtrace

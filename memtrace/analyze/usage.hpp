@@ -30,6 +30,7 @@ struct Usage {
   bool total_has_several_contexts = false;
   /// Thinned out, with the peaks kept.
   std::vector<Levels> over_time;
+  /// Never released. A report takes out what pools and libraries hold.
   std::uint64_t leaked_allocations = 0;
   std::uint64_t leaked_bytes = 0;
   std::uint64_t lost_events = 0;

@@ -2,6 +2,7 @@
 
 // Each detector looks at one process. docs/findings.md defines every kind.
 
+#include "memtrace/analyze/holders.hpp"
 #include "memtrace/analyze/phases.hpp"
 #include "memtrace/analyze/usage.hpp"
 #include "memtrace/findings/finding.hpp"
@@ -19,11 +20,26 @@ struct Subject {
   std::vector<std::uint64_t> untouched;
   /// The process's place in the trace.
   std::size_t index = 0;
+  /// For each allocation, the pool or library that made it for itself, or null.
+  std::span<const Holder* const> holders;
+
+  bool is_programs(std::uint64_t id) const {
+    return holders[id - 1] == nullptr;
+  }
+
+  /// Whether the trace shows all its uses, and the program can change its lifetime.
+  bool can_judge(std::uint64_t id) const {
+    return is_programs(id) && behaviour.sees_all_uses(process, id);
+  }
 
   std::size_t site_of(const trace::Allocation& allocation) const {
     return site_of_stack[allocation.made.stack];
   }
 };
+
+/// A finding with a site of its own, at one of the subject's stacks.
+Finding finding_at(FindingKind kind, const Subject& subject, std::uint32_t stack,
+                   const Symbolizer& symbols);
 
 /// Sums what is at stake by kind and site, and lists the buffers concerned.
 class Ledger {
@@ -50,7 +66,7 @@ void detect_peak_waste(const Subject& subject, Ledger& ledger);
 /// redundant-transfer, dead-write and mirrored.
 void detect_transfer_waste(const Subject& subject, Ledger& ledger);
 void detect_untouched(const Subject& subject, Ledger& ledger);
-std::vector<Finding> detect_local_memory(const trace::Process& process, const CallSites& sites,
+std::vector<Finding> detect_local_memory(const Subject& subject, const CallSites& sites,
                                          const Symbolizer& symbols, const Usage& usage);
 
 }  // namespace tactus::memtrace

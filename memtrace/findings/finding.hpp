@@ -42,19 +42,20 @@ constexpr bool is_about_memory(FindingKind kind) {
          kind != FindingKind::dead_write;
 }
 
-struct Launch {
-  std::string kernel;
-  /// For each thread.
-  std::uint64_t local_bytes = 0;
-  CallSite site;
-};
-
 /// An allocation's id, in the process at that place in the trace.
 struct BufferId {
   std::size_t process = 0;
   std::uint64_t id = 0;
 
   auto operator<=>(const BufferId&) const = default;
+};
+
+/// A stack's id, in the process at that place in the trace.
+struct StackId {
+  std::size_t process = 0;
+  std::uint32_t id = 0;
+
+  auto operator<=>(const StackId&) const = default;
 };
 
 /// One kind of waste at one call site.
@@ -66,13 +67,21 @@ struct Finding {
   Tally at_stake;
   /// Those that it is about, each once and in order, up to `most_listed_buffers`.
   std::vector<BufferId> buffers;
-  /// For `local-memory`, which is about a kernel and has no site in that list: its first launch.
-  std::optional<Launch> launch;
+  /// All the whole stacks that it was found at. Suppressions are matched against them.
+  std::set<StackId> stacks;
+  /// In place of `site`, for a finding about a call that is no allocation, such as a launch.
+  std::optional<CallSite> own_site;
+  /// The kernel that such a finding is about, if any.
+  std::string kernel;
+  /// For `local-memory`: what each thread needs.
+  std::uint64_t local_bytes = 0;
+  /// Whether the memory piles up as the program runs, and is not only held to its end.
+  bool grows = false;
   /// For `reusable`: the site of a buffer that could serve instead.
   std::optional<std::size_t> other_site;
   /// False where it rests on what a trace does not show, such as what kernels do.
   bool is_certain = true;
-  /// The larger of its shares of the requested peak and of the run's time.
+  /// What a fix could save, as a share of the requested peak or of the run's time.
   double gain = 0;
   std::string problem;
   std::string suggestion;

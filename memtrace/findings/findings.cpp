@@ -15,7 +15,9 @@ Words words_for(const Finding& finding, const CallSites& sites) {
   const std::string buffers = format_count(finding.at_stake.count, "buffer");
   switch (finding.kind) {
     case FindingKind::leak:
-      return {buffers + " never released", "release each when its last use is done"};
+      return {buffers + (finding.grows ? " never released, and more as the program runs"
+                                       : " never released, but only held to the end"),
+              "release each when its last use is done"};
     case FindingKind::unused:
       return {buffers + " that no command uses",
               "do not allocate it, or only on the path that uses it"};
@@ -52,13 +54,11 @@ Words words_for(const Finding& finding, const CallSites& sites) {
     case FindingKind::growth:
       return {"holds more and more as the steady loop runs",
               "release what each iteration adds, or put a bound on it"};
-    case FindingKind::local_memory: {
-      const Launch launch = finding.launch.value_or(Launch{});
+    case FindingKind::local_memory:
       return {fmt::format("{} has {} of local memory, which the driver reserves for every thread "
                           "that the device can hold",
-                          launch.kernel, format_size(launch.local_bytes)),
+                          finding.kernel, format_size(finding.local_bytes)),
               "move its large arrays to a buffer with a part for each thread that is launched"};
-    }
     case FindingKind::untouched:
       return {buffers + " given to kernels that neither read nor write it, and never read back",
               "do not allocate it, and pass a null buffer"};
@@ -68,6 +68,19 @@ Words words_for(const Finding& finding, const CallSites& sites) {
 
 double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max({part, whole, std::uint64_t{1}}));
+}
+
+double gain_of(const Finding& finding, const Usage& usage) {
+  // Releasing what is held to the end saves nothing, unless it lowers the peak, and `late-free`
+  // reports that.
+  constexpr double weight_of_steady_leak = 0.1;
+  const double of_time = share(finding.at_stake.time_ns, usage.end_time - usage.start_time);
+  if (!is_about_memory(finding.kind)) {
+    return of_time;
+  }
+  const double weight =
+      finding.kind == FindingKind::leak && !finding.grows ? weight_of_steady_leak : 1;
+  return std::max(of_time, weight * share(finding.at_stake.bytes, usage.peak_requested_bytes));
 }
 
 }  // namespace
@@ -91,11 +104,14 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
                                 finding.kind == FindingKind::untouched ||
                                 finding.kind == FindingKind::mirrored;
     finding.at_stake.bytes = counts_buffers ? held_bytes : finding.at_stake.bytes;
-    finding.gain = share(finding.at_stake.time_ns, usage.end_time - usage.start_time);
-    if (is_about_memory(finding.kind)) {
-      finding.gain =
-          std::max(finding.gain, share(finding.at_stake.bytes, usage.peak_requested_bytes));
+    if (finding.kind == FindingKind::redundant_transfer ||
+        finding.kind == FindingKind::dead_write) {
+      finding.at_stake.time_ns = own_time_of_transfers(finding.at_stake);
     }
+    if (finding.kind == FindingKind::leak) {
+      finding.grows |= ledger.findings().contains({FindingKind::growth, finding.site});
+    }
+    finding.gain = gain_of(finding, usage);
     std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
     const bool rests_on_order =
         finding.kind >= FindingKind::early_allocation && finding.kind <= FindingKind::reusable;
@@ -104,8 +120,8 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
     }
   }
   for (const Subject& subject : subjects) {
-    for (Finding& finding : detect_local_memory(subject.process, sites, symbols, usage)) {
-      finding.gain = share(finding.at_stake.bytes, usage.peak_requested_bytes);
+    for (Finding& finding : detect_local_memory(subject, sites, symbols, usage)) {
+      finding.gain = gain_of(finding, usage);
       std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
       findings.push_back(std::move(finding));
     }

@@ -18,8 +18,9 @@ std::uint64_t buffer_bytes_of(const std::string& kernel, const CallSites& sites)
 
 }  // namespace
 
-std::vector<Finding> detect_local_memory(const trace::Process& process, const CallSites& sites,
+std::vector<Finding> detect_local_memory(const Subject& subject, const CallSites& sites,
                                          const Symbolizer& symbols, const Usage& usage) {
+  const trace::Process& process = subject.process;
   const std::uint64_t other_threads = usage.whole ? usage.whole->stack_threads.value_or(0) : 0;
   std::map<std::string, Finding> by_kernel;
   for (const trace::StackNeedRecord& need : process.stack_needs) {
@@ -29,14 +30,15 @@ std::vector<Finding> detect_local_memory(const trace::Process& process, const Ca
     }
     const std::uint64_t threads = other_threads > 0 ? other_threads : context.stack_threads;
     const std::uint64_t cost = (need.bytes - context.default_stack_bytes) * threads;
-    const std::string kernel = readable_name(process.texts[need.name_text]);
+    const std::string kernel = symbols.command_name(process.texts[need.name_text]);
     const auto known = by_kernel.find(kernel);
     if (cost > buffer_bytes_of(kernel, sites) &&
         (known == by_kernel.end() || cost > known->second.at_stake.bytes)) {
-      by_kernel[kernel] = {
-          .kind = FindingKind::local_memory,
-          .at_stake = {1, cost},
-          .launch = Launch{kernel, need.bytes, site_at(process, need.stack, symbols)}};
+      Finding finding = finding_at(FindingKind::local_memory, subject, need.stack, symbols);
+      finding.at_stake = {1, cost};
+      finding.kernel = kernel;
+      finding.local_bytes = need.bytes;
+      by_kernel[kernel] = std::move(finding);
     }
   }
   std::vector<Finding> findings;
@@ -50,7 +52,7 @@ std::vector<Finding> detect_local_memory(const trace::Process& process, const Ca
 void detect_untouched(const Subject& subject, Ledger& ledger) {
   for (const std::uint64_t id : subject.untouched) {
     const trace::Allocation& allocation = subject.process.allocations.at(id - 1);
-    if (own_bytes(allocation) > 0 && subject.behaviour.sees_all_uses(subject.process, id) &&
+    if (own_bytes(allocation) > 0 && subject.can_judge(id) &&
         subject.process.is_done_with(allocation)) {
       ledger.add(FindingKind::untouched, subject, id, {1, own_bytes(allocation)});
     }

@@ -19,13 +19,18 @@ struct SiteHistory {
   std::array<std::uint64_t, 5> live_bytes{};
   /// Made during the steady loop, and still live at its end.
   BufferTally added;
+  /// Every stack of `repeats` and of `added`, whose lists of buffers may be cut short.
+  std::set<StackId> repeat_stacks;
+  std::set<StackId> added_stacks;
 };
 
-void note_repeat(std::uint64_t id, const Allocation& allocation, SiteHistory& site) {
+void note_repeat(const Subject& subject, std::uint64_t id, SiteHistory& site) {
+  const Allocation& allocation = subject.process.allocations[id - 1];
   site.spare += site.held.add(allocation);
   if (site.spare > 0) {
     --site.spare;
     site.repeats.add(id, {1, own_bytes(allocation), allocation.made.call_ns});
+    site.repeat_stacks.insert({subject.index, allocation.made.stack});
   }
 }
 
@@ -41,20 +46,41 @@ void note_growth(const Subject& subject, const SteadyLoop& loop, std::uint64_t i
   }
   if (!is_live_in(0) && is_live_in(site.live_bytes.size() - 1)) {
     site.added.add(id, {.count = 1});
+    site.added_stacks.insert({subject.index, allocation.made.stack});
   }
 }
+
+/// Tells buffers that pile up from those that the program uses to its end.
+class LeakHistory {
+ public:
+  /// Takes a site's leaked buffers in order. Returns whether enough of them had had their last use
+  /// when the next was made.
+  bool piles_up_with(const Allocation& allocation) {
+    constexpr std::uint64_t least_abandoned = 3;
+    abandoned_ += last_use_ < allocation.made.time ? 1 : 0;
+    last_use_ = allocation.first_use == never ? never : allocation.last_use;
+    return abandoned_ >= least_abandoned;
+  }
+
+ private:
+  std::uint64_t last_use_ = never;
+  std::uint64_t abandoned_ = 0;
+};
 
 }  // namespace
 
 void detect_forgotten(const Subject& subject, Ledger& ledger) {
   const trace::Process& process = subject.process;
+  std::map<std::size_t, LeakHistory> leaks;
   for (std::uint64_t id = 1; id <= process.allocations.size(); ++id) {
     const Allocation& allocation = process.allocations[id - 1];
-    if (allocation.released == never) {
-      ledger.add(FindingKind::leak, subject, id, {1, leaked_bytes(process, allocation)});
+    if (allocation.released == never && subject.is_programs(id)) {
+      Finding& leak =
+          ledger.add(FindingKind::leak, subject, id, {1, leaked_bytes(process, allocation)});
+      leak.grows |= leaks[leak.site].piles_up_with(allocation);
     }
     if (allocation.first_use == never && own_bytes(allocation) > 0 &&
-        process.is_done_with(allocation) && subject.behaviour.sees_all_uses(process, id)) {
+        process.is_done_with(allocation) && subject.can_judge(id)) {
       ledger.add(FindingKind::unused, subject, id,
                  {1, own_bytes(allocation), allocation.made.call_ns});
     }
@@ -74,7 +100,7 @@ void detect_churn(const Subject& subject, Ledger& ledger) {
     SiteHistory& site = sites[subject.site_of(allocation)];
     // Stream-ordered memory comes from a pool already, and is meant for this.
     if (allocation.made.kind != MemoryKind::stream_ordered) {
-      note_repeat(id, allocation, site);
+      note_repeat(subject, id, site);
     }
     if (can_grow) {
       note_growth(subject, *subject.loop, id, site);
@@ -82,12 +108,15 @@ void detect_churn(const Subject& subject, Ledger& ledger) {
   }
   for (auto& [index, site] : sites) {
     if (site.repeats.tally.count >= least_repeats) {
-      ledger.add(FindingKind::loop_allocation, subject, site.repeats);
+      ledger.add(FindingKind::loop_allocation, subject, site.repeats)
+          .stacks.merge(site.repeat_stacks);
     }
     if (std::ranges::adjacent_find(site.live_bytes, std::greater_equal{}) ==
         site.live_bytes.end()) {
       site.added.tally.bytes = site.live_bytes.back() - site.live_bytes.front();
-      ledger.add(FindingKind::growth, subject, site.added);
+      Finding& growth = ledger.add(FindingKind::growth, subject, site.added);
+      growth.stacks.merge(site.added_stacks);
+      growth.grows = true;
     }
   }
 }
@@ -103,7 +132,9 @@ void detect_transfer_waste(const Subject& subject, Ledger& ledger) {
     enter(FindingKind::redundant_transfer, waste.probably_redundant, false);
     enter(FindingKind::dead_write, waste.dead_writes, true);
     // What else the host does with a mirrored array is not in the trace.
-    enter(FindingKind::mirrored, waste.mirrored, false);
+    if (!waste.mirrored.ids.empty() && subject.is_programs(*waste.mirrored.ids.begin())) {
+      enter(FindingKind::mirrored, waste.mirrored, false);
+    }
   }
 }
 

@@ -95,6 +95,7 @@ class PeakStudy {
           buffers.ids.insert(buffer.id);
         }
         Finding& entered = ledger_.add(finding.kind, subject_, buffers);
+        entered.stacks.insert(finding.stacks.begin(), finding.stacks.end());
         entered.other_site = finding.other_site;
         entered.is_certain = !subject_.behaviour.has_several_queues;
       }
@@ -112,7 +113,7 @@ class PeakStudy {
   }
 
   bool is_judged(std::uint64_t id) const {
-    return at(id).first_use != never && subject_.behaviour.sees_all_uses(process_, id);
+    return at(id).first_use != never && subject_.can_judge(id);
   }
 
   void judge_timing(std::uint64_t id, Ledger& found) const {
@@ -167,7 +168,7 @@ class PeakStudy {
     std::map<std::size_t, std::pair<BufferTally, std::uint64_t>> waste_and_requested;
     for (const std::uint64_t id : live_) {
       const Allocation& allocation = at(id);
-      if (!takes_driver_memory(process_, allocation)) {
+      if (!takes_driver_memory(process_, allocation) || !subject_.is_programs(id)) {
         continue;
       }
       const Profile* const profile = subject_.profile_for(

@@ -15,10 +15,10 @@ using Figure = std::optional<std::uint64_t>;
 
 /// Without lines, because the edit that is being judged moves them.
 std::string lasting_name(const CallSite& site) {
-  std::string name;
+  std::string name = site.library_call;
   for (const Frame& frame : site.frames) {
     name += name.empty() ? "" : " < ";
-    name += frame.source.function.empty() ? describe(frame) : readable_name(frame.source.function);
+    name += frame.source.function.empty() ? describe(frame) : function_of(frame);
   }
   return name.empty() ? describe(site) : name;
 }

@@ -118,9 +118,9 @@ Json page_data(const Report& report) {
     data["findings"].push_back({{"kind", name_of(finding.kind)},
                                 {"at_stake", stake_text(finding)},
                                 {"gain", finding.gain},
-                                {"site", finding.launch ? Json(nullptr) : Json(finding.site)},
+                                {"site", finding.own_site ? Json(nullptr) : Json(finding.site)},
                                 {"frames", frames},
-                                {"users", finding.launch ? "" : clipped(users_text(site))},
+                                {"users", finding.own_site ? "" : clipped(users_text(site))},
                                 {"problem", finding.problem},
                                 {"suggestion", clipped(finding.suggestion)}});
   }

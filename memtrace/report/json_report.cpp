@@ -86,9 +86,24 @@ Json finding_json(const Finding& finding, const CallSite& site) {
            finding.kind == FindingKind::leak ? finding.at_stake.count : site.allocations},
           {"gain", finding.gain},
           {"certain", finding.is_certain},
+          {"grows", finding.grows},
           {"problem", finding.problem},
           {"suggestion", finding.suggestion},
+          {"library_call", text_or_null(site.library_call)},
           {"frames", frames_json(site)}};
+}
+
+Json held_json(const std::vector<HeldMemory>& memories) {
+  Json list = Json::array();
+  for (const HeldMemory& held : memories) {
+    list.push_back({{"holder", held.holder->name},
+                    {"pool", held.holder->is_pool()},
+                    {"allocations", held.allocations},
+                    {"bytes", held.bytes},
+                    {"kept_allocations", held.kept_allocations},
+                    {"kept_bytes", held.kept_bytes}});
+  }
+  return list;
 }
 
 }  // namespace
@@ -131,6 +146,7 @@ Json summary_json(const Report& report) {
   document["waste"] = waste_json(usage);
   document["leaked_bytes"] = usage.leaked_bytes;
   document["leaked_allocations"] = usage.leaked_allocations;
+  document["held"] = held_json(report.held);
   document["lost_events"] = usage.lost_events;
   document["notes"] = report.notes;
   document["processes"] = processes_json(report.trace);
@@ -152,6 +168,7 @@ Json to_json(const Report& report) {
     document["call_sites"].push_back({{"bytes", site.total_bytes},
                                       {"peak_bytes", site.peak_bytes},
                                       {"allocations", site.allocations},
+                                      {"library_call", text_or_null(site.library_call)},
                                       {"frames", frames_json(site)},
                                       {"commands", site.commands}});
   }

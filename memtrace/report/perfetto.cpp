@@ -75,7 +75,7 @@ void add_process(EventFile& events, const Report& report, std::size_t index,
   for (std::size_t command = 0; command < behaviour.times.size(); ++command) {
     std::string& name = names[behaviour.names[command]];
     if (name.empty()) {
-      name = quoted_text(readable_name(process.texts[behaviour.names[command]]));
+      name = quoted_text(report.symbols.command_name(process.texts[behaviour.names[command]]));
     }
     events.add('i', number, behaviour.times[command], name, R"("s":"t")");
   }

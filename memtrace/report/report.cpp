@@ -60,6 +60,11 @@ std::vector<std::string> notes_on(const Report& report) {
         "Graphs and some other commands hide what they use, so buffers live then are not judged by "
         "use.");
   }
+  for (const HeldMemory& held : report.held) {
+    if (std::optional<std::string> note = note_on(held)) {
+      notes.push_back(*std::move(note));
+    }
+  }
   note_whole(report, notes);
   for (const std::string& module : report.symbols.changed_modules()) {
     notes.push_back(
@@ -90,13 +95,24 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
       usage(measure_usage(trace, profile_for)),
       sites(find_call_sites(trace, symbols)),
       distribution(distribution_of(trace)) {
+  std::vector<std::vector<const Holder*>> holders;
+  holders.reserve(trace.processes.size());
+  for (const trace::Process& process : trace.processes) {
+    holders.push_back(find_holders(process, symbols));
+  }
+  held = sum_held_memory(trace, holders);
+  for (const HeldMemory& memory : held) {
+    usage.leaked_allocations -= memory.kept_allocations;
+    usage.leaked_bytes -= memory.kept_bytes;
+  }
   std::vector<Subject> subjects;
   std::uint64_t most_commands = 0;
   for (std::size_t index = 0; index < trace.processes.size(); ++index) {
     const trace::Process& process = trace.processes[index];
     subjects.push_back({process, behaviours[index], sites.of_stack[index],
                         find_steady_loop(process, behaviours[index]), profile_for,
-                        untouched_buffers(process, behaviours[index], is_untouched), index});
+                        untouched_buffers(process, behaviours[index], is_untouched), index,
+                        holders[index]});
     if (index == 0 || process.commands() > most_commands) {
       most_commands = process.commands();
       loop = subjects.back().loop;
@@ -107,7 +123,11 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
 }
 
 const CallSite& Report::site_of(const Finding& finding) const {
-  return finding.launch ? finding.launch->site : sites.sites[finding.site];
+  return finding.own_site ? *finding.own_site : sites.sites[finding.site];
+}
+
+Suppressed Report::suppress(const std::vector<SuppressionRule>& rules) {
+  return memtrace::suppress(rules, trace, symbols, sites, findings);
 }
 
 double Report::seconds_at(std::uint64_t time) const {

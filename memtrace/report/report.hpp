@@ -5,6 +5,7 @@
 #include "memtrace/analyze/distribution.hpp"
 #include "memtrace/analyze/iterations.hpp"
 #include "memtrace/findings/findings.hpp"
+#include "memtrace/findings/suppressions.hpp"
 
 namespace tactus::memtrace {
 
@@ -20,6 +21,8 @@ struct Report {
   /// Negative before the first allocation.
   double signed_seconds_at(std::uint64_t time) const;
   const CallSite& site_of(const Finding& finding) const;
+  /// Takes the findings that the rules match out of `findings`.
+  Suppressed suppress(const std::vector<SuppressionRule>& rules);
 
   /// One for each process. It is first, because it is gathered as the trace is read.
   std::vector<Behaviour> behaviours;
@@ -27,6 +30,8 @@ struct Report {
   Symbolizer symbols;
   Usage usage;
   CallSites sites;
+  /// What pools and libraries took for themselves.
+  std::vector<HeldMemory> held;
   Distribution distribution;
   /// Of the process with most commands.
   std::optional<SteadyLoop> loop;

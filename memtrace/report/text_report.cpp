@@ -47,6 +47,12 @@ std::string totals_of(const Report& report) {
   table.add(
       {"leaked", format_size(usage.leaked_bytes),
        usage.leaked_allocations > 0 ? format_count(usage.leaked_allocations, "allocation") : ""});
+  for (const HeldMemory& held : report.held) {
+    if (held.kept_allocations > 0) {
+      table.add({"held to the end", format_size(held.kept_bytes),
+                 fmt::format("by {}, which is no leak", held.holder->name)});
+    }
+  }
   if (const auto& loop = report.loop) {
     const std::uint64_t start = std::min(usage.start_time, loop->start_time);
     table.add({"steady loop",

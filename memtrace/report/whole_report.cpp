@@ -58,7 +58,7 @@ void add_allocation_sites(const Report& report, const MemoryPeak& peak, Part& pa
     }
   }
   for (const auto& [site, bytes] : bytes_by_site) {
-    part.sources.push_back({std::min(bytes, part.bytes), "", {report.sites.sites[site].frames}});
+    part.sources.push_back({std::min(bytes, part.bytes), "", report.sites.sites[site]});
   }
 }
 
@@ -69,7 +69,8 @@ Part gather(const Report& report, const MemoryPeak& peak, PartKind kind, bool is
     part.bytes += share.kind == kind ? share.bytes : 0;
     if (share.kind == kind && share.bytes > 0 && (share.name_text != 0 || share.stack != 0)) {
       const trace::Process& process = report.trace.processes[share.process];
-      part.sources.push_back({share.bytes, readable_name(process.texts[share.name_text]),
+      part.sources.push_back({share.bytes,
+                              report.symbols.command_name(process.texts[share.name_text]),
                               site_at(process, share.stack, report.symbols)});
     }
   }

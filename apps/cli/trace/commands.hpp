@@ -22,6 +22,7 @@ struct ReportOptions {
   std::string max_peak;
   std::string max_total;
   std::vector<std::string> fail_on;
+  std::string suppressions;
 };
 ExitStatus report_command(const ReportOptions& options, const Output& output);
 

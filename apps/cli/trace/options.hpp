@@ -31,6 +31,9 @@ inline void add_report_options(CLI::App& command, ReportOptions& options) {
       ->type_name("SIZE");
   add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")
       ->check(suggesting(memtrace::finding_names));
+  add_file(command, "--suppressions", options.suppressions,
+           "Leave out the findings that its rules match")
+      ->check(not_empty);
 }
 
 }  // namespace tactus::cli

@@ -13,7 +13,7 @@ namespace {
 void check_options(const ReportOptions& options, const Output& output) {
   workflows::check_finding_names(options.fail_on);
   std::vector<std::string> taken = options.compared;
-  taken.insert(taken.end(), {options.trace, options.profile});
+  taken.insert(taken.end(), {options.trace, options.profile, options.suppressions});
   for (const auto& [option, file] :
        {std::pair("--html", options.html), std::pair("--perfetto", options.perfetto),
         std::pair("--json", output.json)}) {
@@ -27,6 +27,20 @@ void check_options(const ReportOptions& options, const Output& output) {
   }
 }
 
+/// Returns the notes on it, which the report has too.
+std::vector<std::string> apply_suppressions(const std::vector<memtrace::SuppressionRule>& rules,
+                                            memtrace::Report& report, Json& fields) {
+  const memtrace::Suppressed suppressed = report.suppress(rules);
+  fields["suppressed_findings"] = suppressed.findings;
+  fields["unused_suppressions"] = Json::array();
+  for (const memtrace::SuppressionRule& rule : suppressed.unused_rules) {
+    fields["unused_suppressions"].push_back(rule.text);
+  }
+  std::vector<std::string> notes = memtrace::notes_on(suppressed);
+  report.notes.insert(report.notes.end(), notes.begin(), notes.end());
+  return notes;
+}
+
 }  // namespace
 
 ExitStatus report_command(const ReportOptions& options, const Output& output) {
@@ -37,6 +51,10 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   }
   if (!options.max_total.empty()) {
     gates.max_total_bytes = parse_size(options.max_total);
+  }
+  std::vector<memtrace::SuppressionRule> rules;
+  if (!options.suppressions.empty()) {
+    rules = memtrace::read_suppressions(options.suppressions);
   }
   workflows::Profiles profiles(options.profile, workflows::Profiles::WhenMissing::give_up);
   const memtrace::ProfileFor profile_for = profiles.finder();
@@ -52,6 +70,15 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
       report.notes.push_back(note);
     }
   }
+  Json suppression_fields = Json::object();
+  std::vector<std::string> suppression_notes;
+  if (!options.suppressions.empty()) {
+    suppression_notes = apply_suppressions(rules, report, suppression_fields);
+    if (before) {
+      // Otherwise a suppressed finding would seem to have been fixed.
+      before->suppress(rules);
+    }
+  }
   const std::vector<std::string> failures =
       workflows::failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
 
@@ -62,12 +89,16 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   if (before) {
     const memtrace::Difference difference = memtrace::compare(*before, report, options.top);
     output.print(difference.text);
+    for (const std::string& note : suppression_notes) {
+      output.print("Note: " + note + "\n");
+    }
     document = *difference.document;
   } else {
     output.print(report.trace.processes.empty() ? "" : memtrace::render_text(report, options.top));
     document = output.json.empty() ? Json() : memtrace::to_json(report);
   }
   document["failed_gates"] = failures;
+  document.update(suppression_fields);
   output.save(document);
   if (!options.html.empty()) {
     write_file(options.html, memtrace::render_html(report));

@@ -32,7 +32,7 @@ add_google_test(unit_tests LABEL unit
           unit/censoring_test.cpp unit/packing_constraints_test.cpp unit/interpose_test.cpp
           unit/memory_workflows_test.cpp unit/timing_workflows_test.cpp
           unit/elements_test.cpp unit/users_work_test.cpp unit/stack_analysis_test.cpp
-          unit/ledger_test.cpp
+          unit/ledger_test.cpp unit/call_sites_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet tactus_workflows)
 
@@ -92,6 +92,11 @@ target_link_libraries(host_plugin PRIVATE tactus_opencl_headers OpenCL::OpenCL $
 target_include_directories(host_plugin PRIVATE "${PROJECT_SOURCE_DIR}")
 set_target_properties(host_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+add_library(python_helper MODULE hosts/python_helper.c)
+target_link_libraries(python_helper PRIVATE tactus_opencl_headers OpenCL::OpenCL)
+set_target_properties(python_helper PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 # In a folder of its own, and found only by the programs that are linked to it.
 add_library(fake_cuda SHARED fake_cuda/driver.cpp fake_cuda/waits.cpp)
 target_include_directories(fake_cuda PUBLIC "${PROJECT_SOURCE_DIR}")
@@ -103,6 +108,13 @@ foreach(host cuda_host cuda_free_host)
   target_link_libraries(${host} PRIVATE fake_cuda Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(${host} PRIVATE -g)
 endforeach()
+add_library(handle_library SHARED hosts/handle_library.cpp)
+target_link_libraries(handle_library PUBLIC fake_cuda)
+set_target_properties(handle_library PROPERTIES OUTPUT_NAME cublas_stand_in
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_executable(framework_host hosts/framework_host.cpp)
+target_link_libraries(framework_host PRIVATE handle_library)
+target_compile_options(framework_host PRIVATE -g)
 add_executable(cuda_import_host hosts/cuda_free_host.cpp)
 target_link_libraries(cuda_import_host PRIVATE fake_cuda Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(cuda_import_host PRIVATE IMPORTS_UNKNOWN_FUNCTION)
@@ -198,7 +210,7 @@ endif()
 foreach(suite analyze binding classify cuda_memory cuda_pool cuda_trace doctor errors faults graph
               install layers limits loop manual optimize own_work plan pool pooled_kinds probe python
               report rewrite saved_files schedule scheduled multidevice split_safety tasks trace
-              varying_sizes wcet whole_memory workloads)
+              varying_sizes wcet whole_memory workloads call_sites)
   add_test(NAME e2e_${suite}
            COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")

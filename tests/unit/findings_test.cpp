@@ -254,6 +254,62 @@ TEST_F(Findings, Mirrored) {
   EXPECT_THAT(at_stake(FindingKind::mirrored), testing::FieldsAre(1, 1000, 200));
 }
 
+TEST_F(Findings, AFlagIsNotMirrored) {
+  const Bytes flag(1);
+  const Handle buffer = make(flag.size());
+  upload(buffer, flag);
+  launch({buffer});
+  download(buffer, flag);
+  EXPECT_FALSE(finds(FindingKind::mirrored));
+}
+
+TEST(TransferTime, LeavesOutTheWaitForKernels) {
+  EXPECT_EQ(own_time_of_transfers({2, 1000, 300}), 300);
+  EXPECT_EQ(own_time_of_transfers({2, 1000, 5'000'000'000}), 101'000);
+}
+
+TEST_F(Findings, EachListsItsOwnBuffersAndNotItsSites) {
+  const Handle leaked = make();
+  const Handle unused = make();
+  const Handle written = make();
+  launch({leaked});
+  for (int turn = 0; turn < 3; ++turn) {
+    upload(written, ones);
+  }
+  release({unused, written});
+  std::map<FindingKind, std::vector<std::uint64_t>> ids;
+  for (const Finding& finding : report().findings) {
+    EXPECT_FALSE(finding.buffers.empty()) << name_of(finding.kind);
+    for (const BufferId& buffer : finding.buffers) {
+      ids[finding.kind].push_back(buffer.id);
+    }
+  }
+  EXPECT_THAT(ids[FindingKind::leak], testing::ElementsAre(1));
+  EXPECT_THAT(ids[FindingKind::unused], testing::ElementsAre(2));
+  EXPECT_THAT(ids[FindingKind::redundant_transfer], testing::ElementsAre(3));
+  EXPECT_THAT(ids[FindingKind::dead_write], testing::ElementsAre(3));
+}
+
+TEST_F(Findings, ALeakThatPilesUpGrowsAndListsItsFirstBuffers) {
+  for (std::size_t step = 0; step < most_listed_buffers + 10; ++step) {
+    launch({make(100)});
+  }
+  const Finding& first = report().findings.at(0);
+  EXPECT_EQ(first.kind, FindingKind::leak);
+  EXPECT_TRUE(first.grows);
+  EXPECT_EQ(first.buffers.size(), most_listed_buffers);
+}
+
+TEST_F(Findings, ALeakThatIsOnlyHeldToTheEndRanksBelowASmallerSaving) {
+  launch({make(8 * mib)});
+  release({make(2 * mib)});
+  const std::vector<Finding>& findings = report().findings;
+  const auto leak = std::ranges::find(findings, FindingKind::leak, &Finding::kind);
+  ASSERT_NE(leak, findings.end());
+  EXPECT_FALSE(leak->grows);
+  EXPECT_LT(std::ranges::find(findings, FindingKind::unused, &Finding::kind), leak);
+}
+
 TEST_F(Findings, NotMirroredWithTwoHostArrays) {
   const Handle buffer = make(ones.size());
   upload(buffer, ones);

@@ -6,7 +6,7 @@
 #include "tests/fake_cuda/driver.hpp"
 #include "tests/hosts/scenario.hpp"
 
-extern "C" int cublasCreate_v2(Pointer* handle);
+extern "C" int create_handle(Pointer* handle);
 
 namespace c10::cuda::CUDACachingAllocator::Native {
 
@@ -35,7 +35,7 @@ void launch(const char* name, Pointer buffer) {
 void holds() {
   Pointer handle = 0;
   Pointer own = 0;
-  check(cublasCreate_v2(&handle));
+  check(create_handle(&handle));
   check(cuMemAlloc_v2(&own, 1000));  // site: own
   const Pointer block = DeviceCachingAllocator::malloc();
   DeviceCachingAllocator::malloc();
@@ -48,7 +48,7 @@ void holds() {
 void grows() {
   for (int step = 0; step < 12; ++step) {
     Pointer handle = 0;
-    check(cublasCreate_v2(&handle));  // site: handles
+    check(create_handle(&handle));  // site: handles
     launch("step", DeviceCachingAllocator::malloc());
   }
 }

@@ -1,6 +1,7 @@
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter Development.Module)
 if(Python3_FOUND)
-  find_package(pybind11 2.9 CONFIG QUIET)
+  # The hint is where pip puts it.
+  find_package(pybind11 2.9 CONFIG QUIET HINTS "${Python3_SITELIB}/pybind11")
 endif()
 if(NOT pybind11_FOUND)
   set(severity STATUS)

@@ -2,8 +2,18 @@ add_library(tactus_inject MODULE
   inject/as_gpu.cpp inject/call_watch.cpp inject/chain.cpp
   inject/cuda_driver.cpp inject/cuda_entries.cpp
   inject/dlsym_hook.cpp inject/harmless_functions.cpp inject/imports.cpp inject/layer.cpp
-  inject/loader_search.cpp inject/preload.cpp inject/rebind.cpp)
+  inject/loader_search.cpp inject/markers.cpp inject/preload.cpp inject/rebind.cpp)
 target_link_libraries(tactus_inject PRIVATE tactus_record tactus_pool tactus_multidevice)
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h
+          HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include)
+target_compile_definitions(tactus_inject PRIVATE TACTUS_HAS_NVTX=$<BOOL:${NVTX_INCLUDE_DIR}>)
+if(NVTX_INCLUDE_DIR)
+  # After the system's folders, because a toolkit has OpenCL's headers too.
+  set_source_files_properties(inject/markers.cpp
+                              PROPERTIES COMPILE_OPTIONS "-idirafter;${NVTX_INCLUDE_DIR}")
+else()
+  message(STATUS "Without NVTX's headers: traces will not have its ranges")
+endif()
 # nodelete: a loader may close its layers while the driver still holds our callbacks.
 target_link_options(tactus_inject PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map"
@@ -39,10 +49,11 @@ tactus_module(workflows
           workflows/process/child.cpp workflows/process/injection.cpp
           workflows/process/replayed_input.cpp workflows/process/request_server.cpp
           workflows/process/standard_streams.cpp workflows/process/stop_signal.cpp
-          workflows/reporting/gates.cpp workflows/reporting/untouched.cpp
+          workflows/reporting/gates.cpp workflows/reporting/iteration_samples.cpp
+          workflows/reporting/untouched.cpp
           workflows/rewriting/rewrite.cpp workflows/running/run.cpp
           workflows/tracing/page_prefaulter.cpp workflows/tracing/resident_sampler.cpp
-          workflows/tracing/trace_run.cpp
+          workflows/tracing/trace_keeper.cpp workflows/tracing/trace_run.cpp
           workflows/wcet/wcet.cpp
   USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_resident
        tactus_rtexec tactus_sensors tactus_sub_buffer_check tactus_wcet Threads::Threads)

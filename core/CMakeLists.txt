@@ -20,7 +20,7 @@ tactus_module(model SOURCES model/allocator_model.cpp model/heaps.cpp model/hole
 tactus_module(formats
   SOURCES formats/json_file.cpp formats/plan.cpp formats/profile.cpp formats/profile_file.cpp
           formats/properties.cpp formats/strict_json.cpp formats/table_rows.cpp
-          formats/task_graph.cpp formats/trace_file.cpp formats/trace_reader.cpp
+          formats/task_graph.cpp formats/trace_file.cpp formats/trace_loading.cpp formats/trace_reader.cpp
           formats/trace_samples.cpp
   USES tactus_base tactus_model tactus_suballoc nlohmann_json::nlohmann_json)
 

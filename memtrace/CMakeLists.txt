@@ -7,17 +7,39 @@ tactus_module(record
           record/intern_tables.cpp record/live_table.cpp record/meter.cpp
           record/opencl_stage.cpp record/part_file.cpp record/python_code.cpp
           record/python_stack.cpp record/quick_unwinder.cpp record/recorder.cpp
+          record/cuda_times.cpp record/opencl_times.cpp record/ranges.cpp
   USES tactus_interpose tactus_resident)
 # Otherwise position-independent code does not inline a function that has a public name.
 target_compile_options(tactus_record PRIVATE -fno-semantic-interposition)
 
+set(toolkit HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda)
+find_path(CUPTI_INCLUDE_DIR cupti.h ${toolkit} PATH_SUFFIXES include extras/CUPTI/include)
+find_path(CUDA_INCLUDE_DIR cuda.h ${toolkit} PATH_SUFFIXES include)
+set(cupti_version "")
+if(CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
+  file(STRINGS "${CUDA_INCLUDE_DIR}/cuda.h" cupti_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cupti_version "${cupti_version}")
+endif()
+# By itself, because cuda.h makes macros of the driver's names. CUPTI is opened at run time.
+set_source_files_properties(record/cuda_times.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(cupti_version GREATER_EQUAL 12000)
+  set_source_files_properties(record/cuda_times.cpp PROPERTIES
+    COMPILE_OPTIONS "-idirafter;${CUPTI_INCLUDE_DIR};-idirafter;${CUDA_INCLUDE_DIR}"
+    COMPILE_DEFINITIONS "TACTUS_HAS_CUPTI=1;TACTUS_CUPTI_FOLDER=\"${CUPTI_INCLUDE_DIR}/../lib64\"")
+else()
+  message(STATUS "Without the headers of CUPTI 12 or later: trace --times will serve only OpenCL")
+endif()
+
 tactus_module(analyze
   SOURCES analyze/behaviour.cpp analyze/buffer_history.cpp analyze/call_sites.cpp
           analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp analyze/holders.cpp
-          analyze/names.cpp analyze/phases.cpp
+          analyze/names.cpp
           analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp analyze/whole_memory.cpp
           findings/findings.cpp findings/kernels.cpp findings/ledger.cpp
-          findings/lifetimes.cpp findings/peak.cpp findings/suppressions.cpp
+          findings/lifetimes.cpp findings/peak.cpp findings/suppressions.cpp findings/hazards.cpp
+          iterations/calls.cpp iterations/causes.cpp iterations/inference.cpp
+          iterations/iterations.cpp iterations/loop.cpp iterations/repetition.cpp
+          iterations/thinning.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)
@@ -37,7 +59,7 @@ endif()
 
 tactus_module(report
   SOURCES report/difference.cpp report/html_report.cpp report/json_report.cpp report/perfetto.cpp
-          report/report.cpp report/text_report.cpp report/whole_report.cpp
+          report/report.cpp report/text_report.cpp report/iterations_report.cpp report/whole_report.cpp
   USES tactus_analyze)
 
 # The page's parts go into the program, so that it needs no files beside it.

@@ -61,7 +61,14 @@ Recorder* recorder_at(std::size_t place, trace::Entry entry) {
       pthread_atfork(nullptr, nullptr, tell_recorders<&Recorder::forked>);
   std::atomic<Recorder*>& recorder = recorders.at(place);
   if (recorder == nullptr) {
-    recorder = new Recorder({folder, entry});
+    memtrace::RecorderSettings settings{folder, entry};
+    if (place == static_cast<std::size_t>(TraceLevel::requested)) {
+      settings.times_commands = std::getenv(environment::device_times) != nullptr;
+      if (const char* const bytes = std::getenv(environment::kept_bytes)) {
+        settings.keep.emplace(std::strtoull(bytes, nullptr, 10));
+      }
+    }
+    recorder = new Recorder(std::move(settings));
   }
   return recorder;
 }
@@ -214,6 +221,10 @@ void note_unknown_opencl_function(const char* name) {
     }
     tell_traces(name);
   }
+}
+
+Recorder* existing_requested_recorder() {
+  return recorders[static_cast<std::size_t>(TraceLevel::requested)];
 }
 
 cuda::Stage* attach_cuda_stages(cuda::FindFunction find) {

@@ -4,6 +4,10 @@
 #include "core/interpose/cuda/driver_facts.hpp"
 #include "core/interpose/opencl/dispatch.hpp"
 
+namespace tactus::memtrace {
+class Recorder;
+}
+
 namespace tactus::inject {
 
 struct Chain {
@@ -19,6 +23,9 @@ const Chain& attach_chain(const opencl::Dispatch& driver, trace::Entry entry);
 
 /// Tells the chain's stages, now or as soon as there are any.
 void note_unknown_opencl_function(const char* name);
+
+/// That of `tactus trace`. Null until the program has used OpenCL or CUDA.
+memtrace::Recorder* existing_requested_recorder();
 
 /// Makes the stages for CUDA, which are never destroyed. Gives the one next to the program, or
 /// null.

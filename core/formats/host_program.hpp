@@ -59,6 +59,8 @@ struct Command {
   /// The other end of an upload or download. With no bytes it may be anywhere.
   std::uint64_t host_address = 0;
   std::uint64_t host_bytes = 0;
+  /// Its time on the device, which only a trace can have. 0 if it was not measured.
+  std::uint64_t measured_ns = 0;
 };
 
 struct Source {

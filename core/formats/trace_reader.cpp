@@ -1,13 +1,10 @@
 #include "core/formats/trace_reader.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "core/base/arithmetic.hpp"
-#include "core/base/fail.hpp"
-#include "core/formats/json_file.hpp"
-#include "core/formats/trace_file.hpp"
+#include "core/formats/trace_cursor.hpp"
 #include "core/formats/trace_samples.hpp"
 
 namespace tactus::trace {
@@ -15,54 +12,6 @@ namespace {
 
 /// So that sums and differences of readings fit a signed number.
 constexpr std::uint64_t most_bytes = gib * mib;
-
-/// Takes values off the front of a file's bytes, and refuses to go past their end.
-class Cursor {
- public:
-  Cursor(std::string_view bytes, const Path& path) : bytes_(bytes), path_(path) {}
-
-  void require(bool sound, std::string_view problem) const {
-    if (!sound) {
-      fail("{} is a damaged trace: {}", path_.string(), problem);
-    }
-  }
-
-  std::string_view take_bytes(std::uint64_t count) {
-    require(count <= bytes_.size(), "it is cut short");
-    const std::string_view taken = bytes_.substr(0, count);
-    bytes_.remove_prefix(count);
-    return taken;
-  }
-
-  template <typename Value>
-  Value take() {
-    Value value{};
-    std::memcpy(&value, take_bytes(sizeof value).data(), sizeof value);
-    return value;
-  }
-
-  /// For a record that had only its first bytes in version 1. The rest is then zero.
-  template <typename Value>
-  Value take_grown(std::size_t version_1_bytes) {
-    Value value{};
-    const std::string_view bytes =
-        take_bytes(std::clamp(bytes_.size(), version_1_bytes, sizeof value));
-    std::memcpy(&value, bytes.data(), bytes.size());
-    return value;
-  }
-
-  Cursor take_section(std::uint64_t count) {
-    return {take_bytes(count), path_};
-  }
-
-  std::string_view rest() const {
-    return bytes_;
-  }
-
- private:
-  std::string_view bytes_;
-  const Path& path_;
-};
 
 const std::string& text_of(const Process& process, std::uint32_t id, const Cursor& cursor) {
   cursor.require(id < process.texts.size(), "a record names an unknown text");
@@ -117,6 +66,7 @@ void read_context(Process& process, Cursor& payload) {
 void read_allocation(Process& process, Cursor& payload) {
   auto record = in_order(
       process, payload.take_grown<AllocationRecord>(offsetof(AllocationRecord, call_ns)), payload);
+  record.parent = process.id_of(record.parent);
   // In version 1 that byte was padding.
   if (process.header.version == 1) {
     record.kernel_access = KernelAccess::any;
@@ -159,7 +109,8 @@ void read_stack_need(Process& process, Cursor& payload) {
 }
 
 void read_shape(Process& process, Cursor& payload) {
-  const auto record = payload.take<ShapeRecord>();
+  auto record = payload.take<ShapeRecord>();
+  record.allocation = process.id_of(record.allocation);
   const std::uint64_t bytes = allocation_of(process, record.allocation, payload).made.size_bytes;
   payload.require(record.rows > 0 && record.row_bytes == bytes / record.rows,
                   "an image's shape does not fit its size");
@@ -168,7 +119,7 @@ void read_shape(Process& process, Cursor& payload) {
 
 /// What is reused from one record to the next.
 struct Reading {
-  Observer* observer = nullptr;
+  const Observers& observers;
   Operation operation;
   Order order;
   std::vector<SampleRecord> samples;
@@ -178,8 +129,9 @@ struct Reading {
 
 void read_object(Process& process, Cursor& payload) {
   const auto record = payload.take<ObjectRecord>();
-  allocation_of(process, record.allocation, payload);
-  process.objects[record.allocation] = record.shape;
+  const std::uint64_t id = process.id_of(record.allocation);
+  allocation_of(process, id, payload);
+  process.objects[id] = record.shape;
 }
 
 void read_array(Process& process, Cursor& payload, Reading& reading) {
@@ -213,8 +165,8 @@ void read_order(Cursor& payload, Reading& reading) {
   while (!payload.rest().empty()) {
     order.waits.push_back(payload.take<std::uint64_t>());
   }
-  if (reading.observer != nullptr) {
-    reading.observer->ordered(order);
+  for (Observer* const observer : reading.observers) {
+    observer->ordered(order);
   }
 }
 
@@ -230,8 +182,15 @@ void read_operation(Process& process, RecordType type, Cursor& payload, Reading&
   if (type == RecordType::command) {
     const auto old = take_timed<CommandRecord>(process, payload);
     record = {old.time, old.queue, old.name_text, OperationKind::other, old.blocking != 0};
+  } else if (process.header.version < first_version_with_calls) {
+    constexpr std::size_t old_bytes = offsetof(OperationRecord, call_ns);
+    record = payload.take_section(old_bytes).take_grown<OperationRecord>(old_bytes);
+    in_order(process, record, payload);
   } else {
     record = take_timed<OperationRecord>(process, payload);
+    payload.require(record.stack < process.frames.size() && record.call_ns >= 0 &&
+                        record.call_ns <= static_cast<float>(record.time),
+                    "an operation is malformed");
   }
   text_of(process, record.name_text, payload);
   payload.require(static_cast<std::size_t>(record.kind) < operation_kinds,
@@ -240,18 +199,20 @@ void read_operation(Process& process, RecordType type, Cursor& payload, Reading&
   operation.extent.reset();
   if (record.has_extent != 0) {
     operation.extent = payload.take<ExtentRecord>();
+    operation.extent->allocation = process.id_of(operation.extent->allocation);
     payload.require(operation.extent->allocation <= process.allocations.size(),
                     "a record names an unknown buffer");
   }
   operation.uses.clear();
   while (!payload.rest().empty()) {
-    const UseRecord& use = operation.uses.emplace_back(
-        type == RecordType::command ? payload.take<UseRecord>()
-                                    : unpack_use(payload.take<std::uint64_t>()));
+    UseRecord& use = operation.uses.emplace_back(type == RecordType::command
+                                                     ? payload.take<UseRecord>()
+                                                     : unpack_use(payload.take<std::uint64_t>()));
+    use.allocation = process.id_of(use.allocation);
     allocation_of(process, use.allocation, payload);
   }
-  if (reading.observer != nullptr) {
-    reading.observer->operated(process, operation);
+  for (Observer* const observer : reading.observers) {
+    observer->operated(process, operation);
   }
   for (const UseRecord& use : operation.uses) {
     // A use of a sub-buffer or an image is a use of what it was made from, too.
@@ -265,19 +226,88 @@ void read_operation(Process& process, RecordType type, Cursor& payload, Reading&
   }
 }
 
-void read_end(Process& process, RecordType type, Cursor& payload, Observer* observer) {
+void read_end(Process& process, RecordType type, Cursor& payload, const Observers& observers) {
   // All three have the same fields.
   const auto record = take_timed<ReleaseRecord>(process, payload);
-  Allocation& allocation = allocation_of(process, record.allocation, payload);
+  const std::uint64_t id = process.id_of(record.allocation);
+  Allocation& allocation = allocation_of(process, id, payload);
   if (type != RecordType::release) {
     allocation.destroyed = record.time;
   }
   if (type != RecordType::destruction) {
     allocation.released = record.time;
-    if (observer != nullptr) {
-      observer->released(process, record.allocation);
+    for (Observer* const observer : observers) {
+      observer->released(process, id);
     }
   }
+}
+
+void read_cost(Process& process, Cursor& payload, const Observers& observers) {
+  auto record = payload.take_grown<CostRecord>(offsetof(CostRecord, time));
+  if (record.time != 0) {
+    in_order(process, record, payload);
+  }
+  record.allocation = process.id_of(record.allocation);
+  // It follows the free, after which the allocation may have been dropped.
+  if (record.allocation == 0 && process.cut) {
+    return;
+  }
+  allocation_of(process, record.allocation, payload).made.call_ns += record.call_ns;
+  for (Observer* const observer : observers) {
+    observer->release_returned(process, record);
+  }
+}
+
+void read_call(Process& process, Cursor& payload, const Observers& observers) {
+  const auto record = take_timed<CallRecord>(process, payload);
+  text_of(process, record.name_text, payload);
+  payload.require(record.stack < process.frames.size() && record.kind <= CallKind::tracing &&
+                      record.call_ns <= record.time,
+                  "a call is malformed");
+  for (Observer* const observer : observers) {
+    observer->called(record);
+  }
+}
+
+void read_range(Process& process, Cursor& payload, const Observers& observers) {
+  const auto record = take_timed<RangeRecord>(process, payload);
+  text_of(process, record.name_text, payload);
+  payload.require(record.stack < process.frames.size() && record.start_time <= record.time,
+                  "a range is malformed");
+  for (Observer* const observer : observers) {
+    observer->range_ended(record);
+  }
+}
+
+void read_device_time(Cursor& payload, const Observers& observers) {
+  const auto record = payload.take<DeviceTimeRecord>();
+  payload.require(record.start_time <= record.end_time, "a time on the device runs backwards");
+  for (Observer* const observer : observers) {
+    observer->device_ran(record);
+  }
+}
+
+void read_skip(Process& process, Cursor& payload) {
+  const std::uint64_t written_id = payload.take<SkipRecord>().next_allocation;
+  const std::uint64_t next_id = process.allocations.size() + 1;
+  payload.require((process.skips.empty() || written_id > process.skips.rbegin()->first) &&
+                      process.id_of(written_id) > next_id,
+                  "allocations' ids run backwards");
+  process.skips[written_id] = next_id;
+}
+
+void read_cut(Process& process, Cursor& payload) {
+  Cut cut{payload.take<CutRecord>()};
+  std::uint64_t least_index = 0;
+  while (!payload.rest().empty()) {
+    const auto kept = payload.take<KeptIteration>();
+    payload.require(kept.start_time <= kept.end_time && kept.index >= least_index &&
+                        kept.index < cut.record.iterations,
+                    "a kept iteration is malformed");
+    least_index = kept.index + 1;
+    cut.iterations.push_back(kept);
+  }
+  process.cut = std::move(cut);
 }
 
 void read_record(Process& process, RecordType type, Cursor payload, Reading& reading) {
@@ -301,16 +331,27 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
     case RecordType::context:
       return read_context(process, payload);
     case RecordType::allocation:
-      return read_allocation(process, payload);
+      read_allocation(process, payload);
+      for (Observer* const observer : reading.observers) {
+        observer->allocated(process);
+      }
+      return;
     case RecordType::release:
     case RecordType::destruction:
     case RecordType::free:
-      return read_end(process, type, payload, reading.observer);
-    case RecordType::cost: {
-      const auto record = payload.take<CostRecord>();
-      allocation_of(process, record.allocation, payload).made.call_ns += record.call_ns;
-      return;
-    }
+      return read_end(process, type, payload, reading.observers);
+    case RecordType::cost:
+      return read_cost(process, payload, reading.observers);
+    case RecordType::call:
+      return read_call(process, payload, reading.observers);
+    case RecordType::range:
+      return read_range(process, payload, reading.observers);
+    case RecordType::device_time:
+      return read_device_time(payload, reading.observers);
+    case RecordType::skip:
+      return read_skip(process, payload);
+    case RecordType::cut:
+      return read_cut(process, payload);
     case RecordType::unknown_call:
       process.unknown_calls.push_back(
           text_of(process, payload.take<UnknownCallRecord>().name_text, payload));
@@ -354,24 +395,9 @@ void keep_parents_alive(std::vector<Allocation>& allocations) {
   }
 }
 
-/// If the records are in `mapping`, their pages are let go of as they are passed.
-template <typename Visit>
-void for_each_record(Cursor records, const MappedFile* mapping, Visit visit) {
-  constexpr std::ptrdiff_t step_bytes = 16 * mib;
-  const char* passed = records.rest().data();
-  while (!records.rest().empty()) {
-    const auto header = records.take<RecordHeader>();
-    Cursor padded = records.take_section(round_up(header.payload_bytes, record_alignment));
-    visit(header.type, padded.take_section(header.payload_bytes));
-    const char* const here = records.rest().data();
-    if (mapping != nullptr && (here - passed > step_bytes || records.rest().empty())) {
-      mapping->drop_pages({passed, here});
-      passed = here;
-    }
-  }
-}
+}  // namespace
 
-Process read_process(Cursor& file, const MappedFile* mapping, Observer* observer) {
+Process read_process(Cursor& file, const MappedFile* mapping, const Observers& observers) {
   Process process;
   process.header = file.take<ProcessHeader>();
   file.require(process.header.version >= 1 && process.header.version <= format_version,
@@ -383,8 +409,8 @@ Process read_process(Cursor& file, const MappedFile* mapping, Observer* observer
     allocations += type == RecordType::allocation && !payload.rest().empty() ? 1 : 0;
   });
   process.allocations.reserve(allocations);
-  Reading reading{observer};
-  if (observer != nullptr) {
+  Reading reading{observers};
+  for (Observer* const observer : observers) {
     observer->process_starts();
   }
   for_each_record(records, mapping, [&](RecordType type, const Cursor& payload) {
@@ -394,58 +420,26 @@ Process read_process(Cursor& file, const MappedFile* mapping, Observer* observer
   process.end_time = std::max(process.end_time, process.header.exit_time);
   merge_samples(reading.samples, process);
   keep_parents_alive(process.allocations);
-  if (observer != nullptr) {
+  for (Observer* const observer : observers) {
     observer->process_ends(process);
   }
   return process;
 }
-
-Trace load_parts(const std::vector<Path>& parts, Observer* observer) {
-  Trace trace;
-  for (const Path& path : parts) {
-    const MappedFile part(path);
-    // A copy, because the process may still be running.
-    std::string used(used_portion(part.bytes()));
-    if (used.empty()) {
-      continue;
-    }
-    const std::uint64_t record_bytes = used.size() - sizeof(ProcessHeader);
-    std::memcpy(&used[offsetof(ProcessHeader, record_bytes)], &record_bytes, sizeof record_bytes);
-    Cursor cursor(used, path);
-    trace.processes.push_back(read_process(cursor, nullptr, observer));
-  }
-  return trace;
-}
-
-}  // namespace
 
 std::uint64_t Process::commands() const {
   return std::reduce(operations.begin(), operations.end()) -
          operations[static_cast<std::size_t>(OperationKind::synchronise)];
 }
 
-Trace load_trace(const Path& path, Observer* observer) {
-  std::error_code absent;
-  if (std::filesystem::is_directory(parts_folder(path), absent)) {
-    const std::vector<Path> parts = list_parts(parts_folder(path));
-    if (!parts.empty() || !std::filesystem::exists(path, absent)) {
-      return load_parts(parts, observer);
-    }
+std::uint64_t Process::id_of(std::uint64_t written_id) const {
+  if (skips.empty()) {
+    return written_id;
   }
-  const MappedFile file(path);
-  if (!file.bytes().starts_with(file_magic)) {
-    refuse_kind(path, file.bytes(), "trace");
-  }
-  Cursor cursor(file.bytes(), path);
-  const auto header = cursor.take<FileHeader>();
-  if (header.version == 0 || header.version > format_version) {
-    refuse_version(path, "trace", header.version, format_version);
-  }
-  Trace trace{std::string(cursor.take_bytes(header.command_bytes)), header.wait_status, {}};
-  for (std::uint32_t index = 0; index < header.processes; ++index) {
-    trace.processes.push_back(read_process(cursor, &file, observer));
-  }
-  return trace;
+  const auto next = skips.upper_bound(written_id);
+  const std::uint64_t id = next == skips.begin()
+                               ? written_id
+                               : std::prev(next)->second + (written_id - std::prev(next)->first);
+  return next != skips.end() && id >= next->second ? 0 : id;
 }
 
 }  // namespace tactus::trace

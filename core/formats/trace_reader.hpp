@@ -53,6 +53,11 @@ struct Array {
   std::uint64_t destroyed = never;
 };
 
+struct Cut {
+  CutRecord record{};
+  std::vector<KeptIteration> iterations;
+};
+
 /// One process image. The lists are indexed by id, so entry 0 of each is a blank.
 struct Process {
   ProcessHeader header{};
@@ -78,6 +83,12 @@ struct Process {
   std::vector<Context> contexts{1};
   /// The allocation with id N is entry N - 1.
   std::vector<Allocation> allocations;
+  std::optional<Cut> cut;
+  /// Where the file skips ids: the next one there, and the id that it has here.
+  std::map<std::uint64_t, std::uint64_t> skips;
+
+  /// For an allocation's id in the file. It is 0 if the allocation was dropped.
+  std::uint64_t id_of(std::uint64_t written_id) const;
 
   /// Every operation but the waits.
   std::uint64_t commands() const;
@@ -120,9 +131,26 @@ class Observer {
   virtual void operated(const Process& process, const Operation& operation) = 0;
   virtual void ordered(const Order& /*order*/) {}
   virtual void released(const Process& process, std::uint64_t id) = 0;
+  /// The allocation is the process's last.
+  virtual void allocated(const Process& /*process*/) {}
+  virtual void release_returned(const Process& /*process*/, const CostRecord& /*cost*/) {}
+  virtual void called(const CallRecord& /*call*/) {}
+  virtual void range_ended(const RangeRecord& /*range*/) {}
+  virtual void device_ran(const DeviceTimeRecord& /*time*/) {}
   virtual void process_ends(const Process& process) = 0;
 };
 
-Trace load_trace(const Path& path, Observer* observer = nullptr);
+using Observers = std::vector<Observer*>;
+
+class Cursor;
+
+/// Takes a process's header and records from `file`. If that lies in `mapping`, its pages are let
+/// go of as they are passed.
+Process read_process(Cursor& file, const MappedFile* mapping, const Observers& observers);
+
+Trace load_trace(const Path& path, const Observers& observers = {});
+
+/// Throws if `trace --keep` has dropped events. `purpose` is such as "a plan".
+void require_whole_run(const Trace& trace, std::string_view purpose);
 
 }  // namespace tactus::trace

@@ -18,6 +18,8 @@ static_assert(std::endian::native == std::endian::little, "traces are little-end
 
 constexpr std::string_view file_magic = "TACTUS TRACE\r\n\x1a\n";
 constexpr std::uint32_t format_version = 7;
+/// From it on, every call has its duration and its thread.
+constexpr std::uint32_t first_version_with_calls = 7;
 constexpr std::uint64_t record_alignment = 8;
 
 /// Followed by the command line, then by each process's header and records.
@@ -42,7 +44,8 @@ struct ProcessHeader {
   /// 0 unless the process ran its exit handlers.
   std::uint64_t exit_time;
   Entry entry;
-  std::uint32_t reserved;
+  /// In a part whose records lie in segments: how many have been begun. Otherwise 0.
+  std::uint32_t segments;
 };
 
 enum class RecordType : std::uint32_t {
@@ -74,6 +77,11 @@ enum class RecordType : std::uint32_t {
   array_end,
   // Since version 7.
   script_frame,
+  call,
+  range,
+  device_time,
+  skip,
+  cut,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -195,6 +203,86 @@ struct CostRecord {
   static constexpr RecordType type = RecordType::cost;
   std::uint64_t allocation;
   std::uint64_t call_ns;
+  /// Since version 7. When the call returned.
+  std::uint64_t time;
+  std::uint32_t thread;
+  std::uint32_t reserved;
+};
+
+enum class CallKind : std::uint32_t {
+  other,
+  /// Of an OpenCL program, or of PTX.
+  build,
+  /// The program has loaded compiled code.
+  load,
+  /// The driver has loaded code at its first use.
+  lazy_load,
+  /// A launch or a limit for which the driver has made its kernels' stacks larger.
+  stack_growth,
+  /// Of an array.
+  allocation,
+  /// No call of the driver's, but time that the tracer took for itself.
+  tracing,
+};
+
+/// A call that is neither an operation nor a buffer's, and that may be slow.
+struct CallRecord {
+  static constexpr RecordType type = RecordType::call;
+  /// When it returned.
+  std::uint64_t time;
+  std::uint64_t call_ns;
+  /// A kernel's name, or the call's.
+  std::uint32_t name_text;
+  std::uint32_t stack;
+  std::uint32_t thread;
+  CallKind kind;
+};
+
+/// A stretch of time that the program has marked, with NVTX or with <tactus/marker.h>.
+struct RangeRecord {
+  static constexpr RecordType type = RecordType::range;
+  std::uint64_t time;
+  std::uint64_t start_time;
+  std::uint32_t name_text;
+  /// These two are of its end.
+  std::uint32_t stack;
+  std::uint32_t thread;
+  /// Whether it is in one of NVTX's named domains, as a library's ranges are.
+  std::uint32_t has_domain;
+};
+
+/// When the device ran an operation, or one node of a graph. It may come before the operation.
+struct DeviceTimeRecord {
+  static constexpr RecordType type = RecordType::device_time;
+  std::uint64_t start_time;
+  std::uint64_t end_time;
+  std::uint32_t timing_id;
+  std::uint32_t reserved;
+};
+
+/// Allocations have been dropped here, so the next one has this id.
+struct SkipRecord {
+  static constexpr RecordType type = RecordType::skip;
+  std::uint64_t next_allocation;
+};
+
+/// `trace --keep` has dropped events between two times. The tail is a list of KeptIteration.
+struct CutRecord {
+  static constexpr RecordType type = RecordType::cut;
+  std::uint64_t start_time;
+  std::uint64_t end_time;
+  /// How many came before `end_time`, kept or not.
+  std::uint64_t iterations;
+  /// Of those that were not kept.
+  std::uint64_t longest_latency_ns;
+};
+
+struct KeptIteration {
+  std::uint64_t index;
+  std::uint64_t start_time;
+  std::uint64_t end_time;
+  /// 0 if its calls may be any thread's.
+  std::uint64_t thread;
 };
 
 /// An entry point that may allocate, and that Tactus does not understand.
@@ -380,6 +468,16 @@ struct OperationRecord {
   /// Whether it may use memory that its list does not name.
   std::uint8_t opaque;
   std::uint8_t has_extent;
+  // Since version 7.
+  /// Seven digits are enough, and writing the trace costs by the byte.
+  float call_ns;
+  /// 0 unless one was taken.
+  std::uint32_t stack;
+  std::uint32_t thread : 31;
+  /// For a copy of CUDA's whose host end is not pinned.
+  std::uint32_t is_pageable : 1;
+  /// That of its DeviceTimeRecords, or 0.
+  std::uint32_t timing_id;
 };
 
 /// The one run of bytes that an operation writes or, for a download, reads.

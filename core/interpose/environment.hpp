@@ -6,6 +6,14 @@ namespace tactus::environment {
 
 /// A folder for the trace of what the program asks for.
 constexpr const char* requested_trace = "TACTUS_REQUESTED_TRACE";
+/// Set if that trace is to have each command's time on the device.
+constexpr const char* device_times = "TACTUS_DEVICE_TIMES";
+/// The bytes within which each process's part of that trace is to stay.
+constexpr const char* kept_bytes = "TACTUS_KEPT_BYTES";
+/// The injected library, which <tactus/marker.h> opens.
+constexpr const char* marker_library = "TACTUS_MARKER_LIBRARY";
+/// The same for NVTX, whose variable this is.
+constexpr const char* nvtx_tool = "NVTX_INJECTION64_PATH";
 /// The pool's channel file.
 constexpr const char* pool_channel = "TACTUS_POOL_CHANNEL";
 /// The channel file of `run --devices`.

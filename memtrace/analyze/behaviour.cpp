@@ -34,7 +34,7 @@ bool only_allocates(const std::string& call) {
 }
 
 bool has_unseen_commands(const Process& process) {
-  return !std::ranges::all_of(process.unknown_calls, only_allocates);
+  return process.cut || !std::ranges::all_of(process.unknown_calls, only_allocates);
 }
 
 /// Whether host memory may still be written after the operation has returned.
@@ -75,7 +75,7 @@ BehaviourReader::Contents& BehaviourReader::contents_of(const Process& process, 
                                                         std::uint64_t time) {
   const Behaviour& behaviour = behaviours_.back();
   const Allocation& allocation = process.allocations[id - 1];
-  const std::uint64_t command = behaviour.times.size();
+  const std::uint64_t command = behaviour.commands;
   const auto [entry, is_new] = live_.try_emplace(id);
   Contents& contents = entry->second;
   if (is_new && allocation.made.initialised != 0) {
@@ -184,10 +184,9 @@ void BehaviourReader::note_command(const Process& process, const Operation& oper
   const trace::OperationRecord& record = operation.record;
   Behaviour& behaviour = behaviours_.back();
   behaviour.has_several_queues =
-      behaviour.has_several_queues || (!behaviour.times.empty() && record.queue != last_queue_);
+      behaviour.has_several_queues || (behaviour.commands > 0 && record.queue != last_queue_);
   last_queue_ = record.queue;
-  behaviour.times.push_back(record.time);
-  behaviour.names.push_back(record.name_text);
+  ++behaviour.commands;
   if (record.opaque != 0) {
     behaviour.opaque_times.push_back(record.time);
   }
@@ -238,7 +237,7 @@ void BehaviourReader::close(const Process& process, std::uint64_t id, const Cont
   Behaviour& behaviour = behaviours_.back();
   const Allocation& allocation = process.allocations[id - 1];
   if (contents.gap.commands >=
-      std::max<std::uint64_t>(least_gap_commands, behaviour.times.size() / 4)) {
+      std::max<std::uint64_t>(least_gap_commands, behaviour.commands / 4)) {
     behaviour.gaps[id] = contents.gap;
   }
   Waste& waste = behaviour.waste_by_stack[allocation.made.stack];

@@ -2,7 +2,6 @@
 
 // What the order of a process's operations shows. It is gathered while the trace is read.
 
-#include <deque>
 #include <set>
 #include <unordered_map>
 
@@ -71,9 +70,7 @@ struct Argument {
 };
 
 struct Behaviour {
-  // Of each command.
-  std::deque<std::uint64_t> times;
-  std::deque<std::uint32_t> names;
+  std::uint64_t commands = 0;
   /// Of the commands that may use memory that they do not name.
   std::vector<std::uint64_t> opaque_times;
   /// The ids of buffers that can be reached in ways that the trace does not show.

@@ -3,15 +3,16 @@
 // Each detector looks at one process. docs/findings.md defines every kind.
 
 #include "memtrace/analyze/holders.hpp"
-#include "memtrace/analyze/phases.hpp"
 #include "memtrace/analyze/usage.hpp"
 #include "memtrace/findings/finding.hpp"
+#include "memtrace/iterations/phases.hpp"
 
 namespace tactus::memtrace {
 
 struct Subject {
   const trace::Process& process;
   const Behaviour& behaviour;
+  const Calls& calls;
   /// By the id of a stack that has allocated.
   const std::vector<std::size_t>& site_of_stack;
   std::optional<SteadyLoop> loop;

@@ -24,22 +24,36 @@ enum class FindingKind {
   growth,
   local_memory,
   untouched,
+  // Hazards in the steady loop.
+  allocation,
+  build,
+  module_load,
+  stack_growth,
+  pageable_copy,
+  device_wait,
+  default_stream,
 };
 
 /// In the order of FindingKind.
-constexpr std::array<std::string_view, 14> finding_names{
-    "leak",     "unused",   "loop-allocation", "early-allocation",   "late-free",
-    "idle",     "reusable", "rounding-waste",  "redundant-transfer", "dead-write",
-    "mirrored", "growth",   "local-memory",    "untouched"};
+constexpr std::array<std::string_view, 21> finding_names{
+    "leak",          "unused",      "loop-allocation", "early-allocation",   "late-free",
+    "idle",          "reusable",    "rounding-waste",  "redundant-transfer", "dead-write",
+    "mirrored",      "growth",      "local-memory",    "untouched",          "allocation",
+    "build",         "module-load", "stack-growth",    "pageable-copy",      "device-wait",
+    "default-stream"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_names.at(static_cast<std::size_t>(kind));
 }
 
+constexpr bool is_hazard(FindingKind kind) {
+  return kind >= FindingKind::allocation;
+}
+
 /// Whether its bytes are memory held, and not bytes moved or churned.
 constexpr bool is_about_memory(FindingKind kind) {
   return kind != FindingKind::loop_allocation && kind != FindingKind::redundant_transfer &&
-         kind != FindingKind::dead_write;
+         kind != FindingKind::dead_write && !is_hazard(kind);
 }
 
 /// An allocation's id, in the process at that place in the trace.

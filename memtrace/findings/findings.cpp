@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/units.hpp"
+#include "memtrace/findings/hazards.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -62,8 +63,9 @@ Words words_for(const Finding& finding, const CallSites& sites) {
     case FindingKind::untouched:
       return {buffers + " given to kernels that neither read nor write it, and never read back",
               "do not allocate it, and pass a null buffer"};
+    default:
+      return {};
   }
-  return {};
 }
 
 double share(std::uint64_t part, std::uint64_t whole) {
@@ -123,6 +125,16 @@ std::vector<Finding> rank_findings(const std::vector<Subject>& subjects, const C
     for (Finding& finding : detect_local_memory(subject, sites, symbols, usage)) {
       finding.gain = gain_of(finding, usage);
       std::tie(finding.problem, finding.suggestion) = words_for(finding, sites);
+      findings.push_back(std::move(finding));
+    }
+    for (Finding& finding : detect_hazards(subject, symbols)) {
+      // `loop-allocation` has that gain already, and says more.
+      const bool is_repeat =
+          !finding.buffers.empty() &&
+          ledger.findings().contains(
+              {FindingKind::loop_allocation,
+               subject.site_of(subject.process.allocations[finding.buffers.front().id - 1])});
+      finding.gain = is_repeat ? 0 : gain_of(finding, usage);
       findings.push_back(std::move(finding));
     }
   }

@@ -129,7 +129,7 @@ class PeakStudy {
       found.add(FindingKind::late_free, subject_, id, tally);
     } else if (gap != subject_.behaviour.gaps.end() && gap->second.start_time < busiest_time_ &&
                busiest_time_ < gap->second.end_time &&
-               2 * gap->second.commands >= subject_.behaviour.times.size()) {
+               2 * gap->second.commands >= subject_.behaviour.commands) {
       found.add(FindingKind::idle, subject_, id, tally);
     }
   }

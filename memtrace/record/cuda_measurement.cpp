@@ -1,5 +1,6 @@
 #include "memtrace/record/cuda_measurement.hpp"
 
+#include "core/device/cuda/code_image.hpp"
 #include "core/interpose/cuda/shapes.hpp"
 
 namespace tactus::memtrace {
@@ -8,8 +9,29 @@ using cuda::ask;
 using cuda::Call;
 using cuda::Result;
 using cuda::success;
+using trace::CallKind;
 using trace::Cause;
 using trace::StackDemand;
+
+namespace {
+
+/// The driver does not say when a call has loaded code. One that has not takes a microsecond or
+/// two.
+bool has_loaded_code(Lap lap) {
+  constexpr std::uint64_t least_load_ns = 25'000;
+  return lap.call_ns >= least_load_ns;
+}
+
+/// The driver compiles PTX as it loads it.
+bool is_ptx(const cuda::LoadModule& request) {
+  if (request.path != nullptr) {
+    return std::string_view(request.path).ends_with(".ptx");
+  }
+  const std::string_view image = device::cuda::image_at(request.image);
+  return !device::cuda::is_cubin(image) && !image.starts_with(device::cuda::FatbinHeader::mark);
+}
+
+}  // namespace
 
 CudaMeasurement::CudaMeasurement(Recorder& recorder, cuda::FindFunction find,
                                  cuda::DriverFacts& facts)
@@ -102,16 +124,40 @@ void CudaMeasurement::ask_reserves(trace::Reserves& held) {
   }
 }
 
-Result CudaMeasurement::measure(const Call& call, Cause cause, auto on_success) {
+Result CudaMeasurement::measure(const Call& call, Cause cause, auto kind_of, auto on_success) {
   Charge charge{cause, current_context(), call.function().name};
   meter_.read();
+  const Stopwatch driver;
   const Result result = call.forward();
+  const Lap lap = driver.stop();
+  recorder_.called(kind_of(lap, result), charge.name, lap);
+  const Stopwatch own;
   if (result == success && !attempt([&] { on_success(charge); })) {
     recorder_.lost_event();
   }
+  recorder_.spent(own.stop());
   meter_.read(charge);
   last_stream_ordered_bytes_ = 0;
   return result;
+}
+
+Result CudaMeasurement::measure(const Call& call, Cause cause, auto on_success) {
+  const auto kind_of = [&](Lap lap, Result result) {
+    if (result == success && cause == Cause::array) {
+      return CallKind::allocation;
+    }
+    const bool is_unload = std::holds_alternative<cuda::UnloadModule>(call.request);
+    return result == success && cause == Cause::module && !is_unload && has_loaded_code(lap)
+               ? CallKind::lazy_load
+               : CallKind::other;
+  };
+  return measure(call, cause, kind_of, on_success);
+}
+
+auto CudaMeasurement::stack_growth_or_other() {
+  return [this, before = facts_.stack_limit()](Lap /*lap*/, Result /*result*/) {
+    return facts_.stack_limit() > before ? CallKind::stack_growth : CallKind::other;
+  };
 }
 
 Result CudaMeasurement::measure(const Call& call, Cause cause) {
@@ -152,7 +198,7 @@ Result CudaMeasurement::serve(const Call& call, const cuda::RetainPrimaryContext
 
 Result CudaMeasurement::serve(const Call& call, const cuda::SetLimit& request) {
   const Cause cause = request.limit == cuda::heap_size_limit ? Cause::heap : Cause::context;
-  return measure(call, cause, [&](const Charge& charge) {
+  return measure(call, cause, stack_growth_or_other(), [&](const Charge& charge) {
     if (request.limit == cuda::stack_size_limit) {
       meter_.note_stack_need(charge.context, charge.name, request.value, StackDemand::limit);
       // Any of them may grow it again.
@@ -162,7 +208,14 @@ Result CudaMeasurement::serve(const Call& call, const cuda::SetLimit& request) {
 }
 
 Result CudaMeasurement::serve(const Call& call, const cuda::LoadModule& request) {
-  return measure(call, Cause::module, [&](const Charge& /*charge*/) { images_.follow(request); });
+  const auto kind_of = [&](Lap /*lap*/, Result result) {
+    if (result != success) {
+      return CallKind::other;
+    }
+    return is_ptx(request) ? CallKind::build : CallKind::load;
+  };
+  return measure(call, Cause::module, kind_of,
+                 [&](const Charge& /*charge*/) { images_.follow(request); });
 }
 
 Result CudaMeasurement::serve(const Call& call, const cuda::UnloadModule& request) {
@@ -212,10 +265,16 @@ Result CudaMeasurement::serve(const Call& call, const cuda::Launch& request) {
   std::uint64_t local_bytes = 0;
   attempt([&] {
     meter_.read();
+    const Stopwatch watch;
     local_bytes = facts_.local_bytes(request.kernel);
-    meter_.read({Cause::module, context, facts_.kernel(request.kernel).name});
+    const Lap lap = watch.stop();
+    const char* const name = facts_.kernel(request.kernel).name;
+    if (has_loaded_code(lap)) {
+      recorder_.called(CallKind::lazy_load, name, lap);
+    }
+    meter_.read({Cause::module, context, name});
   });
-  return measure(call, Cause::module, [&](Charge& charge) {
+  return measure(call, Cause::module, stack_growth_or_other(), [&](Charge& charge) {
     launched_.add(request.kernel);
     charge.name = facts_.kernel(request.kernel).name;
     const cuda::KernelCode code = images_.read(request.kernel);

@@ -41,9 +41,13 @@ class CudaMeasurement {
   cuda::Result serve(const cuda::Call& call, const cuda::DestroyMemoryPool& request);
 
  private:
-  /// `on_success` runs before the second reading, and may change what that is charged to.
+  /// `kind_of(lap, result)` says what kind of call it has turned out to be. `on_success` runs
+  /// before the second reading, and may change what that is charged to.
+  cuda::Result measure(const cuda::Call& call, trace::Cause cause, auto kind_of, auto on_success);
   cuda::Result measure(const cuda::Call& call, trace::Cause cause, auto on_success);
   cuda::Result measure(const cuda::Call& call, trace::Cause cause);
+  /// A `kind_of` for a call that may make the stacks larger than they are now.
+  auto stack_growth_or_other();
   void read_before_context(int device);
   cuda::Result start_context(const cuda::Call& call, const Handle* context);
   void add_context(Handle context, const char* call_name);

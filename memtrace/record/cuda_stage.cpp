@@ -1,8 +1,8 @@
 #include "memtrace/record/cuda_stage.hpp"
 
 #include "core/interpose/cuda/commands.hpp"
-#include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/cuda_measurement.hpp"
+#include "memtrace/record/cuda_times.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
@@ -25,6 +25,9 @@ class CudaTracer final : public cuda::Stage {
   Result serve(const Call& call) override {
     if (!call.function().traits.is_traced) {
       return call.forward();
+    }
+    if (recorder_.times_commands()) {
+      start_cuda_times(recorder_);
     }
     return std::visit([&](const auto& request) { return handle(call, request); }, call.request);
   }
@@ -68,7 +71,7 @@ class CudaTracer final : public cuda::Stage {
     const Ticket ticket =
         recorder_.freed(request.address.pointer(), request.kind, watch.start_time());
     const Result result = call.forward();
-    recorder_.cost(ticket, watch.stop().call_ns);
+    recorder_.cost(ticket, watch.stop());
     return result;
   }
 
@@ -77,10 +80,12 @@ class CudaTracer final : public cuda::Stage {
     return call.forward();
   }
 
-  template <cuda::Transfer Request>
+  template <typename Request>
+    requires cuda::StreamWork<Request> || cuda::Synchronisation<Request>
   Result handle(const Call& call, const Request& request) {
     const Stopwatch watch;
-    const Result result = call.forward();
+    const Result result = forward(call, request);
+    const std::uint32_t timing_id = recorder_.times_commands() ? take_cuda_timing_id() : 0;
     if (result != success) {
       return result;
     }
@@ -89,8 +94,12 @@ class CudaTracer final : public cuda::Stage {
       UseSpace space;
       Command command = command_for(call, space);
       describe(request, facts_, command);
-      recorder_.enqueued(command, {lap, digest_if_repeated(command)});
+      recorder_.enqueued(command,
+                         {lap, cuda::Transfer<Request> ? recorder_.digest(command) : 0, timing_id});
     });
+    if constexpr (cuda::Synchronisation<Request>) {
+      recorder_.meter().read_if_due();
+    }
     return result;
   }
 
@@ -99,7 +108,7 @@ class CudaTracer final : public cuda::Stage {
   template <typename Request>
   Result handle(const Call& call, const Request& request) {
     const Result result = forward(call, request);
-    if constexpr (!Measured<Request> || cuda::StreamWork<Request>) {
+    if constexpr (!Measured<Request>) {
       if (result == success) {
         record([&] { note(call, request); });
       }
@@ -113,18 +122,6 @@ class CudaTracer final : public cuda::Stage {
       return measurement_.serve(call, request);
     } else {
       return call.forward();
-    }
-  }
-
-  template <typename Request>
-    requires cuda::StreamWork<Request> || cuda::Synchronisation<Request>
-  void note(const Call& call, const Request& request) {
-    UseSpace space;
-    Command command = command_for(call, space);
-    describe(request, facts_, command);
-    recorder_.enqueued(command);
-    if constexpr (cuda::Synchronisation<Request>) {
-      recorder_.meter().read_if_due();
     }
   }
 

@@ -72,6 +72,17 @@ CommandKind LiveTable::settle_direction(const Command& command) const {
   return to_device ? CommandKind::upload : CommandKind::download;
 }
 
+bool LiveTable::has_pageable_end(const Command& command) const {
+  if (command.uses.size() < 2) {
+    return false;
+  }
+  const Found one = find(command.uses.back());
+  const Found other = find(command.uses[command.uses.size() - 2]);
+  // The device's end need not be known: it may be an array, or a module's variable.
+  const auto is_pinned = [](const Found& end) { return end.id != 0 && !end.is_on_device; };
+  return !is_pinned(one) && !is_pinned(other) && (one.id == 0 || other.id == 0);
+}
+
 void LiveTable::retain(Handle memory) {
   if (const auto found = objects_.find(memory); found != objects_.end()) {
     ++found->second.references;

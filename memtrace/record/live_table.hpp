@@ -36,6 +36,8 @@ class LiveTable {
   Found find(const Use& use) const;
   /// A copy between two addresses is an upload or a download if just one end is on the device.
   CommandKind settle_direction(const Command& command) const;
+  /// For an upload or download. Only CUDA's name their host end among their uses.
+  bool has_pageable_end(const Command& command) const;
 
   void retain(Handle memory);
   /// Gives the allocation if that was its last reference.

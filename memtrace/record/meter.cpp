@@ -94,12 +94,14 @@ void Meter::read(const Charge& charge) noexcept {
 
 void Meter::read_counters(const Charge& charge, bool is_needed) noexcept {
   keeping_errno([&] {
+    const Stopwatch watch;
     if (has_cards()) {
       read_cards(charge);
     }
     if (reads_resident_) {
       read_resident(charge, is_needed);
     }
+    recorder_.spent(watch.stop());
   });
 }
 

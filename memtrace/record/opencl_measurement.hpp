@@ -27,16 +27,21 @@ class MeasurementHooks {
     table.clCreateCommandQueueWithProperties =
         create_queue<&Dispatch::clCreateCommandQueueWithProperties>;
     table.clBuildProgram = [](cl_program program, auto... rest) {
-      return meter().measure({trace::Cause::compiler, context_of(program), "clBuildProgram"},
-                             [&] { return state->inner.clBuildProgram(program, rest...); });
+      return measure_build(context_of(program), "clBuildProgram",
+                           [&] { return state->inner.clBuildProgram(program, rest...); });
     };
     table.clCompileProgram = [](cl_program program, auto... rest) {
-      return meter().measure({trace::Cause::compiler, context_of(program), "clCompileProgram"},
-                             [&] { return state->inner.clCompileProgram(program, rest...); });
+      return measure_build(context_of(program), "clCompileProgram",
+                           [&] { return state->inner.clCompileProgram(program, rest...); });
     };
     table.clLinkProgram = [](cl_context context, auto... rest) {
-      return meter().measure({trace::Cause::compiler, context, "clLinkProgram"},
-                             [&] { return state->inner.clLinkProgram(context, rest...); });
+      return measure_build(context, "clLinkProgram",
+                           [&] { return state->inner.clLinkProgram(context, rest...); });
+    };
+    table.clCreateProgramWithBinary = [](auto... arguments) {
+      return Stage::recorder().time_call(trace::CallKind::load, "clCreateProgramWithBinary", [&] {
+        return state->inner.clCreateProgramWithBinary(arguments...);
+      });
     };
     table.clReleaseKernel = [](cl_kernel kernel) {
       state->launched.remove(kernel);
@@ -67,6 +72,12 @@ class MeasurementHooks {
 
   static Meter& meter() {
     return Stage::recorder().meter();
+  }
+
+  static auto measure_build(cl_context context, const char* name, auto build) {
+    return meter().measure({trace::Cause::compiler, context, name}, [&] {
+      return Stage::recorder().time_call(trace::CallKind::build, name, build);
+    });
   }
 
   static cl_context create_context(const cl_context_properties* properties, cl_uint count,

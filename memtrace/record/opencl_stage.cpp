@@ -4,10 +4,10 @@
 
 #include "core/interpose/opencl/command_hooks.hpp"
 #include "core/interpose/opencl/shapes.hpp"
-#include "memtrace/record/content_digest.hpp"
 #include "memtrace/record/opencl_extensions.hpp"
 #include "memtrace/record/opencl_measurement.hpp"
 #include "memtrace/record/opencl_order.hpp"
+#include "memtrace/record/opencl_times.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
@@ -58,7 +58,8 @@ template <TraceLevel Level>
 class TraceStage {
  public:
   static void install(Dispatch& table, Recorder& recorder) {
-    state = new State{table, recorder, {}};
+    auto* const times = recorder.times_commands() ? new OpenclTimes(table, recorder) : nullptr;
+    state = new State{table, recorder, {}, times};
     opencl::CommandHooks<TraceStage>::install(table);
     table.clCreateBuffer = create_buffer;
     table.clCreateBufferWithProperties = create_buffer_with_properties;
@@ -93,16 +94,30 @@ class TraceStage {
   }
 
   static void submit(const Command& command, opencl::WaitList waits, auto enqueue) {
-    // Only transfers are timed, because reading the clock is much of what tracing costs.
-    const Stopwatch watch(command.run.bytes > 0);
+    cl_event event = nullptr;
+    waits.own_event = state->times != nullptr && waits.made == nullptr ? &event : nullptr;
+    const Stopwatch watch;
     if (!enqueue(waits)) {
       return;
     }
+    CommandFacts facts{watch.stop()};
+    if (state->times != nullptr) {
+      if (waits.made != nullptr) {
+        event = *waits.made;
+        next().clRetainEvent(event);
+      }
+      auto* const queue = static_cast<cl_command_queue>(const_cast<void*>(command.queue));
+      facts.timing_id = state->times->watch(queue, event, watch.start_time());
+    }
     // Until its wait list is done, an upload's source may hold anything.
-    const bool source_is_ready = command.blocking || waits.count == 0;
-    const bool has_first_use = recorder().enqueued(
-        command, {.lap = watch.stop(), .digest = source_is_ready ? digest_if_repeated(command) : 0},
-        events_of(waits.count, waits.events, waits.made));
+    if (command.blocking || waits.count == 0) {
+      facts.digest = recorder().digest(command);
+    }
+    const bool has_first_use =
+        recorder().enqueued(command, facts, events_of(waits.count, waits.events, waits.made));
+    if (command.blocking) {
+      collect_times();
+    }
     MeasurementHooks<TraceStage>::enqueued(command, has_first_use);
   }
 
@@ -123,7 +138,15 @@ class TraceStage {
     Dispatch next;
     Recorder& recorder;
     opencl::KernelTable kernels;
+    /// Null unless commands are timed on the device.
+    OpenclTimes* times;
   };
+
+  static void collect_times() {
+    if (state->times != nullptr) {
+      state->times->collect();
+    }
+  }
 
   static void on_destroyed(cl_mem /*memory*/, void* ticket) {
     recorder().destroyed(reinterpret_cast<std::uintptr_t>(ticket));
@@ -234,23 +257,27 @@ class TraceStage {
   static cl_int release(cl_mem memory) {
     recorder().meter().read_if_at_peak();
     const Ticket ticket = recorder().released(memory);
-    const Stopwatch watch(ticket != 0);
+    const Stopwatch watch;
     const cl_int code = next().clReleaseMemObject(memory);
-    recorder().cost(ticket, watch.stop().call_ns);
+    recorder().cost(ticket, watch.stop());
     return code;
   }
 
   static cl_int finish(cl_command_queue queue) {
-    return note_wait("clFinish", queue, next().clFinish(queue));
+    const Stopwatch watch;
+    return note_wait("clFinish", queue, watch, next().clFinish(queue));
   }
 
   static cl_int wait_for_events(cl_uint count, const cl_event* events) {
-    return note_wait("clWaitForEvents", nullptr, next().clWaitForEvents(count, events));
+    const Stopwatch watch;
+    return note_wait("clWaitForEvents", nullptr, watch, next().clWaitForEvents(count, events));
   }
 
-  static cl_int note_wait(const char* name, cl_command_queue queue, cl_int code) {
+  static cl_int note_wait(const char* name, cl_command_queue queue, const Stopwatch& watch,
+                          cl_int code) {
     if (code == CL_SUCCESS) {
-      recorder().enqueued({name, CommandKind::synchronise, queue, true});
+      recorder().enqueued({name, CommandKind::synchronise, queue, true}, {watch.stop()});
+      collect_times();
       recorder().meter().read_if_at_peak();
       recorder().meter().read_if_due();
     }
@@ -275,8 +302,10 @@ class TraceStage {
   }
 
   static void svm_free(cl_context context, void* address) {
-    recorder().freed(address, MemoryKind::svm);
+    const Stopwatch watch;
+    const Ticket ticket = recorder().freed(address, MemoryKind::svm, watch.start_time());
     next().clSVMFree(context, address);
+    recorder().cost(ticket, watch.stop());
   }
 
   // A program that gives its own function frees the memory there, through clSVMFree.

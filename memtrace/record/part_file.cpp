@@ -5,6 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <thread>
+#include <utility>
+
 #include "core/base/clock.hpp"
 #include "core/interpose/guest.hpp"
 
@@ -31,12 +34,17 @@ bool within_file_size_limit(std::size_t bytes) {
 
 }  // namespace
 
-PartFile::PartFile(const std::string& folder, trace::Entry entry)
-    : path_(folder + "/" + part_name()) {
+PartFile::PartFile(const std::string& folder, trace::Entry entry,
+                   std::optional<trace::KeepLimits> keep)
+    : keep_(keep), part_path_(folder + "/" + part_name()), path_(part_path_) {
   if (grow(used_bytes_)) {
     header() = {.version = trace::format_version,
                 .process_id = static_cast<std::uint32_t>(::getpid()),
                 .entry = entry};
+    if (keep_) {
+      segmented_part_ = reinterpret_cast<trace::ProcessHeader*>(std::exchange(mapping_, nullptr));
+      grow_at_bytes_ = 0;
+    }
   } else {
     stop();
   }
@@ -45,6 +53,9 @@ PartFile::PartFile(const std::string& folder, trace::Entry entry)
 PartFile::~PartFile() {
   if (mapping_ != nullptr) {
     ::munmap(mapping_, mapped_bytes_);
+  }
+  if (segmented_part_ != nullptr) {
+    ::munmap(segmented_part_, first_step_bytes);
   }
 }
 
@@ -87,8 +98,52 @@ void PartFile::stop() {
       "the program goes on");
 }
 
-// It grows early, which gives `tactus trace` time to bring the new pages into memory.
-bool PartFile::make_room(std::size_t end) {
+// Only a program that writes faster than `tactus` can read ever waits here.
+bool PartFile::await_removal(std::uint64_t segment) const {
+  constexpr auto patience = std::chrono::seconds(20);
+  const std::string path = trace::segment_path(part_path_, segment);
+  const Nanoseconds start = monotonic_now();
+  while (::access(path.c_str(), F_OK) == 0) {
+    warn_once("the program waits for room in the trace; a larger --keep may prevent that");
+    if (monotonic_now() - start > patience) {
+      return false;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
+bool PartFile::begin_segment(std::size_t record_bytes) {
+  const trace::KeepLimits limits = keep_.value();
+  const std::uint32_t number = segmented_part_->segments;
+  if (number >= limits.most_segments && !await_removal(number - limits.most_segments)) {
+    return false;
+  }
+  if (mapping_ != nullptr) {
+    ::munmap(std::exchange(mapping_, nullptr), mapped_bytes_);
+  }
+  path_ = trace::segment_path(part_path_, number);
+  mapped_bytes_ = 0;
+  used_bytes_ = sizeof(trace::ProcessHeader);
+  if (!grow(std::max(limits.segment_bytes, used_bytes_ + record_bytes))) {
+    ::unlink(path_.c_str());
+    return false;
+  }
+  header().version = trace::format_version;
+  grow_at_bytes_ = mapped_bytes_;
+  std::atomic_ref(segmented_part_->segments).store(number + 1, std::memory_order_release);
+  return true;
+}
+
+bool PartFile::make_room(std::size_t record_bytes) {
+  if (keep_) {
+    if (!full_ && !begin_segment(record_bytes)) {
+      stop();
+    }
+    return !full_;
+  }
+  // It grows early, which gives `tactus trace` time to bring the new pages into memory.
+  const std::size_t end = used_bytes_ + record_bytes;
   if (!full_ && !grow(std::max(end, mapped_bytes_ + 1))) {
     grow_at_bytes_ = mapped_bytes_;
     if (end > mapped_bytes_) {
@@ -99,14 +154,14 @@ bool PartFile::make_room(std::size_t end) {
 }
 
 void PartFile::count_lost_event() {
-  if (mapping_ != nullptr) {
-    ++header().lost_events;
+  if (part_header() != nullptr) {
+    ++part_header()->lost_events;
   }
 }
 
 void PartFile::note_exit(std::uint64_t time) {
-  if (mapping_ != nullptr) {
-    header().exit_time = time;
+  if (part_header() != nullptr) {
+    part_header()->exit_time = time;
   }
 }
 

@@ -3,14 +3,20 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/clock.hpp"
+#include "memtrace/record/stack_budget.hpp"
 
 namespace tactus::memtrace {
 namespace {
 
 // Asking the kernel each time would be a tenth of an allocation's cost.
 thread_local std::uint32_t known_thread_id = 0;
+
+thread_local StackBudget stack_budget;
+/// It is recorded after its upload, whose call returned before it began.
+thread_local Lap last_digest_lap;
 
 std::uint32_t thread_id() {
   if (known_thread_id == 0) {
@@ -22,7 +28,7 @@ std::uint32_t thread_id() {
 }  // namespace
 
 Recorder::Image::Image(const RecorderSettings& settings)
-    : file(settings.folder, settings.entry), tables(file) {
+    : file(settings.folder, settings.entry, settings.keep), tables(file) {
   file.append(trace::ProgramRecord{tables.add_text(executable_path())});
 }
 
@@ -44,7 +50,8 @@ std::uint64_t Recorder::Image::release(Handle memory, bool& written) {
   return gone->id;
 }
 
-bool Recorder::Image::write_operation(const Command& command, const TransferFacts& facts) {
+bool Recorder::Image::write_operation(const Command& command, const CommandFacts& facts,
+                                      std::uint32_t stack) {
   trace::OperationRecord operation{
       .time = next_time(facts.lap.end_time),
       .queue = reinterpret_cast<std::uintptr_t>(command.queue),
@@ -52,7 +59,14 @@ bool Recorder::Image::write_operation(const Command& command, const TransferFact
       .kind = command.may_involve_host ? live.settle_direction(command) : command.kind,
       .blocking = static_cast<std::uint8_t>(command.blocking),
       .opaque = static_cast<std::uint8_t>(command.opaque),
+      .call_ns = static_cast<float>(facts.lap.call_ns),
+      .stack = stack,
+      .thread = thread_id(),
+      .timing_id = facts.timing_id,
   };
+  if (operation.kind == CommandKind::upload || operation.kind == CommandKind::download) {
+    operation.is_pageable = live.has_pageable_end(command) ? 1 : 0;
+  }
   constexpr std::size_t extent_words = sizeof(trace::ExtentRecord) / sizeof(std::uint64_t);
   tail.resize(std::max(tail.size(), extent_words + command.uses.size()));
   std::uint64_t* end = tail.data();
@@ -219,14 +233,15 @@ Ticket Recorder::freed(Handle address, MemoryKind freed_as, std::uint64_t time) 
   return ticket;
 }
 
-void Recorder::cost(Ticket ticket, std::uint64_t call_ns) noexcept {
-  if (ticket == 0 || call_ns == 0) {
+void Recorder::cost(Ticket ticket, Lap lap) noexcept {
+  if (ticket == 0) {
     return;
   }
   record([&](Image& image) {
     // The event itself has been counted if it was lost.
     if (ticket > inherited_tickets_) {
-      image.file.append(trace::CostRecord{ticket - inherited_tickets_, call_ns});
+      image.file.append(trace::CostRecord{ticket - inherited_tickets_, lap.call_ns,
+                                          image.next_time(lap.end_time), thread_id()});
     }
     return true;
   });
@@ -278,17 +293,37 @@ void Recorder::destroyed(Ticket ticket) noexcept {
   });
 }
 
-bool Recorder::enqueued(const Command& command, const TransferFacts& facts,
+std::uint64_t Recorder::digest(const Command& command) noexcept {
+  constexpr std::uint64_t least_timed_bytes = 64 * kib;
+  if (command.kind != CommandKind::upload || command.run.bytes < least_timed_bytes) {
+    return digest_if_repeated(command);
+  }
+  const Stopwatch watch;
+  const std::uint64_t digest = digest_if_repeated(command);
+  last_digest_lap = watch.stop();
+  return digest;
+}
+
+bool Recorder::enqueued(const Command& command, const CommandFacts& facts,
                         const EventFacts& events) noexcept {
+  CallStack stack;
+  if (facts.lap.end_time != 0 &&
+      stack_budget.allows(facts.lap.end_time, command.kind != CommandKind::launch)) {
+    capture_stack(stack);
+  }
   bool has_first_use = false;
   record([&](Image& image) {
+    const std::uint32_t stack_id = stack.depth > 0 ? image.tables.stack(stack) : 0;
     const bool has_events = events.made != nullptr || !events.waits.empty();
     const bool is_written = (!has_events || image.write_order(trace::OrderKind::next_operation,
                                                               command.queue, events)) &&
-                            image.write_operation(command, facts);
+                            image.write_operation(command, facts, stack_id);
     has_first_use = image.had_first_use;
     return is_written;
   });
+  if (facts.digest != 0) {
+    spent(std::exchange(last_digest_lap, {}));
+  }
   return has_first_use;
 }
 
@@ -327,6 +362,61 @@ void Recorder::needed_stack(trace::StackNeedRecord need, Handle context,
 
 void Recorder::ordered(trace::OrderKind kind, Handle queue, const EventFacts& events) noexcept {
   record([&](Image& image) { return image.write_order(kind, queue, events); });
+}
+
+void Recorder::called(trace::CallKind kind, const char* name, Lap lap) noexcept {
+  CallStack stack;
+  if (kind != trace::CallKind::tracing &&
+      (kind != trace::CallKind::other || stack_budget.allows(lap.end_time, false))) {
+    capture_stack(stack);
+  }
+  record([&](Image& image) {
+    return image.file.append(
+        trace::CallRecord{.time = image.next_time(lap.end_time),
+                          .call_ns = lap.call_ns,
+                          .name_text = image.tables.static_text(name),
+                          .stack = stack.depth > 0 ? image.tables.stack(stack) : 0,
+                          .thread = thread_id(),
+                          .kind = kind});
+  });
+}
+
+void Recorder::spent(Lap lap) noexcept {
+  constexpr std::uint64_t least_ns = 10'000;
+  if (lap.call_ns >= least_ns) {
+    called(trace::CallKind::tracing, "Tactus", lap);
+  }
+}
+
+void Recorder::range_ended(std::string_view name, bool has_domain,
+                           std::uint64_t start_time) noexcept {
+  // A program may put a new value into the name each time.
+  constexpr std::size_t most_names = 4096;
+  const std::uint64_t time = monotonic_now().count();
+  CallStack stack;
+  if (stack_budget.allows(time, false)) {
+    capture_stack(stack);
+  }
+  record([&](Image& image) {
+    auto known = image.range_names.find(name);
+    if (known == image.range_names.end()) {
+      if (image.range_names.size() == most_names) {
+        return true;
+      }
+      known = image.range_names.emplace(name, image.tables.add_text(name)).first;
+    }
+    return image.file.append(
+        trace::RangeRecord{.time = image.next_time(time),
+                           .start_time = start_time,
+                           .name_text = known->second,
+                           .stack = stack.depth > 0 ? image.tables.stack(stack) : 0,
+                           .thread = thread_id(),
+                           .has_domain = has_domain ? 1U : 0U});
+  });
+}
+
+void Recorder::device_ran(const trace::DeviceTimeRecord& time) noexcept {
+  record([&](Image& image) { return image.file.append(time); });
 }
 
 void Recorder::built(std::string_view source, std::string_view options,

@@ -17,6 +17,9 @@ namespace tactus::memtrace {
 struct RecorderSettings {
   std::string folder;
   trace::Entry entry = trace::Entry::layer;
+  std::optional<trace::KeepLimits> keep;
+  /// Whether the stages are to measure commands on the device.
+  bool times_commands = false;
 };
 
 struct NewAllocation {
@@ -37,10 +40,13 @@ struct NewAllocation {
   std::optional<ObjectShape> shape;
 };
 
-/// What was measured of a command that has a run of bytes.
-struct TransferFacts {
+/// What was measured of a command.
+struct CommandFacts {
   Lap lap;
+  /// Of an upload's bytes.
   std::uint64_t digest = 0;
+  /// Under which its time on the device will be given, or 0.
+  std::uint32_t timing_id = 0;
 };
 
 struct EventFacts {
@@ -62,6 +68,10 @@ class Recorder {
     return meter_;
   }
 
+  bool times_commands() const {
+    return settings_.times_commands;
+  }
+
   void context_made(Handle context, const ContextFacts& facts) noexcept;
   /// Returns 0 if the event was lost.
   Ticket allocated(const NewAllocation& allocation) noexcept;
@@ -73,7 +83,7 @@ class Recorder {
   Ticket freed(Handle address, MemoryKind freed_as, std::uint64_t time = 0) noexcept;
   void destroyed(Ticket ticket) noexcept;
   /// The time that the driver took over the release or free that gave this ticket.
-  void cost(Ticket ticket, std::uint64_t call_ns) noexcept;
+  void cost(Ticket ticket, Lap lap) noexcept;
   /// A range of addresses leads to virtual memory, and holds a reference to it.
   void mapped(Handle address, std::uint64_t bytes, Handle memory) noexcept;
   void unmapped(Handle address, std::uint64_t bytes) noexcept;
@@ -83,10 +93,26 @@ class Recorder {
   /// Frees what goes with the context.
   void context_ended(Handle context) noexcept;
   bool knows_context(Handle context) noexcept;
+  /// See digest_if_repeated. The time that it takes is recorded as the tracer's.
+  std::uint64_t digest(const Command& command) noexcept;
   /// Returns whether it is the first command to use some allocation.
-  bool enqueued(const Command& command, const TransferFacts& facts = {},
+  bool enqueued(const Command& command, const CommandFacts& facts = {},
                 const EventFacts& events = {}) noexcept;
   void ordered(trace::OrderKind kind, Handle queue, const EventFacts& events) noexcept;
+  /// `name` lasts as long as the process.
+  void called(trace::CallKind kind, const char* name, Lap lap) noexcept;
+  /// Times `call`, records it, and gives its result.
+  auto time_call(trace::CallKind kind, const char* name, auto call) {
+    const Stopwatch watch;
+    const auto result = call();
+    called(kind, name, watch.stop());
+    return result;
+  }
+
+  /// For the tracer's own work. It is left out unless it was long.
+  void spent(Lap lap) noexcept;
+  void range_ended(std::string_view name, bool has_domain, std::uint64_t start_time) noexcept;
+  void device_ran(const trace::DeviceTimeRecord& time) noexcept;
   /// Each different build is written once.
   void built(std::string_view source, std::string_view options, std::string_view kernels) noexcept;
   /// These two fill in the record's time, context, name and call stack.
@@ -109,7 +135,7 @@ class Recorder {
     std::uint64_t next_time(std::uint64_t reading = 0);
     /// Returns the id if that was the last reference, and 0 if not.
     std::uint64_t release(Handle memory, bool& written);
-    bool write_operation(const Command& command, const TransferFacts& facts);
+    bool write_operation(const Command& command, const CommandFacts& facts, std::uint32_t stack);
     std::uint32_t context_id(Handle context) const;
     bool write_order(trace::OrderKind kind, Handle queue, const EventFacts& events);
 
@@ -122,6 +148,7 @@ class Recorder {
     std::vector<bool> is_used{true};
     bool had_first_use = false;
     std::set<std::string> unknown_calls;
+    std::map<std::string, std::uint32_t, std::less<>> range_names;
     std::set<std::array<std::uint64_t, 3>> build_digests;
     std::uint32_t last_context = 0;
     std::uint64_t last_allocation = 0;

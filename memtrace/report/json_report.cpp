@@ -1,4 +1,5 @@
 #include "core/formats/json_optional.hpp"
+#include "memtrace/report/iterations_report.hpp"
 #include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
@@ -151,6 +152,8 @@ Json summary_json(const Report& report) {
   document["notes"] = report.notes;
   document["processes"] = processes_json(report.trace);
   document["phases"] = phases_json(report);
+  document["iterations"] = iterations_json(report);
+  document["cut"] = report.is_cut();
   document["sizes"] = histogram_json(report.distribution.sizes, false);
   document["lifetimes"] = histogram_json(report.distribution.lifetimes, true);
   document["over_time"] = over_time_json(report);

@@ -24,16 +24,29 @@ class EventFile {
   }
 
   void add(char phase, std::size_t process, std::uint64_t time, std::string_view quoted_name,
-           std::string_view rest) {
+           std::string_view rest, std::size_t track = 0) {
     constexpr std::size_t batch_bytes = 1 << 20;
     const double seconds = std::max(report_.signed_seconds_at(time) - start_s_, 0.0);
     fmt::format_to(std::back_inserter(pending_),
-                   R"({}{{"ph":"{}","pid":{},"tid":0,"ts":{:.3f},"name":{},{}}})",
-                   std::exchange(separator_, ",\n"), phase, process, seconds * 1e6, quoted_name,
-                   rest);
+                   R"({}{{"ph":"{}","pid":{},"tid":{},"ts":{:.3f},"name":{},{}}})",
+                   std::exchange(separator_, ",\n"), phase, process, track, seconds * 1e6,
+                   quoted_name, rest);
     if (pending_.size() > batch_bytes) {
       file_.write(std::exchange(pending_, {}));
     }
+  }
+
+  void add_span(std::size_t process, std::size_t track, std::uint64_t start_time,
+                std::uint64_t end_time, std::string_view quoted_name, std::string_view category) {
+    add('X', process, start_time, quoted_name,
+        fmt::format(R"("cat":"{}","dur":{:.3f})", category,
+                    static_cast<double>(end_time - start_time) / 1e3),
+        track);
+  }
+
+  void name_track(std::size_t process, std::size_t track, const std::string& name) {
+    add('M', process, 0, R"("thread_name")",
+        fmt::format(R"("args":{{"name":{}}})", quoted_text(name)), track);
   }
 
   void finish() {
@@ -54,6 +67,47 @@ void name_process(EventFile& events, std::size_t number, const std::string& name
              fmt::format(R"("args":{{"name":{}}})", quoted_text(name)));
 }
 
+/// Track 0 has the moments at which commands were given. Each thread and each queue has another.
+void add_calls(EventFile& events, std::size_t number, const trace::Process& process,
+               const Calls& calls, const Symbolizer& symbols) {
+  std::vector<std::string> names(process.texts.size());
+  const auto name_at = [&](std::uint32_t text) -> const std::string& {
+    if (names[text].empty()) {
+      names[text] = quoted_text(symbols.command_name(process.texts[text]));
+    }
+    return names[text];
+  };
+  const bool has_durations = process.header.version >= trace::first_version_with_calls;
+  for (std::size_t thread = 0; has_durations && thread < calls.threads.size(); ++thread) {
+    events.name_track(number, thread + 1, fmt::format("thread {}", calls.threads[thread]));
+  }
+  for (const DriverCall& call : calls.all) {
+    if (call.is_command()) {
+      events.add('i', number, call.time, name_at(call.subject), R"("s":"t")");
+    }
+    const bool is_slow_kind = call.waits || (!call.is_operation() && !call.is_of_buffer &&
+                                             call.kind != DriverCall::Kind::range_end);
+    if (has_durations && is_slow_kind) {
+      events.add_span(number, call.thread + 1, call.start_time(), call.time, name_at(call.subject),
+                      "call");
+    }
+  }
+  for (const trace::RangeRecord& range : calls.ranges) {
+    events.add_span(number, calls.place_of_thread(range.thread).value_or(0) + 1, range.start_time,
+                    range.time, name_at(range.name_text), "range");
+  }
+  std::map<std::uint64_t, std::size_t> tracks;
+  for (const DeviceRun& run : calls.runs) {
+    const auto [track, is_new] =
+        tracks.try_emplace(run.queue, calls.threads.size() + 1 + tracks.size());
+    if (is_new) {
+      events.name_track(number, track->second, fmt::format("device, queue {}", tracks.size()));
+    }
+    events.add_span(number, track->second, run.start_time, run.end_time,
+                    name_at(calls.all[run.call].subject), "device");
+  }
+}
+
 void add_process(EventFile& events, const Report& report, std::size_t index,
                  const std::vector<std::string>& site_names) {
   const trace::Process& process = report.trace.processes[index];
@@ -70,15 +124,7 @@ void add_process(EventFile& events, const Report& report, std::size_t index,
                            traits_of(allocation.made.kind).key));
     events.add('e', number, or_process_end(allocation.released, process), name, identity);
   }
-  std::vector<std::string> names(process.texts.size());
-  const Behaviour& behaviour = report.behaviours[index];
-  for (std::size_t command = 0; command < behaviour.times.size(); ++command) {
-    std::string& name = names[behaviour.names[command]];
-    if (name.empty()) {
-      name = quoted_text(report.symbols.command_name(process.texts[behaviour.names[command]]));
-    }
-    events.add('i', number, behaviour.times[command], name, R"("s":"t")");
-  }
+  add_calls(events, number, process, report.calls[index], report.symbols);
 }
 
 }  // namespace
@@ -108,6 +154,13 @@ void save_perfetto(const Path& path, const Report& report) {
   }
   for (std::size_t index = 0; index < report.trace.processes.size(); ++index) {
     add_process(events, report, index, site_names);
+  }
+  if (report.iterations) {
+    events.name_track(1, 1, "iterations");
+    for (const Iteration& iteration : report.iterations->all) {
+      events.add_span(1, 1, iteration.start_time, iteration.end_time,
+                      fmt::format(R"("iteration {}")", iteration.index), "iteration");
+    }
   }
   events.finish();
 }

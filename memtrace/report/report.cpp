@@ -6,15 +6,19 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "memtrace/report/iterations_report.hpp"
 #include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
 namespace {
 
-trace::Trace read(const Path& path, std::vector<Behaviour>& behaviours) {
+trace::Trace read(const Path& path, std::vector<Behaviour>& behaviours, std::vector<Calls>& calls) {
   BehaviourReader reader;
-  trace::Trace trace = trace::load_trace(path, &reader);
+  CallReader call_reader;
+  trace::Trace trace = trace::load_trace(path, {&reader, &call_reader});
+  calls = std::move(call_reader).finish();
   behaviours = std::move(reader).finish();
   return trace;
 }
@@ -66,6 +70,7 @@ std::vector<std::string> notes_on(const Report& report) {
     }
   }
   note_whole(report, notes);
+  note_iterations(report, notes);
   for (const std::string& module : report.symbols.changed_modules()) {
     notes.push_back(
         fmt::format("{} is gone or was rebuilt since the trace, so it has no lines.", module));
@@ -87,14 +92,30 @@ std::vector<std::uint64_t> untouched_buffers(const trace::Process& process,
   return ids;
 }
 
+[[noreturn]] void refuse_range(const std::string& name, const trace::Trace& trace,
+                               const std::vector<Calls>& calls) {
+  std::set<std::string> names;
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    for (const trace::RangeRecord& range : calls[index].ranges) {
+      names.insert(trace.processes[index].texts[range.name_text]);
+    }
+  }
+  if (names.empty()) {
+    fail("--range {}: the trace has no ranges; mark them with NVTX or <tactus/marker.h>", name);
+  }
+  fail("--range: no range is called '{}'; the trace has: {}", name, fmt::join(names, ", "));
+}
+
 }  // namespace
 
-Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched)
-    : trace(read(path, behaviours)),
+Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched,
+               const IterationOptions& options)
+    : trace(read(path, behaviours, calls)),
       symbols(trace),
       usage(measure_usage(trace, profile_for)),
       sites(find_call_sites(trace, symbols)),
-      distribution(distribution_of(trace)) {
+      distribution(distribution_of(trace)),
+      deadline_ns(options.deadline_ns) {
   std::vector<std::vector<const Holder*>> holders;
   holders.reserve(trace.processes.size());
   for (const trace::Process& process : trace.processes) {
@@ -106,20 +127,39 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
     usage.leaked_bytes -= memory.kept_bytes;
   }
   std::vector<Subject> subjects;
-  std::uint64_t most_commands = 0;
+  std::optional<std::size_t> main_process;
+  std::optional<Loop> main_loop;
   for (std::size_t index = 0; index < trace.processes.size(); ++index) {
     const trace::Process& process = trace.processes[index];
-    subjects.push_back({process, behaviours[index], sites.of_stack[index],
-                        find_steady_loop(process, behaviours[index]), profile_for,
-                        untouched_buffers(process, behaviours[index], is_untouched), index,
-                        holders[index]});
-    if (index == 0 || process.commands() > most_commands) {
-      most_commands = process.commands();
-      loop = subjects.back().loop;
+    std::optional<Loop> found = find_loop(process, calls[index], options.range);
+    const auto steady =
+        found ? std::optional(steady_phase_of(*found, options.warm_up)) : std::nullopt;
+    subjects.push_back({process, behaviours[index], calls[index], sites.of_stack[index], steady,
+                        profile_for, untouched_buffers(process, behaviours[index], is_untouched),
+                        index, holders[index]});
+    const bool is_wanted = options.range.empty() || found;
+    if (is_wanted &&
+        (!main_process || process.commands() > trace.processes[*main_process].commands())) {
+      main_process = index;
+      main_loop = std::move(found);
+      loop = steady;
     }
+  }
+  if (!options.range.empty() && !main_process) {
+    refuse_range(options.range, trace, calls);
+  }
+  if (main_process && main_loop &&
+      trace.processes[*main_process].header.version >= trace::first_version_with_calls) {
+    iterations = study_iterations(trace.processes[*main_process], calls[*main_process], *main_loop,
+                                  symbols, options.warm_up, options.slowest_count);
   }
   findings = rank_findings(subjects, sites, symbols, usage);
   notes = notes_on(*this);
+}
+
+bool Report::is_cut() const {
+  return std::ranges::any_of(trace.processes,
+                             [](const trace::Process& process) { return process.cut.has_value(); });
 }
 
 const CallSite& Report::site_of(const Finding& finding) const {

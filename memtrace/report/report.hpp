@@ -3,29 +3,42 @@
 #include <memory>
 
 #include "memtrace/analyze/distribution.hpp"
-#include "memtrace/analyze/iterations.hpp"
 #include "memtrace/findings/findings.hpp"
 #include "memtrace/findings/suppressions.hpp"
+#include "memtrace/iterations/iterations.hpp"
 
 namespace tactus::memtrace {
 
 /// Whether a kernel is known to leave that argument alone. It may be empty.
 using IsUntouched = std::function<bool(const trace::Process&, const Argument&)>;
 
+struct IterationOptions {
+  /// The name of the range that marks them. Empty if they are to be found.
+  std::string range;
+  /// How many of the first are left out.
+  std::uint64_t warm_up = 0;
+  std::optional<std::uint64_t> deadline_ns;
+  std::size_t slowest_count = 10;
+};
+
 /// All that is worked out from a trace.
 struct Report {
-  Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched = {});
+  Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched = {},
+         const IterationOptions& options = {});
 
   /// Times start at the first allocation, and what came before that is at 0.
   double seconds_at(std::uint64_t time) const;
   /// Negative before the first allocation.
   double signed_seconds_at(std::uint64_t time) const;
+  /// Whether `trace --keep` has dropped events.
+  bool is_cut() const;
   const CallSite& site_of(const Finding& finding) const;
   /// Takes the findings that the rules match out of `findings`.
   Suppressed suppress(const std::vector<SuppressionRule>& rules);
 
-  /// One for each process. It is first, because it is gathered as the trace is read.
+  /// One for each process. They are first, because they are gathered as the trace is read.
   std::vector<Behaviour> behaviours;
+  std::vector<Calls> calls;
   trace::Trace trace;
   Symbolizer symbols;
   Usage usage;
@@ -35,6 +48,7 @@ struct Report {
   Distribution distribution;
   /// Of the process with most commands.
   std::optional<SteadyLoop> loop;
+  /// Of that loop. A trace before version 7 has none.
   std::optional<Iterations> iterations;
   /// What the user has asked of each iteration.
   std::optional<std::uint64_t> deadline_ns;

@@ -5,6 +5,7 @@
 
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
+#include "memtrace/report/iterations_report.hpp"
 #include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
@@ -90,6 +91,9 @@ std::string place_text(const CallSite& site) {
 
 std::string stake_text(const Finding& finding) {
   const Tally& at_stake = finding.at_stake;
+  if (is_hazard(finding.kind) && at_stake.time_ns == 0) {
+    return fmt::format("{}x", at_stake.count);
+  }
   if (is_about_memory(finding.kind) || at_stake.time_ns == 0) {
     return format_size(at_stake.bytes);
   }
@@ -118,6 +122,7 @@ std::string render_text(const Report& report, std::size_t top) {
       fmt::format("{} ({})\n{}", trace.command.empty() ? "program" : trace.command,
                   format_count(trace.processes.size(), "process"), totals_of(report));
   text += parts_text(report);
+  text += iterations_text(report, top);
   TextTable findings;
   for (const Finding& finding : std::views::take(report.findings, top)) {
     findings.add({std::string(name_of(finding.kind)), place_text(report.site_of(finding))});

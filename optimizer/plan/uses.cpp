@@ -195,7 +195,8 @@ class UseReader final : public trace::Observer {
 PlanInput load_plan_input(const Path& trace) {
   PlanInput input;
   UseReader reader(input);
-  input.trace = trace::load_trace(trace, &reader);
+  input.trace = trace::load_trace(trace, {&reader});
+  trace::require_whole_run(input.trace, "a plan");
   return input;
 }
 

@@ -361,7 +361,7 @@ TEST_F(Findings, TheSteadyLoopIsTheOuterOneBetweenStartUpAndShutDown) {
   const SteadyLoop loop = report().loop.value();
   EXPECT_EQ(loop.iterations, 12);
   EXPECT_EQ(loop.steps_per_iteration, 6);
-  EXPECT_EQ(loop.start_time, report().behaviours[0].times[3]);
+  EXPECT_EQ(loop.start_time, report().calls[0].all[4].time);
 }
 
 TEST_F(Findings, NoSteadyLoopWhereNothingRepeats) {

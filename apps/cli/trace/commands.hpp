@@ -8,6 +8,8 @@ namespace tactus::cli {
 struct TraceOptions {
   workflows::Program program;
   std::string trace = default_trace;
+  bool times = false;
+  std::string keep;
 };
 ExitStatus trace_command(const TraceOptions& options, const Output& output);
 
@@ -22,6 +24,10 @@ struct ReportOptions {
   std::string max_peak;
   std::string max_total;
   std::vector<std::string> fail_on;
+  std::string deadline;
+  std::string samples;
+  std::string range;
+  std::uint64_t warm_up = 0;
   std::string suppressions;
 };
 ExitStatus report_command(const ReportOptions& options, const Output& output);

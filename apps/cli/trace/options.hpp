@@ -2,12 +2,17 @@
 
 #include "apps/cli/common/option_checks.hpp"
 #include "apps/cli/trace/commands.hpp"
-#include "memtrace/findings/finding.hpp"
+#include "apps/workflows/reporting/gates.hpp"
 
 namespace tactus::cli {
 
 inline void add_trace_options(CLI::App& command, TraceOptions& options) {
   add_file(command, "-o,--output", options.trace, "The trace to write");
+  command.add_flag("--times", options.times, "Measure each command's time on the device");
+  command
+      .add_option("--keep", options.keep, "Keep only the latest events, and the slowest iterations")
+      ->check(not_empty)
+      ->type_name("SIZE");
   add_program(command, options.program);
 }
 
@@ -29,8 +34,20 @@ inline void add_report_options(CLI::App& command, ReportOptions& options) {
   command.add_option("--max-total", options.max_total, "A higher total is exit status 1")
       ->check(not_empty)
       ->type_name("SIZE");
+  command.add_option("--deadline", options.deadline, "A slower iteration is exit status 1")
+      ->check(not_empty)
+      ->type_name("TIME");
+  command.add_option("--range", options.range, "The range that marks the iterations")
+      ->check(not_empty)
+      ->type_name("NAME");
+  command.add_option("--warm-up", options.warm_up, "Leave out the first N iterations")
+      ->check(whole_number(0));
+  add_file(command, "--samples", options.samples, "Write the iterations' latencies, for wcet");
+  std::vector<std::string_view> kinds(memtrace::finding_names.begin(),
+                                      memtrace::finding_names.end());
+  kinds.push_back(workflows::all_hazards);
   add_list(command, "--fail-on", options.fail_on, "A finding of these kinds is exit status 1")
-      ->check(suggesting(memtrace::finding_names));
+      ->check(suggesting(kinds));
   add_file(command, "--suppressions", options.suppressions,
            "Leave out the findings that its rules match")
       ->check(not_empty);

@@ -3,7 +3,9 @@
 #include "apps/cli/trace/commands.hpp"
 #include "apps/workflows/probing/profiles.hpp"
 #include "apps/workflows/reporting/gates.hpp"
+#include "apps/workflows/reporting/iteration_samples.hpp"
 #include "apps/workflows/reporting/untouched.hpp"
+#include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 #include "memtrace/report/report.hpp"
 
@@ -16,15 +18,27 @@ void check_options(const ReportOptions& options, const Output& output) {
   taken.insert(taken.end(), {options.trace, options.profile, options.suppressions});
   for (const auto& [option, file] :
        {std::pair("--html", options.html), std::pair("--perfetto", options.perfetto),
-        std::pair("--json", output.json)}) {
+        std::pair("--samples", options.samples), std::pair("--json", output.json)}) {
     check_apart(option, file, taken);
     taken.push_back(file);
   }
-  for (const std::string& file : {options.html, options.perfetto}) {
+  for (const std::string& file : {options.html, options.perfetto, options.samples}) {
     if (!file.empty()) {
       check_writable(file);
     }
   }
+}
+
+memtrace::IterationOptions iteration_options(const ReportOptions& options) {
+  memtrace::IterationOptions wanted{options.range, options.warm_up};
+  wanted.slowest_count = std::max(wanted.slowest_count, options.top);
+  if (!options.deadline.empty()) {
+    wanted.deadline_ns = parse_duration(options.deadline).count();
+    if (wanted.deadline_ns == 0U) {
+      fail("--deadline must be longer than 0");
+    }
+  }
+  return wanted;
 }
 
 /// Returns the notes on it, which the report has too.
@@ -52,6 +66,7 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   if (!options.max_total.empty()) {
     gates.max_total_bytes = parse_size(options.max_total);
   }
+  const memtrace::IterationOptions wanted = iteration_options(options);
   std::vector<memtrace::SuppressionRule> rules;
   if (!options.suppressions.empty()) {
     rules = memtrace::read_suppressions(options.suppressions);
@@ -63,7 +78,7 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
     before.emplace(options.compared.front(), profile_for, workflows::untouched_by_analysis());
   }
   memtrace::Report report(before ? options.compared.back() : options.trace, profile_for,
-                          workflows::untouched_by_analysis());
+                          workflows::untouched_by_analysis(), wanted);
   // Each kind of memory may give the same note.
   for (const std::string& note : profiles.notes()) {
     if (std::ranges::count(report.notes, note) == 0) {
@@ -79,8 +94,9 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
       before->suppress(rules);
     }
   }
-  const std::vector<std::string> failures =
+  std::vector<std::string> failures =
       workflows::failed_gates(gates, report.usage, report.findings, report.trace.processes.empty());
+  std::ranges::copy(workflows::failed_loop_gates(gates, report), std::back_inserter(failures));
 
   if (report.trace.processes.empty() || (before && before->trace.processes.empty())) {
     warn_nothing_intercepted();
@@ -105,6 +121,9 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
   }
   if (!options.perfetto.empty()) {
     memtrace::save_perfetto(options.perfetto, report);
+  }
+  if (!options.samples.empty()) {
+    workflows::save_iteration_samples(options.samples, report);
   }
   return report_failures(failures);
 }

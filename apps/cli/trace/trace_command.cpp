@@ -13,9 +13,17 @@ namespace tactus::cli {
 
 ExitStatus trace_command(const TraceOptions& options, const Output& output) {
   const TemporaryDirectory scratch;
-  const workflows::TracedRun run =
-      workflows::run_traced(workflows::with_injection(options.program, scratch.path()),
-                            environment::requested_trace, options.trace);
+  workflows::ChildSetup setup = workflows::with_injection(options.program, scratch.path());
+  workflows::trace_ranges(setup, scratch.path());
+  if (options.times) {
+    setup.environment.emplace(environment::device_times, "1");
+  }
+  const workflows::TracedRun run = workflows::run_traced(
+      setup, environment::requested_trace, options.trace,
+      options.keep.empty() ? std::nullopt : std::optional(parse_size(options.keep)));
+  if (!run.warning.empty()) {
+    tell(run.warning);
+  }
   if (run.processes == 0) {
     warn_nothing_intercepted();
   } else {

@@ -65,4 +65,13 @@ ChildSetup with_injection(const Program& program, const Path& scratch) {
   return setup;
 }
 
+void trace_ranges(ChildSetup& setup, const Path& scratch) {
+  const std::string library = find_injected_library(scratch);
+  setup.environment[environment::marker_library] = library;
+  // NVTX serves one tool, and another may have been asked for.
+  if (std::getenv(environment::nvtx_tool) == nullptr) {
+    setup.environment[environment::nvtx_tool] = library;
+  }
+}
+
 }  // namespace tactus::workflows

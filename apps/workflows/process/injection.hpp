@@ -17,4 +17,7 @@ struct Program {
 /// Starts the program with the injected library. `scratch` must last as long as it runs.
 ChildSetup with_injection(const Program& program, const Path& scratch);
 
+/// Leads the program's ranges, NVTX's and those of <tactus/marker.h>, to the injected library.
+void trace_ranges(ChildSetup& setup, const Path& scratch);
+
 }  // namespace tactus::workflows

@@ -6,14 +6,28 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "memtrace/report/iterations_report.hpp"
 
 namespace tactus::workflows {
+namespace {
+
+bool is_named_by(std::string_view name, memtrace::FindingKind kind) {
+  return name == memtrace::name_of(kind) || (name == all_hazards && memtrace::is_hazard(kind));
+}
+
+bool names_hazard(std::string_view name) {
+  const auto* const found = std::ranges::find(memtrace::finding_names, name);
+  return name == all_hazards || memtrace::is_hazard(static_cast<memtrace::FindingKind>(
+                                    found - memtrace::finding_names.begin()));
+}
+
+}  // namespace
 
 void check_finding_names(const std::vector<std::string>& names) {
   for (const std::string& kind : names) {
-    if (std::ranges::count(memtrace::finding_names, kind) == 0) {
-      fail("--fail-on: no finding is called '{}'; use one of: {}", kind,
-           fmt::join(memtrace::finding_names, ", "));
+    if (std::ranges::count(memtrace::finding_names, kind) == 0 && kind != all_hazards) {
+      fail("--fail-on: no finding is called '{}'; use one of: {}, {}", kind,
+           fmt::join(memtrace::finding_names, ", "), all_hazards);
     }
   }
 }
@@ -44,15 +58,52 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
     }
   }
   for (const std::string& kind : gates.fail_on) {
-    const auto count = std::ranges::count(findings, kind, [](const memtrace::Finding& found) {
-      return memtrace::name_of(found.kind);
-    });
+    const auto count = std::ranges::count_if(
+        findings, [&](const memtrace::Finding& found) { return is_named_by(kind, found.kind); });
     if (count > 0) {
       failures.push_back(fmt::format("--fail-on {}: {}", kind, format_count(count, "finding")));
     }
   }
   if (std::ranges::count(gates.fail_on, "rounding-waste") > 0 && !usage.peak_real_bytes) {
     failures.emplace_back("--fail-on rounding-waste cannot be checked without a profile");
+  }
+  return failures;
+}
+
+std::string why_no_iterations(const memtrace::Report& report) {
+  return report.loop ? "this trace is too old to have the times of calls; trace the program again"
+                     : "no loop was found; mark the iterations with NVTX or <tactus/marker.h>";
+}
+
+std::vector<std::string> failed_loop_gates(const ReportGates& gates,
+                                           const memtrace::Report& report) {
+  std::vector<std::string> failures;
+  if (report.is_cut() && !gates.fail_on.empty()) {
+    failures.emplace_back("--fail-on cannot be checked, because --keep has dropped events");
+  }
+  if (!report.iterations && std::ranges::any_of(gates.fail_on, names_hazard)) {
+    failures.push_back("hazards cannot be checked: " + why_no_iterations(report));
+  }
+  if (!report.deadline_ns) {
+    return failures;
+  }
+  if (!report.iterations) {
+    failures.push_back("--deadline cannot be checked: " + why_no_iterations(report));
+    return failures;
+  }
+  const memtrace::Iterations& iterations = *report.iterations;
+  const bool may_have_more = memtrace::may_have_more_misses(iterations, *report.deadline_ns);
+  if (const std::uint64_t misses = iterations.misses(*report.deadline_ns); misses > 0) {
+    failures.push_back(fmt::format("--deadline: {}{} missed it", may_have_more ? "at least " : "",
+                                   format_count(misses, "iteration")));
+  } else if (may_have_more) {
+    failures.emplace_back("--deadline: an iteration that --keep has dropped missed it");
+  } else if (report.usage.lost_events > 0) {
+    failures.emplace_back("--deadline cannot be checked, because the trace has lost events");
+  } else if (!iterations.waits) {
+    failures.emplace_back(
+        "--deadline cannot be checked: the iterations are not seen to wait for the device; mark "
+        "them with NVTX or <tactus/marker.h>");
   }
   return failures;
 }

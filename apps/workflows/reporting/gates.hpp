@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "memtrace/analyze/usage.hpp"
-#include "memtrace/findings/finding.hpp"
+#include "memtrace/report/report.hpp"
 
 namespace tactus::workflows {
 
@@ -18,12 +17,22 @@ struct ReportGates {
   std::vector<std::string> fail_on;
 };
 
-/// Throws unless each names a kind of finding.
+/// In `--fail-on` it stands for every kind of hazard.
+constexpr std::string_view all_hazards = "hazards";
+
+/// Throws unless each names a kind of finding, or all hazards.
 void check_finding_names(const std::vector<std::string>& names);
 
 /// A sentence for each gate that fails. One that cannot see everything does not pass.
 std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::Usage& usage,
                                       std::span<const memtrace::Finding> findings,
                                       bool is_trace_empty);
+
+/// The same for the report's deadline, and for what those gates need of its loop.
+std::vector<std::string> failed_loop_gates(const ReportGates& gates,
+                                           const memtrace::Report& report);
+
+/// For a report that has none.
+std::string why_no_iterations(const memtrace::Report& report);
 
 }  // namespace tactus::workflows

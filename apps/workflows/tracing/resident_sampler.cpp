@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "apps/workflows/process/background_thread.hpp"
@@ -27,6 +28,19 @@ bool has_mapped(std::uint32_t process_id, const Path& part) {
     }
   }
   return false;
+}
+
+/// Halves a list that a long run has made large. Of each two samples, the higher stays.
+void thin_samples(std::vector<trace::SampleRecord>& samples) {
+  constexpr std::size_t most_samples = 8192;
+  if (samples.size() < most_samples) {
+    return;
+  }
+  for (std::size_t place = 0; place < samples.size() / 2; ++place) {
+    samples[place] = std::ranges::max(samples[2 * place], samples[2 * place + 1], {},
+                                      &trace::SampleRecord::bytes);
+  }
+  samples.resize(samples.size() / 2);
 }
 
 }  // namespace
@@ -97,6 +111,9 @@ void ResidentSampler::sample(const Path& part, Watched& process) {
   std::vector<trace::SampleRecord>& samples = samples_[part];
   if (process.is_steady) {
     samples.pop_back();
+  }
+  if (header->segments > 0) {
+    thin_samples(samples);
   }
   process.is_steady = !samples.empty() &&
                       !memtrace::differs_much({record.bytes, record.peak_bytes},

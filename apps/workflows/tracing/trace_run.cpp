@@ -5,13 +5,19 @@
 
 #include "apps/workflows/tracing/page_prefaulter.hpp"
 #include "apps/workflows/tracing/resident_sampler.hpp"
+#include "apps/workflows/tracing/trace_keeper.hpp"
 #include "core/base/fail.hpp"
 #include "core/formats/trace_file.hpp"
+#include "core/interpose/environment.hpp"
 
 namespace tactus::workflows {
 
-TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) {
+TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace,
+                     std::optional<std::uint64_t> kept_bytes) {
   namespace fs = std::filesystem;
+  if (kept_bytes && *kept_bytes < trace::KeepLimits::least_bytes) {
+    fail("--keep must be at least 1MiB");
+  }
   // Before anything is removed, so that a mistyped command costs no earlier trace.
   find_program(setup.command.front());
   check_writable(trace);
@@ -25,16 +31,24 @@ TracedRun run_traced(ChildSetup setup, const char* variable, const Path& trace) 
     fail("another run of Tactus is writing {}; choose another name", trace.string());
   }
   for (const Path& stale : trace::list_parts(folder)) {
-    fs::remove(stale);
+    trace::remove_part(stale);
   }
   setup.environment[variable] = folder;
   TracedRun run;
   trace::SamplesByPart samples;
   try {
-    const PagePrefaulter prefaulter(folder);
+    std::optional<PagePrefaulter> prefaulter;
+    std::optional<TraceKeeper> keeper;
+    if (kept_bytes) {
+      setup.environment[environment::kept_bytes] = std::to_string(*kept_bytes);
+      keeper.emplace(folder, trace::KeepLimits(*kept_bytes));
+    } else {
+      prefaulter.emplace(folder);
+    }
     ResidentSampler sampler(folder);
     run.child = run_child(setup);
     samples = sampler.finish();
+    run.warning = keeper ? keeper->finish() : "";
   } catch (const Error&) {
     fs::remove(folder);
     throw;

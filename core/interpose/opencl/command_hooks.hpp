@@ -13,6 +13,8 @@ struct WaitList {
   const cl_event* events = nullptr;
   /// Where the program wants the command's own event, or null.
   const cl_event* made = nullptr;
+  /// Where it wants none, a stage may ask for one here.
+  cl_event* own_event = nullptr;
 };
 
 /// `Stage` has these static members:
@@ -233,6 +235,9 @@ class CommandHooks {
       const auto enqueue = [&](WaitList waits) {
         wait_count = waits.count;
         wait_events = waits.events;
+        if (waits.own_event != nullptr) {
+          std::get<list_index + 2>(forwarded) = waits.own_event;
+        }
         std::vector<cl_mem> list;
         if constexpr (translates()) {
           list.resize((std::is_same_v<Arguments, const cl_mem*> || ...) ? command.uses.size() : 0);

@@ -20,7 +20,14 @@ constexpr std::array kind_names{"launch", "upload", "download", "copy",
 class Extractor {
  public:
   Extractor(const host::Program& program, const Extraction& extraction)
-      : program_(program), extraction_(extraction), memories_(program.buffers.size()) {}
+      : program_(program), extraction_(extraction), memories_(program.buffers.size()) {
+    for (const Command& command : program.commands) {
+      if (command.measured_ns != 0) {
+        std::uint64_t& longest_ns = longest_measured_ns_[command.name];
+        longest_ns = std::max(longest_ns, command.measured_ns);
+      }
+    }
+  }
 
   TaskGraph run() {
     TaskGraph& graph = builder_.graph;
@@ -50,7 +57,7 @@ class Extractor {
   };
 
   bool is_timed() const {
-    return !extraction_.kernel_times.empty();
+    return !extraction_.kernel_times.empty() || !longest_measured_ns_.empty();
   }
 
   double microseconds_for(std::uint64_t bytes) const {
@@ -72,12 +79,20 @@ class Extractor {
     if (!is_timed()) {
       return 1;
     }
+    if (const auto given = extraction_.kernel_times.find(command.name);
+        given != extraction_.kernel_times.end() && command.kind == Kind::launch) {
+      return microseconds(given->second);
+    }
+    if (command.measured_ns != 0) {
+      return microseconds(Nanoseconds(command.measured_ns));
+    }
     if (command.kind == Kind::launch) {
-      const auto found = extraction_.kernel_times.find(command.name);
-      if (found == extraction_.kernel_times.end()) {
+      // A launch that was captured into a graph, or still running at the end, has no time.
+      const auto measured = longest_measured_ns_.find(command.name);
+      if (measured == longest_measured_ns_.end()) {
         fail("kernel '{0}' has no cost; add --cost {0}=TIME", command.name);
       }
-      return microseconds(found->second);
+      return microseconds(Nanoseconds(measured->second));
     }
     const bool moves = !command.uses.empty() && !command.uses.back().buffers.empty();
     return moves ? microseconds_for(
@@ -182,6 +197,8 @@ class Extractor {
 
   const host::Program& program_;
   const Extraction& extraction_;
+  /// By the command's name.
+  std::map<std::string, std::uint64_t> longest_measured_ns_;
   GraphBuilder builder_;
   std::vector<Hazards> memories_;
   Hazards host_memory_;

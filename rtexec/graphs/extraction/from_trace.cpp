@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <sstream>
+#include <unordered_map>
 
 #include "core/base/fail.hpp"
 #include "core/formats/trace_reader.hpp"
@@ -22,6 +23,15 @@ class Collector final : public trace::Observer {
  public:
   void process_starts() override {
     now_ = {};
+    timed_commands_.clear();
+    device_times_.clear();
+  }
+
+  // A graph's launch has a time for each of its nodes.
+  void device_ran(const trace::DeviceTimeRecord& time) override {
+    trace::DeviceTimeRecord& whole = device_times_.try_emplace(time.timing_id, time).first->second;
+    whole.start_time = std::min(whole.start_time, time.start_time);
+    whole.end_time = std::max(whole.end_time, time.end_time);
   }
 
   void ordered(const trace::Order& order) override {
@@ -50,6 +60,9 @@ class Collector final : public trace::Observer {
     command.kind = kinds.at(static_cast<std::size_t>(operation.record.kind));
     command.name = process.texts[operation.record.name_text];
     command.queue = operation.record.queue;
+    if (operation.record.timing_id != 0) {
+      timed_commands_.emplace_back(now_.commands.size() - 1, operation.record.timing_id);
+    }
     command.is_opaque =
         operation.record.opaque != 0 || (has_escapes_ && command.kind == Kind::launch);
     for (const trace::UseRecord& use : operation.uses) {
@@ -68,6 +81,7 @@ class Collector final : public trace::Observer {
     processes += now_.commands.empty() ? 0 : 1;
     has_escapes_ = false;
     if (now_.commands.size() > busiest.commands.size()) {
+      add_times();
       add_buffers(process);
       add_sources(process);
       add_notes(process);
@@ -94,6 +108,15 @@ class Collector final : public trace::Observer {
       if (use.buffers[0] + 1 == extent.allocation && extent.offset + extent.bytes > extent.offset) {
         use.first = extent.offset;
         use.end = extent.offset + extent.bytes;
+      }
+    }
+  }
+
+  void add_times() {
+    for (const auto& [command, id] : timed_commands_) {
+      if (const auto time = device_times_.find(id); time != device_times_.end()) {
+        now_.commands[command].measured_ns =
+            std::max<std::uint64_t>(time->second.end_time - time->second.start_time, 1);
       }
     }
   }
@@ -145,6 +168,9 @@ class Collector final : public trace::Observer {
   }
 
   host::Program now_;
+  /// Each command's place, with its timing id.
+  std::vector<std::pair<std::size_t, std::uint32_t>> timed_commands_;
+  std::unordered_map<std::uint32_t, trace::DeviceTimeRecord> device_times_;
   /// Holds the events of the operation that comes next.
   host::Command next_;
   /// Whether an address has been stored on the device, where any kernel may find it.
@@ -155,7 +181,7 @@ class Collector final : public trace::Observer {
 
 host::Program commands_in_trace(const Path& path) {
   Collector collector;
-  trace::load_trace(path, &collector);
+  trace::require_whole_run(trace::load_trace(path, {&collector}), "a graph");
   if (collector.processes > 1) {
     collector.busiest.notes.push_back(fmt::format(
         "{} processes gave commands; this is the one that gave most", collector.processes));

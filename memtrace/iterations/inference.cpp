@@ -1,0 +1,296 @@
+// Places the boundaries of iterations between the anchors of a repetition.
+
+#include "memtrace/iterations/inference.hpp"
+
+#include <map>
+#include <utility>
+
+#include "memtrace/iterations/median.hpp"
+#include "memtrace/iterations/repetition.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+using Names = std::vector<std::uint32_t>;
+
+/// Past the last name that comes once in each iteration, its end is found by counting another.
+struct Route {
+  std::uint32_t waypoint = 0;
+  std::uint32_t end = 0;
+  std::ptrdiff_t times = 0;
+};
+
+class LoopInference {
+ public:
+  explicit LoopInference(const CallList& calls) : calls_(calls) {
+    // With next to no commands, allocations take their place.
+    const bool has_commands = std::ranges::count_if(calls, &DriverCall::is_command) > 3;
+    float gap_ns = 0;
+    for (std::size_t place = 0; place < calls.size(); ++place) {
+      const DriverCall& call = calls[place];
+      gap_ns = std::max(gap_ns, gap_before(place));
+      if (has_commands ? call.is_operation() : call.kind == DriverCall::Kind::allocation) {
+        const std::uint32_t name = has_commands ? call.subject : call.stack;
+        steps_.push_back({call.time, std::exchange(gap_ns, 0), name, call.waits ? 1U : 0U});
+        places_.push_back(static_cast<std::uint32_t>(place));
+      }
+    }
+  }
+
+  std::optional<Loop> run() {
+    const Repetition repetition = find_repetition(steps_);
+    anchors_ = repetition.anchors;
+    if (anchors_.empty()) {
+      return std::nullopt;
+    }
+    study_typical();
+    Loop loop{.likeness = repetition.likeness};
+    for (const std::uint32_t place : std::span(places_).subspan(examples_[0], pattern_.size())) {
+      loop.steps_per_iteration += calls_[place].kind != DriverCall::Kind::wait ? 1 : 0;
+      loop.waits = loop.waits || calls_[place].waits;
+    }
+    const std::vector<std::size_t> bounds = boundaries();
+    std::size_t first = 0;
+    std::size_t end = anchors_.size();
+    while (first < end && !is_complete(bounds[first], bounds[first + 1])) {
+      ++first;
+    }
+    while (first < end && !is_complete(bounds[end - 1], bounds[end])) {
+      --end;
+    }
+    for (std::size_t index = first; index < end; ++index) {
+      loop.iterations.push_back({.start_time = calls_[bounds[index]].start_time(),
+                                 .end_time = calls_[bounds[index + 1] - 1].time});
+    }
+    return loop.iterations.size() >= 3 ? std::optional(std::move(loop)) : std::nullopt;
+  }
+
+ private:
+  float gap_before(std::size_t place) const {
+    const std::uint64_t start = calls_[place].start_time();
+    return place == 0 ? 0 : static_cast<float>(start - std::min(start, calls_[place - 1].time));
+  }
+
+  /// Finds the commonest series of names from one anchor to the next, and where in it an iteration
+  /// ends.
+  void study_typical() {
+    std::map<Names, std::vector<std::size_t>> stretches;
+    for (const std::size_t index : spread_sample(anchors_.size() - 1, 255)) {
+      Names names;
+      for (std::size_t step = anchors_[index]; step < anchors_[index + 1]; ++step) {
+        names.push_back(steps_[step].name);
+      }
+      stretches[names].push_back(anchors_[index]);
+    }
+    const auto commonest = std::ranges::max_element(stretches, {}, [](const auto& entry) {
+      return std::pair(entry.second.size(), -static_cast<double>(entry.first.size()));
+    });
+    std::tie(pattern_, examples_) = *commonest;
+    std::vector<float> gaps;
+    for (std::size_t length = 1; length <= pattern_.size(); ++length) {
+      std::vector<float> each;
+      for (const std::size_t start : examples_) {
+        each.push_back(steps_[start + length].gap_ns);
+      }
+      gaps.push_back(median_of(each));
+    }
+    const auto tail_end = pattern_.begin() + static_cast<std::ptrdiff_t>(best_tail_length(gaps));
+    to_last_ = route_along({pattern_.begin(), tail_end});
+    Names head{pattern_.front()};
+    head.insert(head.end(), pattern_.rbegin(), std::make_reverse_iterator(tail_end));
+    to_first_ = route_along(head);
+    constexpr float least_pause_ns = 50'000;
+    pause_ns_ = gaps[tail_end - pattern_.begin() - 1];
+    is_paced_ = pause_ns_ >= least_pause_ns &&
+                (gaps.size() == 1 || pause_ns_ >= 2 * std::ranges::min(gaps));
+  }
+
+  /// A name that comes just as often as the anchor shows, by which of the two came first, on which
+  /// side of a boundary it lies. Gives the least and the most steps that then follow the anchor.
+  std::pair<std::size_t, std::size_t> possible_tail_lengths() const {
+    std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> count_and_first;
+    for (std::size_t step = 0; step < steps_.size(); ++step) {
+      const std::uint32_t name = steps_[step].name;
+      ++count_and_first.try_emplace(name, 0, step).first->second.first;
+    }
+    std::pair<std::size_t, std::size_t> lengths{1, pattern_.size()};
+    for (std::size_t place = 1; place < pattern_.size(); ++place) {
+      const auto [count, first] = count_and_first.at(pattern_[place]);
+      if (count == anchors_.size() && first < anchors_.front()) {
+        lengths.second = std::min(lengths.second, place);
+      } else if (count == anchors_.size()) {
+        lengths.first = place + 1;
+      }
+    }
+    return lengths;
+  }
+
+  /// How many of the pattern's steps belong to the anchor's own iteration. `gaps` follow each.
+  std::size_t best_tail_length(const std::vector<float>& gaps) const {
+    const std::size_t size = pattern_.size();
+    std::size_t before_first = 0;
+    while (before_first < std::min<std::size_t>(size - 1, anchors_.front()) &&
+           steps_[anchors_.front() - before_first - 1].name == pattern_[size - before_first - 1]) {
+      ++before_first;
+    }
+    std::size_t from_last = 0;
+    while (from_last < std::min(size, steps_.size() - anchors_.back()) &&
+           steps_[anchors_.back() + from_last].name == pattern_[from_last]) {
+      ++from_last;
+    }
+    std::vector<float> periods;
+    for (const std::size_t start : examples_) {
+      periods.push_back(static_cast<float>(steps_[start + size].time - steps_[start].time));
+    }
+    const float period_ns = median_of(periods);
+    const auto possible = possible_tail_lengths();
+    const auto merit = [&](std::size_t length) {
+      constexpr float least_pause_ns = 100'000;
+      const float gap_ns = gaps[length - 1];
+      const int whole_ends =
+          (size - length <= before_first ? 1 : 0) + (length <= from_last ? 1 : 0);
+      return std::tuple(gap_ns >= std::max(period_ns / 2, least_pause_ns),
+                        length >= possible.first && length <= possible.second, whole_ends == 2,
+                        gap_ns >= std::max(period_ns / 4, least_pause_ns),
+                        steps_[examples_[0] + length - 1].waits != 0, whole_ends, gap_ns);
+    };
+    std::size_t best = size;
+    for (std::size_t length = 1; length < size; ++length) {
+      best = merit(length) > merit(best) ? length : best;
+    }
+    return best;
+  }
+
+  /// The way from an anchor to one end of its iteration. `names` lead there from the anchor, which
+  /// is the first of them.
+  Route route_along(const Names& names) const {
+    std::map<std::uint32_t, int> counts;
+    for (const std::uint32_t name : pattern_) {
+      ++counts[name];
+    }
+    // One that depends on the input, as the kernel for a size does, is missing from many.
+    std::map<std::uint32_t, std::size_t> totals;
+    for (std::size_t step = anchors_.front(); step < anchors_.back(); ++step) {
+      if (const auto known = counts.find(steps_[step].name);
+          known != counts.end() && known->second == 1) {
+        ++totals[known->first];
+      }
+    }
+    const auto comes_once_in_each = [&](std::uint32_t name) {
+      const double share =
+          static_cast<double>(totals[name] + 1) / static_cast<double>(anchors_.size());
+      return share > 0.95 && share < 1.02;
+    };
+    const auto waypoint = std::find_if(names.rbegin(), names.rend() - 1, comes_once_in_each);
+    const auto from = waypoint.base() - 1;
+    return {*from, names.back(), std::count(from, names.end(), names.back())};
+  }
+
+  /// Goes from the anchor towards `limit`, and no further. Where the last name comes less often
+  /// than usual, as that of a shorter inner loop does, the last that it finds is the end.
+  std::optional<std::size_t> follow(const Route& route, std::size_t anchor,
+                                    std::size_t limit) const {
+    std::optional<std::size_t> end;
+    std::ptrdiff_t times = 0;
+    bool is_past_waypoint = false;
+    for (std::size_t step = anchor;; anchor < limit ? ++step : --step) {
+      is_past_waypoint = is_past_waypoint || steps_[step].name == route.waypoint;
+      if (is_past_waypoint && steps_[step].name == route.end) {
+        end = step;
+        ++times;
+      }
+      if (times == route.times || step == limit) {
+        return end;
+      }
+    }
+  }
+
+  /// What an iteration frees after its last step is still its own, unless a pause comes first.
+  std::size_t end_after(std::size_t step) const {
+    std::size_t end = places_[step] + 1;
+    while (end < calls_.size() && calls_[end].kind == DriverCall::Kind::release &&
+           !(is_paced_ && gap_before(end) >= pause_ns_ / 2)) {
+      ++end;
+    }
+    return end;
+  }
+
+  /// The place of the first call of the later anchor's iteration.
+  std::size_t boundary_between(std::size_t earlier, std::size_t later) const {
+    const std::optional<std::size_t> last = follow(to_last_, earlier, later - 1);
+    const std::optional<std::size_t> first = follow(to_first_, later, earlier + 1);
+    const bool are_found = last && first && *last < *first;
+    // An inner loop may have run more often than usual, or something else have come between.
+    const std::size_t from = places_[are_found ? *last : earlier] + 1;
+    const std::size_t to = places_[are_found ? *first : later];
+    std::size_t longest = from;
+    for (std::size_t place = from; place <= to; ++place) {
+      longest = gap_before(place) > gap_before(longest) ? place : longest;
+    }
+    if (is_paced_ && gap_before(longest) >= pause_ns_ / 4) {
+      return longest;
+    }
+    if (!are_found) {
+      return last && !first ? end_after(*last) : first && !last ? places_[*first] : longest;
+    }
+    std::size_t step = *last;
+    for (std::size_t next = step + 1; to_last_.times > 1 && next < *first; ++next) {
+      step = steps_[next].name == to_last_.end ? next : step;
+    }
+    return end_after(step);
+  }
+
+  /// The place of each anchor's first call, and then the end of the last one's calls.
+  std::vector<std::size_t> boundaries() const {
+    // The first iteration may set things up as it goes.
+    const std::size_t reach = 2 * pattern_.size() + 8;
+    const std::size_t first = anchors_.front();
+    const std::size_t last = anchors_.back();
+    std::vector<std::size_t> bounds{
+        places_[follow(to_first_, first, first - std::min(first, reach)).value_or(first)]};
+    for (std::size_t index = 1; index < anchors_.size(); ++index) {
+      bounds.push_back(boundary_between(anchors_[index - 1], anchors_[index]));
+    }
+    const std::size_t limit = std::min(last + reach, steps_.size() - 1);
+    const std::optional<std::size_t> last_step = follow(to_last_, last, limit);
+    // Without its last step it was cut short, and ends where it began.
+    bounds.push_back(last_step ? places_[*last_step] + 1 : bounds.back());
+    return bounds;
+  }
+
+  /// Whether those calls have most of what a typical iteration does.
+  bool is_complete(std::size_t first, std::size_t end) const {
+    std::map<std::uint32_t, int> lacking;
+    for (const std::uint32_t name : pattern_) {
+      ++lacking[name];
+    }
+    std::size_t found = 0;
+    for (auto place = std::ranges::lower_bound(places_, first);
+         place != places_.end() && *place < end; ++place) {
+      found += lacking[steps_[place - places_.begin()].name]-- > 0 ? 1 : 0;
+    }
+    return 2 * found > pattern_.size();
+  }
+
+  const CallList& calls_;
+  std::vector<Step> steps_;
+  /// Of each step among the calls.
+  std::vector<std::uint32_t> places_;
+  std::vector<std::uint32_t> anchors_;
+  /// The names from an anchor to the next, and the anchors at which just those begin.
+  Names pattern_;
+  std::vector<std::size_t> examples_;
+  Route to_first_;
+  Route to_last_;
+  /// The usual gap between iterations, and whether that tells a boundary from other gaps.
+  float pause_ns_ = 0;
+  bool is_paced_ = false;
+};
+
+}  // namespace
+
+std::optional<Loop> infer_loop(const CallList& calls) {
+  return LoopInference(calls).run();
+}
+
+}  // namespace tactus::memtrace

@@ -1,0 +1,54 @@
+#pragma once
+
+// The latencies of a process's iterations, and the causes of the slowest.
+
+#include "memtrace/analyze/call_sites.hpp"
+#include "memtrace/iterations/causes.hpp"
+
+namespace tactus::memtrace {
+
+struct SlowIteration : Explanation {
+  Iteration iteration;
+  CallSite site;
+};
+
+struct Iterations {
+  /// The name of the range that marks them. Empty if they were inferred.
+  std::string range;
+  /// In the whole run.
+  std::uint64_t count = 0;
+  /// Those that are in the trace and past the warm-up, in order of time.
+  std::vector<Iteration> all;
+  /// The place in `all` from which none is missing. Before it lie the slowest of a cut.
+  std::size_t first_unbroken = 0;
+  /// Of those that a cut has dropped.
+  std::uint64_t longest_dropped_ns = 0;
+  /// The median time from one start to the next.
+  std::uint64_t period_ns = 0;
+  /// False if they were inferred, and a typical one does not wait for the device.
+  bool waits = true;
+  /// The median of each part.
+  TimeParts typical{};
+  /// The slowest first.
+  std::vector<SlowIteration> slowest;
+
+  std::span<const Iteration> unbroken() const {
+    return std::span(all).subspan(first_unbroken);
+  }
+
+  /// By nearest rank among the unbroken ones. `share` is from 0 to 1.
+  std::uint64_t latency_ns(double share) const;
+  /// Among `all`.
+  std::uint64_t misses(std::uint64_t deadline_ns) const;
+};
+
+/// Those that a cut has kept, and then the loop's own.
+std::vector<Iteration> iterations_in_trace(const trace::Process& process, const Calls& calls,
+                                           const std::optional<Loop>& loop);
+
+/// It leaves out the first `warm_up`, and throws if that is all of them.
+Iterations study_iterations(const trace::Process& process, const Calls& calls, const Loop& loop,
+                            const Symbolizer& symbols, std::uint64_t warm_up,
+                            std::size_t slowest_count);
+
+}  // namespace tactus::memtrace

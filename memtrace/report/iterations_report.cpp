@@ -1,0 +1,152 @@
+#include "memtrace/report/iterations_report.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <ranges>
+
+#include "core/base/text_table.hpp"
+#include "core/base/units.hpp"
+
+namespace tactus::memtrace {
+namespace {
+
+std::string latency_text(std::uint64_t nanoseconds) {
+  return format_duration(Nanoseconds(nanoseconds));
+}
+
+double in_seconds(std::uint64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e9;
+}
+
+/// The largest few parts, and beside each a typical iteration's if that is given.
+std::string time_parts_text(const TimeParts& parts, const TimeParts* typical) {
+  constexpr std::size_t most_named = 3;
+  std::array<std::size_t, time_cause_names.size()> order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t part) { return parts[part]; });
+  std::vector<std::string> words;
+  for (const std::size_t part : std::span(order).first(most_named)) {
+    if (parts[part] > parts[order.front()] / 20) {
+      words.push_back(fmt::format("{} {}", time_cause_names[part], latency_text(parts[part])));
+      if (typical != nullptr) {
+        words.back() += fmt::format(" (typically {})", latency_text((*typical)[part]));
+      }
+    }
+  }
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
+Json time_parts_json(const TimeParts& parts) {
+  Json object = Json::object();
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    object[std::string(time_cause_names[part])] = in_seconds(parts[part]);
+  }
+  return object;
+}
+
+std::string slowest_text(const Report& report, const Iterations& iterations, std::size_t top) {
+  constexpr std::size_t least_shown = 5;
+  // Those that hardly differ from the rest have no cause worth the room.
+  const std::uint64_t notable_ns =
+      std::min(2 * iterations.latency_ns(0.5), report.deadline_ns.value_or(UINT64_MAX));
+  TextTable table;
+  bool has_rows = false;
+  for (const SlowIteration& slow :
+       std::views::take(iterations.slowest, top == 0 ? 0 : std::max(top, least_shown))) {
+    if (slow.iteration.latency_ns <= notable_ns) {
+      break;
+    }
+    has_rows = true;
+    table.add({std::to_string(slow.iteration.index), latency_text(slow.iteration.latency_ns),
+               fmt::format("{}{}: {}", slow.is_certain ? "" : "probably ", name_of(slow.cause),
+                           slow.detail)});
+    if (!slow.site.frames.empty()) {
+      table.add({"", "", place_text(slow.site)});
+    }
+    table.add({"", "", time_parts_text(slow.parts, &iterations.typical)});
+  }
+  return has_rows ? "\nSlowest iterations, counted from 0\n" + table.render() : "";
+}
+
+}  // namespace
+
+bool may_have_more_misses(const Iterations& iterations, std::uint64_t deadline_ns) {
+  return iterations.longest_dropped_ns > deadline_ns;
+}
+
+std::string iterations_text(const Report& report, std::size_t top) {
+  if (!report.iterations) {
+    return {};
+  }
+  const Iterations& iterations = *report.iterations;
+  const auto at = [&](double share) { return latency_text(iterations.latency_ns(share)); };
+  TextTable table;
+  table.add({"latency", fmt::format("p50 {}, p99 {}, max {}", at(0.5), at(0.99), at(1))});
+  table.add({"typically", time_parts_text(iterations.typical, nullptr)});
+  if (const auto& deadline = report.deadline_ns) {
+    table.add(
+        {"deadline", fmt::format("{}, missed by {}{}", latency_text(*deadline),
+                                 may_have_more_misses(iterations, *deadline) ? "at least " : "",
+                                 format_count(iterations.misses(*deadline), "iteration"))});
+  }
+  return fmt::format("\n{}, {}\n{}{}", format_count(iterations.count, "iteration"),
+                     iterations.range.empty() ? "inferred from the calls"
+                                              : "marked by the range '" + iterations.range + "'",
+                     table.render(), slowest_text(report, iterations, top));
+}
+
+Json iterations_json(const Report& report) {
+  if (!report.iterations) {
+    return nullptr;
+  }
+  const Iterations& iterations = *report.iterations;
+  const auto at = [&](double share) { return in_seconds(iterations.latency_ns(share)); };
+  Json slowest = Json::array();
+  for (const SlowIteration& slow : iterations.slowest) {
+    slowest.push_back({{"index", slow.iteration.index},
+                       {"start_s", report.seconds_at(slow.iteration.start_time)},
+                       {"time_s", in_seconds(slow.iteration.latency_ns)},
+                       {"cause", name_of(slow.cause)},
+                       {"certain", slow.is_certain},
+                       {"detail", slow.detail},
+                       {"parts_s", time_parts_json(slow.parts)},
+                       {"frames", frames_json(slow.site)}});
+  }
+  const auto& deadline = report.deadline_ns;
+  return {{"count", iterations.count},
+          {"range", iterations.range.empty() ? Json(nullptr) : Json(iterations.range)},
+          {"period_s", in_seconds(iterations.period_ns)},
+          {"measured", iterations.unbroken().size()},
+          {"latency_s",
+           {{"min", at(0)}, {"p50", at(0.5)}, {"p90", at(0.9)}, {"p99", at(0.99)}, {"max", at(1)}}},
+          {"typical_parts_s", time_parts_json(iterations.typical)},
+          {"deadline_s", deadline ? Json(in_seconds(*deadline)) : Json(nullptr)},
+          {"deadline_misses", deadline ? Json(iterations.misses(*deadline)) : Json(nullptr)},
+          {"may_have_more_misses", deadline && may_have_more_misses(iterations, *deadline)},
+          {"slowest", slowest}};
+}
+
+void note_iterations(const Report& report, std::vector<std::string>& notes) {
+  if (report.is_cut()) {
+    notes.emplace_back(
+        "--keep has dropped the middle of the run. Counts and findings cover what is left, and "
+        "buffers are not judged by their uses.");
+  }
+  if (!report.iterations) {
+    return;
+  }
+  if (report.iterations->all.back().index + 1 > report.iterations->unbroken().size() &&
+      report.is_cut()) {
+    notes.push_back(fmt::format("The latencies are of the latest {}; the slowest are of all.",
+                                format_count(report.iterations->unbroken().size(), "iteration")));
+  }
+  if (!report.iterations->waits) {
+    notes.emplace_back(
+        "The iterations are not seen to wait for the device, so their latency is the host's "
+        "alone.");
+  }
+}
+
+}  // namespace tactus::memtrace

@@ -32,7 +32,7 @@ add_google_test(unit_tests LABEL unit
           unit/censoring_test.cpp unit/packing_constraints_test.cpp unit/interpose_test.cpp
           unit/memory_workflows_test.cpp unit/timing_workflows_test.cpp
           unit/elements_test.cpp unit/users_work_test.cpp unit/stack_analysis_test.cpp
-          unit/ledger_test.cpp unit/call_sites_test.cpp
+          unit/ledger_test.cpp unit/inference_test.cpp unit/iterations_test.cpp unit/call_sites_test.cpp
   USES tactus_allocprobe tactus_report tactus_plan tactus_pool tactus_record tactus_rtexec
        tactus_doctor tactus_sim tactus_wcet tactus_workflows)
 
@@ -76,6 +76,11 @@ add_opencl_program(memory_host hosts/memory_host.c)
 target_compile_options(memory_host PRIVATE -g)
 add_opencl_program(point_cloud workloads/point_cloud.c)
 target_compile_options(point_cloud PRIVATE -g)
+add_opencl_program(planted_host hosts/planted_host.c ${CMAKE_DL_LIBS})
+target_compile_options(planted_host PRIVATE -g)
+if(NVTX_INCLUDE_DIR)
+  target_compile_options(planted_host PRIVATE -DWITH_NVTX -idirafter "${NVTX_INCLUDE_DIR}")
+endif()
 add_opencl_program(graph_host hosts/graph_host.c)
 find_path(OPENCL_BINDINGS_DIR CL/opencl.hpp)
 if(OPENCL_BINDINGS_DIR)
@@ -207,7 +212,7 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite analyze binding classify cuda_memory cuda_pool cuda_trace doctor errors faults graph
+foreach(suite analyze binding classify cuda_memory cuda_pool cuda_trace deadlines doctor errors faults graph
               install layers limits loop manual optimize own_work plan pool pooled_kinds probe python
               report rewrite saved_files schedule scheduled multidevice split_safety tasks trace
               varying_sizes wcet whole_memory workloads call_sites)

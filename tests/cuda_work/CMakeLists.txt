@@ -27,3 +27,8 @@ target_compile_definitions(cuda_work_tests PRIVATE TACTUS_BINARIES="${CMAKE_CURR
 
 add_executable(work_bench ../bench/work_bench.cpp)
 target_link_libraries(work_bench PRIVATE cuda_work_kernels)
+
+tactus_nvcc(planted.o ../hosts/planted_host.cu -c -g)
+add_executable(planted_cuda_host planted.o)
+set_target_properties(planted_cuda_host PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(planted_cuda_host PRIVATE CUDA::cudart_static)

@@ -1,0 +1,184 @@
+#include "memtrace/iterations/inference.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace tactus::memtrace {
+namespace {
+
+/// Makes up a program's calls, and keeps the true start and end of each iteration.
+class ActedLoop {
+ public:
+  using Span = std::pair<std::uint64_t, std::uint64_t>;
+
+  explicit ActedLoop(unsigned seed) : random_(seed) {}
+
+  unsigned draw(unsigned below) {
+    return random_() % below;
+  }
+
+  void pause(std::uint64_t time_ns) {
+    time_ += time_ns;
+  }
+
+  void call(std::uint32_t name, DriverCall::Kind kind = DriverCall::Kind::launch) {
+    const bool waits = kind == DriverCall::Kind::wait;
+    const std::uint64_t call_ns = 2000 + draw(waits ? 200'000 : 3000);
+    time_ += 500 + draw(3000);
+    start_time_ = start_time_ == 0 ? time_ : start_time_;
+    time_ += call_ns;
+    calls.push_back({.time = time_,
+                     .call_ns = static_cast<float>(call_ns),
+                     .subject = name,
+                     .kind = kind,
+                     .waits = waits});
+  }
+
+  void wait() {
+    call(0, DriverCall::Kind::wait);
+  }
+
+  void iterate(const auto& body) {
+    start_time_ = 0;
+    body();
+    truth.emplace_back(start_time_, time_);
+  }
+
+  std::vector<Span> inferred() const {
+    std::vector<Span> spans;
+    for (const Iteration& iteration : infer_loop(calls).value_or(Loop{}).iterations) {
+      spans.emplace_back(iteration.start_time, iteration.end_time);
+    }
+    return spans;
+  }
+
+  CallList calls;
+  std::vector<Span> truth;
+
+ private:
+  std::mt19937 random_;
+  std::uint64_t time_ = 1000;
+  std::uint64_t start_time_ = 0;
+};
+
+/// Its kernels repeat within an iteration, one of them depends on the size, and some iterations
+/// do more or stall.
+void act_random_program(ActedLoop& loop, bool is_paced) {
+  std::vector<std::uint32_t> body{1};
+  const unsigned names = 3 + loop.draw(8);
+  for (unsigned count = 3 + loop.draw(25); count > 0; --count) {
+    body.push_back(2 + loop.draw(names));
+  }
+  for (unsigned count = loop.draw(20); count > 0; --count) {
+    loop.call(40 + loop.draw(3));
+  }
+  const std::size_t varying = 1 + loop.draw(body.size() - 1);
+  for (unsigned count = 30 + loop.draw(100); count > 0; --count) {
+    // Frames that follow a late one have no pause.
+    loop.pause(is_paced && loop.draw(5) > 0 ? 3'000'000 + loop.draw(1'000'000) : 0);
+    loop.iterate([&] {
+      if (!loop.truth.empty() && loop.draw(20) == 0) {
+        loop.call(30, DriverCall::Kind::build);
+      }
+      for (std::size_t place = 0; place < body.size(); ++place) {
+        loop.call(place == varying ? 20 + loop.draw(3) : body[place]);
+        if (loop.draw(10 * body.size()) == 0) {
+          loop.call(loop.draw(2) == 0 ? 31 : body[varying]);
+        }
+        loop.pause(loop.draw(30 * body.size()) == 0 ? 20'000'000 : 0);
+      }
+      loop.wait();
+    });
+  }
+  loop.call(50);
+  loop.wait();
+}
+
+TEST(Inference, FindsEachIterationOfRandomPrograms) {
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    ActedLoop loop(seed);
+    act_random_program(loop, seed % 2 == 0);
+    EXPECT_TRUE(loop.inferred() == loop.truth)
+        << "seed " << seed << ": " << loop.inferred().size() << " for " << loop.truth.size();
+  }
+}
+
+TEST(Inference, AFrameEnclosesASolverOfAnyLength) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    ActedLoop loop(seed);
+    for (int frame = 0; frame < 50; ++frame) {
+      loop.pause(seed % 2 == 0 ? 5'000'000 : 0);
+      loop.iterate([&] {
+        loop.call(1);
+        for (unsigned turn = 8 + loop.draw(8); turn > 0; --turn) {
+          loop.call(2);
+          loop.call(3);
+          loop.wait();
+        }
+        loop.call(4);
+        loop.wait();
+      });
+    }
+    EXPECT_TRUE(loop.inferred() == loop.truth) << "seed " << seed;
+  }
+}
+
+TEST(Inference, WorkInEveryTenthFrameMakesNoLongerIteration) {
+  for (const std::uint64_t pause_ns : {0, 5'000'000}) {
+    ActedLoop loop(1);
+    for (int frame = 0; frame < 100; ++frame) {
+      loop.pause(pause_ns);
+      loop.iterate([&] {
+        loop.call(1);
+        if (frame % 10 == 0) {
+          loop.call(3);
+          loop.call(4);
+        }
+        loop.call(2);
+        loop.wait();
+      });
+    }
+    EXPECT_EQ(loop.inferred(), loop.truth);
+  }
+}
+
+TEST(Inference, OnlyThePauseShowsAFrameOfFourLikeParts) {
+  ActedLoop loop(1);
+  for (int frame = 0; frame < 40; ++frame) {
+    loop.pause(5'000'000);
+    loop.iterate([&] {
+      for (int camera = 0; camera < 4; ++camera) {
+        loop.call(1);
+        loop.call(2);
+        loop.wait();
+      }
+    });
+  }
+  EXPECT_EQ(loop.inferred(), loop.truth);
+}
+
+TEST(Inference, NoNameNeedComeJustOnce) {
+  ActedLoop loop(1);
+  for (int frame = 0; frame < 40; ++frame) {
+    loop.iterate([&] {
+      for (const std::uint32_t name : {1, 1, 2, 2, 3, 3}) {
+        loop.call(name);
+      }
+    });
+  }
+  EXPECT_EQ(loop.inferred(), loop.truth);
+}
+
+TEST(Inference, CallsAtRandomAreNoLoop) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    ActedLoop loop(seed);
+    for (int count = 0; count < 2000; ++count) {
+      loop.call(1 + loop.draw(12));
+    }
+    EXPECT_THAT(loop.inferred(), testing::IsEmpty()) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace tactus::memtrace

@@ -18,12 +18,13 @@ struct SteadyLoop {
   std::uint64_t steps_per_iteration = 0;
   /// The median.
   std::uint64_t period_ns = 0;
-  /// When its first iteration ended, and those at each quarter of the way to its last but one.
+  /// When its first iteration gave its first command, those at each quarter of the way, and its
+  /// last.
   std::array<std::uint64_t, 5> quarter_times{};
 };
 
 /// The first iteration is always a warm-up.
-inline SteadyLoop steady_phase_of(const Loop& loop, std::uint64_t warm_up) {
+inline SteadyLoop steady_phase_of(const Loop& loop, const Calls& calls, std::uint64_t warm_up) {
   const std::vector<Iteration>& all = loop.iterations;
   const auto warm =
       std::ranges::lower_bound(all, std::max<std::uint64_t>(warm_up, 1), {}, &Iteration::index);
@@ -33,10 +34,16 @@ inline SteadyLoop steady_phase_of(const Loop& loop, std::uint64_t warm_up) {
                     all.size(),
                     loop.steps_per_iteration,
                     loop.period_ns()};
-  // The last is left out, since what it releases cannot be told from the shut-down.
-  const std::size_t last = std::max<std::size_t>(all.size(), 2) - 2;
   for (std::size_t quarter = 0; quarter < steady.quarter_times.size(); ++quarter) {
-    steady.quarter_times[quarter] = all[last * quarter / 4].end_time;
+    const Iteration& iteration = all[(all.size() - 1) * quarter / 4];
+    // What the first allocates before its first command cannot be told from the start-up.
+    std::size_t place = calls.first_from(iteration.start_time);
+    while (place < calls.all.size() && calls.all[place].time < iteration.end_time &&
+           !calls.all[place].is_operation()) {
+      ++place;
+    }
+    steady.quarter_times[quarter] =
+        place < calls.all.size() ? calls.all[place].time : iteration.end_time;
   }
   return steady;
 }

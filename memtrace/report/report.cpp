@@ -132,8 +132,9 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
   for (std::size_t index = 0; index < trace.processes.size(); ++index) {
     const trace::Process& process = trace.processes[index];
     std::optional<Loop> found = find_loop(process, calls[index], options.range);
-    const auto steady =
-        found ? std::optional(steady_phase_of(*found, options.warm_up)) : std::nullopt;
+    const auto steady = found
+                            ? std::optional(steady_phase_of(*found, calls[index], options.warm_up))
+                            : std::nullopt;
     subjects.push_back({process, behaviours[index], calls[index], sites.of_stack[index], steady,
                         profile_for, untouched_buffers(process, behaviours[index], is_untouched),
                         index, holders[index]});

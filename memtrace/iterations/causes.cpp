@@ -222,6 +222,13 @@ void CauseFinder::describe_measured(const Account& account, Explanation& explana
   const std::string name = name_of_call(*longest.call);
   if (explanation.cause == TimeCause::host) {
     explanation.detail = "before " + name;
+    // A release has only its buffer's stack, so the next other call shows where the program was.
+    std::size_t next = calls_.first_from(longest.call->time);
+    while (next + 1 < calls_.all.size() && (calls_.all[next].kind == CallKind::release ||
+                                            calls_.all[next].thread != longest.call->thread)) {
+      ++next;
+    }
+    explanation.stack = calls_.all[next].stack;
   } else if (explanation.cause != TimeCause::device) {
     explanation.detail = (longest.call->kind == CallKind::lazy_load ? "for " : "in ") + name;
   } else if (longest.launch != nullptr && longest.launch != longest.call) {
@@ -273,17 +280,18 @@ void CauseFinder::infer_from_work(const Account& account, bool has_long_run,
     explanation.parts[place_of(cause)] += excess_ns;
     explanation = {explanation.parts, cause, false, std::move(detail), stack};
   };
-  if (bytes_could_explain(account.traffic.new_bytes, typical_traffic_.new_bytes, excess_ns)) {
+  if (!has_long_run && account.first_launch != nullptr) {
+    blame(TimeCause::load,
+          fmt::format("at the first launch of {}, which the driver may compile then",
+                      symbols_.command_name(process_.texts[account.first_launch->subject])),
+          account.first_launch->stack);
+  } else if (bytes_could_explain(account.traffic.new_bytes, typical_traffic_.new_bytes,
+                                 excess_ns)) {
     const trace::AllocationRecord& made =
         process_.allocations[account.most_new->new_buffer - 1].made;
     blame(TimeCause::allocation,
           fmt::format("at the first use of a new buffer of {}", format_size(made.size_bytes)),
           made.stack);
-  } else if (!has_long_run && account.first_launch != nullptr) {
-    blame(TimeCause::load,
-          fmt::format("at the first launch of {}, which the driver may compile then",
-                      symbols_.command_name(process_.texts[account.first_launch->subject])),
-          account.first_launch->stack);
   } else if (!has_long_run && explanation.cause != TimeCause::transfer &&
              bytes_could_explain(account.traffic.moved_bytes, typical_traffic_.moved_bytes,
                                  excess_ns)) {

@@ -144,12 +144,14 @@ class LoopInference {
     }
     const float period_ns = median_of(periods);
     const auto possible = possible_tail_lengths();
+    // The host's own work within an iteration looks like a pause, so the ends of the loop count for
+    // more than any but a very long one.
     const auto merit = [&](std::size_t length) {
       constexpr float least_pause_ns = 100'000;
       const float gap_ns = gaps[length - 1];
       const int whole_ends =
           (size - length <= before_first ? 1 : 0) + (length <= from_last ? 1 : 0);
-      return std::tuple(gap_ns >= std::max(period_ns / 2, least_pause_ns),
+      return std::tuple(gap_ns >= std::max(period_ns * 0.8F, least_pause_ns),
                         length >= possible.first && length <= possible.second, whole_ends == 2,
                         gap_ns >= std::max(period_ns / 4, least_pause_ns),
                         steps_[examples_[0] + length - 1].waits != 0, whole_ends, gap_ns);

@@ -43,6 +43,13 @@ class MeasurementHooks {
         return state->inner.clCreateProgramWithBinary(arguments...);
       });
     };
+    // PoCL compiles every kernel of a program when it is asked for the binaries.
+    table.clGetProgramInfo = [](cl_program program, cl_program_info key, auto... rest) {
+      const auto ask = [&] { return state->inner.clGetProgramInfo(program, key, rest...); };
+      return key == CL_PROGRAM_BINARY_SIZES || key == CL_PROGRAM_BINARIES
+                 ? Stage::recorder().time_call(trace::CallKind::other, "clGetProgramInfo", ask)
+                 : ask();
+    };
     table.clReleaseKernel = [](cl_kernel kernel) {
       state->launched.remove(kernel);
       return state->inner.clReleaseKernel(kernel);

@@ -58,13 +58,17 @@ def bare(_copy):
     return []
 
 
+def traced(*options):
+    return lambda copy: [TACTUS, "trace", *options, "-o", f"{copy}{''.join(options)}.trace", "--"]
+
+
 def trace():
-    for label, settings in {"its pool": {}, "no pool": NO_POOL}.items():
-        seconds = step_seconds({
-            "bare": (bare, settings),
-            "traced": (lambda copy: [TACTUS, "trace", "-o", f"{copy}.trace", "--"], settings)},
-            *resnet("32"))
-        judge(f"traced step with {label}", seconds["traced"] / seconds["bare"], 1.05, "")
+    seconds = step_seconds({"bare": (bare, {}), "traced": (traced(), {}),
+                            "with --times": (traced("--times"), {})}, *resnet("32"))
+    judge("traced step with its pool", seconds["traced"] / seconds["bare"], 1.05, "")
+    judge("the same with --times", seconds["with --times"] / seconds["bare"], 1.10, "")
+    seconds = step_seconds({"bare": (bare, NO_POOL), "traced": (traced(), NO_POOL)}, *resnet("32"))
+    judge("traced step with no pool", seconds["traced"] / seconds["bare"], 1.05, "")
 
 
 def process():

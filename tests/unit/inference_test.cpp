@@ -158,6 +158,20 @@ TEST(Inference, OnlyThePauseShowsAFrameOfFourLikeParts) {
   EXPECT_EQ(loop.inferred(), loop.truth);
 }
 
+TEST(Inference, TheHostsWorkWithinAFrameIsNoPause) {
+  ActedLoop loop(1);
+  for (int frame = 0; frame < 10; ++frame) {
+    loop.iterate([&] {
+      loop.call(1);
+      loop.wait();
+      loop.pause(400'000);
+      loop.call(2);
+      loop.wait();
+    });
+  }
+  EXPECT_EQ(loop.inferred(), loop.truth);
+}
+
 TEST(Inference, NoNameNeedComeJustOnce) {
   ActedLoop loop(1);
   for (int frame = 0; frame < 40; ++frame) {

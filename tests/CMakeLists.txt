@@ -117,8 +117,12 @@ add_library(handle_library SHARED hosts/handle_library.cpp)
 target_link_libraries(handle_library PUBLIC fake_cuda)
 set_target_properties(handle_library PROPERTIES OUTPUT_NAME cublas_stand_in
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_library(segment_library SHARED hosts/segment_library.cpp)
+target_link_libraries(segment_library PUBLIC fake_cuda)
+set_target_properties(segment_library PROPERTIES OUTPUT_NAME c10_cuda_stand_in
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_executable(framework_host hosts/framework_host.cpp)
-target_link_libraries(framework_host PRIVATE handle_library)
+target_link_libraries(framework_host PRIVATE handle_library segment_library)
 target_compile_options(framework_host PRIVATE -g)
 add_executable(cuda_import_host hosts/cuda_free_host.cpp)
 target_link_libraries(cuda_import_host PRIVATE fake_cuda Threads::Threads ${CMAKE_DL_LIBS})

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/base/arithmetic.hpp"
 #include "core/base/units.hpp"
 #include "memtrace/analyze/allocations.hpp"
 #include "memtrace/analyze/frames.hpp"
@@ -28,6 +29,7 @@ constexpr Holder xla_pool{"JAX's or TensorFlow's allocator",
 constexpr Holder torch_pinned{"PyTorch's cache of pinned memory"};
 // It puts off releasing a kernel's buffers until its next allocation, which at the end never comes.
 constexpr Holder opencv{"OpenCV"};
+constexpr Holder torch{"PyTorch"};
 constexpr Holder cublas{"cuBLAS"};
 constexpr Holder cudnn{"cuDNN"};
 constexpr Holder cufft{"cuFFT"};
@@ -45,6 +47,8 @@ enum class Evidence {
   innermost,
   /// The same, and a size that only PyOpenCL's pool would ask for.
   bin_size,
+  /// The same, and that every size is a multiple of 2 MiB, as the segments of PyTorch's pool are.
+  segment_sizes,
   /// The same, and that nearly all its buffers outlive a program which releases its own. It is for
   /// pools whose functions have no names in a stripped library.
   outlives,
@@ -66,6 +70,8 @@ constexpr std::array signatures{
     // With its pool turned off, PyTorch still keeps a workspace for each handle.
     Signature{&cublas, "*", "at::cuda::getCurrentCUDABlas*", Evidence::frame},
     Signature{&cublas, "*", "at::cuda::get*Workspace*", Evidence::frame},
+    Signature{&torch_pool, "*/libc10_cuda*", "*", Evidence::segment_sizes, &torch},
+    Signature{&torch, "*/libtorch_cuda*", "*", Evidence::innermost},
     Signature{&cupy_pool, "*/cupy/cuda/*", "*MemoryPool*", Evidence::frame},
     Signature{&cupy_pool, "*/cupy/cuda/*memory.*", "", Evidence::outlives},
     Signature{&xla_pool, "*", "*::BFCAllocator::*", Evidence::frame},
@@ -121,6 +127,7 @@ bool is_bin_size(std::uint64_t bytes) {
 
 struct Survival {
   std::uint64_t made = 0;
+  std::uint64_t of_segment_size = 0;
   std::uint64_t never_released = 0;
 };
 
@@ -139,6 +146,13 @@ const Holder* holder_of(const trace::Process& process, const trace::Allocation& 
       return are_few ? signature.holder : nullptr;
     case Evidence::bin_size:
       return is_bin_size(allocation.made.size_bytes) ? signature.holder : nullptr;
+    case Evidence::segment_sizes:
+      if (survival.of_segment_size == survival.made) {
+        return signature.holder;
+      }
+      return match.has_script && are_few && allocation.released == trace::never
+                 ? signature.of_leftovers
+                 : nullptr;
     case Evidence::outlives:
       break;
   }
@@ -171,6 +185,7 @@ std::vector<const Holder*> find_holders(const trace::Process& process, const Sym
     match.never_released += is_kept;
     Survival& survival = survivals[match.signature];
     ++survival.made;
+    survival.of_segment_size += allocation.made.size_bytes % (2 * mib) == 0 ? 1 : 0;
     survival.never_released += is_kept;
   }
   std::vector<const Holder*> holders;

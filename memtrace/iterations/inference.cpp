@@ -49,7 +49,7 @@ class LoopInference {
       loop.steps_per_iteration += calls_[place].kind != DriverCall::Kind::wait ? 1 : 0;
       loop.waits = loop.waits || calls_[place].waits;
     }
-    const std::vector<std::size_t> bounds = boundaries();
+    std::vector<std::size_t> bounds = boundaries();
     std::size_t first = 0;
     std::size_t end = anchors_.size();
     while (first < end && !is_complete(bounds[first], bounds[first + 1])) {
@@ -57,6 +57,15 @@ class LoopInference {
     }
     while (first < end && !is_complete(bounds[end - 1], bounds[end])) {
       --end;
+    }
+    // What lies between the loop and an anchor in the start-up or shut-down is no part of it.
+    if (first > 0 && first < end) {
+      const auto step = follow(to_first_, anchors_[first], anchors_[first - 1] + 1);
+      bounds[first] = step ? std::max<std::size_t>(places_[*step], bounds[first]) : bounds[first];
+    }
+    if (first < end && end < anchors_.size()) {
+      const auto step = follow(to_last_, anchors_[end - 1], anchors_[end] - 1);
+      bounds[end] = step ? std::min<std::size_t>(places_[*step] + 1, bounds[end]) : bounds[end];
     }
     for (std::size_t index = first; index < end; ++index) {
       loop.iterations.push_back({.start_time = calls_[bounds[index]].start_time(),
@@ -86,6 +95,12 @@ class LoopInference {
       return std::pair(entry.second.size(), -static_cast<double>(entry.first.size()));
     });
     std::tie(pattern_, examples_) = *commonest;
+    std::vector<float> periods;
+    for (const std::size_t start : examples_) {
+      const std::uint64_t period_ns = steps_[start + pattern_.size()].time - steps_[start].time;
+      periods.push_back(static_cast<float>(period_ns));
+    }
+    period_ns_ = median_of(periods);
     std::vector<float> gaps;
     for (std::size_t length = 1; length <= pattern_.size(); ++length) {
       std::vector<float> each;
@@ -138,11 +153,6 @@ class LoopInference {
            steps_[anchors_.back() + from_last].name == pattern_[from_last]) {
       ++from_last;
     }
-    std::vector<float> periods;
-    for (const std::size_t start : examples_) {
-      periods.push_back(static_cast<float>(steps_[start + size].time - steps_[start].time));
-    }
-    const float period_ns = median_of(periods);
     const auto possible = possible_tail_lengths();
     // The host's own work within an iteration looks like a pause, so the ends of the loop count for
     // more than any but a very long one.
@@ -151,9 +161,9 @@ class LoopInference {
       const float gap_ns = gaps[length - 1];
       const int whole_ends =
           (size - length <= before_first ? 1 : 0) + (length <= from_last ? 1 : 0);
-      return std::tuple(gap_ns >= std::max(period_ns * 0.8F, least_pause_ns),
+      return std::tuple(gap_ns >= std::max(period_ns_ * 0.8F, least_pause_ns),
                         length >= possible.first && length <= possible.second, whole_ends == 2,
-                        gap_ns >= std::max(period_ns / 4, least_pause_ns),
+                        gap_ns >= std::max(period_ns_ / 4, least_pause_ns),
                         steps_[examples_[0] + length - 1].waits != 0, whole_ends, gap_ns);
     };
     std::size_t best = size;
@@ -227,6 +237,11 @@ class LoopInference {
     const std::size_t to = places_[are_found ? *first : later];
     std::size_t longest = from;
     for (std::size_t place = from; place <= to; ++place) {
+      // A loop that has run over its period does not pause, so a gap after that is no boundary.
+      if (are_found &&
+          static_cast<float>(calls_[place - 1].time - calls_[from - 1].time) > period_ns_) {
+        break;
+      }
       longest = gap_before(place) > gap_before(longest) ? place : longest;
     }
     if (is_paced_ && gap_before(longest) >= pause_ns_ / 4) {
@@ -282,6 +297,7 @@ class LoopInference {
   /// The names from an anchor to the next, and the anchors at which just those begin.
   Names pattern_;
   std::vector<std::size_t> examples_;
+  float period_ns_ = 0;
   Route to_first_;
   Route to_last_;
   /// The usual gap between iterations, and whether that tells a boundary from other gaps.

@@ -108,10 +108,15 @@ void load_unwinder() {
 
 void capture_stack(CallStack& stack) {
   stack.unloads = unload_count();
+  capture_python_frames(stack);
   if (!unwind_quickly(stack)) {
     unwind_slowly(stack);
+    const std::span addresses(stack.addresses.data(), stack.depth);
+    const auto evaluator = std::ranges::find_if(addresses, [&](const void* address) {
+      return stack.is_in_evaluator(reinterpret_cast<std::uintptr_t>(address));
+    });
+    stack.depth = static_cast<int>(evaluator - addresses.begin());
   }
-  capture_python_frames(stack);
 }
 
 std::optional<LoadedModule> find_module(std::uintptr_t address) {

@@ -26,10 +26,16 @@ struct CallStack {
   int depth = 0;
   std::array<ScriptFrame, most_frames> script_frames;
   int script_depth = 0;
-  /// How many of the addresses lie inside the innermost script frame.
-  int depth_inside_scripts = 0;
+  /// Where there are script frames: the code of the interpreter's loop. The addresses end before
+  /// it, since the frames beyond are the interpreter's own, and are most of the cost.
+  std::uintptr_t evaluator_start = 0;
+  std::uintptr_t evaluator_bytes = 0;
   /// How many libraries had been unloaded, after each of which an address may mean other code.
   std::uint64_t unloads = 0;
+
+  bool is_in_evaluator(std::uintptr_t address) const {
+    return address - evaluator_start < evaluator_bytes;
+  }
 };
 
 /// Loads libunwind where it is installed. It serves stacks that our own unwinder cannot read, and

@@ -212,6 +212,10 @@ Result CudaMeasurement::serve(const Call& call, const cuda::LoadModule& request)
     if (result != success) {
       return CallKind::other;
     }
+    // The runtime loads a program's own code when it first needs it.
+    if (request.path == nullptr && device::cuda::is_embedded_image(request.image)) {
+      return CallKind::lazy_load;
+    }
     return is_ptx(request) ? CallKind::build : CallKind::load;
   };
   return measure(call, Cause::module, kind_of,

@@ -40,12 +40,8 @@ std::uint32_t InternTables::stack(const CallStack& stack) {
     last_stack_ = *known;
     return known->second;
   }
-  // Python's frames all stand where the interpreter made the innermost native call.
-  const std::span addresses(stack.addresses.data(), stack.depth);
-  const std::size_t inside = stack.script_depth > 0 ? stack.depth_inside_scripts : 0;
-  std::uint32_t id = native_frames(0, addresses.subspan(inside));
-  id = script_frames(id, std::span(stack.script_frames.data(), stack.script_depth));
-  id = native_frames(id, addresses.first(inside));
+  std::uint32_t id = script_frames(0, std::span(stack.script_frames.data(), stack.script_depth));
+  id = native_frames(id, std::span(stack.addresses.data(), stack.depth));
   whole_stacks_.emplace(bytes, id);
   return id;
 }

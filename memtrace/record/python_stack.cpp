@@ -9,6 +9,7 @@
 #include <cstring>
 #include <span>
 
+#include "core/base/arithmetic.hpp"
 #include "core/interpose/guest.hpp"
 #include "memtrace/record/python_layouts.hpp"
 
@@ -158,8 +159,13 @@ std::ptrdiff_t instruction_of(const PythonLayout& layout, PythonObject frame, Py
   return index < member_at<std::int32_t>(code, *layout.code.first_traceable) ? -1 : index;
 }
 
+/// The code objects that one walk has met. Each is live until it ends, so an address is enough, and
+/// the frames of a model's layers are of a few functions again and again.
+using MetCode = std::array<std::pair<PythonObject, const PythonCode*>, 16>;
+
 /// Empty for the frames that Python's own tracebacks leave out.
-std::optional<ScriptFrame> read_python_frame(const Interpreter& python, PythonObject frame) {
+std::optional<ScriptFrame> read_python_frame(const Interpreter& python, PythonObject frame,
+                                             MetCode& met) {
   const PythonLayout& layout = python.layout;
   if (layout.frame.owner &&
       member_at<char>(frame, *layout.frame.owner) == PythonLayout::owned_by_c_stack) {
@@ -174,17 +180,13 @@ std::optional<ScriptFrame> read_python_frame(const Interpreter& python, PythonOb
   if (instruction < 0) {
     return std::nullopt;
   }
-  const PythonCode& known = intern_code(code, view_of_code(layout, code));
-  return ScriptFrame{&known, instruction < std::ssize(known.lines) ? known.lines[instruction] : 0};
-}
-
-int frames_inside_evaluator(const Interpreter& python, const CallStack& stack) {
-  const std::span addresses(stack.addresses.data(), stack.depth);
-  const auto evaluator = std::ranges::find_if(addresses, [&](const void* address) {
-    return reinterpret_cast<std::uintptr_t>(address) - python.evaluator_start <
-           python.evaluator_bytes;
-  });
-  return static_cast<int>(evaluator - addresses.begin());
+  auto& [address, known] = met[reinterpret_cast<std::uintptr_t>(code) * golden_multiplier >> 60];
+  if (address != code) {
+    const CodeView view = view_of_code(layout, code);
+    known = &intern_code(code, view);
+    address = code;
+  }
+  return ScriptFrame{known, instruction < std::ssize(known->lines) ? known->lines[instruction] : 0};
 }
 
 }  // namespace
@@ -202,21 +204,24 @@ void find_python() {
 
 void capture_python_frames(CallStack& stack) noexcept {
   stack.script_depth = 0;
+  stack.evaluator_bytes = 0;
   const Interpreter* const python = known_interpreter.load(std::memory_order_acquire);
   if (python == nullptr) {
     return;
   }
   attempt([&] {
+    MetCode met{};
     PythonObject frame = innermost_python_frame(*python);
     while (frame != nullptr && stack.script_depth < std::ssize(stack.script_frames)) {
-      if (const std::optional<ScriptFrame> read = read_python_frame(*python, frame)) {
+      if (const std::optional<ScriptFrame> read = read_python_frame(*python, frame, met)) {
         stack.script_frames[stack.script_depth++] = *read;
       }
       frame = member_at<PythonObject>(frame, python->layout.frame.caller);
     }
   });
   if (stack.script_depth > 0) {
-    stack.depth_inside_scripts = frames_inside_evaluator(*python, stack);
+    stack.evaluator_start = python->evaluator_start;
+    stack.evaluator_bytes = python->evaluator_bytes;
   }
 }
 

@@ -8,7 +8,7 @@ namespace tactus::memtrace {
 /// for the dynamic linker.
 void find_python();
 
-/// Adds the calling thread's Python frames to a stack that has its native ones.
+/// Gives a stack the calling thread's Python frames, before it gets its native ones.
 ///
 /// It only reads, and needs no GIL: a thread's frames stand still while that thread is in a native
 /// call, and they own their code objects, whose names and line tables never change.

@@ -93,7 +93,8 @@ __attribute__((noinline, no_sanitize("address", "thread"))) bool unwind_quickly(
   auto stack_pointer = reinterpret_cast<std::uintptr_t>(own_frame + 2);
   LastWalk& last = last_walk(stack.unloads);
   int depth = 0;
-  while (return_address != 0 && depth < static_cast<int>(stack.addresses.size())) {
+  while (return_address != 0 && !stack.is_in_evaluator(return_address) &&
+         depth < static_cast<int>(stack.addresses.size())) {
     LastWalk::Step& step = last.steps[depth];
     stack.addresses[depth++] = reinterpret_cast<void*>(return_address);
     if (step.return_address != return_address) {

@@ -304,11 +304,33 @@ std::uint64_t Recorder::digest(const Command& command) noexcept {
   return digest;
 }
 
+bool Recorder::is_notable(const Command& command) noexcept {
+  constexpr std::uint64_t large_bytes = 64 * kib;
+  thread_local std::array<const char*, 64> recent_names{};
+  const char*& recent =
+      recent_names[(reinterpret_cast<std::uintptr_t>(command.name) * golden_multiplier) >> 58];
+  if (command.queue != nullptr && !has_seen_queue_.load(std::memory_order_relaxed)) {
+    has_seen_queue_ = true;
+  }
+  // With no queue it is a wait for the whole device, or work for the legacy default stream.
+  if (std::exchange(recent, command.name) != command.name || command.run.bytes >= large_bytes ||
+      (command.queue == nullptr && (has_seen_queue_ || command.kind == CommandKind::synchronise))) {
+    return true;
+  }
+  if (command.kind == CommandKind::launch || command.uses.size() < 2) {
+    return false;
+  }
+  const std::lock_guard lock(mutex_);
+  return image_ && image_->live.has_pageable_end(command);
+}
+
 bool Recorder::enqueued(const Command& command, const CommandFacts& facts,
                         const EventFacts& events) noexcept {
   CallStack stack;
-  if (facts.lap.end_time != 0 &&
-      stack_budget.allows(facts.lap.end_time, command.kind != CommandKind::launch)) {
+  const bool has_stack =
+      facts.lap.end_time != 0 && stack_budget.allows(facts.lap.end_time, is_notable(command));
+  const std::uint64_t capture_time = has_stack ? monotonic_now().count() : 0;
+  if (has_stack) {
     capture_stack(stack);
   }
   bool has_first_use = false;
@@ -321,6 +343,9 @@ bool Recorder::enqueued(const Command& command, const CommandFacts& facts,
     has_first_use = image.had_first_use;
     return is_written;
   });
+  if (has_stack) {
+    stack_budget.note_cost(monotonic_now().count() - capture_time);
+  }
   if (facts.digest != 0) {
     spent(std::exchange(last_digest_lap, {}));
   }

@@ -159,12 +159,16 @@ class Recorder {
   template <typename Write>
   void record(Write write) noexcept;
 
+  /// Whether it is rare, large or a hazard, so that its call stack is worth more than most.
+  bool is_notable(const Command& command) noexcept;
+
   RecorderSettings settings_;
   Meter meter_{*this};
   GuestMutex mutex_;
   std::unique_ptr<Image> image_;
   /// Spares most allocations taking the lock twice.
   std::atomic<Handle> last_known_context_{nullptr};
+  std::atomic<bool> has_seen_queue_{false};
   /// Tickets go on counting in a forked child; those up to here are its parent's.
   Ticket inherited_tickets_ = 0;
 };

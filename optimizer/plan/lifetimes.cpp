@@ -105,8 +105,11 @@ std::vector<std::uint64_t> digest_stacks(const trace::Process& process) {
   std::vector<std::uint64_t> digests(process.frames.size());
   for (std::size_t id = 1; id < digests.size(); ++id) {
     const trace::FrameRecord& frame = process.frames[id];
-    digests[id] = (std::rotl(digests[frame.caller], 23) ^ modules[frame.module] ^ frame.address) *
-                  golden_multiplier;
+    std::uint64_t place = modules[frame.module] ^ frame.address;
+    if (const auto script = process.script_frames.find(id); script != process.script_frames.end()) {
+      place = digest(process.texts[script->second.file_text]) ^ script->second.line;
+    }
+    digests[id] = (std::rotl(digests[frame.caller], 23) ^ place) * golden_multiplier;
   }
   return digests;
 }

@@ -16,7 +16,7 @@ TACTUS = BUILD / "bin/tactus"
 CAUSES = ["host", "device", "transfer", "allocation", "build", "load"]
 FRAMES = 200
 HOSTS = {"opencl": (BUILD / "tests/planted_host", 10000, "marked", CAUSES),
-         "cuda": (BUILD / "tests/cuda_work/planted_cuda_host", 1000, "nvtx", [*CAUSES, "stack"])}
+         "cuda": (BUILD / "tests/planted_cuda_host", 1000, "nvtx", [*CAUSES, "stack"])}
 
 
 def traced(options, *arguments):

@@ -129,6 +129,12 @@ class HeldMemory(Case):
         self.assertRegex(text, r"held to the end +40(.0)? MiB +by PyTorch's")
         self.assertIn("PYTORCH_NO_CUDA_MEMORY_CACHING=1", text)
 
+    def test_a_stripped_pytorch_has_a_pool_if_it_takes_only_segments(self):
+        report = self.report_of(host("framework_host", "segments"))
+        self.assertEqual([(held["holder"], held["kept_bytes"]) for held in report["held"]],
+                         [("PyTorch's caching allocator", 22 * MIB)])
+        self.assertEqual(self.report_of(host("framework_host", "tensors"))["leaked_allocations"], 2)
+
     def test_a_pool_that_grows_and_handles_that_pile_up_are_reported(self):
         report = self.report_of(host("framework_host", "grows"))
         (leak,) = of_kind(report, "leak")

@@ -82,7 +82,7 @@ class Opencl(Plantings, Case):
         self.tactus("report", "--fail-on", "hazards", "--suppressions", "known")
 
     def test_marked_iterations(self):
-        for via in ("layer", "preload"):
+        for via in ("preload", "layer"):
             if via == "layer":
                 self.need_layers()
             iterations = self.plant(marking="marked", options=["--via", via])["iterations"]
@@ -138,7 +138,7 @@ class Opencl(Plantings, Case):
 
 @needs_plain_build
 class RealCard(Plantings, CudaCase):
-    program = BUILD / "tests/cuda_work/planted_cuda_host"
+    program = BUILD / "tests/planted_cuda_host"
     source = "planted_host.cu"
 
     def setUp(self):

@@ -7,6 +7,7 @@
 #include "tests/hosts/scenario.hpp"
 
 extern "C" int create_handle(Pointer* handle);
+extern "C" int take_memory(Pointer* memory, std::size_t bytes);
 
 namespace c10::cuda::CUDACachingAllocator::Native {
 
@@ -53,8 +54,19 @@ void grows() {
   }
 }
 
+template <std::size_t SecondBytes>
+void keeps_two() {
+  Pointer memory = 0;
+  check(take_memory(&memory, 20 << 20));
+  check(take_memory(&memory, SecondBytes));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return host::run_scenario(argc, argv, {{"holds", holds}, {"grows", grows}});
+  return host::run_scenario(argc, argv,
+                            {{"holds", holds},
+                             {"grows", grows},
+                             {"segments", keeps_two<2 << 20>},
+                             {"tensors", keeps_two<1000>}});
 }

@@ -172,6 +172,39 @@ TEST(Inference, TheHostsWorkWithinAFrameIsNoPause) {
   EXPECT_EQ(loop.inferred(), loop.truth);
 }
 
+TEST(Inference, AStartUpThatWaitsTooIsNoPartOfTheFirstIteration) {
+  ActedLoop loop(1);
+  for (const std::uint32_t name : {2, 2, 2, 3, 4, 5}) {
+    loop.call(name);
+    name == 2 ? loop.wait() : loop.pause(0);
+  }
+  for (int frame = 0; frame < 800; ++frame) {
+    loop.pause(900'000);
+    loop.iterate([&] {
+      loop.call(1);
+      loop.wait();
+    });
+  }
+  EXPECT_EQ(loop.inferred(), loop.truth);
+}
+
+TEST(Inference, AGapAfterALongBuildIsNoPause) {
+  ActedLoop loop(1);
+  for (int frame = 0; frame < 30; ++frame) {
+    loop.pause(frame == 20 ? 0 : 2'000'000);
+    loop.iterate([&] {
+      for (int part = 0; frame == 20 && part < 1000; ++part) {
+        loop.call(9, DriverCall::Kind::build);
+      }
+      loop.pause(frame == 20 ? 1'000'000 : 0);
+      loop.call(1);
+      loop.call(2);
+      loop.wait();
+    });
+  }
+  EXPECT_EQ(loop.inferred(), loop.truth);
+}
+
 TEST(Inference, NoNameNeedComeJustOnce) {
   ActedLoop loop(1);
   for (int frame = 0; frame < 40; ++frame) {

@@ -1,7 +1,8 @@
 """Long runs, kills and large inputs. Fails if a result is wrong or a target is missed.
 
-Usage: endurance_bench.py BUILD_FOLDER [pool] [loop] [kills] [growth]    (default: all)
+Usage: endurance_bench.py BUILD_FOLDER [pool] [loop] [kills] [growth] [keep]    (default: all)
 """
+import contextlib
 import json
 import os
 import random
@@ -123,8 +124,41 @@ def growth():
             judge("  resident size", large[1] / small[1], 10, "x")
 
 
+def resident_mib(process_id):
+    pages = Path(f"/proc/{process_id}/statm").read_text().split()[1]
+    return int(pages) * os.sysconf("SC_PAGESIZE") / (1 << 20)
+
+
+def keep():
+    """An hour of a service that makes 150,000 events a second, as fast as they can be taken."""
+    events = int(os.environ.get("TACTUS_BENCH_EVENTS", 150_000 * 3600))
+    command = [TACTUS, "trace", "--keep", "64MiB", "--", BUILD / "tests/cuda_host", "long_run"]
+    started = time.monotonic()
+    tracing = subprocess.Popen(command, env={**os.environ, "TACTUS_TEST_EVENTS": str(events)},
+                               stderr=subprocess.DEVNULL)
+    samples = []
+    while tracing.poll() is None:
+        time.sleep(0.05)
+        # Files and processes go while they are being looked at.
+        with contextlib.suppress(OSError, ValueError):
+            files = list(Path("tactus.trace.parts").iterdir())
+            program = int(Path(f"/proc/{tracing.pid}/task/{tracing.pid}/children").read_text())
+            samples.append((sum(file.stat().st_size for file in files) / (1 << 20),
+                            resident_mib(program), resident_mib(tracing.pid)))
+    print(f"  --keep 64MiB: {events:,} events in {time.monotonic() - started:.0f} s")
+    disk, *memories = zip(*samples)
+    judge("  the most disk", max(disk), 64, "MiB")
+    for name, memory in zip(("the program", "tactus"), memories):
+        early = max(memory[:len(memory) // 5])
+        judge(f"  {name}: resident growth from {early:.0f} MiB, in the last 80%",
+              max(memory) - early, max(2, early / 20), "MiB")
+    report = json.loads(run([TACTUS, "report", "--json", "-"]).stdout)
+    judge("  iterations that are not counted", abs(events // 3 - report["iterations"]["count"]), 0,
+          "")
+
+
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    for part in sys.argv[2:] or ["pool", "loop", "kills", "growth"]:
-        {"pool": pool, "loop": loop, "kills": kills, "growth": growth}[part]()
+    for part in sys.argv[2:] or ["pool", "loop", "kills", "growth", "keep"]:
+        {"pool": pool, "loop": loop, "kills": kills, "growth": growth, "keep": keep}[part]()
 finish()

@@ -49,6 +49,15 @@ TEST_F(Formats, PlanVersion3OpensAndSurvivesSaving) {
   EXPECT_EQ(load_plan(sample("v2.plan")).unpooled_kinds, newly_pooled_kinds());
 }
 
+TEST_F(Formats, TraceVersion7Opens) {
+  const trace::Process process = trace::load_trace(sample("v7.trace")).processes.at(0);
+  EXPECT_EQ(process.commands(), 27);
+  EXPECT_EQ(std::ranges::count(process.texts, "frame"), 1);
+  const trace::Process cut = trace::load_trace(sample("v7-cut.trace")).processes.at(0);
+  EXPECT_FALSE(cut.cut.value().iterations.empty());
+  EXPECT_EQ(cut.skips.size(), 3);
+}
+
 TEST_F(Formats, TraceVersion6Opens) {
   const trace::Process process = trace::load_trace(sample("v6.trace")).processes.at(0);
   ASSERT_EQ(process.arrays.size(), 12);
@@ -97,7 +106,7 @@ TEST_F(Formats, TraceVersion3Opens) {
 class DamagedTrace : public FileTest, public testing::WithParamInterface<const char*> {};
 
 INSTANTIATE_TEST_SUITE_P(Formats, DamagedTrace,
-                         testing::Values("v1.trace", "v2.trace", "v3.trace", "v6.trace"));
+                         testing::Values("v1.trace", "v2.trace", "v3.trace", "v6.trace", "v7.trace"));
 
 TEST_P(DamagedTrace, IsReadOrRefusedButNeverCrashes) {
   const std::string whole = read_file(sample(GetParam()));

@@ -1,8 +1,34 @@
 #include "memtrace/analyze/timeline.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tactus::memtrace {
+
+void StepSeries::set(std::uint64_t time, std::uint64_t value) {
+  if (value == (steps_.empty() ? 0 : steps_.back().last)) {
+    return;
+  }
+  append({time, time, value, value, value});
+  while (steps_.size() > most_steps) {
+    ++merged_bits_;
+    for (const Step& step : std::exchange(steps_, {})) {
+      append(step);
+    }
+  }
+}
+
+void StepSeries::append(const Step& step) {
+  if (steps_.empty() || (steps_.back().first_time ^ step.first_time) >> merged_bits_ != 0) {
+    steps_.push_back(step);
+    return;
+  }
+  Step& merged = steps_.back();
+  merged.last_time = step.last_time;
+  merged.least = std::min(merged.least, step.least);
+  merged.most = std::max(merged.most, step.most);
+  merged.last = step.last;
+}
 
 Timeline::Timeline(std::size_t moments, std::size_t most_kept)
     : stretch_length_(moments <= most_kept ? 1 : moments / (most_kept / picks) + 1) {}

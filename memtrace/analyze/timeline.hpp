@@ -23,7 +23,39 @@ struct Levels {
   }
 };
 
+/// A step function of time in bounded space. It is exact until it has more changes than it may
+/// keep. From then on changes that lie close together are merged, and only their range is known.
+class StepSeries {
+ public:
+  /// From `first_time` to `last_time` the value stays between `least` and `most`, and reaches both.
+  /// Then it is `last` until the next step begins. A single change has equal times and values.
+  struct Step {
+    std::uint64_t first_time = 0;
+    std::uint64_t last_time = 0;
+    std::uint64_t least = 0;
+    std::uint64_t most = 0;
+    std::uint64_t last = 0;
+  };
+
+  /// Calls must come in the order of time. The value is 0 before the first.
+  void set(std::uint64_t time, std::uint64_t value);
+
+  const std::vector<Step>& steps() const {
+    return steps_;
+  }
+
+ private:
+  static constexpr std::size_t most_steps = 80000;
+
+  void append(const Step& step);
+
+  /// Changes are merged where their times differ in only this many of the lowest bits.
+  unsigned merged_bits_ = 0;
+  std::vector<Step> steps_;
+};
+
 /// Keeps a bounded number of a known number of moments: of each stretch, its peaks and its end.
+/// They are samples, and say nothing of the time between them.
 class Timeline {
  public:
   Timeline(std::size_t moments, std::size_t most_kept);

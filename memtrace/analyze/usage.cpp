@@ -271,6 +271,8 @@ Usage measure_usage(const trace::Trace& trace, const ProfileFor& profile_for) {
     apply(event, trace.processes[event.process], memories[event.process], levels, history);
     note_peaks(levels, history, usage);
     timeline.add(levels);
+    usage.requested_series.set(levels.time, levels.requested_bytes);
+    usage.real_series.set(levels.time, levels.held.real_bytes());
   }
   usage.over_time = std::move(timeline).finish();
   if (!memories.empty() && std::ranges::all_of(memories, &ProcessMemory::knows_real)) {

@@ -31,6 +31,9 @@ struct Usage {
   /// Thinned out, with the peaks kept.
   std::vector<Levels> over_time;
   /// Never released. A report takes out what pools and libraries hold.
+  /// Unlike those samples, these hold at every moment.
+  StepSeries requested_series;
+  StepSeries real_series;
   std::uint64_t leaked_allocations = 0;
   std::uint64_t leaked_bytes = 0;
   std::uint64_t lost_events = 0;

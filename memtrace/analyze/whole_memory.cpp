@@ -187,7 +187,12 @@ class Analysis {
       whole.is_disturbed =
           whole.is_disturbed || std::ranges::any_of(process.readings, &ReadingRecord::is_disturbed);
     }
-    whole.over_time = thin_out(levels(std::nullopt, peak_bytes));
+    const std::vector<Peak> readings = levels(std::nullopt, peak_bytes);
+    whole.over_time = thin_out(readings);
+    for (const Peak& reading : readings) {
+      whole.measured_series.set(reading.time, reading.bytes);
+      whole.measured_series.set(reading.time, reading.bytes - reading.passing_bytes);
+    }
     return whole;
   }
 
@@ -338,7 +343,7 @@ class Analysis {
     std::uint64_t level = 0;
     for (const Step& step : steps) {
       level += step.rise;
-      sums.push_back({step.time, level + step.passing_bytes});
+      sums.push_back({step.time, level + step.passing_bytes, step.passing_bytes});
     }
     return sums;
   }

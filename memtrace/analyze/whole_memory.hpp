@@ -36,6 +36,8 @@ struct WholeMemory {
   struct Moment {
     std::uint64_t time = 0;
     std::uint64_t bytes = 0;
+    /// The part of that which was a peak since the reading before, and has gone again.
+    std::uint64_t passing_bytes = 0;
   };
 
   Basis basis = Basis::estimated;
@@ -61,6 +63,8 @@ struct WholeMemory {
   std::optional<std::uint64_t> lean_bytes;
   /// As measured; thinned out, with the peaks kept.
   std::vector<Moment> over_time;
+  /// The latest reading at every moment. A peak between two readings stands at the second.
+  StepSeries measured_series;
 
   std::uint64_t total_bytes() const {
     return device.bytes() + host.bytes();

@@ -31,7 +31,8 @@ else()
 endif()
 
 tactus_module(analyze
-  SOURCES analyze/behaviour.cpp analyze/buffer_history.cpp analyze/call_sites.cpp
+  SOURCES analyze/behaviour.cpp analyze/buffer_history.cpp analyze/buffer_users.cpp
+          analyze/call_sites.cpp
           analyze/charges.cpp analyze/distribution.cpp analyze/frames.cpp analyze/holders.cpp
           analyze/names.cpp
           analyze/symbolizer.cpp analyze/timeline.cpp analyze/usage.cpp analyze/whole_memory.cpp

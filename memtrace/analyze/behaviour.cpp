@@ -187,6 +187,7 @@ void BehaviourReader::note_command(const Process& process, const Operation& oper
       behaviour.has_several_queues || (behaviour.commands > 0 && record.queue != last_queue_);
   last_queue_ = record.queue;
   ++behaviour.commands;
+  behaviour.users.add(process, operation);
   if (record.opaque != 0) {
     behaviour.opaque_times.push_back(record.time);
   }

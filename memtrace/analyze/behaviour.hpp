@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/formats/trace_reader.hpp"
+#include "memtrace/analyze/buffer_users.hpp"
 #include "memtrace/analyze/run_set.hpp"
 
 namespace tactus::memtrace {
@@ -78,6 +79,7 @@ struct Behaviour {
   /// By id. Short ones are left out.
   std::map<std::uint64_t, Gap> gaps;
   std::map<std::uint32_t, Waste> waste_by_stack;
+  BufferUsers users;
   /// The ids of the OpenCL buffers that only kernels could have read, by the arguments that they
   /// were.
   std::map<std::set<Argument>, std::vector<std::uint64_t>> only_for_kernels;

@@ -64,10 +64,17 @@ tactus_module(report
   USES tactus_analyze)
 
 # The page's parts go into the program, so that it needs no files beside it.
+target_sources(tactus_report PRIVATE report/page_buffers.cpp report/page_series.cpp)
 file(READ report/page/body.html page_body)
-file(READ report/page/script.js page_script)
 file(READ report/page/style.css page_style)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             report/page/body.html report/page/script.js report/page/style.css)
+             report/page/body.html report/page/style.css)
+set(page_script "")
+foreach(part common view chart levels buffers lifetimes iterations latency inspector input summary
+             main)
+  file(READ report/page/${part}.js text)
+  string(APPEND page_script "${text}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part}.js)
+endforeach()
 configure_file(report/page/page_parts.hpp.in report/page_parts.hpp @ONLY)
 target_include_directories(tactus_report PRIVATE "${PROJECT_BINARY_DIR}")

@@ -217,7 +217,7 @@ if(benchmark_FOUND)
 endif()
 
 foreach(suite analyze binding classify cuda_memory cuda_pool cuda_trace deadlines doctor errors faults graph
-              install layers limits loop manual optimize own_work plan pool pooled_kinds probe python
+              install layers limits loop manual optimize own_work page plan pool pooled_kinds probe python
               report rewrite saved_files schedule scheduled multidevice split_safety tasks trace
               varying_sizes wcet whole_memory workloads call_sites)
   add_test(NAME e2e_${suite}

@@ -4,62 +4,22 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <queue>
-#include <ranges>
+#include <span>
 
 #include "core/base/html.hpp"
 #include "core/base/page.hpp"
+#include "memtrace/report/page_buffers.hpp"
 #include "memtrace/report/page_parts.hpp"
+#include "memtrace/report/page_series.hpp"
+#include "memtrace/report/page_values.hpp"
 #include "memtrace/report/whole_report.hpp"
 
 namespace tactus::memtrace {
 namespace {
 
 // These keep the page small and quick, however long the trace is.
-constexpr std::size_t most_bars = 40000;
-constexpr std::size_t most_sites = 2000;
 constexpr std::size_t most_findings = 500;
 constexpr std::size_t most_flame_stacks = 1000;
-constexpr std::size_t longest_name = 160;
-
-std::string clipped(const std::string& name) {
-  return name.size() <= longest_name ? name : name.substr(0, longest_name) + "...";
-}
-
-/// The lifetimes with the largest area, in order of time: start, end, first and last use, bytes,
-/// site.
-Json lifetime_bars(const Report& report) {
-  using Ranked = std::tuple<double, std::size_t, const trace::Allocation*>;
-  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> largest;
-  for (std::size_t index = 0; index < report.trace.processes.size(); ++index) {
-    const trace::Process& process = report.trace.processes[index];
-    for (const trace::Allocation& allocation : process.allocations) {
-      const double area =
-          static_cast<double>(own_bytes(allocation)) *
-          static_cast<double>(or_process_end(allocation.released, process) - allocation.made.time);
-      if (area > 0 && (largest.size() < most_bars || area > std::get<double>(largest.top()))) {
-        largest.emplace(area, index, &allocation);
-      }
-      if (largest.size() > most_bars) {
-        largest.pop();
-      }
-    }
-  }
-  std::vector<Json> bars;
-  for (; !largest.empty(); largest.pop()) {
-    const auto& [area, index, allocation] = largest.top();
-    const auto if_used = [&, is_used = allocation->first_use != trace::never](std::uint64_t time) {
-      return is_used ? Json(report.seconds_at(time)) : Json(nullptr);
-    };
-    bars.push_back(
-        {report.seconds_at(allocation->made.time),
-         report.seconds_at(or_process_end(allocation->released, report.trace.processes[index])),
-         if_used(allocation->first_use), if_used(allocation->last_use), allocation->made.size_bytes,
-         report.sites.of_stack[index][allocation->made.stack]});
-  }
-  std::ranges::sort(bars, {}, [](const Json& bar) { return bar[0].get<double>(); });
-  return bars;
-}
 
 /// What is live at the requested peak, as stacks of indices into `names`, outermost first.
 Json flame_stacks(const Report& report) {
@@ -98,33 +58,41 @@ Json flame_stacks(const Report& report) {
   return flame;
 }
 
+Json finding_row(const Report& report, const Finding& finding, const PageBuffers& buffers) {
+  const CallSite& site = report.site_of(finding);
+  Json frames = Json::array();
+  for (const Frame& frame : site.frames) {
+    frames.push_back(clipped(describe(frame)));
+  }
+  return {{"kind", name_of(finding.kind)},
+          {"at_stake", stake_text(finding)},
+          {"site", finding.own_site ? Json(nullptr) : Json(finding.site)},
+          {"frames", frames},
+          {"users", finding.own_site ? "" : clipped(users_text(site))},
+          {"problem", finding.problem},
+          {"suggestion", clipped(finding.suggestion, longest_sentence)},
+          {"buffer_count", finding.buffers.size()},
+          {"buffers", buffers.places_of(finding)}};
+}
+
 Json page_data(const Report& report) {
-  Json data = summary_json(report);
-  data["bars"] = lifetime_bars(report);
-  data["part_rows"] = part_rows(report);
-  data["flame"] = flame_stacks(report);
-  data["site_names"] = Json::array();
-  for (const CallSite& site : std::views::take(report.sites.sites, most_sites)) {
-    data["site_names"].push_back(clipped(describe(site)));
+  const auto findings =
+      std::span(report.findings).first(std::min(report.findings.size(), most_findings));
+  const PageBuffers buffers(report, findings);
+  Json rows = Json::array();
+  for (const Finding& finding : findings) {
+    rows.push_back(finding_row(report, finding, buffers));
   }
-  data["finding_count"] = report.findings.size();
-  data["findings"] = Json::array();
-  for (const Finding& finding : std::views::take(report.findings, most_findings)) {
-    const CallSite& site = report.site_of(finding);
-    Json frames = Json::array();
-    for (const Frame& frame : site.frames) {
-      frames.push_back(clipped(describe(frame)));
-    }
-    data["findings"].push_back({{"kind", name_of(finding.kind)},
-                                {"at_stake", stake_text(finding)},
-                                {"gain", finding.gain},
-                                {"site", finding.own_site ? Json(nullptr) : Json(finding.site)},
-                                {"frames", frames},
-                                {"users", finding.own_site ? "" : clipped(users_text(site))},
-                                {"problem", finding.problem},
-                                {"suggestion", clipped(finding.suggestion)}});
-  }
-  return data;
+  return {{"summary", summary_json(report)},
+          {"part_rows", part_rows(report)},
+          {"end", page_time(report, report.usage.end_time)},
+          {"peak_time", page_time(report, report.usage.peak_requested_time)},
+          {"levels", level_columns(report)},
+          {"iterations", iteration_columns(report)},
+          {"buffers", buffers.columns()},
+          {"flame", flame_stacks(report)},
+          {"finding_count", report.findings.size()},
+          {"findings", std::move(rows)}};
 }
 
 /// Inside a script element only '<' could end it, and in JSON that stands only in strings.

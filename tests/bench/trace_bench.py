@@ -52,8 +52,9 @@ ZOOMING = """<script>
 const zoomed = document.getElementById("lifetimes");
 const loaded = performance.now();
 for (let turn = 0; turn < 10; ++turn) {
-  zoomed.dispatchEvent(new WheelEvent("wheel", {deltaY: turn % 2 ? 1 : -1, clientX: 400}));
-  zoomed.getContext("2d").getImageData(0, 0, 1, 1);
+  const deltaY = turn % 2 ? 100 : -100;
+  zoomed.dispatchEvent(new WheelEvent("wheel", {deltaY, ctrlKey: true, clientX: 400}));
+  for (const chart of charts) chart.pen.getImageData(0, 0, 1, 1);
 }
 document.title = `took ${loaded} ${(performance.now() - loaded) / 10}`;
 </script>"""
@@ -63,7 +64,8 @@ def time_page():
     page = Path("page.html").resolve()
     page.write_text(page.read_text() + ZOOMING)
     shown = run(["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom",
-                 "--disable-background-networking", "--user-data-dir=browser", page.as_uri()])
+                 "--disable-background-networking", "--user-data-dir=browser",
+                 "--window-size=1400,900", page.as_uri()])
     opening, zooming = re.search(r"<title>took (\S+) ([^<]+)", shown.stdout).groups()
     judge("  opening it", float(opening), 3000, "ms")
     judge("  a step of zoom, drawn without a GPU", float(zooming), 100, "ms")

@@ -1,37 +1,6 @@
 import json
-import shutil
-import unittest
-from html.parser import HTMLParser
 
 from harness import Case, host, line_of, sample
-
-# Zooms the lifetime chart as a wheel would, and leaves what it sees in the page for the test.
-INSPECTION = """<script>
-const chart = document.getElementById("lifetimes");
-const pixels = () => chart.getContext("2d").getImageData(0, 0, chart.width, chart.height).data;
-const before = pixels();
-const box = chart.getBoundingClientRect();
-chart.dispatchEvent(new WheelEvent("wheel", {deltaY: -1, clientX: box.left + 300}));
-const changed = pixels().filter((value, index) => value !== before[index]).length;
-document.body.appendChild(document.createElement("output")).textContent = changed;
-</script>"""
-
-
-class Rendered(HTMLParser):
-    """The text of each kind of element."""
-
-    def __init__(self, page):
-        super().__init__()
-        self.texts = {}
-        self.tag = None
-        self.feed(page)
-
-    def handle_starttag(self, tag, attributes):
-        self.tag = tag
-        self.texts.setdefault(tag, "")
-
-    def handle_data(self, data):
-        self.texts[self.tag] = self.texts.get(self.tag, "") + data
 
 
 class Report(Case):
@@ -99,28 +68,3 @@ class Report(Case):
         self.assertEqual([phases.count(phase) for phase in "bei"], [7, 7, 7])
         self.assertEqual(max(event["args"]["bytes"] for event in events if event["ph"] == "C"),
                          127048)
-
-
-@unittest.skipUnless(shutil.which("chromium"), "Chromium is not installed")
-class Page(Case):
-    def render(self, scenario):
-        self.tactus("trace", "--", *host("cuda_host", scenario))
-        self.tactus("report", "--html", "page.html", "--profile", sample("v2.profile"))
-        page = self.folder / "page.html"
-        self.assertNotRegex(page.read_text(), r"https?:|src=\"|@import")
-        page.write_text(page.read_text() + INSPECTION)
-        return Rendered(self.execute(
-            "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom",
-            "--disable-background-networking", f"--user-data-dir={self.folder}/browser",
-            page.as_uri()).stdout).texts
-
-    def test_it_draws_and_zooms(self):
-        texts = self.render("long_run")
-        self.assertIn("loop-allocation", texts["td"])
-        self.assertIn("long_run at cuda_host.cpp", texts["div"])
-        self.assertGreater(int(texts["output"]), 1000)
-
-    def test_names_stay_text(self):
-        texts = self.render("hostile_names")
-        self.assertIn("</script><img src=x", texts["td"])
-        self.assertNotIn("img", texts)

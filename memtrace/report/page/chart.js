@@ -40,6 +40,13 @@ class Chart {
     return this.left + ((when - view.start) / view.length) * this.across;
   }
 
+  y(value) {
+    const { least, most, isLogarithmic } = this.scale;
+    const share = isLogarithmic ?
+      Math.log(Math.max(value, least) / least) / Math.log(most / least) : value / most;
+    return this.bottom - share * (this.bottom - this.top);
+  }
+
   timeAt(x) {
     return view.start + ((x - this.left) / this.across) * view.length;
   }
@@ -66,12 +73,12 @@ class Chart {
   /** The left edge and the width of a stretch of time, within the plot and at least a pixel. */
   span(start, end) {
     const left = clamp(Math.floor(this.x(start)), this.left, this.right - 1);
-    return [left, clamp(Math.floor(this.x(end)), left + 1, this.right) - left];
+    return { left, width: clamp(Math.floor(this.x(end)), left + 1, this.right) - left };
   }
 
   shade(thing, colour) {
     if (!isInView(thing)) return;
-    const [left, width] = this.span(thing.start, thing.end);
+    const { left, width } = this.span(thing.start, thing.end);
     this.fill(colour, left, this.top, width, this.bottom - this.top);
   }
 
@@ -108,10 +115,10 @@ class Chart {
     }
   }
 
-  /** These two set the scale `y`, and draw it. */
+  /** These two set the vertical scale, and draw it. */
   scaleBytes(highest) {
     const most = Math.max(highest, 4);
-    this.y = (bytes) => this.bottom - (bytes / most) * (this.bottom - this.top);
+    this.scale = { least: 0, most, isLogarithmic: false };
     const stride = 2 ** Math.ceil(Math.log2(most / 5));
     for (let bytes = 0; bytes <= most; bytes += stride) this.gridLine(bytes, size(bytes));
   }
@@ -120,8 +127,7 @@ class Chart {
   scaleLatency(lowest, highest) {
     const least = Math.max(lowest, 1) / 2;
     const most = Math.max(highest, 1) * 1.3;
-    const share = (value) => Math.log(Math.max(value, least) / least) / Math.log(most / least);
-    this.y = (value) => this.bottom - share(value) * (this.bottom - this.top);
+    this.scale = { least, most, isLogarithmic: true };
     const digits = most / least < 150 ? [1, 2, 5] : [1];
     for (let power = 1; power <= most; power *= 10) {
       for (const value of digits.map((digit) => digit * power)) {

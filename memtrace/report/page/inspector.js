@@ -45,7 +45,7 @@ function appendBufferList(parent, some) {
 /** What the page can tell of the buffers alive then that it does not hold. */
 function missingText(when, heldBytes) {
   const [least, most] = levelAt(requested, when).map((bytes) => Math.max(bytes - heldBytes, 0));
-  const share = `The page holds only ${count(buffers.length)} of ${count(summary.allocations)} buffers`;
+  const share = `It holds only ${count(buffers.length)} of ${count(summary.allocations)} buffers`;
   if (most === 0) return `${share}, but these are all that take memory at this moment.`;
   const rest = least === most ? size(most) : `between ${size(least)} and ${size(most)}`;
   return `${share}. Others that are alive at this moment take ${rest}.`;
@@ -59,7 +59,9 @@ function describeMoment(panel, when) {
   append(panel, "p", [...levelTexts(when), ...within].join("\n"));
   const alive = buffersAliveAt(when);
   const bytes = alive.reduce((sum, buffer) => sum + buffer.ownBytes, 0);
-  append(panel, "p", `${counted(alive.length, "buffer")} alive, ${size(bytes)}`).className = "total";
+  const total = holdsAllBuffers ? `${counted(alive.length, "buffer")} alive` :
+    `The page has ${count(alive.length)} of the buffers alive`;
+  append(panel, "p", `${total}, ${size(bytes)}`).className = "total";
   if (!holdsAllBuffers) append(panel, "p", missingText(when, bytes)).className = "note";
   appendBufferList(panel, alive);
 }

@@ -78,7 +78,7 @@ function markIterations(chart) {
   for (const mark of marks.filter(isInView)) {
     const isSingle = !mark.text && mark.first === mark.last;
     chart.shade(mark, isSingle && mark.first % 2 === 1 ? "#8883" : "#8882");
-    const [left] = chart.span(mark.start, mark.end);
+    const { left } = chart.span(mark.start, mark.end);
     // The chart of memory has the peak's label there.
     if (chart.content === levelsContent || left < free) continue;
     const text = mark.text ?? (isSingle ? `${mark.first}` : `iterations ${mark.first} to ${mark.last}`);

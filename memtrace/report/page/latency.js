@@ -18,13 +18,13 @@ function drawLatencies(chart, shown) {
   });
   // Iterations that follow each other at once would otherwise be one block.
   for (const group of shown) {
-    const [left, width] = chart.span(group.start, group.end);
+    const { left, width } = chart.span(group.start, group.end);
     if (width >= 4 && group.start >= view.start) chart.pen.clearRect(left, 0, 1, chart.bottom);
   }
 }
 
 function middleOf(chart, group) {
-  const [left, width] = chart.span(group.start, group.end);
+  const { left, width } = chart.span(group.start, group.end);
   return left + width / 2;
 }
 

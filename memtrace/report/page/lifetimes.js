@@ -35,13 +35,14 @@ function stackBuffers() {
 }
 
 stackBuffers();
-// Small buffers are drawn larger than they are, and must not lie under their neighbours.
-const buffersBySize = [...buffers].sort((one, other) => other.ownBytes - one.ownBytes);
+
+const leastHeight = 2;
 
 function boxOf(chart, buffer) {
-  const [left, width] = chart.span(buffer.start, buffer.end);
+  const { left, width } = chart.span(buffer.start, buffer.end);
   const bottom = Math.round(chart.y(buffer.low));
-  const height = Math.max(bottom - Math.round(chart.y(buffer.low + buffer.ownBytes)) - 1, 2);
+  const top = Math.round(chart.y(buffer.low + buffer.ownBytes));
+  const height = Math.max(bottom - top - 1, leastHeight);
   return { left, width: width > 3 ? width - 1 : width, top: bottom - height, height };
 }
 
@@ -77,7 +78,7 @@ function drawBuffers(chart, some, strength) {
       pen.fillRect(box.left, box.top, box.width, box.height);
     }
     if (isUseInView) {
-      const [left, width] = chart.span(buffer.firstUse, buffer.lastUse);
+      const { left, width } = chart.span(buffer.firstUse, buffer.lastUse);
       pen.globalAlpha = strength;
       pen.fillRect(left, box.top, width, box.height);
     }
@@ -98,7 +99,7 @@ function bufferUnder(chart, point) {
   const picked = new Set(selection.finding ? buffersOf(selection.finding) : []);
   let best = null;
   let bestRank = Infinity;
-  for (const buffer of buffersBySize) {
+  for (const buffer of buffers) {
     if (!isInView(buffer)) continue;
     const { left, top, width, height } = boxOf(chart, buffer);
     const across = Math.max(left - point.x, point.x - left - width, 0);
@@ -116,11 +117,19 @@ function bufferUnder(chart, point) {
 
 const lifetimesContent = {
   draw(chart) {
-    const shown = buffersBySize.filter(isInView);
+    const shown = buffers.filter(isInView);
     chart.scaleBytes(shown.reduce((most, buffer) => Math.max(most, buffer.low + buffer.ownBytes), 0));
     markIterations(chart);
     const picked = selection.finding ? buffersOf(selection.finding) : [];
-    drawBuffers(chart, shown, picked.length > 0 ? 0.2 : 1);
+    const strength = picked.length > 0 ? 0.2 : 1;
+    // Thin buffers are drawn larger than they are, and must not lie under their neighbours.
+    const isThin = (buffer) => chart.y(0) - chart.y(buffer.ownBytes) < leastHeight;
+    drawBuffers(chart, shown.filter((buffer) => !isThin(buffer)), strength);
+    drawBuffers(chart, shown.filter(isThin), strength);
+    if (shown.length === 0 && !holdsAllBuffers) {
+      chart.label("The page holds no buffer from this time.", chart.left + chart.across / 2,
+        (chart.top + chart.bottom) / 2, "center");
+    }
     const pickedInView = picked.filter(isInView);
     drawBuffers(chart, pickedInView, 1);
     // Outlines make a few small buffers stand out, and would hide the colour of many.

@@ -1,110 +1,14 @@
 """The page of `report --html`, used in Chromium with a mouse and a keyboard."""
 import bisect
 import random
-import re
-import shutil
-import tempfile
-import unittest
-from pathlib import Path
 
-from browser import CTRL, SHIFT, Browser
-from harness import MIB, Case, host, sample
+from browser import CTRL, SHIFT
+from harness import MIB
+from page_case import BLUE, GREEN, ORANGE, PageCase
 from trace_writer import TraceWriter
 
+US = 10**3
 MS = 10**6
-
-# For each column of a chart's plot, what the highest and lowest pixels of one colour stand for, and
-# whether they are opaque. Grid lines, shading and text are grey, and so have no colour.
-PAINTED = """((chart, hasColour) => {
-  const {width, height} = chart.canvas;
-  const pixels = chart.pen.getImageData(0, 0, width, height).data;
-  return Array.from({length: chart.across}, (_, column) => {
-    const at = (row) => pixels.subarray((row * width + chart.left + column) * 4).subarray(0, 4);
-    const rows = [...Array(height).keys()].filter((row) => hasColour(...at(row)));
-    return rows.length ? [rows[0], rows.at(-1) + 1, rows.every((row) => at(row)[3] === 255)] : null;
-  });
-})"""
-ORANGE = "(red, green, blue) => red > blue + 40"
-GREEN = "(red, green) => green > red + 40"
-NOT_GREY = "(red, green, blue) => Math.max(red, green, blue) > Math.min(red, green, blue) + 40"
-
-
-@unittest.skipUnless(shutil.which("chromium"), "Chromium is not installed")
-class PageCase(Case):
-    @classmethod
-    def setUpClass(cls):
-        profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        cls.addClassCleanup(profile.cleanup)
-        cls.browser = Browser(Path(profile.name))
-        cls.addClassCleanup(cls.browser.close)
-
-    def tearDown(self):
-        errors, self.browser.errors = self.browser.errors, []
-        self.assertEqual(errors, [])
-
-    def open(self, *options, status=0, **window):
-        """Gives the report's JSON."""
-        report = self.tactus("report", "--html", "page.html", *options, status=status).json
-        self.browser.open(self.folder / "page.html", **window)
-        return report
-
-    def open_written(self, trace, end, *options, **more):
-        trace.save(self.folder / "tactus.trace", end)
-        return self.open(*options, **more)
-
-    def open_traced(self, scenario, **window):
-        self.tactus("trace", "--", *host("cuda_host", scenario))
-        return self.open("--profile", sample("v2.profile"), **window)
-
-    def chart(self, name):
-        return f"charts.find((chart) => chart.canvas.id === '{name}')"
-
-    def view(self):
-        return self.browser.evaluate("[view.start, view.start + view.length]")
-
-    def view_length(self):
-        start, end = self.view()
-        return end - start
-
-    def point(self, name, time, value=None):
-        """Where in the window a chart shows that. Without a value it is near the top."""
-        self.browser.scroll_to(f"#{name}")
-        box = self.browser.box(f"#{name}")
-        y = "chart.top + 2" if value is None else f"chart.y({value})"
-        x, y = self.browser.evaluate(
-            f"((chart) => [chart.x({time}) / chart.ratio, ({y}) / chart.ratio])({self.chart(name)})")
-        return box["x"] + x, box["y"] + y
-
-    def painted(self, name, colour):
-        return self.browser.evaluate(f"{PAINTED}({self.chart(name)}, {colour})")
-
-    def row_of(self, name, value):
-        return self.browser.evaluate(f"{self.chart(name)}.y({value})")
-
-    def listed(self):
-        return [int(row[0][1:]) for row in self.browser.rows("#selected .buffers")]
-
-    def facts(self):
-        return dict(self.browser.rows("#buffer .facts"))
-
-    def focused(self):
-        return self.browser.evaluate(
-            "document.activeElement.id || document.activeElement.innerText")
-
-    def tab_to(self, wanted):
-        for _ in range(100):
-            self.browser.press("Tab")
-            if self.focused() == wanted:
-                return
-        self.fail(f"the Tab key does not reach {wanted}")
-
-    def assertOnScreen(self, selector):
-        box = self.browser.box(selector)
-        width, height = self.browser.evaluate(
-            "[document.documentElement.clientWidth, document.documentElement.clientHeight]")
-        self.assertGreater(box["width"], 0)
-        self.assertTrue(-1 <= box["left"] and box["right"] <= width + 1, box)
-        self.assertTrue(-1 <= box["top"] and box["bottom"] <= height + 1, box)
 
 
 class RandomRun:
@@ -192,11 +96,13 @@ class MemoryLine(PageCase):
         steps = self.browser.evaluate("requested.steps")
         self.assertLessEqual(len(steps), 80000)
         for step in steps[:-1]:
-            self.assertEqual((step["least"], step["most"]), run.range_in(step["start"], step["end"]))
+            self.assertEqual((step["least"], step["most"]),
+                             run.range_in(step["start"], step["end"]))
             self.assertEqual(step["last"], run.range_in(step["end"], step["end"])[0])
 
         self.browser.click_on("#to-peak")
-        self.assertEqual(set(self.listed()), run.alive_at(run.times[run.levels.index(max(run.levels))]))
+        peak = run.times[run.levels.index(max(run.levels))]
+        self.assertCountEqual(self.listed(), run.alive_at(peak))
         self.browser.click_on("#view-all")
         self.browser.click(*self.point("levels", run.end // 3))
         alive = run.alive_at(self.browser.evaluate("selection.moment"))
@@ -289,7 +195,7 @@ class Selecting(PageCase):
         self.assertTrue(80 * MS < start <= 90 * MS and end >= 100 * MS)
         self.assertOnScreen("#lifetimes")
         self.browser.click_on("#view-all")
-        columns = self.painted("lifetimes", "(red, green, blue, alpha) => alpha > 200 && blue > red")
+        columns = self.painted("lifetimes", "(red, _, blue, alpha) => alpha > 200 && blue > red")
         first = next(place for place, column in enumerate(columns) if column)
         self.assertAlmostEqual(first / len(columns), 0.9, delta=0.01)
 
@@ -371,3 +277,74 @@ class Selecting(PageCase):
         self.assertEqual(self.listed(), [1, 3])
         self.browser.press("Tab")
         self.assertEqual(self.focused(), "all (800 MiB)")
+
+
+class Iterations(PageCase):
+    PERIOD = 10 * MS
+
+    def open_loop(self, count, late, **window):
+        """Each iteration takes 1 to 2 ms, but for those in `late`. The deadline is 4 ms."""
+        draw = random.Random(count)
+        self.latencies = [late.get(index, draw.randrange(MS, 2 * MS)) for index in range(count)]
+        trace = TraceWriter()
+        buffer = trace.allocate(0, MIB)
+        for index, latency in enumerate(self.latencies):
+            start = self.start_of(index)
+            trace.launch(start, "first", buffer)
+            # The host stalls between the two launches.
+            trace.launch(start + latency - 500 * US, "second", buffer)
+            trace.synchronise(start + latency)
+        return self.open_written(trace, self.start_of(count), "--deadline", "4ms",
+                                 status=1 if late else 0, **window)
+
+    def start_of(self, index):
+        return (index + 1) * self.PERIOD
+
+    def test_the_chart_shows_each_latency_and_the_deadline(self):
+        self.open_loop(50, {20: 8 * MS})
+        self.assertIn("1\nover the deadline of 4 ms", self.browser.text("#figures"))
+        on_time = self.painted("latency", BLUE)
+        late = self.painted("latency", ORANGE)
+        start, end = self.view()
+        for index, latency in enumerate(self.latencies):
+            column = int((self.start_of(index) + MS / 2 - start) / (end - start) * len(late))
+            top = (late if index == 20 else on_time)[column][0]
+            self.assertAlmostEqual(top, self.row_of("latency", latency), delta=1)
+        self.assertAlmostEqual(late[-1][0], self.row_of("latency", 4 * MS), delta=1)
+        self.browser.click(*self.point("latency", self.start_of(7) + MS / 2))
+        self.assertEqual(self.browser.text("#selected h3"), "Iteration 7")
+        self.browser.press(".", ".", ",")
+        self.assertEqual(self.browser.text("#selected h3"), "Iteration 8")
+
+    def test_the_slowest_are_listed_and_brought_into_view(self):
+        self.open_loop(300, {50: 6 * MS, 200: 8 * MS}, height=600)
+        headings, typical, *rows = self.browser.rows("#slowest")
+        self.assertEqual([row[:2] for row in rows[:2]],
+                         [["200", "8 ms, late"], ["50", "6 ms, late"]])
+        self.assertIn("host", rows[0][headings.index("cause")])
+        self.assertEqual(typical[0], "typical")
+        self.browser.click_on("#slowest tr:nth-child(3)")
+        start, end = self.view()
+        self.assertTrue(self.start_of(190) < start < self.start_of(200) < self.start_of(201) < end)
+        self.assertLess(end, self.start_of(210))
+        self.assertOnScreen("#latency")
+        self.assertIn("8 ms, 4 ms over the deadline", self.browser.text("#selected"))
+        host = headings.index("host")
+        self.assertIn(["host", rows[0][host], typical[host]], self.browser.rows("#selected"))
+
+    def test_too_many_are_grouped_and_keep_their_extremes(self):
+        draw = random.Random(4)
+        late = {index: draw.randrange(5 * MS, 7 * MS) for index in draw.sample(range(100000), 200)}
+        self.open_loop(100000, late)
+        groups = self.browser.evaluate("groups")
+        self.assertLessEqual(len(groups), 40000)
+        self.assertEqual(sum(group["count"] for group in groups), 100000)
+        for group in groups:
+            latencies = self.latencies[group["first"]:group["last"] + 1]
+            self.assertEqual((group["least"], group["most"]), (min(latencies), max(latencies)))
+            self.assertEqual(self.latencies[group["slowest"]], group["most"])
+        self.assertIn("200\nover the deadline", self.browser.text("#figures"))
+        self.assertIn("A bar stands for up to 3 iterations", self.browser.text("#latency-hint"))
+        worst = max(late, key=late.get)
+        self.browser.click(*self.point("latency", self.start_of(worst)))
+        self.assertEqual(self.browser.text("#selected h3"), f"Iteration {worst}")

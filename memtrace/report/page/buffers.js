@@ -26,7 +26,8 @@ function readBuffer(columns, place) {
 }
 
 /** In the order by which findings name them. */
-const buffers = Array.from({ length: data.buffers.count }, (_, place) => readBuffer(data.buffers, place));
+const buffers =
+  Array.from({ length: data.buffers.count }, (_, place) => readBuffer(data.buffers, place));
 const buffersByStart = [...buffers].sort((one, other) => one.start - other.start);
 const holdsAllBuffers = buffers.length === summary.allocations;
 

@@ -106,7 +106,7 @@ class Chart {
   drawTimeAxis() {
     const leastStride = (view.length * 110 * this.ratio) / this.across;
     const power = Math.floor(Math.log10(leastStride));
-    const stride = [1, 2, 5, 10].map((digit) => digit * 10 ** power).find((one) => one >= leastStride);
+    const stride = 10 ** power * [1, 2, 5, 10].find((digit) => digit * 10 ** power >= leastStride);
     const decimals = clamp(9 - Math.floor(Math.log10(stride) + 1e-9), 0, 9);
     for (let tick = Math.ceil(view.start / stride); tick * stride <= viewEnd(); ++tick) {
       const x = Math.floor(this.x(tick * stride));
@@ -168,7 +168,8 @@ class Columns {
   /** Visits those that hold something, with their x, least, most and `isRange`. */
   forEach(visit) {
     this.most.forEach((most, column) => {
-      if (most >= 0) visit(this.chart.left + column, this.least[column], most, this.isRange[column]);
+      if (most < 0) return;
+      visit(this.chart.left + column, this.least[column], most, this.isRange[column]);
     });
   }
 }

@@ -113,7 +113,7 @@ function describeBuffer(panel, buffer) {
     ["users", users ? users.join(", ") : "left out of the page"],
   ];
   appendFacts(panel, [
-    ["size", buffer.bytes < 1024 ? size(buffer.bytes) : `${size(buffer.bytes)} (${count(buffer.bytes)} B)`],
+    ["size", `${size(buffer.bytes)}${buffer.bytes < 1024 ? "" : ` (${count(buffer.bytes)} B)`}`],
     ["kind", buffer.parent ? `${buffer.kind}, made from #${buffer.parent}` : buffer.kind],
     ["made", moment(buffer.start)],
     ...uses,

@@ -81,7 +81,8 @@ function markIterations(chart) {
     const { left } = chart.span(mark.start, mark.end);
     // The chart of memory has the peak's label there.
     if (chart.content === levelsContent || left < free) continue;
-    const text = mark.text ?? (isSingle ? `${mark.first}` : `iterations ${mark.first} to ${mark.last}`);
+    const text = mark.text ??
+      (isSingle ? `${mark.first}` : `iterations ${mark.first} to ${mark.last}`);
     chart.label(text, left, chart.top - 5 * chart.ratio, "left", "#888");
     free = left + chart.pen.measureText(text).width + 16 * chart.ratio;
   }
@@ -119,7 +120,7 @@ function showSlowest() {
     const cause = append(slow.row, "td");
     append(cause, "b", causeText(slow));
     cause.append(` ${slow.detail}`);
-    append(slow.row, "td", slow.frames.join("\nfrom ")).className = "code";
+    append(slow.row, "td", slow.frames[0] ?? "").className = "code";
     appendParts(slow.row, slow.parts, slow.cause);
   }
 }

@@ -44,12 +44,13 @@ function markSlowest(chart) {
   }
 }
 
-/** The slowest within a few pixels, since that is the bar that shows, or else the nearest. */
+/** The slowest within a few pixels, since that is the bar that shows. A wide bar is hit exactly. */
 function iterationUnder(chart, point) {
   const distance = (group) =>
     Math.max(chart.x(group.start) - point.x, point.x - chart.x(group.end), 0);
-  const near = [...slowest, ...groupsInView()].filter((group) => distance(group) <= 4 * chart.ratio);
-  const isWide = (group) => chart.x(group.end) - chart.x(group.start) >= 4 * chart.ratio;
+  const reach = 4 * chart.ratio;
+  const near = [...slowest, ...groupsInView()].filter((group) => distance(group) <= reach);
+  const isWide = (group) => chart.x(group.end) - chart.x(group.start) >= reach;
   const covering = near.find((group) => isWide(group) && distance(group) === 0);
   const highest = near.reduce((best, group) => (group.most > best.most ? group : best), near[0]);
   const found = highest && !isWide(highest) ? highest : covering ?? highest;
@@ -69,8 +70,8 @@ const latencyContent = {
     if (deadline !== null) {
       const y = Math.round(chart.y(deadline));
       chart.fill(lateColour, chart.left, y, chart.across, Math.round(chart.ratio));
-      chart.label(`deadline ${time(deadline)}`, chart.left + 4 * chart.ratio, y - 4 * chart.ratio,
-        "left", lateColour);
+      const gap = 4 * chart.ratio;
+      chart.label(`deadline ${time(deadline)}`, chart.left + gap, y - gap, "left");
     }
     markSlowest(chart);
   },

@@ -118,7 +118,7 @@ function bufferUnder(chart, point) {
 const lifetimesContent = {
   draw(chart) {
     const shown = buffers.filter(isInView);
-    chart.scaleBytes(shown.reduce((most, buffer) => Math.max(most, buffer.low + buffer.ownBytes), 0));
+    chart.scaleBytes(shown.reduce((most, { low, ownBytes }) => Math.max(most, low + ownBytes), 0));
     markIterations(chart);
     const picked = selection.finding ? buffersOf(selection.finding) : [];
     const strength = picked.length > 0 ? 0.2 : 1;

@@ -45,7 +45,7 @@ function showFindings() {
     const colour = finding.site === null ? "transparent" : siteColour(finding.site);
     row.firstChild.style.borderLeftColor = colour;
     append(row, "td", finding.at_stake);
-    append(row, "td", [finding.frames.join("\nfrom "), finding.users].join("\n")).className = "code";
+    append(row, "td", `${finding.frames.join("\nfrom ")}\n${finding.users}`).className = "code";
     append(row, "td", `${finding.problem}\nFix: ${finding.suggestion}`);
   }
 }
@@ -79,7 +79,8 @@ function showFlame(root, focus) {
       flame.firstChild.focus();
     });
     box.title = box.textContent;
-    box.style.cssText = `left: ${left * 100}%; width: ${share * 100}%; top: ${depth * rowHeight}px;` +
+    box.style.cssText = `left: ${left * 100}%; width: ${share * 100}%;` +
+      `top: ${depth * rowHeight}px;` +
       `background: hsl(${20 + ((node.name.length * 7 + depth * 5) % 30)} 85% 70%)`;
     rows = Math.max(rows, depth + 1);
     for (const child of node.children.values()) {

@@ -60,14 +60,10 @@ Json flame_stacks(const Report& report) {
 
 Json finding_row(const Report& report, const Finding& finding, const PageBuffers& buffers) {
   const CallSite& site = report.site_of(finding);
-  Json frames = Json::array();
-  for (const Frame& frame : site.frames) {
-    frames.push_back(clipped(describe(frame)));
-  }
   return {{"kind", name_of(finding.kind)},
           {"at_stake", stake_text(finding)},
           {"site", finding.own_site ? Json(nullptr) : Json(finding.site)},
-          {"frames", frames},
+          {"frames", frame_texts(site)},
           {"users", finding.own_site ? "" : clipped(users_text(site))},
           {"problem", finding.problem},
           {"suggestion", clipped(finding.suggestion, longest_sentence)},
@@ -88,6 +84,7 @@ Json page_data(const Report& report) {
           {"end", page_time(report, report.usage.end_time)},
           {"peak_time", page_time(report, report.usage.peak_requested_time)},
           {"levels", level_columns(report)},
+          {"dropped", dropped_stretches(report)},
           {"iterations", iteration_columns(report)},
           {"buffers", buffers.columns()},
           {"flame", flame_stacks(report)},

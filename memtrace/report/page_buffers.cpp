@@ -107,7 +107,8 @@ class SharedTables {
   std::size_t user_name(std::size_t process, std::uint32_t text) {
     const auto [entry, is_new] = user_names_.try_emplace({process, text});
     if (is_new) {
-      entry->second = name(readable_name(report_.trace.processes[process].texts[text]));
+      entry->second =
+          name(report_.symbols.command_name(report_.trace.processes[process].texts[text]));
     }
     return entry->second;
   }

@@ -93,7 +93,6 @@ Json group_columns(const Report& report) {
 }
 
 Json slow_row(const Report& report, const SlowIteration& slow) {
-  const auto text_of = [](const Frame& frame) { return clipped(describe(frame)); };
   return {{"index", slow.iteration.index},
           {"start", page_time(report, slow.iteration.start_time)},
           {"end", page_time(report, slow.iteration.end_time)},
@@ -102,15 +101,7 @@ Json slow_row(const Report& report, const SlowIteration& slow) {
           {"cause", name_of(slow.cause)},
           {"certain", slow.is_certain},
           {"detail", clipped(slow.detail, longest_sentence)},
-          {"frames", column(slow.site.frames, text_of)}};
-}
-
-std::uint64_t median_latency(const std::vector<Iteration>& all) {
-  std::vector<std::uint64_t> latencies(all.size());
-  std::ranges::transform(all, latencies.begin(), &Iteration::latency_ns);
-  const auto middle = latencies.begin() + (std::ssize(latencies) - 1) / 2;
-  std::ranges::nth_element(latencies, middle);
-  return *middle;
+          {"frames", frame_texts(slow.site)}};
 }
 
 }  // namespace
@@ -123,6 +114,27 @@ Json level_columns(const Report& report) {
           {"measured", is_measured ? step_columns(report, usage.whole->measured_series) : Json()}};
 }
 
+Json dropped_stretches(const Report& report) {
+  Json stretches = Json::array();
+  const auto add = [&](std::uint64_t start, std::uint64_t end) {
+    if (start < end) {
+      stretches.push_back({{"start", page_time(report, start)}, {"end", page_time(report, end)}});
+    }
+  };
+  for (const trace::Process& process : report.trace.processes) {
+    if (!process.cut) {
+      continue;
+    }
+    std::uint64_t start = process.cut->record.start_time;
+    for (const trace::KeptIteration& kept : process.cut->iterations) {
+      add(start, kept.start_time);
+      start = std::max(start, kept.end_time);
+    }
+    add(start, process.cut->record.end_time);
+  }
+  return stretches;
+}
+
 Json iteration_columns(const Report& report) {
   if (!report.iterations || report.iterations->all.empty()) {
     return nullptr;
@@ -130,9 +142,11 @@ Json iteration_columns(const Report& report) {
   const Iterations& iterations = *report.iterations;
   const auto row_of = [&](const SlowIteration& slow) { return slow_row(report, slow); };
   return {{"range", clipped(iterations.range)},
-          {"count", iterations.all.size()},
+          {"count", iterations.count},
+          {"held", iterations.all.size()},
+          {"longest_dropped", iterations.longest_dropped_ns},
           {"period", iterations.period_ns},
-          {"median", median_latency(iterations.all)},
+          {"median", iterations.latency_ns(0.5)},
           {"deadline", report.deadline_ns ? Json(*report.deadline_ns) : Json()},
           {"causes", time_cause_names},
           {"typical", iterations.typical},

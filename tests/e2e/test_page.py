@@ -123,6 +123,24 @@ class MemoryLine(PageCase):
         self.assertAlmostEqual(min(tops), self.row_of("levels", 90 * MIB), delta=2)
         self.assertEqual(sum(top < self.row_of("levels", 15 * MIB) for top in tops), 1)
 
+    def test_it_is_not_drawn_where_events_were_dropped(self):
+        trace = TraceWriter()
+        trace.cut(20 * MS, 70 * MS)
+        trace.allocate(0, MIB)
+        trace.free(20 * MS + 1, trace.allocate(MS, MIB))
+        trace.allocate(70 * MS - 1, MIB)
+        self.open_written(trace, 100 * MS)
+        columns = self.painted("levels", ORANGE)
+        blank = [place / len(columns) for place, column in enumerate(columns) if not column]
+        self.assertAlmostEqual(blank[0], 0.2, delta=0.01)
+        self.assertAlmostEqual(len(blank) / len(columns), 0.5, delta=0.01)
+        # The trace falls to 1 MiB there, but the program may have held any amount.
+        bottoms = [column[1] for column in columns[50:-1] if column]
+        self.assertLess(max(bottoms), self.row_of("levels", 1.9 * MIB))
+        self.browser.click(*self.point("levels", 50 * MS))
+        self.assertIn("requested: at least 1 MiB", self.browser.text("#selected"))
+        self.assertIn("dropped", self.browser.text("#selected .note"))
+
 
 class Selecting(PageCase):
     def open_small_run(self, **window):

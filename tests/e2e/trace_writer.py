@@ -1,8 +1,8 @@
 """Writes a trace with the times that a test chooses. docs/formats.md gives the layout."""
 import struct
 
-VERSION = 6
-TEXT, CONTEXT, ALLOCATION, OPERATION, FREE, READING = 1, 5, 6, 10, 11, 16
+VERSION = 7
+TEXT, CONTEXT, ALLOCATION, OPERATION, FREE, READING, CUT = 1, 5, 6, 10, 11, 16, 28
 LAUNCH, SYNCHRONISE = 1, 8
 SUB_BUFFER, DEVICE_MEMORY = 1, 4
 IN_PARENT = 3
@@ -40,8 +40,9 @@ class TraceWriter:
         self.record(FREE, struct.pack("<2Q", ORIGIN + time, buffer))
 
     def operate(self, time, name, kind, buffers):
-        head = struct.pack("<2QI4B", ORIGIN + time, 1, self.text(name), kind, kind == SYNCHRONISE,
-                           0, 0)
+        """The call returns at once."""
+        head = struct.pack("<2QI4Bf3I", ORIGIN + time, 1, self.text(name), kind,
+                           kind == SYNCHRONISE, 0, 0, 0, 0, 1, 0)
         uses = b"".join(struct.pack("<Q", buffer << 3 | READ_WRITE) for buffer in buffers)
         self.record(OPERATION, head + uses)
 
@@ -53,6 +54,9 @@ class TraceWriter:
 
     def read_resident(self, time, size, high_water_mark):
         self.record(READING, struct.pack("<3Q48x", ORIGIN + time, size, high_water_mark))
+
+    def cut(self, start, end):
+        self.record(CUT, struct.pack("<4Q", ORIGIN + start, ORIGIN + end, 0, 0))
 
     def save(self, path, end):
         command = b"program"

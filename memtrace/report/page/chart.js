@@ -32,6 +32,7 @@ class Chart {
     this.pen.clearRect(0, 0, width, height);
     this.pen.font = `${12 * ratio}px system-ui, sans-serif`;
     this.drawTimeAxis();
+    this.hatchDropped();
     this.content.draw(this);
     if (selection.moment !== null) this.markTime(selection.moment, this.ink);
   }
@@ -84,6 +85,28 @@ class Chart {
 
   markTime(when, colour) {
     this.shade({ start: when, end: when }, colour);
+  }
+
+  hatchDropped() {
+    const shown = data.dropped.filter(isInView);
+    if (shown.length === 0) return;
+    const { pen } = this;
+    const height = this.bottom - this.top;
+    pen.save();
+    pen.beginPath();
+    for (const { start, end } of shown) {
+      const { left, width } = this.span(start, end);
+      pen.rect(left, this.top, width, height);
+    }
+    pen.clip();
+    pen.beginPath();
+    for (let x = this.left - height; x < this.right; x += 10 * this.ratio) {
+      pen.moveTo(x, this.bottom);
+      pen.lineTo(x + height, this.top);
+    }
+    Object.assign(pen, { strokeStyle: "#8886", lineWidth: 1 });
+    pen.stroke();
+    pen.restore();
   }
 
   /** A triangle that points down at that place. */

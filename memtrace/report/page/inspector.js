@@ -59,10 +59,14 @@ function describeMoment(panel, when) {
   append(panel, "p", [...levelTexts(when), ...within].join("\n"));
   const alive = buffersAliveAt(when);
   const bytes = alive.reduce((sum, buffer) => sum + buffer.ownBytes, 0);
-  const total = holdsAllBuffers ? `${counted(alive.length, "buffer")} alive` :
+  const total = holdsAllBuffers && !isDropped(when) ? `${counted(alive.length, "buffer")} alive` :
     `The page has ${count(alive.length)} of the buffers alive`;
   append(panel, "p", `${total}, ${size(bytes)}`).className = "total";
-  if (!holdsAllBuffers) append(panel, "p", missingText(when, bytes)).className = "note";
+  if (isDropped(when)) {
+    append(panel, "p", "The trace has dropped the events of this time.").className = "note";
+  } else if (!holdsAllBuffers) {
+    append(panel, "p", missingText(when, bytes)).className = "note";
+  }
   appendBufferList(panel, alive);
 }
 
@@ -84,7 +88,7 @@ function describeIteration(panel, group) {
   appendFacts(panel, [["latency", latencyText(group)], ["start", moment(group.start)],
     ["end", moment(group.end)]]);
   if (group.cause) {
-    append(panel, "p", `Cause: ${causeText(group)} ${group.detail}`).className = "total";
+    append(panel, "p", `${causeText(group)}${detailText(group)}`).className = "total";
     append(panel, "p", group.frames.join("\nfrom ")).className = "code";
     const table = append(panel, "table");
     appendHeadings(table, ["part", "this one", "typical"]);
@@ -119,6 +123,10 @@ function describeBuffer(panel, buffer) {
     ...uses,
     ["released", buffer.isReleased ? after(buffer.end) : "never"],
   ]);
+  if (data.dropped.some(({ start, end }) => start < buffer.end && buffer.start < end)) {
+    append(panel, "p", "The trace has dropped part of its life, and any uses then.").className =
+      "note";
+  }
   appendButton(panel, "Zoom to its life", () => viewStretch(buffer.start, buffer.end, 0.1));
   const stack = stackOf(buffer);
   if (!stack?.length) {

@@ -44,6 +44,7 @@ function groupsInView() {
 const groupName = (group) =>
   group.count === 1 ? `Iteration ${group.first}` : `Iterations ${group.first} to ${group.last}`;
 const causeText = (slow) => (slow.certain ? slow.cause : `probably ${slow.cause}`);
+const detailText = (slow) => (slow.detail ? `: ${slow.detail}` : "");
 
 function latencyText(group) {
   if (group.count === 1) {
@@ -119,7 +120,7 @@ function showSlowest() {
     latency.className = slow.misses ? "number late" : "number";
     const cause = append(slow.row, "td");
     append(cause, "b", causeText(slow));
-    cause.append(` ${slow.detail}`);
+    cause.append(detailText(slow));
     append(slow.row, "td", slow.frames[0] ?? "").className = "code";
     appendParts(slow.row, slow.parts, slow.cause);
   }

@@ -79,7 +79,7 @@ const latencyContent = {
   describe(chart, point) {
     const group = iterationUnder(chart, point);
     if (!group) return "";
-    const cause = group.cause ? `\n${causeText(group)} ${group.detail}` : "";
+    const cause = group.cause ? `\n${causeText(group)}${detailText(group)}` : "";
     return `${groupName(group)}: ${latencyText(group)}${cause}`;
   },
 
@@ -100,8 +100,7 @@ const latencyContent = {
 };
 
 function showLatencyHint() {
-  const { count: held, range, median } = data.iterations;
-  const missing = groups.at(-1).last + 1 - held;
+  const { count: all, held, range, median } = data.iterations;
   const largestGroup = groups.reduce((most, group) => Math.max(most, group.count), 0);
   const sentences = [
     `${counted(held, "iteration")}, ${range ? `marked by the range "${range}"` : "inferred"}.`,
@@ -109,7 +108,7 @@ function showLatencyHint() {
       groups.reduce((most, group) => Math.max(most, group.most), 0))}.`,
     "The scale is logarithmic.",
   ];
-  if (missing > 0) sentences.push(`The trace lacks ${counted(missing, "other")}.`);
+  if (held < all) sentences.push(`The run had ${count(all - held)} more, which are left out.`);
   if (largestGroup > 1) {
     sentences.push(`A bar stands for up to ${count(largestGroup)} iterations: it is solid up to ` +
       "the fastest, and pale up to the slowest.");

@@ -32,21 +32,43 @@ function levelAt(level, when) {
 function levelText(level, when) {
   if (level.isSampled && when < level.steps[0].start) return `${level.name}: no reading yet`;
   const [least, most] = levelAt(level, when);
+  if (isDropped(when)) {
+    return `${level.name}: ${level === requested ? `at least ${size(least)}` : "unknown"}`;
+  }
   const value = least === most ? size(most) : `between ${size(least)} and ${size(most)}`;
   return `${level.name}: ${value}${level.isSampled ? " at the latest reading" : ""}`;
 }
 
 const levelTexts = (when) => levels.map((level) => levelText(level, when)).reverse();
 
+/** The times at which no process has had its events dropped. */
+function knownStretches() {
+  const known = [];
+  let start = earliest;
+  for (const dropped of [...data.dropped].sort((one, other) => one.start - other.start)) {
+    if (start <= dropped.start) known.push({ start, end: dropped.start });
+    start = Math.max(start, dropped.end);
+  }
+  return [...known, { start, end: latest }];
+}
+
 function levelColumns(chart, level) {
   const columns = new Columns(chart);
   const { steps } = level;
-  if (!level.isSampled) columns.add(earliest, steps[0]?.start ?? latest, 0, 0);
-  const last = placeAt(steps, viewEnd());
-  for (let place = Math.max(placeAt(steps, view.start), 0); place <= last; ++place) {
-    const step = steps[place];
-    columns.add(step.start, step.end, step.least, step.most);
-    columns.add(step.end, steps[place + 1]?.start ?? latest, step.last, step.last);
+  for (const known of knownStretches().filter(isInView)) {
+    const from = Math.max(known.start, view.start);
+    const to = Math.min(known.end, viewEnd());
+    const add = (start, end, least, most) => {
+      if (start > known.end || end < known.start) return;
+      columns.add(Math.max(start, known.start), Math.min(end, known.end), least, most);
+    };
+    if (!level.isSampled) add(earliest, steps[0]?.start ?? latest, 0, 0);
+    const last = placeAt(steps, to);
+    for (let place = Math.max(placeAt(steps, from), 0); place <= last; ++place) {
+      const step = steps[place];
+      add(step.start, step.end, step.least, step.most);
+      add(step.end, steps[place + 1]?.start ?? latest, step.last, step.last);
+    }
   }
   return columns;
 }
@@ -66,9 +88,11 @@ function drawLevel(chart, level, columns) {
   pen.globalAlpha = 1;
 }
 
+const showsPeak = () => summary.peak_requested_bytes > 0 && requested.isShown &&
+  isInView({ start: data.peak_time, end: data.peak_time });
+
 function markPeak(chart) {
-  const peak = { start: data.peak_time, end: data.peak_time };
-  if (summary.peak_requested_bytes === 0 || !requested.isShown || !isInView(peak)) return;
+  if (!showsPeak()) return;
   const x = chart.x(data.peak_time);
   const y = chart.y(summary.peak_requested_bytes) - 2 * chart.ratio;
   const side = x < chart.left + chart.across / 2 ? 1 : -1;
@@ -95,7 +119,9 @@ const levelsContent = {
   draw(chart) {
     const shown = levels.filter((level) => level.isShown);
     const columns = shown.map((level) => levelColumns(chart, level));
-    chart.scaleBytes(Math.max(...columns.map((one) => one.highest())));
+    // The peak is known even where the time around it was dropped.
+    const peak = showsPeak() ? summary.peak_requested_bytes : 0;
+    chart.scaleBytes(Math.max(peak, ...columns.map((one) => one.highest())));
     markIterations(chart);
     shown.forEach((level, place) => drawLevel(chart, level, columns[place]));
     markPeak(chart);

@@ -10,6 +10,7 @@ showFlame(flameRoot, flameRoot);
 showHistogram(element("sizes"), summary.sizes, (bucket) => size(bucket.most_bytes));
 showHistogram(element("ages"), summary.lifetimes, (bucket) => time(bucket.most_s * 1e9));
 
+element("dropped-note").hidden = data.dropped.length === 0;
 element("loop").hidden = groups.length === 0;
 if (groups.length > 0) {
   showLatencyHint();

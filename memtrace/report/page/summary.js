@@ -19,7 +19,10 @@ function showSummary() {
     ["commands", count(summary.commands)],
     ["steady loop", loopText()],
   ];
-  if (deadline !== null) figures.push([`over the deadline of ${time(deadline)}`, count(missCount)]);
+  if (deadline !== null) {
+    const bound = isLate(data.iterations.longest_dropped) ? "at least " : "";
+    figures.push([`over the deadline of ${time(deadline)}`, `${bound}${count(missCount)}`]);
+  }
   for (const [label, value] of figures) {
     const box = append(element("figures"), "div");
     append(box, "b", value);

@@ -13,6 +13,9 @@ const viewEnd = () => view.start + view.length;
 const momentInView = (when) => moment(when, view.length < 1e6 ? 9 : 6);
 const isInView = (thing) => thing.end >= view.start && thing.start <= viewEnd();
 
+/** Whether the trace lacks that time's events, and has only the buffers that outlasted it. */
+const isDropped = (when) => data.dropped.some(({ start, end }) => start < when && when < end);
+
 /** Each is null, or else a time, a buffer, a finding, and an iteration or a group of them. */
 const selection = { moment: null, buffer: null, finding: null, iteration: null };
 

@@ -34,6 +34,16 @@ bool is_committed_at_first_use(const trace::Allocation& allocation) {
   return !traits_of(kind).is_cuda || kind == MemoryKind::managed;
 }
 
+/// Whether `trace --keep` has dropped nothing between those times.
+bool is_seen_whole(const trace::Process& process, std::uint64_t from, std::uint64_t to) {
+  const auto holds_both = [&](const trace::KeptIteration& kept) {
+    return kept.start_time <= from && to <= kept.end_time;
+  };
+  return !process.cut || to <= process.cut->record.start_time ||
+         from >= process.cut->record.end_time ||
+         std::ranges::any_of(process.cut->iterations, holds_both);
+}
+
 }  // namespace
 
 std::size_t Calls::first_from(std::uint64_t time) const {
@@ -93,7 +103,8 @@ void CallReader::operated(const trace::Process& process, const trace::Operation&
   if (call.kind == DriverCall::Kind::launch && process.contexts.size() > 1 &&
       process.contexts.back().api == trace::Api::opencl) {
     is_launched_.resize(process.texts.size());
-    call.is_first_launch = !is_launched_[record.name_text];
+    call.is_first_launch =
+        !is_launched_[record.name_text] && is_seen_whole(process, 0, record.time);
     is_launched_[record.name_text] = true;
   }
   if (record.timing_id != 0) {
@@ -111,7 +122,8 @@ void CallReader::add_traffic(const trace::Process& process, const trace::Operati
   for (const trace::UseRecord& use : operation.uses) {
     const trace::Allocation& used = process.allocations[use.allocation - 1];
     smallest_bytes = std::min(smallest_bytes, used.made.size_bytes);
-    if (used.first_use == trace::never && is_committed_at_first_use(used)) {
+    if (used.first_use == trace::never && is_committed_at_first_use(used) &&
+        is_seen_whole(process, used.made.time, operation.record.time)) {
       traffic.new_bytes += own_bytes(used);
       traffic.new_buffer =
           own_bytes(used) > largest_new_bytes ? use.allocation : traffic.new_buffer;
@@ -136,7 +148,9 @@ void CallReader::allocated(const trace::Process& process) {
 }
 
 void CallReader::release_returned(const trace::Process& process, const trace::CostRecord& cost) {
-  if (cost.time != 0) {
+  // Most only drop a reference, and a long trace has too many of those to keep.
+  constexpr std::uint64_t least_ns = 1000;
+  if (cost.time != 0 && cost.call_ns >= least_ns) {
     DriverCall& call =
         add(DriverCall::Kind::release, cost.time, static_cast<double>(cost.call_ns), cost.thread);
     call.subject = static_cast<std::uint32_t>(cost.allocation);

@@ -25,11 +25,16 @@ class LoopInference {
   explicit LoopInference(const CallList& calls) : calls_(calls) {
     // With next to no commands, allocations take their place.
     const bool has_commands = std::ranges::count_if(calls, &DriverCall::is_command) > 3;
+    const auto is_step = [&](const DriverCall& call) {
+      return has_commands ? call.is_operation() : call.kind == DriverCall::Kind::allocation;
+    };
+    steps_.reserve(std::ranges::count_if(calls, is_step));
+    places_.reserve(steps_.capacity());
     float gap_ns = 0;
     for (std::size_t place = 0; place < calls.size(); ++place) {
       const DriverCall& call = calls[place];
       gap_ns = std::max(gap_ns, gap_before(place));
-      if (has_commands ? call.is_operation() : call.kind == DriverCall::Kind::allocation) {
+      if (is_step(call)) {
         const std::uint32_t name = has_commands ? call.subject : call.stack;
         steps_.push_back({call.time, std::exchange(gap_ns, 0), name, call.waits ? 1U : 0U});
         places_.push_back(static_cast<std::uint32_t>(place));
@@ -38,8 +43,8 @@ class LoopInference {
   }
 
   std::optional<Loop> run() {
-    const Repetition repetition = find_repetition(steps_);
-    anchors_ = repetition.anchors;
+    Repetition repetition = find_repetition(steps_);
+    anchors_ = std::move(repetition.anchors);
     if (anchors_.empty()) {
       return std::nullopt;
     }
@@ -67,6 +72,7 @@ class LoopInference {
       const auto step = follow(to_last_, anchors_[end - 1], anchors_[end] - 1);
       bounds[end] = step ? std::min<std::size_t>(places_[*step] + 1, bounds[end]) : bounds[end];
     }
+    loop.iterations.reserve(end - first);
     for (std::size_t index = first; index < end; ++index) {
       loop.iterations.push_back({.start_time = calls_[bounds[index]].start_time(),
                                  .end_time = calls_[bounds[index + 1] - 1].time});

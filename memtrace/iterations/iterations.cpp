@@ -18,38 +18,37 @@ std::uint64_t Iterations::latency_ns(double share) const {
 
 std::uint64_t Iterations::misses(std::uint64_t deadline_ns) const {
   return std::ranges::count_if(
-      all, [&](const Iteration& iteration) { return iteration.latency_ns > deadline_ns; });
+      all, [&](const Iteration& iteration) { return iteration.latency_ns() > deadline_ns; });
 }
 
 std::vector<Iteration> iterations_in_trace(const trace::Process& process, const Calls& calls,
-                                           const std::optional<Loop>& loop) {
+                                           std::vector<Iteration> found) {
   std::vector<Iteration> all;
   if (process.cut) {
     for (const trace::KeptIteration& kept : process.cut->iterations) {
-      all.push_back({kept.index, kept.start_time, kept.end_time, kept.end_time - kept.start_time,
+      all.push_back({kept.index, kept.start_time, kept.end_time,
                      kept.thread != 0 ? calls.place_of_thread(kept.thread) : std::nullopt});
     }
   }
-  if (loop) {
-    all.insert(all.end(), loop->iterations.begin(), loop->iterations.end());
-  }
-  return all;
+  found.insert(found.begin(), all.begin(), all.end());
+  return found;
 }
 
-Iterations study_iterations(const trace::Process& process, const Calls& calls, const Loop& loop,
+Iterations study_iterations(const trace::Process& process, const Calls& calls, Loop loop,
                             const Symbolizer& symbols, std::uint64_t warm_up,
                             std::size_t slowest_count) {
   Iterations found{.range = loop.range,
                    .count = loop.iterations.back().index + 1,
-                   .all = iterations_in_trace(process, calls, loop),
                    .longest_dropped_ns = process.cut ? process.cut->record.longest_latency_ns : 0,
                    .period_ns = loop.period_ns(),
                    .waits = loop.waits};
   if (warm_up >= found.count) {
     fail("--warm-up {} leaves none of the trace's {} iterations", warm_up, found.count);
   }
+  const std::size_t unbroken = loop.iterations.size();
+  found.all = iterations_in_trace(process, calls, std::move(loop.iterations));
   std::erase_if(found.all, [&](const Iteration& iteration) { return iteration.index < warm_up; });
-  found.first_unbroken = found.all.size() - std::min(found.all.size(), loop.iterations.size());
+  found.first_unbroken = found.all.size() - std::min(found.all.size(), unbroken);
   const CauseFinder causes(process, calls, symbols, found.unbroken());
   found.typical = causes.typical();
   std::vector<Iteration> slowest(std::min(slowest_count, found.all.size()));

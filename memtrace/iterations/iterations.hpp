@@ -42,12 +42,12 @@ struct Iterations {
   std::uint64_t misses(std::uint64_t deadline_ns) const;
 };
 
-/// Those that a cut has kept, and then the loop's own.
+/// Those that a cut has kept, and then those that were found after it.
 std::vector<Iteration> iterations_in_trace(const trace::Process& process, const Calls& calls,
-                                           const std::optional<Loop>& loop);
+                                           std::vector<Iteration> found);
 
 /// It leaves out the first `warm_up`, and throws if that is all of them.
-Iterations study_iterations(const trace::Process& process, const Calls& calls, const Loop& loop,
+Iterations study_iterations(const trace::Process& process, const Calls& calls, Loop loop,
                             const Symbolizer& symbols, std::uint64_t warm_up,
                             std::size_t slowest_count);
 

@@ -70,7 +70,7 @@ Loop loop_of_ranges(const RangeList& ranges, const Calls& calls, const CommandCo
     // A thread that only marks them has others do the work.
     std::optional<std::uint16_t> thread = calls.place_of_thread(range->thread);
     thread = thread && has_commands[*thread] ? thread : std::nullopt;
-    loop.iterations.push_back({0, range->start_time, range->time, 0, thread});
+    loop.iterations.push_back({0, range->start_time, range->time, thread});
     sizes.push_back(commands.between(range->start_time, range->time));
   }
   loop.steps_per_iteration = median_of(sizes);
@@ -149,9 +149,9 @@ std::optional<Loop> inferred_loop(const Calls& calls, std::uint64_t from_time) {
 
 std::uint64_t Loop::period_ns() const {
   std::vector<std::uint64_t> periods;
-  for (std::size_t index = 1; index < iterations.size(); ++index) {
-    const std::uint64_t start = iterations[index].start_time;
-    periods.push_back(start - std::min(start, iterations[index - 1].start_time));
+  for (const std::size_t index : spread_sample(iterations.size() - 1, 100'001)) {
+    const std::uint64_t next = iterations[index + 1].start_time;
+    periods.push_back(next - std::min(next, iterations[index].start_time));
   }
   return median_of(std::move(periods));
 }
@@ -167,7 +167,6 @@ std::optional<Loop> find_loop(const trace::Process& process, const Calls& calls,
     std::uint64_t index = cut.iterations;
     for (Iteration& iteration : loop->iterations) {
       iteration.index = index++;
-      iteration.latency_ns = iteration.end_time - iteration.start_time;
     }
   }
   return loop;

@@ -13,9 +13,12 @@ struct Iteration {
   std::uint64_t index = 0;
   std::uint64_t start_time = 0;
   std::uint64_t end_time = 0;
-  std::uint64_t latency_ns = 0;
   /// The place of the thread whose calls are its own. Empty if any thread's are.
   std::optional<std::uint16_t> thread;
+
+  std::uint64_t latency_ns() const {
+    return end_time - start_time;
+  }
 };
 
 struct Loop {

@@ -92,7 +92,8 @@ class Thinning {
     cut_.record = process_.cut ? process_.cut->record : trace::CutRecord{time_at(most_bytes_ / 8)};
     trace::CutRecord& cut = cut_.record;
     const std::uint64_t latest_time = time_at(end_bytes - std::min(end_bytes, most_bytes_ * 3 / 4));
-    std::vector<Iteration> old = iterations_in_trace(process_, calls_, find_loop(process_, calls_));
+    std::vector<Iteration> old = iterations_in_trace(
+        process_, calls_, find_loop(process_, calls_).value_or(Loop{}).iterations);
     // The cut falls on the start of an iteration, so that none is counted twice or missed.
     const auto next = std::ranges::find_if(
         old, [&](const Iteration& iteration) { return iteration.start_time >= latest_time; });
@@ -112,7 +113,7 @@ class Thinning {
       const std::uint64_t bytes = bytes_at(iteration.end_time + 1) - bytes_at(iteration.start_time);
       if (bytes > room_bytes || cut_.iterations.size() == most_iterations) {
         std::uint64_t& longest_ns = cut_.record.longest_latency_ns;
-        longest_ns = std::max(longest_ns, iteration.latency_ns);
+        longest_ns = std::max(longest_ns, iteration.latency_ns());
         continue;
       }
       room_bytes -= bytes;

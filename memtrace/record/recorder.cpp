@@ -327,8 +327,9 @@ bool Recorder::is_notable(const Command& command) noexcept {
 bool Recorder::enqueued(const Command& command, const CommandFacts& facts,
                         const EventFacts& events) noexcept {
   CallStack stack;
-  const bool has_stack =
-      facts.lap.end_time != 0 && stack_budget.allows(facts.lap.end_time, is_notable(command));
+  const bool has_stack = facts.lap.end_time != 0 && stack_budget.allows(facts.lap.end_time, [&] {
+    return is_notable(command);
+  });
   const std::uint64_t capture_time = has_stack ? monotonic_now().count() : 0;
   if (has_stack) {
     capture_stack(stack);
@@ -392,7 +393,7 @@ void Recorder::ordered(trace::OrderKind kind, Handle queue, const EventFacts& ev
 void Recorder::called(trace::CallKind kind, const char* name, Lap lap) noexcept {
   CallStack stack;
   if (kind != trace::CallKind::tracing &&
-      (kind != trace::CallKind::other || stack_budget.allows(lap.end_time, false))) {
+      (kind != trace::CallKind::other || stack_budget.allows(lap.end_time))) {
     capture_stack(stack);
   }
   record([&](Image& image) {
@@ -419,7 +420,7 @@ void Recorder::range_ended(std::string_view name, bool has_domain,
   constexpr std::size_t most_names = 4096;
   const std::uint64_t time = monotonic_now().count();
   CallStack stack;
-  if (stack_budget.allows(time, false)) {
+  if (stack_budget.allows(time)) {
     capture_stack(stack);
   }
   record([&](Image& image) {

@@ -10,13 +10,17 @@ namespace tactus::memtrace {
 /// at most. A paced loop can have one for each, and a slow call always has one.
 class StackBudget {
  public:
-  /// `time` is when the call returned. A notable call is one that a finding may be about.
-  bool allows(std::uint64_t time, bool is_notable) {
+  /// `time` is when the call returned. `is_notable()` says whether a finding may be about it.
+  bool allows(std::uint64_t time, auto is_notable) {
     constexpr std::uint64_t slow_ns = 500'000;
     // With the host's time before it, since a stall is known by the call that ends it.
     const std::uint64_t elapsed_ns = time - std::exchange(last_time_, time);
     return elapsed_ns >= std::min(200 * cost_ns_, slow_ns) || take(usual_due_, 400, time) ||
-           (is_notable && take(notable_due_, 200, time));
+           (has_token(notable_due_, time) && is_notable() && take(notable_due_, 200, time));
+  }
+
+  bool allows(std::uint64_t time) {
+    return allows(time, [] { return false; });
   }
 
   /// A stack takes 0.1 us in a C program, and 5 us in PyTorch.
@@ -27,9 +31,13 @@ class StackBudget {
 
  private:
   /// A token bucket, kept as the time at which it would be full again.
-  bool take(std::uint64_t& due, std::uint64_t times_the_cost, std::uint64_t time) const {
+  static bool has_token(std::uint64_t due, std::uint64_t time) {
     constexpr std::uint64_t burst_ns = 10'000'000;
-    if (due >= time + burst_ns) {
+    return due < time + burst_ns;
+  }
+
+  bool take(std::uint64_t& due, std::uint64_t times_the_cost, std::uint64_t time) const {
+    if (!has_token(due, time)) {
       return false;
     }
     due = std::max(due, time) + times_the_cost * cost_ns_;

@@ -55,11 +55,11 @@ std::string slowest_text(const Report& report, const Iterations& iterations, std
   bool has_rows = false;
   for (const SlowIteration& slow :
        std::views::take(iterations.slowest, top == 0 ? 0 : std::max(top, least_shown))) {
-    if (slow.iteration.latency_ns <= notable_ns) {
+    if (slow.iteration.latency_ns() <= notable_ns) {
       break;
     }
     has_rows = true;
-    table.add({std::to_string(slow.iteration.index), latency_text(slow.iteration.latency_ns),
+    table.add({std::to_string(slow.iteration.index), latency_text(slow.iteration.latency_ns()),
                fmt::format("{}{}: {}", slow.is_certain ? "" : "probably ", name_of(slow.cause),
                            slow.detail)});
     if (!slow.site.frames.empty()) {
@@ -107,7 +107,7 @@ Json iterations_json(const Report& report) {
   for (const SlowIteration& slow : iterations.slowest) {
     slowest.push_back({{"index", slow.iteration.index},
                        {"start_s", report.seconds_at(slow.iteration.start_time)},
-                       {"time_s", in_seconds(slow.iteration.latency_ns)},
+                       {"time_s", in_seconds(slow.iteration.latency_ns())},
                        {"cause", name_of(slow.cause)},
                        {"certain", slow.is_certain},
                        {"detail", slow.detail},

@@ -71,11 +71,11 @@ Json group_columns(const Report& report) {
   };
   const auto spread = [&](Group group) {
     const Iteration fastest = std::ranges::min(group, {}, &Iteration::latency_ns);
-    return slowest(group).latency_ns - fastest.latency_ns;
+    return slowest(group).latency_ns() - fastest.latency_ns();
   };
   const auto misses = [&](Group group) {
     return std::ranges::count_if(group, [&](const Iteration& one) {
-      return report.deadline_ns && one.latency_ns > *report.deadline_ns;
+      return report.deadline_ns && one.latency_ns() > *report.deadline_ns;
     });
   };
   const auto first = [](Group group) { return group.front().index; };
@@ -87,7 +87,7 @@ Json group_columns(const Report& report) {
       {"count", column(groups, [](Group one) { return one.size(); })},
       {"start", differences(groups, report.usage.start_time, start)},
       {"length", column(groups, [&](Group one) { return one.back().end_time - start(one); })},
-      {"most", column(groups, [&](Group one) { return slowest(one).latency_ns; })},
+      {"most", column(groups, [&](Group one) { return slowest(one).latency_ns(); })},
       {"spread", column(groups, spread)},
       {"misses", column(groups, misses)}};
 }
@@ -96,7 +96,7 @@ Json slow_row(const Report& report, const SlowIteration& slow) {
   return {{"index", slow.iteration.index},
           {"start", page_time(report, slow.iteration.start_time)},
           {"end", page_time(report, slow.iteration.end_time)},
-          {"latency", slow.iteration.latency_ns},
+          {"latency", slow.iteration.latency_ns()},
           {"parts", slow.parts},
           {"cause", name_of(slow.cause)},
           {"certain", slow.is_certain},

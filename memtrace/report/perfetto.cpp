@@ -67,6 +67,19 @@ void name_process(EventFile& events, std::size_t number, const std::string& name
              fmt::format(R"("args":{{"name":{}}})", quoted_text(name)));
 }
 
+/// Where changes have been merged it shows their highest, so it is never too low.
+void add_counter(EventFile& events, std::string_view quoted_name, const StepSeries& series) {
+  const auto add = [&](std::uint64_t time, std::uint64_t bytes) {
+    events.add('C', 1, time, quoted_name, fmt::format(R"("args":{{"bytes":{}}})", bytes));
+  };
+  for (const StepSeries::Step& step : series.steps()) {
+    add(step.first_time, step.most);
+    if (step.last != step.most) {
+      add(step.last_time, step.last);
+    }
+  }
+}
+
 /// Track 0 has the moments at which commands were given. Each thread and each queue has another.
 void add_calls(EventFile& events, std::size_t number, const trace::Process& process,
                const Calls& calls, const Symbolizer& symbols) {
@@ -132,20 +145,12 @@ void add_process(EventFile& events, const Report& report, std::size_t index,
 void save_perfetto(const Path& path, const Report& report) {
   EventFile events(path, report);
   name_process(events, 1, "all processes");
-  for (const Levels& moment : report.usage.over_time) {
-    const auto add_counter = [&](std::string_view name, std::uint64_t bytes) {
-      events.add('C', 1, moment.time, name, fmt::format(R"("args":{{"bytes":{}}})", bytes));
-    };
-    add_counter(R"("requested")", moment.requested_bytes);
-    if (report.usage.peak_real_bytes) {
-      add_counter(R"("real")", moment.held.real_bytes());
-    }
+  add_counter(events, R"("requested")", report.usage.requested_series);
+  if (report.usage.peak_real_bytes) {
+    add_counter(events, R"("real")", report.usage.real_series);
   }
   if (report.usage.whole) {
-    for (const WholeMemory::Moment& moment : report.usage.whole->over_time) {
-      events.add('C', 1, moment.time, R"("measured")",
-                 fmt::format(R"("args":{{"bytes":{}}})", moment.bytes));
-    }
+    add_counter(events, R"("measured")", report.usage.whole->measured_series);
   }
   std::vector<std::string> site_names;
   site_names.reserve(report.sites.sites.size());

@@ -151,8 +151,9 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
   }
   if (main_process && main_loop &&
       trace.processes[*main_process].header.version >= trace::first_version_with_calls) {
-    iterations = study_iterations(trace.processes[*main_process], calls[*main_process], *main_loop,
-                                  symbols, options.warm_up, options.slowest_count);
+    iterations =
+        study_iterations(trace.processes[*main_process], calls[*main_process],
+                         *std::move(main_loop), symbols, options.warm_up, options.slowest_count);
   }
   findings = rank_findings(subjects, sites, symbols, usage);
   notes = notes_on(*this);

@@ -28,7 +28,8 @@ def traced(options, *arguments):
     count = report["iterations"] and report["iterations"]["count"]
     if count != FRAMES:
         miss(f"{count} iterations for {FRAMES}, in {arguments[1:]}")
-    return {int(frame): cause for frame, cause in map(str.split, result.stdout.splitlines())}, report
+    lines = map(str.split, result.stdout.splitlines())
+    return {int(frame): cause for frame, cause in lines}, report
 
 
 def main(api, seeds="4"):

@@ -116,8 +116,8 @@ class Opencl(Plantings, Case):
 
     def test_a_long_run_stays_within_its_size_and_can_be_read_meanwhile(self):
         self.assertRefused("at least 1MiB", "trace", "--keep", "1KiB", "--", self.program)
-        command = [TACTUS, "trace", "--keep", "1MiB", "--", self.program, 1, 20000, 100, 2, "marked",
-                   "build"]
+        command = [TACTUS, "trace", "--keep", "1MiB", "--", self.program, 1, 20000, 100, 2,
+                   "marked", "build"]
         with subprocess.Popen(list(map(str, command)), cwd=self.folder, env=self.environment,
                               stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as run:
             counts = []

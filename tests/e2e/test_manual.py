@@ -70,7 +70,7 @@ class Manual(Case):
                 result = self.execute(TACTUS, *words[1:], status=None)
                 # Status 1 is a verdict, such as a missed deadline, and may go either way here.
                 is_verdict = (words[1] in ("loop", "wcet", "classify") or
-                              {"--check", "--compare", "--max-peak"} & set(words))
+                              {"--check", "--compare", "--max-peak", "--deadline"} & set(words))
                 self.assertIn(result.returncode, (0, 1) if is_verdict else (0,), result.stderr)
 
     def test_the_commands_of_each_page(self):

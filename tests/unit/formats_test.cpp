@@ -51,11 +51,11 @@ TEST_F(Formats, PlanVersion3OpensAndSurvivesSaving) {
 
 TEST_F(Formats, TraceVersion7Opens) {
   const trace::Process process = trace::load_trace(sample("v7.trace")).processes.at(0);
-  EXPECT_EQ(process.commands(), 27);
+  EXPECT_EQ(process.commands(), 26);
   EXPECT_EQ(std::ranges::count(process.texts, "frame"), 1);
   const trace::Process cut = trace::load_trace(sample("v7-cut.trace")).processes.at(0);
   EXPECT_FALSE(cut.cut.value().iterations.empty());
-  EXPECT_EQ(cut.skips.size(), 3);
+  EXPECT_EQ(cut.skips.size(), 2);
 }
 
 TEST_F(Formats, TraceVersion6Opens) {

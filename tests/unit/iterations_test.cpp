@@ -45,7 +45,7 @@ TEST(Iterations, EachPlantedFrameGetsItsCause) {
     std::map<std::uint64_t, std::string_view> found;
     for (const SlowIteration& slow : iterations.slowest) {
       found[slow.iteration.index] = name_of(slow.cause);
-      EXPECT_EQ(std::reduce(slow.parts.begin(), slow.parts.end()), slow.iteration.latency_ns);
+      EXPECT_EQ(std::reduce(slow.parts.begin(), slow.parts.end()), slow.iteration.latency_ns());
       // Only a measured run tells a transfer from the kernel behind it.
       EXPECT_EQ(slow.is_certain, slow.cause != TimeCause::transfer || seed % 2 == 0);
     }

@@ -16,7 +16,7 @@ std::vector<std::string> examples_of(const std::string& command) {
       {"trace", {"tactus trace -- ./program", "tactus trace -o short.trace -- ./program 5"}},
       {"report",
        {"tactus report --html report.html", "tactus report --max-peak 2GiB --fail-on leak",
-        "tactus report --deadline 10s --warm-up 1", "tactus report --diff short.trace tactus.trace"}},
+        "tactus report --deadline 10ms", "tactus report --diff short.trace tactus.trace"}},
       {"plan",
        {"tactus plan tactus.trace short.trace --headroom 10%",
         "tactus plan buffers.csv -o packed.csv"}},

@@ -21,9 +21,9 @@ void save_iteration_samples(const Path& path, const memtrace::Report& report) {
   text += fmt::format("{}\n", format::header);
   for (const memtrace::Iteration& iteration : report.iterations->unbroken()) {
     // A trace does not show when an iteration was due, so its response is its latency.
-    const bool is_late = iteration.latency_ns > report.deadline_ns.value_or(UINT64_MAX);
+    const bool is_late = iteration.latency_ns() > report.deadline_ns.value_or(UINT64_MAX);
     text += fmt::format("{0},0.000,{1:.3f},{1:.3f},{2},,\n", iteration.index,
-                        in_microseconds(iteration.latency_ns), is_late ? "late" : "fresh");
+                        in_microseconds(iteration.latency_ns()), is_late ? "late" : "fresh");
   }
   write_file(path, text + fmt::format("{}0\n", format::lost));
 }

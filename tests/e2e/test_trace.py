@@ -153,5 +153,6 @@ class Trace(Case):
         [library] = BUILD.glob("lib*/**/libtactus_inject.so")
         symbols = self.execute("nm", "-D", "--defined-only", library).stdout.split()[2::3]
         self.assertEqual({name for name in symbols if not name.startswith(("cl", "cu"))},
-                         {"__gmon_start__", "dlsym"})
+                         {"__gmon_start__", "dlsym", "InitializeInjectionNvtx2",
+                          "tactus_mark_range"})
         self.assertNotRegex(self.execute("ldd", library).stdout, "stdc|unwind|gcc_s|fmt|OpenCL")

@@ -89,7 +89,10 @@ class Cpu(WholeMemory):
         self.assertGreater(len({time for time in times if time < 0}), 1)
         events = json.loads((self.folder / "events.json").read_text())["traceEvents"]
         exported = [event["ts"] / 1e6 for event in events if event["name"] == "measured"]
-        for time, shifted in zip(times, exported, strict=True):
+        # A reading that is no change is not exported.
+        sizes = [None, *(moment["bytes"] for moment in report["measured_over_time"])]
+        changes = [time for time, before, size in zip(times, sizes, sizes[1:]) if size != before]
+        for time, shifted in zip(changes, exported, strict=True):
             self.assertAlmostEqual(shifted, time - times[0])
 
     def test_a_note_says_when_buffers_were_not_resident(self):

@@ -130,6 +130,9 @@ void use_trace(const Path& file) {
   memtrace::to_json(report);
   memtrace::render_html(report);
   memtrace::save_perfetto("/dev/null", report);
+  if (report.is_cut()) {
+    return;
+  }
   const std::array inputs{optimizer::load_plan_input(file)};
   for (const bool is_bold : {false, true}) {
     is_done([&] { optimizer::make_plan(inputs, {no_search, is_bold, is_bold}); });

@@ -44,6 +44,22 @@ bool is_own_code(const Frame& frame) {
          !(frame.is_script && is_generated_script(frame));
 }
 
+/// On the host nvcc gives each kernel a function of its name and line, which calls the stub. The
+/// line of the launch is in the frame above that.
+void drop_kernel_wrapper(std::vector<Frame>& stack) {
+  const auto stub = std::ranges::find_if(stack.rbegin(), stack.rend(), [](const Frame& frame) {
+    return frame.source.file.ends_with(".stub.c");
+  });
+  if (stub == stack.rend() || stub == stack.rbegin()) {
+    return;
+  }
+  const std::string wrapper = function_of(*stub.base());
+  const std::string name = wrapper.substr(wrapper.rfind(':') + 1);
+  if (!name.empty() && stub->source.function.find(name) != std::string::npos) {
+    stack.erase(stub.base());
+  }
+}
+
 bool is_script_frame(const Frame& frame) {
   return frame.is_script;
 }
@@ -98,6 +114,7 @@ bool is_cuda_itself(const Frame& frame) {
 }
 
 FoldedStack fold_libraries(std::vector<Frame> stack) {
+  drop_kernel_wrapper(stack);
   FoldedStack folded;
   if (const FrameTest is_wanted = test_of_interest(stack)) {
     const auto first_wanted = std::ranges::find_if(stack, is_wanted);

@@ -62,6 +62,7 @@ void CallReader::process_starts() {
   calls_.emplace_back();
   thread_places_.clear();
   last_times_.clear();
+  tracing_since_ns_.clear();
   is_launched_.clear();
 }
 
@@ -73,6 +74,7 @@ std::uint16_t CallReader::thread_of(std::uint32_t id) {
     entry->second = static_cast<std::uint16_t>(threads.size());
     threads.push_back(id);
     last_times_.push_back(0);
+    tracing_since_ns_.push_back(0);
   }
   return entry->second;
 }
@@ -82,11 +84,13 @@ DriverCall& CallReader::add(DriverCall::Kind kind, std::uint64_t time, double ca
   const std::uint16_t place = thread_of(thread);
   // A first launch is recorded after the loads within it.
   const auto since_last_ns = static_cast<double>(time - std::exchange(last_times_[place], time));
+  const auto tracing_ns = static_cast<double>(std::exchange(tracing_since_ns_[place], 0));
   return calls_.back().all.emplace_back(
       DriverCall{.time = time,
                  .call_ns = static_cast<float>(std::min({call_ns, since_last_ns, 1e18})),
                  .thread = place,
-                 .kind = kind});
+                 .kind = kind,
+                 .follows_tracing = 2 * tracing_ns > since_last_ns - call_ns && tracing_ns > 0});
 }
 
 void CallReader::operated(const trace::Process& process, const trace::Operation& operation) {
@@ -164,8 +168,9 @@ void CallReader::called(const trace::CallRecord& record) {
   // In the order of trace::CallKind.
   constexpr std::array kinds{other, build, load, lazy_load, stack_growth, allocation};
   if (record.kind == trace::CallKind::tracing) {
-    calls_.back().tracer_times.push_back(
-        {record.time - record.call_ns, record.time, thread_of(record.thread)});
+    const std::uint16_t thread = thread_of(record.thread);
+    tracing_since_ns_[thread] += record.call_ns;
+    calls_.back().tracer_times.push_back({record.time - record.call_ns, record.time, thread});
     return;
   }
   DriverCall& call = add(kinds.at(static_cast<std::size_t>(record.kind)), record.time,

@@ -45,6 +45,8 @@ struct DriverCall {
   bool has_no_queue : 1 = false;
   /// For an OpenCL kernel, which a driver may compile or load only then.
   bool is_first_launch : 1 = false;
+  /// Whether the tracer took most of the time since the thread's call before.
+  bool follows_tracing : 1 = false;
 
   bool is_operation() const {
     return kind <= Kind::wait;
@@ -124,6 +126,7 @@ class CallReader final : public trace::Observer {
   std::unordered_map<std::uint32_t, std::uint16_t> thread_places_;
   /// By thread.
   std::vector<std::uint64_t> last_times_;
+  std::vector<std::uint64_t> tracing_since_ns_;
   /// By the text of an OpenCL kernel's name.
   std::vector<bool> is_launched_;
   /// The timing id of each of `Calls::runs`, until the process ends.

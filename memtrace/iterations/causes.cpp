@@ -318,6 +318,14 @@ Explanation CauseFinder::explain(const Iteration& iteration) const {
     const bool has_long_run =
         cause != TimeCause::driver && describe_longest_run(account, explanation);
     infer_from_work(account, has_long_run, explanation);
+  } else if (cause == TimeCause::tracing &&
+             bytes_could_explain(account.traffic.moved_bytes, typical_traffic_.moved_bytes, 0)) {
+    // The upload ran while the tracer read it, so no wait shows it.
+    const DriverCall& upload = calls_.all[calls_.first_from(account.most_moved->call_time)];
+    explanation = {account.parts, TimeCause::transfer, false,
+                   fmt::format("for {} of {}, which the tracer also read", name_of_call(upload),
+                               format_size(account.most_moved->moved_bytes)),
+                   upload.stack};
   } else if (cause == TimeCause::host && call != nullptr &&
              (call->kind == CallKind::build || call->kind == CallKind::load)) {
     // NVRTC and other compilers do not call the driver, so their time looks like the host's.

@@ -83,7 +83,10 @@ class LoopInference {
  private:
   float gap_before(std::size_t place) const {
     const std::uint64_t start = calls_[place].start_time();
-    return place == 0 ? 0 : static_cast<float>(start - std::min(start, calls_[place - 1].time));
+    if (place == 0 || calls_[place].follows_tracing) {
+      return 0;
+    }
+    return static_cast<float>(start - std::min(start, calls_[place - 1].time));
   }
 
   /// Finds the commonest series of names from one anchor to the next, and where in it an iteration

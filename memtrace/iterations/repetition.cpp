@@ -262,9 +262,7 @@ class AnchorSearch {
         pauses.push_back(std::ranges::max(stretch, {}, &Step::gap_ns).gap_ns);
       }
     }
-    // Of a few, each must have one.
-    std::ranges::sort(pauses);
-    return pauses.empty() ? 0 : pauses[pauses.size() < 8 ? 0 : pauses.size() / 2];
+    return median_of(pauses);
   }
 
   /// Otherwise the rarer steps are something that the inner loop does now and then.
@@ -272,7 +270,8 @@ class AnchorSearch {
     if (10 * outer.count >= 6 * inner.count) {
       return false;
     }
-    if (is_paced(outer) &&
+    const bool is_beyond_chance = outer.count >= 8 || outer.likeness >= 0.95;
+    if (is_beyond_chance && is_paced(outer) &&
         pause_at_ns(outer, inner) >= std::max(4 * inner.longest_gap_ns, outer.longest_gap_ns / 2)) {
       return true;
     }

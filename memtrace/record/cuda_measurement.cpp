@@ -15,10 +15,10 @@ using trace::StackDemand;
 
 namespace {
 
-/// The driver does not say when a call has loaded code. One that has not takes a microsecond or
-/// two.
+/// The driver does not say when a call has loaded code. On an H200 one that has takes 150 us or
+/// more, and one that has not takes under 10.
 bool has_loaded_code(Lap lap) {
-  constexpr std::uint64_t least_load_ns = 25'000;
+  constexpr std::uint64_t least_load_ns = 40'000;
   return lap.call_ns >= least_load_ns;
 }
 
@@ -271,8 +271,8 @@ Result CudaMeasurement::serve(const Call& call, const cuda::Launch& request) {
     meter_.read();
     const Stopwatch watch;
     local_bytes = facts_.local_bytes(request.kernel);
-    const Lap lap = watch.stop();
     const char* const name = facts_.kernel(request.kernel).name;
+    const Lap lap = watch.stop();
     if (has_loaded_code(lap)) {
       recorder_.called(CallKind::lazy_load, name, lap);
     }

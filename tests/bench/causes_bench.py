@@ -41,7 +41,8 @@ def main(api, seeds="4"):
             pause, marks = ways[seed % len(ways)]
             planted, report = traced(options, program, seed + 100 * len(options), FRAMES, pause, 3,
                                      marks, *causes)
-            found = {slow["index"]: slow["cause"] for slow in report["iterations"]["slowest"]}
+            found = {slow["index"]: slow["cause"]
+                     for slow in (report["iterations"] or {}).get("slowest", [])}
             outcomes.update((cause, found.get(frame)) for frame, cause in planted.items())
         wrong = {pair: count for pair, count in outcomes.items() if pair[0] != pair[1]}
         judge(f"of {outcomes.total()} planted frames, with another cause {' '.join(options)}",

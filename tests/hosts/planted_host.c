@@ -147,7 +147,8 @@ int main(int argc, char** argv) {
     if (draw(&plan, 5) == 0 && plan.causes[frame] == NULL) {
       clEnqueueNDRangeKernel(queue, limit, 1, NULL, &size, NULL, 0, NULL, NULL);
     }
-    clEnqueueReadBuffer(queue, control, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL);
+    clEnqueueReadBuffer(queue, control, CL_TRUE, 0, sizeof values, /* site: wait */
+                        values, 0, NULL, NULL);
     mark(plan.marking, frame, 0);
   }
   clReleaseMemObject(map_buffer);

@@ -137,7 +137,7 @@ int main(int argc, char** argv) {
       limit<<<1, items, 0, stream>>>(state);
     }
     cudaMemcpyAsync(values, state, items * sizeof(float), cudaMemcpyDeviceToHost, stream);
-    cudaStreamSynchronize(stream);
+    cudaStreamSynchronize(stream);  // site: wait
     if (is_marked) {
       nvtxRangePop();
     }

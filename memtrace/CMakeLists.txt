@@ -40,7 +40,7 @@ tactus_module(analyze
           findings/lifetimes.cpp findings/peak.cpp findings/suppressions.cpp findings/hazards.cpp
           iterations/calls.cpp iterations/causes.cpp iterations/inference.cpp
           iterations/iterations.cpp iterations/loop.cpp iterations/repetition.cpp
-          iterations/thinning.cpp
+          iterations/loop_study.cpp iterations/marked_loops.cpp iterations/thinning.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)

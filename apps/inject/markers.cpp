@@ -9,7 +9,7 @@ using tactus::memtrace::push_range;
 
 extern "C" void tactus_mark_range(const char* name) {
   if (name != nullptr) {
-    push_range(nullptr, name);
+    push_range(nullptr, name, existing_requested_recorder());
   } else {
     pop_range(nullptr, existing_requested_recorder());
   }
@@ -82,12 +82,14 @@ nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, Text text) {
 
 template <typename Text>
 int push_in(nvtxDomainHandle_t domain, Text text) {
-  return push_range(reinterpret_cast<const char*>(domain), Name(text).text());
+  return push_range(reinterpret_cast<const char*>(domain), Name(text).text(),
+                    existing_requested_recorder());
 }
 
 template <typename Text>
 nvtxRangeId_t start_in(nvtxDomainHandle_t domain, Text text) {
-  return start_range(reinterpret_cast<const char*>(domain), Name(text).text());
+  return start_range(reinterpret_cast<const char*>(domain), Name(text).text(),
+                     existing_requested_recorder());
 }
 
 int pop_in(nvtxDomainHandle_t domain) {

@@ -279,6 +279,14 @@ void read_range(Process& process, Cursor& payload, const Observers& observers) {
   }
 }
 
+void read_range_start(const Process& process, Cursor& payload, const Observers& observers) {
+  const auto record = payload.take<RangeStartRecord>();
+  text_of(process, record.name_text, payload);
+  for (Observer* const observer : observers) {
+    observer->range_started(record);
+  }
+}
+
 void read_device_time(Cursor& payload, const Observers& observers) {
   const auto record = payload.take<DeviceTimeRecord>();
   payload.require(record.start_time <= record.end_time, "a time on the device runs backwards");
@@ -346,6 +354,8 @@ void read_record(Process& process, RecordType type, Cursor payload, Reading& rea
       return read_call(process, payload, reading.observers);
     case RecordType::range:
       return read_range(process, payload, reading.observers);
+    case RecordType::range_start:
+      return read_range_start(process, payload, reading.observers);
     case RecordType::device_time:
       return read_device_time(payload, reading.observers);
     case RecordType::skip:
@@ -417,6 +427,8 @@ Process read_process(Cursor& file, const MappedFile* mapping, const Observers& o
     read_record(process, type, payload, reading);
   });
   file.require(process.header.exit_time != never, "an exit time is impossible");
+  // A cut comes first, before the text that it names.
+  text_of(process, process.cut ? process.cut->record.range_text : 0, file);
   process.end_time = std::max(process.end_time, process.header.exit_time);
   merge_samples(reading.samples, process);
   keep_parents_alive(process.allocations);

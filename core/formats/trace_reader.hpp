@@ -135,6 +135,7 @@ class Observer {
   virtual void allocated(const Process& /*process*/) {}
   virtual void release_returned(const Process& /*process*/, const CostRecord& /*cost*/) {}
   virtual void called(const CallRecord& /*call*/) {}
+  virtual void range_started(const RangeStartRecord& /*range*/) {}
   virtual void range_ended(const RangeRecord& /*range*/) {}
   virtual void device_ran(const DeviceTimeRecord& /*time*/) {}
   virtual void process_ends(const Process& process) = 0;

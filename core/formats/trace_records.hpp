@@ -82,6 +82,7 @@ enum class RecordType : std::uint32_t {
   device_time,
   skip,
   cut,
+  range_start,
 };
 
 /// Followed by one of the records below, its tail if it has one, and padding.
@@ -248,7 +249,18 @@ struct RangeRecord {
   std::uint32_t stack;
   std::uint32_t thread;
   /// Whether it is in one of NVTX's named domains, as a library's ranges are.
-  std::uint32_t has_domain;
+  std::uint16_t has_domain;
+  /// Whether it was started and ended by an id, and so need not nest in others.
+  std::uint16_t may_overlap;
+};
+
+/// So that a range which never ends is known too.
+struct RangeStartRecord {
+  static constexpr RecordType type = RecordType::range_start;
+  /// The same as its RangeRecord's, and so not in order with other times.
+  std::uint64_t start_time;
+  std::uint32_t name_text;
+  std::uint32_t reserved;
 };
 
 /// When the device ran an operation, or one node of a graph. It may come before the operation.
@@ -273,8 +285,11 @@ struct CutRecord {
   std::uint64_t end_time;
   /// How many came before `end_time`, kept or not.
   std::uint64_t iterations;
-  /// Of those that were not kept.
+  /// Of those that are not listed.
   std::uint64_t longest_latency_ns;
+  /// The name of the range that marks them, or 0 if they were inferred.
+  std::uint32_t range_text;
+  std::uint32_t reserved;
 };
 
 struct KeptIteration {
@@ -282,7 +297,9 @@ struct KeptIteration {
   std::uint64_t start_time;
   std::uint64_t end_time;
   /// 0 if its calls may be any thread's.
-  std::uint64_t thread;
+  std::uint32_t thread;
+  /// Whether its events were kept too.
+  std::uint32_t is_whole;
 };
 
 /// An entry point that may allocate, and that Tactus does not understand.

@@ -40,7 +40,8 @@ bool is_generated_script(const Frame& frame) {
 bool is_own_code(const Frame& frame) {
   // nvcc writes that file, with a function for each kernel that launches it.
   return frame.source.line != 0 && !frame.source.file.ends_with(".stub.c") &&
-         !in_system(frame.source.file) && !in_system(frame.module) && !is_interpreter(frame) &&
+         !frame.source.file.ends_with("tactus/marker.h") && !in_system(frame.source.file) &&
+         !in_system(frame.module) && !is_interpreter(frame) &&
          !(frame.is_script && is_generated_script(frame));
 }
 
@@ -100,8 +101,8 @@ bool is_library_entry(const Frame& frame) {
          !frame.source.file.ends_with(".stub.c") &&
          !fits_any(file_name_of(frame.module), {"libc.so*", "libstdc++*", "_ctypes*"}) &&
          !fits_any(function, {"std::*", "__gnu_cxx::*", "pybind11::*", "nanobind::*", "pyopencv_*",
-                              "__[Pp]yx_*", "*TypeError_to_NotImplemented_", "*lambda",
-                              "operator()", "_FUN"});
+                              "__[Pp]yx_*", "__cudaLaunch*", "tactus_range_*",
+                              "*TypeError_to_NotImplemented_", "*lambda", "operator()", "_FUN"});
 }
 
 }  // namespace

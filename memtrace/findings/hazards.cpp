@@ -169,24 +169,30 @@ std::vector<Finding> detect_hazards(const Subject& subject, const Symbolizer& sy
   if (!subject.loop || subject.process.header.version < trace::first_version_with_calls) {
     return {};
   }
-  const Calls& calls = subject.calls;
-  const auto at = [&](std::uint64_t time) {
-    return calls.all.begin() + static_cast<std::ptrdiff_t>(calls.first_from(time));
+  const auto for_each_warm_call = [&](auto visit) {
+    const CallList& all = subject.calls.all;
+    std::size_t place = 0;
+    for (const auto& [start_time, end_time] : subject.loop->warm_spans) {
+      place = std::max(place, subject.calls.first_from(start_time));
+      for (; place < all.size() && all[place].time <= end_time; ++place) {
+        visit(all[place]);
+      }
+    }
   };
-  const auto first = at(subject.loop->warm_time);
-  const auto end = std::max(first, at(subject.loop->end_time + 1));
-  const bool has_other_streams = std::any_of(first, end, [&](const DriverCall& call) {
-    return !call.has_no_queue && is_stream_work(subject.process, call);
+  bool has_other_streams = false;
+  for_each_warm_call([&](const DriverCall& call) {
+    has_other_streams =
+        has_other_streams || (!call.has_no_queue && is_stream_work(subject.process, call));
   });
   HazardList hazards(subject, symbols);
-  for (auto call = first; call != end; ++call) {
-    if (const std::optional<FindingKind> kind = hazard_of(subject.process, *call)) {
-      hazards.add(*kind, *call);
+  for_each_warm_call([&](const DriverCall& call) {
+    if (const std::optional<FindingKind> kind = hazard_of(subject.process, call)) {
+      hazards.add(*kind, call);
     }
-    if (has_other_streams && call->has_no_queue && is_stream_work(subject.process, *call)) {
-      hazards.add(FindingKind::default_stream, *call);
+    if (has_other_streams && call.has_no_queue && is_stream_work(subject.process, call)) {
+      hazards.add(FindingKind::default_stream, call);
     }
-  }
+  });
   return std::move(hazards).finish();
 }
 

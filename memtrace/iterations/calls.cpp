@@ -34,17 +34,16 @@ bool is_committed_at_first_use(const trace::Allocation& allocation) {
   return !traits_of(kind).is_cuda || kind == MemoryKind::managed;
 }
 
-/// Whether `trace --keep` has dropped nothing between those times.
+}  // namespace
+
 bool is_seen_whole(const trace::Process& process, std::uint64_t from, std::uint64_t to) {
   const auto holds_both = [&](const trace::KeptIteration& kept) {
-    return kept.start_time <= from && to <= kept.end_time;
+    return kept.is_whole != 0 && kept.start_time <= from && to <= kept.end_time;
   };
   return !process.cut || to <= process.cut->record.start_time ||
          from >= process.cut->record.end_time ||
          std::ranges::any_of(process.cut->iterations, holds_both);
 }
-
-}  // namespace
 
 std::size_t Calls::first_from(std::uint64_t time) const {
   return std::ranges::lower_bound(all, time, {}, &DriverCall::time) - all.begin();
@@ -179,7 +178,12 @@ void CallReader::called(const trace::CallRecord& record) {
   call.stack = record.stack;
 }
 
+void CallReader::range_started(const trace::RangeStartRecord& range) {
+  calls_.back().open_ranges.emplace(range.start_time, range.name_text);
+}
+
 void CallReader::range_ended(const trace::RangeRecord& range) {
+  calls_.back().open_ranges.extract({range.start_time, range.name_text});
   DriverCall& call = add(DriverCall::Kind::range_end, range.time, 0, range.thread);
   call.subject = range.name_text;
   call.stack = range.stack;

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -93,6 +94,8 @@ struct Calls {
   /// The system's ids of the threads.
   std::vector<std::uint32_t> threads;
   std::vector<trace::RangeRecord> ranges;
+  /// The start and the name's text of each range that never ended.
+  std::multiset<std::pair<std::uint64_t, std::uint32_t>> open_ranges;
   std::vector<Traffic> traffic;
   std::vector<DeviceRun> runs;
   std::vector<TracerTime> tracer_times;
@@ -102,6 +105,9 @@ struct Calls {
   std::optional<std::uint16_t> place_of_thread(std::uint64_t id) const;
 };
 
+/// Whether `trace --keep` has dropped nothing between those times.
+bool is_seen_whole(const trace::Process& process, std::uint64_t from, std::uint64_t to);
+
 class CallReader final : public trace::Observer {
  public:
   void process_starts() override;
@@ -110,6 +116,7 @@ class CallReader final : public trace::Observer {
   void allocated(const trace::Process& process) override;
   void release_returned(const trace::Process& process, const trace::CostRecord& cost) override;
   void called(const trace::CallRecord& call) override;
+  void range_started(const trace::RangeStartRecord& range) override;
   void range_ended(const trace::RangeRecord& range) override;
   void device_ran(const trace::DeviceTimeRecord& time) override;
   void process_ends(const trace::Process& process) override;

@@ -73,6 +73,7 @@ struct CauseFinder::Account {
   TimeParts parts{};
   std::array<Longest, time_cause_names.size()> longest;
   std::vector<const DeviceRun*> runs;
+  std::size_t commands = 0;
   Traffic traffic;
   const Traffic* most_moved = nullptr;
   const Traffic* most_new = nullptr;
@@ -106,6 +107,7 @@ struct CauseFinder::Account {
       last_launch = call.kind == CallKind::launch ? &call : nullptr;
       ++kernels_in_flight;
     }
+    commands += call.is_command() ? 1 : 0;
     TimeCause cause = cause_of_call(call.kind);
     if (is_held_up(call)) {
       const bool is_for_transfers = kernels_in_flight == 0 && has_transfer_in_flight;
@@ -132,6 +134,7 @@ CauseFinder::CauseFinder(const trace::Process& process, const Calls& calls,
                          const Symbolizer& symbols, std::span<const Iteration> iterations)
     : process_(process), calls_(calls), symbols_(symbols) {
   std::array<std::vector<std::uint64_t>, time_cause_names.size()> parts;
+  std::vector<std::size_t> commands;
   std::vector<std::uint64_t> moved;
   std::vector<std::uint64_t> touched;
   std::map<std::uint32_t, std::vector<std::uint64_t>> run_times;
@@ -140,6 +143,7 @@ CauseFinder::CauseFinder(const trace::Process& process, const Calls& calls,
     for (std::size_t part = 0; part < parts.size(); ++part) {
       parts[part].push_back(account.parts[part]);
     }
+    commands.push_back(account.commands);
     moved.push_back(account.traffic.moved_bytes);
     touched.push_back(account.traffic.new_bytes);
     for (const DeviceRun* const run : account.runs) {
@@ -147,10 +151,34 @@ CauseFinder::CauseFinder(const trace::Process& process, const Calls& calls,
     }
   }
   std::ranges::transform(parts, typical_.begin(), median_of<std::uint64_t>);
+  typical_commands_ = median_of(commands);
   typical_traffic_ = {.moved_bytes = median_of(moved), .new_bytes = median_of(touched)};
   for (const auto& [name, times] : run_times) {
     // A command that few iterations have is no part of a typical one.
     typical_run_ns_[name] = 2 * times.size() > moved.size() ? median_of(times) : 0;
+  }
+}
+
+// In a pipeline an iteration waits for what the one before has launched.
+void CauseFinder::add_earlier_work(const Iteration& iteration, std::size_t first_call,
+                                   Account& account) const {
+  constexpr std::size_t reach = 1024;
+  const auto end = std::ranges::lower_bound(calls_.runs, first_call, {}, &DeviceRun::call);
+  for (auto run = end - std::min<std::ptrdiff_t>(reach, end - calls_.runs.begin()); run != end;
+       ++run) {
+    if (run->end_time > iteration.start_time && run->start_time < iteration.end_time) {
+      account.runs.push_back(&*run);
+    }
+  }
+  for (std::size_t place = first_call; place > first_call - std::min(first_call, reach); --place) {
+    const DriverCall& call = calls_.all[place - 1];
+    if (call.is_operation() && (!iteration.thread || call.thread == *iteration.thread)) {
+      // A wait for an event may have left later commands in flight.
+      const bool is_drained = call.waits && !process_.texts[call.subject].ends_with("Events") &&
+                              process_.texts[call.subject] != "cuEventSynchronize";
+      account.kernels_in_flight = is_drained ? 0 : 2;
+      return;
+    }
   }
 }
 
@@ -172,6 +200,7 @@ CauseFinder::Account CauseFinder::account_for(const Iteration& iteration) const 
     return time_ns;
   };
   std::size_t place = calls_.first_from(iteration.start_time);
+  add_earlier_work(iteration, place, account);
   auto run = std::ranges::lower_bound(calls_.runs, place, {}, &DeviceRun::call);
   auto traffic =
       std::ranges::lower_bound(calls_.traffic, iteration.start_time, {}, &Traffic::call_time);
@@ -280,7 +309,9 @@ void CauseFinder::infer_from_work(const Account& account, bool has_long_run,
     explanation.parts[place_of(cause)] += excess_ns;
     explanation = {explanation.parts, cause, false, std::move(detail), stack};
   };
-  if (!has_long_run && account.first_launch != nullptr) {
+  // The first iteration also has the start-up's commands, but a later one may just do much more.
+  const bool does_far_more = account.commands > 4 * typical_commands_ + 64;
+  if (!has_long_run && account.first_launch != nullptr && !does_far_more) {
     blame(TimeCause::load,
           fmt::format("at the first launch of {}, which the driver may compile then",
                       symbols_.command_name(process_.texts[account.first_launch->subject])),
@@ -303,7 +334,41 @@ void CauseFinder::infer_from_work(const Account& account, bool has_long_run,
   }
 }
 
+// Some of what looks like the host's own time is spent in calls that are not traced.
+void CauseFinder::infer_from_host(const Account& account, Explanation& explanation) const {
+  const Account::Longest& longest = account.longest[place_of(TimeCause::host)];
+  if (longest.call == nullptr) {
+    return;
+  }
+  const auto taken_for = [&](TimeCause cause) {
+    Explanation other = explanation;
+    other.parts[place_of(TimeCause::host)] -= longest.time_ns;
+    other.parts[place_of(cause)] += longest.time_ns;
+    other.cause = cause;
+    other.is_certain = false;
+    return other;
+  };
+  // NVRTC and other compilers do not call the driver.
+  if (longest.call->kind == CallKind::build || longest.call->kind == CallKind::load) {
+    explanation = taken_for(TimeCause::build);
+    explanation.detail = "on the host, just " + explanation.detail;
+    return;
+  }
+  // A program may poll for a command, or have another thread wait for it.
+  for (const TimeCause cause : {TimeCause::device, TimeCause::transfer}) {
+    if (Explanation other = taken_for(cause); describe_longest_run(account, other)) {
+      explanation = other;
+      return;
+    }
+  }
+}
+
 Explanation CauseFinder::explain(const Iteration& iteration) const {
+  if (!is_seen_whole(process_, iteration.start_time, iteration.end_time)) {
+    Explanation explanation{{}, TimeCause::unknown, true, "--keep had no room for its calls"};
+    explanation.parts[place_of(TimeCause::unknown)] = iteration.latency_ns();
+    return explanation;
+  }
   const Account account = account_for(iteration);
   TimeParts excess{};
   std::ranges::transform(account.parts, typical_, excess.begin(), excess_over);
@@ -313,7 +378,6 @@ Explanation CauseFinder::explain(const Iteration& iteration) const {
   const auto cause = static_cast<TimeCause>(std::ranges::max_element(excess) - excess.begin());
   Explanation explanation{account.parts, cause};
   describe_measured(account, explanation);
-  const DriverCall* const call = account.longest[place_of(cause)].call;
   if (cause == TimeCause::device || cause == TimeCause::transfer || cause == TimeCause::driver) {
     const bool has_long_run =
         cause != TimeCause::driver && describe_longest_run(account, explanation);
@@ -326,15 +390,8 @@ Explanation CauseFinder::explain(const Iteration& iteration) const {
                    fmt::format("for {} of {}, which the tracer also read", name_of_call(upload),
                                format_size(account.most_moved->moved_bytes)),
                    upload.stack};
-  } else if (cause == TimeCause::host && call != nullptr &&
-             (call->kind == CallKind::build || call->kind == CallKind::load)) {
-    // NVRTC and other compilers do not call the driver, so their time looks like the host's.
-    const std::uint64_t moved_ns = account.longest[place_of(cause)].time_ns;
-    explanation.parts[place_of(cause)] -= moved_ns;
-    explanation.parts[place_of(TimeCause::build)] += moved_ns;
-    explanation.cause = TimeCause::build;
-    explanation.is_certain = false;
-    explanation.detail = "on the host, just " + explanation.detail;
+  } else if (cause == TimeCause::host) {
+    infer_from_host(account, explanation);
   }
   return explanation;
 }

@@ -22,11 +22,14 @@ enum class TimeCause : std::uint8_t {
   load,
   stack,
   tracing,
+  /// `trace --keep` has dropped some of the iteration's calls.
+  unknown,
 };
 
 /// In the order of TimeCause.
-constexpr std::array<std::string_view, 9> time_cause_names{
-    "host", "driver", "device", "transfer", "allocation", "build", "load", "stack", "tracing"};
+constexpr std::array<std::string_view, 10> time_cause_names{
+    "host",  "driver", "device", "transfer", "allocation",
+    "build", "load",   "stack",  "tracing",  "unknown"};
 
 constexpr std::string_view name_of(TimeCause cause) {
   return time_cause_names.at(static_cast<std::size_t>(cause));
@@ -62,9 +65,11 @@ class CauseFinder {
  private:
   struct Account;
 
+  void add_earlier_work(const Iteration& iteration, std::size_t first_call, Account& account) const;
   Account account_for(const Iteration& iteration) const;
   void describe_measured(const Account& account, Explanation& explanation) const;
   bool describe_longest_run(const Account& account, Explanation& explanation) const;
+  void infer_from_host(const Account& account, Explanation& explanation) const;
   void infer_from_work(const Account& account, bool has_long_run, Explanation& explanation) const;
   std::string name_of_call(const DriverCall& call) const;
 
@@ -73,6 +78,7 @@ class CauseFinder {
   const Symbolizer& symbols_;
   TimeParts typical_{};
   Traffic typical_traffic_;
+  std::size_t typical_commands_ = 0;
   /// The median time on the device, by the text of a command's name.
   std::map<std::uint32_t, std::uint64_t> typical_run_ns_;
 };

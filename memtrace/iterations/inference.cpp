@@ -53,6 +53,7 @@ class LoopInference {
     for (const std::uint32_t place : std::span(places_).subspan(examples_[0], pattern_.size())) {
       loop.steps_per_iteration += calls_[place].kind != DriverCall::Kind::wait ? 1 : 0;
       loop.waits = loop.waits || calls_[place].waits;
+      loop.launches = loop.launches || calls_[place].kind == DriverCall::Kind::launch;
     }
     std::vector<std::size_t> bounds = boundaries();
     std::size_t first = 0;

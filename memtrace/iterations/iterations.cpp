@@ -37,10 +37,11 @@ std::vector<Iteration> iterations_in_trace(const trace::Process& process, const 
 Iterations study_iterations(const trace::Process& process, const Calls& calls, Loop loop,
                             const Symbolizer& symbols, std::uint64_t warm_up,
                             std::size_t slowest_count) {
-  Iterations found{.range = loop.range,
+  Iterations found{.range = loop.range_name(process),
                    .count = loop.iterations.back().index + 1,
                    .longest_dropped_ns = process.cut ? process.cut->record.longest_latency_ns : 0,
                    .period_ns = loop.period_ns(),
+                   .unfinished_ns = loop.unfinished_ns,
                    .waits = loop.waits};
   if (warm_up >= found.count) {
     fail("--warm-up {} leaves none of the trace's {} iterations", warm_up, found.count);

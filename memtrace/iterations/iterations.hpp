@@ -12,6 +12,19 @@ struct SlowIteration : Explanation {
   CallSite site;
 };
 
+/// Another phase of the program, or a loop of another thread or process.
+struct OtherLoop {
+  std::uint64_t count = 0;
+  std::uint64_t start_time = 0;
+  /// Empty if it was inferred.
+  std::string range;
+  std::uint32_t process_id = 0;
+  /// 0 if it is not one thread's.
+  std::uint32_t thread_id = 0;
+  std::uint64_t longest_ns = 0;
+  std::uint64_t misses = 0;
+};
+
 struct Iterations {
   /// The name of the range that marks them. Empty if they were inferred.
   std::string range;
@@ -25,7 +38,10 @@ struct Iterations {
   std::uint64_t longest_dropped_ns = 0;
   /// The median time from one start to the next.
   std::uint64_t period_ns = 0;
-  /// False if they were inferred, and a typical one does not wait for the device.
+  /// How long one had lasted that never ended.
+  std::optional<std::uint64_t> unfinished_ns;
+  std::vector<OtherLoop> others;
+  /// Whether a typical one waits for the device.
   bool waits = true;
   /// The median of each part.
   TimeParts typical{};

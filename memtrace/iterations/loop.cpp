@@ -1,148 +1,118 @@
 #include "memtrace/iterations/loop.hpp"
 
-#include <map>
+#include <utility>
 
 #include "memtrace/iterations/inference.hpp"
+#include "memtrace/iterations/marked_loops.hpp"
 #include "memtrace/iterations/median.hpp"
 
 namespace tactus::memtrace {
 namespace {
 
-using RangeList = std::vector<const trace::RangeRecord*>;
-
-/// Without those that lie within another of the same thread, as a recursive function's do.
-RangeList outermost_ranges(RangeList ranges) {
-  std::ranges::sort(ranges, {}, &trace::RangeRecord::start_time);
-  std::map<std::uint32_t, std::uint64_t> end_by_thread;
-  std::erase_if(ranges, [&](const trace::RangeRecord* range) {
-    std::uint64_t& end = end_by_thread[range->thread];
-    const bool is_within = range->time <= end;
-    end = std::max(end, range->time);
-    return is_within;
-  });
-  return ranges;
-}
-
-/// Counts commands in spans of time.
-class CommandCounter {
- public:
-  explicit CommandCounter(const Calls& calls) : calls_(calls) {
-    before_.push_back(0);
-    for (const DriverCall& call : calls.all) {
-      before_.push_back(before_.back() + (call.is_command() ? 1 : 0));
-    }
+/// Of the calls that returned from the first time up to the second, in one thread or in all.
+std::optional<Loop> infer_among(const Calls& calls, std::uint64_t from_time, std::uint64_t to_time,
+                                std::optional<std::uint16_t> thread) {
+  if (from_time == 0 && to_time == trace::never && !thread && calls.ranges.empty()) {
+    return infer_loop(calls.all);
   }
-
-  std::uint64_t between(std::uint64_t start_time, std::uint64_t end_time) const {
-    return before_[calls_.first_from(end_time)] - before_[calls_.first_from(start_time)];
-  }
-
- private:
-  const Calls& calls_;
-  std::vector<std::uint32_t> before_;
-};
-
-/// The time that they take together, or 0 unless they can be the program's iterations.
-std::uint64_t time_as_iterations(const RangeList& ranges, const CommandCounter& commands,
-                                 std::uint64_t from_time) {
-  constexpr std::size_t least_ranges = 3;
-  std::uint64_t within = 0;
-  std::uint64_t time_ns = 0;
-  for (const trace::RangeRecord* const range : ranges) {
-    within += commands.between(range->start_time, range->time);
-    time_ns += range->time - range->start_time;
-  }
-  const std::uint64_t meanwhile = commands.between(ranges.front()->start_time, ranges.back()->time);
-  const bool marks_the_loop = ranges.size() >= least_ranges && !ranges.front()->has_domain &&
-                              2 * within > meanwhile &&
-                              10 * within >= commands.between(from_time, trace::never);
-  return marks_the_loop ? time_ns : 0;
-}
-
-Loop loop_of_ranges(const RangeList& ranges, const Calls& calls, const CommandCounter& commands) {
-  std::vector<bool> has_commands(calls.threads.size());
-  for (const DriverCall& call : calls.all) {
-    has_commands[call.thread] = has_commands[call.thread] || call.is_command();
-  }
-  Loop loop{.waits = true};
-  std::vector<std::uint64_t> sizes;
-  for (const trace::RangeRecord* const range : ranges) {
-    // A thread that only marks them has others do the work.
-    std::optional<std::uint16_t> thread = calls.place_of_thread(range->thread);
-    thread = thread && has_commands[*thread] ? thread : std::nullopt;
-    loop.iterations.push_back({0, range->start_time, range->time, thread});
-    sizes.push_back(commands.between(range->start_time, range->time));
-  }
-  loop.steps_per_iteration = median_of(sizes);
-  return loop;
-}
-
-std::optional<Loop> marked_loop(const trace::Process& process, const Calls& calls,
-                                const std::string& wanted, std::uint64_t from_time) {
-  std::map<std::uint32_t, RangeList> by_name;
-  for (const trace::RangeRecord& range : calls.ranges) {
-    if (range.start_time >= from_time &&
-        (wanted.empty() || process.texts[range.name_text] == wanted)) {
-      by_name[range.name_text].push_back(&range);
-    }
-  }
-  if (by_name.empty()) {
-    return std::nullopt;
-  }
-  const CommandCounter commands(calls);
-  const RangeList* chosen = nullptr;
-  std::uint64_t longest_ns = 0;
-  for (auto& [name, ranges] : by_name) {
-    ranges = outermost_ranges(std::move(ranges));
-    const std::uint64_t time_ns =
-        wanted.empty() ? time_as_iterations(ranges, commands, from_time) : 1;
-    chosen = time_ns > longest_ns ? &ranges : chosen;
-    longest_ns = std::max(longest_ns, time_ns);
-  }
-  if (chosen == nullptr) {
-    return std::nullopt;
-  }
-  Loop loop = loop_of_ranges(*chosen, calls, commands);
-  const std::string& name = process.texts[chosen->front()->name_text];
-  loop.range = name.empty() ? "(no name)" : name;
-  return loop;
-}
-
-CallList calls_from(const Calls& calls, std::uint64_t time, std::optional<std::uint16_t> thread) {
   CallList some;
-  for (std::size_t place = calls.first_from(time); place < calls.all.size(); ++place) {
-    if (!thread || calls.all[place].thread == *thread) {
-      some.push_back(calls.all[place]);
+  for (std::size_t place = calls.first_from(from_time);
+       place < calls.all.size() && calls.all[place].time < to_time; ++place) {
+    const DriverCall& call = calls.all[place];
+    if ((!thread || call.thread == *thread) && call.kind != DriverCall::Kind::range_end) {
+      some.push_back(call);
     }
   }
-  return some;
+  std::optional<Loop> loop = infer_loop(some);
+  if (loop) {
+    std::ranges::for_each(loop->iterations, [&](Iteration& each) { each.thread = thread; });
+  }
+  return loop;
+}
+
+/// Those that have operations from that time on, the one with most first.
+std::vector<std::uint16_t> working_threads(const Calls& calls, std::uint64_t from_time) {
+  std::vector<std::size_t> operations(calls.threads.size());
+  std::vector<std::uint16_t> threads;
+  for (std::size_t place = calls.first_from(from_time); place < calls.all.size(); ++place) {
+    const DriverCall& call = calls.all[place];
+    if (call.is_operation() && operations[call.thread]++ == 0) {
+      threads.push_back(call.thread);
+    }
+  }
+  std::ranges::stable_sort(threads, std::greater{},
+                           [&](std::uint16_t thread) { return operations[thread]; });
+  return threads;
 }
 
 // A pool of threads may take turns at one loop, or each thread may have a loop of its own.
 std::optional<Loop> inferred_loop(const Calls& calls, std::uint64_t from_time) {
-  std::vector<std::size_t> operations(calls.threads.size());
-  for (std::size_t place = calls.first_from(from_time); place < calls.all.size(); ++place) {
-    operations[calls.all[place].thread] += calls.all[place].is_operation() ? 1 : 0;
-  }
-  const auto working = std::ranges::count_if(operations, [](std::size_t n) { return n > 0; });
+  const std::vector<std::uint16_t> working = working_threads(calls, from_time);
   std::optional<Loop> together;
-  if (working != 1 || calls.threads.size() == 1) {
-    together = from_time == 0 ? infer_loop(calls.all)
-                              : infer_loop(calls_from(calls, from_time, std::nullopt));
-    if (working <= 1 || (together && together->likeness >= 0.95)) {
+  if (working.size() != 1 || calls.threads.size() == 1) {
+    together = infer_among(calls, from_time, trace::never, std::nullopt);
+    if (working.size() <= 1 || (together && together->likeness >= 0.95)) {
       return together;
     }
   }
-  const auto busiest =
-      static_cast<std::uint16_t>(std::ranges::max_element(operations) - operations.begin());
-  std::optional<Loop> alone = infer_loop(calls_from(calls, from_time, busiest));
-  if (!alone || (together && together->likeness >= alone->likeness)) {
-    return together;
+  std::optional<Loop> alone = infer_among(calls, from_time, trace::never, working.front());
+  return !alone || (together && together->likeness >= alone->likeness) ? together : alone;
+}
+
+/// A process that was cut short may have been in an iteration that it never finished.
+void note_unfinished(const trace::Process& process, const Calls& calls, Loop& loop) {
+  const Iteration& last = loop.iterations.back();
+  for (std::size_t place = calls.first_from(last.end_time + 1);
+       process.is_cut_short() && place < calls.all.size(); ++place) {
+    const DriverCall& call = calls.all[place];
+    if (call.is_command() && (!last.thread || call.thread == *last.thread)) {
+      // If it has waited since, it had left the loop.
+      const bool has_waited = std::any_of(
+          calls.all.begin() + static_cast<std::ptrdiff_t>(place), calls.all.end(),
+          [&](const DriverCall& later) { return later.waits && later.thread == call.thread; });
+      const bool is_short = calls.all.size() - place <= 4 * loop.steps_per_iteration + 8;
+      if (is_short || !has_waited) {
+        loop.unfinished_ns = process.end_time - call.start_time();
+      }
+      return;
+    }
   }
-  for (Iteration& iteration : alone->iterations) {
-    iteration.thread = busiest;
+}
+
+/// A start-up often has a loop of copies, which is no loop of the program's work.
+bool does_work(const std::optional<Loop>& loop) {
+  constexpr std::size_t least_iterations = 10;
+  return loop && loop->launches && loop->waits && loop->iterations.size() >= least_iterations;
+}
+
+/// Those before and after the first of `loops`, and those of other threads.
+void add_other_inferred_loops(const Calls& calls, std::uint64_t from_time,
+                              std::vector<Loop>& loops) {
+  constexpr std::size_t most_loops = 8;
+  const std::optional<std::uint16_t> thread = loops.front().iterations.front().thread;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> spans{
+      {from_time, loops.front().iterations.front().start_time},
+      {loops.front().iterations.back().end_time + 1, trace::never}};
+  for (std::size_t index = 0; index < spans.size() && loops.size() < most_loops; ++index) {
+    const auto [from, to] = spans[index];
+    if (std::optional<Loop> loop = infer_among(calls, from, to, thread); loop && does_work(loop)) {
+      spans.emplace_back(from, loop->iterations.front().start_time);
+      spans.emplace_back(loop->iterations.back().end_time + 1, to);
+      loops.push_back(*std::move(loop));
+    }
   }
-  return alone;
+  if (!thread) {
+    return;
+  }
+  std::vector<std::uint16_t> others = working_threads(calls, from_time);
+  std::erase(others, *thread);
+  others.resize(std::min(others.size(), most_loops));
+  for (const std::uint16_t other : others) {
+    if (std::optional<Loop> loop = infer_among(calls, from_time, trace::never, other);
+        loop && does_work(loop)) {
+      loops.push_back(*std::move(loop));
+    }
+  }
 }
 
 }  // namespace
@@ -156,20 +126,32 @@ std::uint64_t Loop::period_ns() const {
   return median_of(std::move(periods));
 }
 
-std::optional<Loop> find_loop(const trace::Process& process, const Calls& calls,
-                              const std::string& range) {
+std::vector<Loop> find_loops(const trace::Process& process, const Calls& calls,
+                             const std::string& range) {
   const trace::CutRecord cut = process.cut ? process.cut->record : trace::CutRecord{};
-  std::optional<Loop> loop = marked_loop(process, calls, range, cut.end_time);
-  if (!loop && range.empty()) {
-    loop = inferred_loop(calls, cut.end_time);
+  // Iterations go on being counted as they were before a cut.
+  std::optional<std::string> name = range.empty() ? std::nullopt : std::optional(range);
+  if (cut.range_text != 0 && !name) {
+    name = process.texts[cut.range_text];
   }
-  if (loop) {
-    std::uint64_t index = cut.iterations;
-    for (Iteration& iteration : loop->iterations) {
+  const bool stays_inferred = cut.range_text == 0 && cut.iterations > 0;
+  std::vector<Loop> loops = marked_loops(process, calls, name);
+  if (!name && (loops.empty() || stays_inferred)) {
+    std::vector<Loop> marked = std::exchange(loops, {});
+    if (std::optional<Loop> loop = inferred_loop(calls, cut.end_time)) {
+      note_unfinished(process, calls, *loop);
+      loops.push_back(*std::move(loop));
+      add_other_inferred_loops(calls, cut.end_time, loops);
+      std::ranges::move(marked, std::back_inserter(loops));
+    }
+  }
+  for (Loop& loop : loops) {
+    std::uint64_t index = &loop == loops.data() ? cut.iterations : 0;
+    for (Iteration& iteration : loop.iterations) {
       iteration.index = index++;
     }
   }
-  return loop;
+  return loops;
 }
 
 }  // namespace tactus::memtrace

@@ -24,21 +24,31 @@ struct Iteration {
 struct Loop {
   /// In order of time. In a trace that has been cut, they are those after the cut.
   std::vector<Iteration> iterations;
-  /// The name of the range that marks them. Empty if they were inferred.
-  std::string range;
+  /// The name of the range that marks them, or 0 if they were inferred.
+  std::uint32_t range_text = 0;
+  /// How long one had lasted that never ended.
+  std::optional<std::uint64_t> unfinished_ns;
   /// Commands, or allocations where there are next to none.
   std::uint64_t steps_per_iteration = 0;
   /// Whether a typical iteration waits for the device.
   bool waits = false;
+  /// Whether a typical inferred one launches a kernel.
+  bool launches = false;
   /// How alike inferred iterations are, up to 1.
   double likeness = 1;
 
   /// The median time from one start to the next.
   std::uint64_t period_ns() const;
+
+  /// Empty if they were inferred.
+  std::string range_name(const trace::Process& process) const {
+    const std::string& name = process.texts[range_text];
+    return range_text != 0 && name.empty() ? "(no name)" : name;
+  }
 };
 
-/// With `range`, the iterations are the ranges of that name, and there may be none.
-std::optional<Loop> find_loop(const trace::Process& process, const Calls& calls,
-                              const std::string& range = {});
+/// The main one first. With `range`, there is at most the one that ranges of that name mark.
+std::vector<Loop> find_loops(const trace::Process& process, const Calls& calls,
+                             const std::string& range = {});
 
 }  // namespace tactus::memtrace

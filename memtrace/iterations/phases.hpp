@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "memtrace/iterations/loop.hpp"
 
@@ -11,8 +12,6 @@ namespace tactus::memtrace {
 struct SteadyLoop {
   std::uint64_t start_time = 0;
   std::uint64_t end_time = 0;
-  /// When its warm-up had ended, after which hazards count.
-  std::uint64_t warm_time = 0;
   std::uint64_t iterations = 0;
   /// Commands, or allocations where there are next to none.
   std::uint64_t steps_per_iteration = 0;
@@ -21,19 +20,25 @@ struct SteadyLoop {
   /// When its first iteration gave its first command, those at each quarter of the way, and its
   /// last.
   std::array<std::uint64_t, 5> quarter_times{};
+  /// When hazards count: in this loop and in each of the process's others, after their warm-ups.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> warm_spans;
 };
 
-/// The first iteration is always a warm-up.
-inline SteadyLoop steady_phase_of(const Loop& loop, const Calls& calls, std::uint64_t warm_up) {
+/// Of the first of a process's loops. Each one's first iteration is always a warm-up.
+inline SteadyLoop steady_phase_of(std::span<const Loop> loops, const Calls& calls,
+                                  std::uint64_t warm_up) {
+  const Loop& loop = loops.front();
   const std::vector<Iteration>& all = loop.iterations;
-  const auto warm =
-      std::ranges::lower_bound(all, std::max<std::uint64_t>(warm_up, 1), {}, &Iteration::index);
-  SteadyLoop steady{all.front().start_time,
-                    all.back().end_time,
-                    warm == all.end() ? trace::never : warm->start_time,
-                    all.size(),
-                    loop.steps_per_iteration,
-                    loop.period_ns()};
+  SteadyLoop steady{all.front().start_time, all.back().end_time, all.size(),
+                    loop.steps_per_iteration, loop.period_ns()};
+  for (const Loop& each : loops) {
+    const auto warm = std::ranges::lower_bound(each.iterations, std::max<std::uint64_t>(warm_up, 1),
+                                               {}, &Iteration::index);
+    if (warm != each.iterations.end()) {
+      steady.warm_spans.emplace_back(warm->start_time, each.iterations.back().end_time);
+    }
+  }
+  std::ranges::sort(steady.warm_spans);
   for (std::size_t quarter = 0; quarter < steady.quarter_times.size(); ++quarter) {
     const Iteration& iteration = all[(all.size() - 1) * quarter / 4];
     // What the first allocates before its first command cannot be told from the start-up.

@@ -5,6 +5,7 @@
 #include "core/formats/trace_cursor.hpp"
 #include "memtrace/analyze/live_set.hpp"
 #include "memtrace/iterations/iterations.hpp"
+#include "memtrace/iterations/marked_loops.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -92,15 +93,27 @@ class Thinning {
     cut_.record = process_.cut ? process_.cut->record : trace::CutRecord{time_at(most_bytes_ / 8)};
     trace::CutRecord& cut = cut_.record;
     const std::uint64_t latest_time = time_at(end_bytes - std::min(end_bytes, most_bytes_ * 3 / 4));
-    std::vector<Iteration> old = iterations_in_trace(
-        process_, calls_, find_loop(process_, calls_).value_or(Loop{}).iterations);
+    // Ranges take over from an inferred loop, which was then a part of the start-up.
+    if (cut.range_text == 0 && !marked_loops(process_, calls_, std::nullopt).empty()) {
+      cut.iterations = 0;
+      cut.longest_latency_ns = 0;
+      process_.cut = trace::Cut{cut};
+    }
+    std::vector<Loop> loops = find_loops(process_, calls_);
+    std::vector<Iteration> found;
+    if (!loops.empty()) {
+      cut.range_text = loops.front().range_text;
+      found = std::move(loops.front().iterations);
+    }
     // The cut falls on the start of an iteration, so that none is counted twice or missed.
-    const auto next = std::ranges::find_if(
-        old, [&](const Iteration& iteration) { return iteration.start_time >= latest_time; });
+    const auto next = std::ranges::lower_bound(found, latest_time, {}, &Iteration::start_time);
     cut.end_time = std::max(
-        {next == old.end() ? latest_time : next->start_time, cut.end_time, cut.start_time});
-    old.erase(next, old.end());
-    cut.iterations = std::max(cut.iterations, old.empty() ? 0 : old.back().index + 1);
+        {next == found.end() ? latest_time : next->start_time, cut.end_time, cut.start_time});
+    std::erase_if(found, [&](const Iteration& each) { return each.end_time >= cut.end_time; });
+    for (Iteration& iteration : found) {
+      iteration.index = cut.iterations++;
+    }
+    std::vector<Iteration> old = iterations_in_trace(process_, calls_, std::move(found));
     windows_ = {{0, cut.start_time}, {cut.end_time, trace::never}};
     keep_slowest(std::move(old));
   }
@@ -111,15 +124,20 @@ class Thinning {
     std::uint64_t room_bytes = most_bytes_ / 8;
     for (const Iteration& iteration : old) {
       const std::uint64_t bytes = bytes_at(iteration.end_time + 1) - bytes_at(iteration.start_time);
-      if (bytes > room_bytes || cut_.iterations.size() == most_iterations) {
+      if (cut_.iterations.size() == most_iterations) {
         std::uint64_t& longest_ns = cut_.record.longest_latency_ns;
         longest_ns = std::max(longest_ns, iteration.latency_ns());
-        continue;
+        break;
       }
-      room_bytes -= bytes;
+      const bool is_whole =
+          bytes <= room_bytes && is_seen_whole(process_, iteration.start_time, iteration.end_time);
       cut_.iterations.push_back({iteration.index, iteration.start_time, iteration.end_time,
-                                 iteration.thread ? calls_.threads[*iteration.thread] : 0});
-      windows_.emplace_back(iteration.start_time, iteration.end_time);
+                                 iteration.thread ? calls_.threads[*iteration.thread] : 0,
+                                 is_whole ? 1U : 0U});
+      if (is_whole) {
+        room_bytes -= bytes;
+        windows_.emplace_back(iteration.start_time, iteration.end_time);
+      }
     }
     std::ranges::sort(cut_.iterations, {}, &trace::KeptIteration::index);
   }
@@ -230,6 +248,12 @@ class Thinning {
         return array_times_.contains(time_);
       case reading:
         return overlaps_window(time_, time_) || earlier_readings_.contains(time_);
+      case range_start: {
+        // A range's end has all that is needed of it.
+        const auto start = payload.take<trace::RangeStartRecord>();
+        return calls_.open_ranges.contains({start.start_time, start.name_text}) &&
+               ++open_ranges_kept_[start.name_text] <= most_open_ranges;
+      }
       case device_time: {
         const auto run = payload.take<trace::DeviceTimeRecord>();
         return overlaps_window(run.start_time, run.end_time);
@@ -245,6 +269,9 @@ class Thinning {
         return true;
     }
   }
+
+  /// Of one name. A program that never ends its ranges must not fill the trace with them.
+  static constexpr std::size_t most_open_ranges = 16;
 
   using Window = std::pair<std::uint64_t, std::uint64_t>;
 
@@ -263,6 +290,7 @@ class Thinning {
   std::vector<bool> is_allocation_kept_;
 
   std::string kept_;
+  std::map<std::uint32_t, std::size_t> open_ranges_kept_;
   /// That of the latest record that has one.
   std::uint64_t time_ = 0;
   /// The id of the next allocation in the input, and the one that a reader of `kept_` would expect.

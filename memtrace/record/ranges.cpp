@@ -38,7 +38,7 @@ std::string_view without_counter(std::string_view name) {
   return has_counter ? name.substr(0, last_kept + 1) : name;
 }
 
-OpenRange open_range(const char* domain, std::string_view name) {
+OpenRange open_range(const char* domain, std::string_view name, Recorder* recorder) {
   OpenRange range{domain, static_cast<std::uint64_t>(monotonic_now().count()), {}};
   std::size_t length = 0;
   for (const std::string_view piece :
@@ -46,12 +46,17 @@ OpenRange open_range(const char* domain, std::string_view name) {
         std::string_view(domain != nullptr ? ":" : ""), without_counter(name)}) {
     length += piece.copy(range.name.data() + length, range.name.size() - 1 - length);
   }
+  if (recorder != nullptr) {
+    recorder->range_started(range.name.data(), range.start_time);
+  }
   return range;
 }
 
-void record_range(const OpenRange& range, Recorder* recorder) {
+void record_range(const OpenRange& range, bool may_overlap, Recorder* recorder) {
   if (recorder != nullptr) {
-    recorder->range_ended(range.name.data(), range.domain != nullptr, range.start_time);
+    recorder->range_ended(range.name.data(), {.start_time = range.start_time,
+                                              .has_domain = range.domain != nullptr,
+                                              .may_overlap = may_overlap});
   }
 }
 
@@ -63,12 +68,12 @@ int depth_in(const char* domain) {
 
 }  // namespace
 
-int push_range(const char* domain, std::string_view name) noexcept {
+int push_range(const char* domain, std::string_view name, Recorder* recorder) noexcept {
   const int depth = depth_in(domain);
   if (nested_ranges.count == nested_ranges.open.size()) {
     ++nested_ranges.deeper;
   } else {
-    nested_ranges.open[nested_ranges.count++] = open_range(domain, name);
+    nested_ranges.open[nested_ranges.count++] = open_range(domain, name, recorder);
   }
   return depth;
 }
@@ -83,23 +88,24 @@ int pop_range(const char* domain, Recorder* recorder) noexcept {
   if (latest == open.rend()) {
     return -1;
   }
-  record_range(*latest, recorder);
+  record_range(*latest, false, recorder);
   std::copy(latest.base(), open.end(), std::prev(latest.base()));
   --nested_ranges.count;
   return depth_in(domain);
 }
 
-std::uint64_t start_range(const char* domain, std::string_view name) noexcept {
+std::uint64_t start_range(const char* domain, std::string_view name, Recorder* recorder) noexcept {
   constexpr std::size_t most_open = 65536;
   std::uint64_t id = 0;
   attempt([&] {
+    const OpenRange range = open_range(domain, name, recorder);
     StartedRanges& ranges = started_ranges();
     const std::lock_guard lock(ranges.mutex);
     if (ranges.open.size() == most_open) {
       ranges.open.erase(ranges.open.begin());
     }
     id = ++ranges.last_id;
-    ranges.open.emplace(id, open_range(domain, name));
+    ranges.open.emplace(id, range);
   });
   return id;
 }
@@ -111,7 +117,7 @@ void end_range(std::uint64_t id, Recorder* recorder) noexcept {
     const auto range = ranges.open.extract(id);
     lock.unlock();
     if (range) {
-      record_range(range.mapped(), recorder);
+      record_range(range.mapped(), true, recorder);
     }
   });
 }

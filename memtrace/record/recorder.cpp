@@ -414,30 +414,39 @@ void Recorder::spent(Lap lap) noexcept {
   }
 }
 
-void Recorder::range_ended(std::string_view name, bool has_domain,
-                           std::uint64_t start_time) noexcept {
-  // A program may put a new value into the name each time.
-  constexpr std::size_t most_names = 4096;
+std::uint32_t Recorder::Image::range_text(std::string_view name) {
+  // A program may put a new value into the name each time. Such names leave room for others.
+  const bool has_number = name.find_first_of("0123456789") != std::string_view::npos;
+  const std::size_t most_names = has_number ? 4096 : 8192;
+  if (const auto known = range_names.find(name); known != range_names.end()) {
+    return known->second;
+  }
+  if (range_names.size() >= most_names) {
+    warn_once("the program's ranges have thousands of names; those with new ones are left out");
+    return 0;
+  }
+  return range_names.emplace(name, tables.add_text(name)).first->second;
+}
+
+void Recorder::range_started(std::string_view name, std::uint64_t start_time) noexcept {
+  record([&](Image& image) {
+    const std::uint32_t text = image.range_text(name);
+    return text == 0 || image.file.append(trace::RangeStartRecord{start_time, text});
+  });
+}
+
+void Recorder::range_ended(std::string_view name, trace::RangeRecord range) noexcept {
   const std::uint64_t time = monotonic_now().count();
   CallStack stack;
   if (stack_budget.allows(time)) {
     capture_stack(stack);
   }
   record([&](Image& image) {
-    auto known = image.range_names.find(name);
-    if (known == image.range_names.end()) {
-      if (image.range_names.size() == most_names) {
-        return true;
-      }
-      known = image.range_names.emplace(name, image.tables.add_text(name)).first;
-    }
-    return image.file.append(
-        trace::RangeRecord{.time = image.next_time(time),
-                           .start_time = start_time,
-                           .name_text = known->second,
-                           .stack = stack.depth > 0 ? image.tables.stack(stack) : 0,
-                           .thread = thread_id(),
-                           .has_domain = has_domain ? 1U : 0U});
+    range.name_text = image.range_text(name);
+    range.stack = stack.depth > 0 ? image.tables.stack(stack) : 0;
+    range.thread = thread_id();
+    range.time = image.next_time(time);
+    return range.name_text == 0 || image.file.append(range);
   });
 }
 

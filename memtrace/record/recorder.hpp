@@ -111,7 +111,9 @@ class Recorder {
 
   /// For the tracer's own work. It is left out unless it was long.
   void spent(Lap lap) noexcept;
-  void range_ended(std::string_view name, bool has_domain, std::uint64_t start_time) noexcept;
+  void range_started(std::string_view name, std::uint64_t start_time) noexcept;
+  /// Fills in the record's time, name, stack and thread.
+  void range_ended(std::string_view name, trace::RangeRecord range) noexcept;
   void device_ran(const trace::DeviceTimeRecord& time) noexcept;
   /// Each different build is written once.
   void built(std::string_view source, std::string_view options, std::string_view kernels) noexcept;
@@ -136,6 +138,8 @@ class Recorder {
     /// Returns the id if that was the last reference, and 0 if not.
     std::uint64_t release(Handle memory, bool& written);
     bool write_operation(const Command& command, const CommandFacts& facts, std::uint32_t stack);
+    /// 0 if there are too many names to take this one.
+    std::uint32_t range_text(std::string_view name);
     std::uint32_t context_id(Handle context) const;
     bool write_order(trace::OrderKind kind, Handle queue, const EventFacts& events);
 

@@ -70,7 +70,28 @@ std::string slowest_text(const Report& report, const Iterations& iterations, std
   return has_rows ? "\nSlowest iterations, counted from 0\n" + table.render() : "";
 }
 
+Json other_loops_json(const Report& report, const Iterations& iterations) {
+  Json loops = Json::array();
+  for (const OtherLoop& loop : iterations.others) {
+    loops.push_back({{"count", loop.count},
+                     {"start_s", report.seconds_at(loop.start_time)},
+                     {"range", loop.range.empty() ? Json(nullptr) : Json(loop.range)},
+                     {"process", loop.process_id},
+                     {"longest_s", in_seconds(loop.longest_ns)},
+                     {"deadline_misses", report.deadline_ns ? Json(loop.misses) : Json(nullptr)}});
+  }
+  return loops;
+}
+
 }  // namespace
+
+std::string describe(const Report& report, const OtherLoop& loop) {
+  return fmt::format("another loop, of {}{} from {:.3f} s on in process {}{}",
+                     format_count(loop.count, "iteration"),
+                     loop.range.empty() ? "" : " of the range '" + loop.range + "'",
+                     report.seconds_at(loop.start_time), loop.process_id,
+                     loop.thread_id != 0 ? fmt::format(", thread {}", loop.thread_id) : "");
+}
 
 bool may_have_more_misses(const Iterations& iterations, std::uint64_t deadline_ns) {
   return iterations.longest_dropped_ns > deadline_ns;
@@ -125,6 +146,9 @@ Json iterations_json(const Report& report) {
           {"deadline_s", deadline ? Json(in_seconds(*deadline)) : Json(nullptr)},
           {"deadline_misses", deadline ? Json(iterations.misses(*deadline)) : Json(nullptr)},
           {"may_have_more_misses", deadline && may_have_more_misses(iterations, *deadline)},
+          {"unfinished_s",
+           iterations.unfinished_ns ? Json(in_seconds(*iterations.unfinished_ns)) : Json(nullptr)},
+          {"other_loops", other_loops_json(report, iterations)},
           {"slowest", slowest}};
 }
 
@@ -141,6 +165,15 @@ void note_iterations(const Report& report, std::vector<std::string>& notes) {
       report.is_cut()) {
     notes.push_back(fmt::format("The latencies are of the latest {}; the slowest are of all.",
                                 format_count(report.iterations->unbroken().size(), "iteration")));
+  }
+  if (const std::optional<std::uint64_t>& time_ns = report.iterations->unfinished_ns) {
+    notes.push_back(fmt::format("An iteration that is not counted had not ended after {}.",
+                                latency_text(*time_ns)));
+  }
+  constexpr std::size_t most_noted = 4;
+  for (const OtherLoop& loop : std::views::take(report.iterations->others, most_noted)) {
+    notes.push_back(fmt::format("There is {}. Its slowest took {}.", describe(report, loop),
+                                latency_text(loop.longest_ns)));
   }
   if (!report.iterations->waits) {
     notes.emplace_back(

@@ -12,6 +12,9 @@ std::string iterations_text(const Report& report, std::size_t top);
 Json iterations_json(const Report& report);
 void note_iterations(const Report& report, std::vector<std::string>& notes);
 
+/// It begins with "another loop".
+std::string describe(const Report& report, const OtherLoop& loop);
+
 /// Whether iterations that `trace --keep` has dropped may have missed the deadline too.
 bool may_have_more_misses(const Iterations& iterations, std::uint64_t deadline_ns);
 

@@ -127,8 +127,10 @@ Json dropped_stretches(const Report& report) {
     }
     std::uint64_t start = process.cut->record.start_time;
     for (const trace::KeptIteration& kept : process.cut->iterations) {
-      add(start, kept.start_time);
-      start = std::max(start, kept.end_time);
+      if (kept.is_whole != 0) {
+        add(start, kept.start_time);
+        start = std::max(start, kept.end_time);
+      }
     }
     add(start, process.cut->record.end_time);
   }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/fail.hpp"
 #include "core/base/units.hpp"
 #include "memtrace/report/iterations_report.hpp"
 #include "memtrace/report/whole_report.hpp"
@@ -34,8 +33,9 @@ void note_the_end(const trace::Trace& trace, const Usage& usage, std::vector<std
                                 strsignal(WTERMSIG(*trace.wait_status))));
   }
   if (cut_short > 0 && usage.leaked_allocations > 0) {
-    notes.push_back(fmt::format("{} did not exit normally; what was live then counts as leaked.",
-                                format_count(cut_short, "process")));
+    notes.push_back(fmt::format("{} did not exit normally{}; what was live then counts as leaked.",
+                                format_count(cut_short, "process"),
+                                trace.wait_status ? "" : ", or not yet"));
   }
   if (usage.lost_events > 0) {
     notes.push_back(fmt::format("{} could not be recorded, so every figure covers only the start.",
@@ -92,20 +92,6 @@ std::vector<std::uint64_t> untouched_buffers(const trace::Process& process,
   return ids;
 }
 
-[[noreturn]] void refuse_range(const std::string& name, const trace::Trace& trace,
-                               const std::vector<Calls>& calls) {
-  std::set<std::string> names;
-  for (std::size_t index = 0; index < calls.size(); ++index) {
-    for (const trace::RangeRecord& range : calls[index].ranges) {
-      names.insert(trace.processes[index].texts[range.name_text]);
-    }
-  }
-  if (names.empty()) {
-    fail("--range {}: the trace has no ranges; mark them with NVTX or <tactus/marker.h>", name);
-  }
-  fail("--range: no range is called '{}'; the trace has: {}", name, fmt::join(names, ", "));
-}
-
 }  // namespace
 
 Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouched& is_untouched,
@@ -126,34 +112,16 @@ Report::Report(const Path& path, const ProfileFor& profile_for, const IsUntouche
     usage.leaked_allocations -= memory.kept_allocations;
     usage.leaked_bytes -= memory.kept_bytes;
   }
+  LoopStudy study = study_loops(trace, calls, symbols, options);
+  loop = study.main_phase;
+  iterations = std::move(study.iterations);
   std::vector<Subject> subjects;
-  std::optional<std::size_t> main_process;
-  std::optional<Loop> main_loop;
   for (std::size_t index = 0; index < trace.processes.size(); ++index) {
     const trace::Process& process = trace.processes[index];
-    std::optional<Loop> found = find_loop(process, calls[index], options.range);
-    const auto steady = found
-                            ? std::optional(steady_phase_of(*found, calls[index], options.warm_up))
-                            : std::nullopt;
-    subjects.push_back({process, behaviours[index], calls[index], sites.of_stack[index], steady,
-                        profile_for, untouched_buffers(process, behaviours[index], is_untouched),
-                        index, holders[index]});
-    const bool is_wanted = options.range.empty() || found;
-    if (is_wanted &&
-        (!main_process || process.commands() > trace.processes[*main_process].commands())) {
-      main_process = index;
-      main_loop = std::move(found);
-      loop = steady;
-    }
-  }
-  if (!options.range.empty() && !main_process) {
-    refuse_range(options.range, trace, calls);
-  }
-  if (main_process && main_loop &&
-      trace.processes[*main_process].header.version >= trace::first_version_with_calls) {
-    iterations =
-        study_iterations(trace.processes[*main_process], calls[*main_process],
-                         *std::move(main_loop), symbols, options.warm_up, options.slowest_count);
+    subjects.push_back({process, behaviours[index], calls[index], sites.of_stack[index],
+                        study.phases[index], profile_for,
+                        untouched_buffers(process, behaviours[index], is_untouched), index,
+                        holders[index]});
   }
   findings = rank_findings(subjects, sites, symbols, usage);
   notes = notes_on(*this);

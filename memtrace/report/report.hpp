@@ -5,21 +5,12 @@
 #include "memtrace/analyze/distribution.hpp"
 #include "memtrace/findings/findings.hpp"
 #include "memtrace/findings/suppressions.hpp"
-#include "memtrace/iterations/iterations.hpp"
+#include "memtrace/iterations/loop_study.hpp"
 
 namespace tactus::memtrace {
 
 /// Whether a kernel is known to leave that argument alone. It may be empty.
 using IsUntouched = std::function<bool(const trace::Process&, const Argument&)>;
-
-struct IterationOptions {
-  /// The name of the range that marks them. Empty if they are to be found.
-  std::string range;
-  /// How many of the first are left out.
-  std::uint64_t warm_up = 0;
-  std::optional<std::uint64_t> deadline_ns;
-  std::size_t slowest_count = 10;
-};
 
 /// All that is worked out from a trace.
 struct Report {

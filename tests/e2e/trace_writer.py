@@ -56,7 +56,7 @@ class TraceWriter:
         self.record(READING, struct.pack("<3Q48x", ORIGIN + time, size, high_water_mark))
 
     def cut(self, start, end):
-        self.record(CUT, struct.pack("<4Q", ORIGIN + start, ORIGIN + end, 0, 0))
+        self.record(CUT, struct.pack("<5Q", ORIGIN + start, ORIGIN + end, 0, 0, 0))
 
     def save(self, path, end):
         command = b"program"

@@ -78,6 +78,31 @@ class ActedFrames {
     return {path, [](const auto&... /*any*/) { return nullptr; }, {}, options};
   }
 
+  /// Gives the start, for `end_range`.
+  std::uint64_t start_range(std::string_view name) {
+    recorder_->range_started(name, ++time_);
+    return time_;
+  }
+
+  void end_range(std::string_view name, std::uint64_t start_time) {
+    recorder_->range_ended(name, {.start_time = start_time});
+    ++time_;
+  }
+
+  void marked_frame(std::string_view name, std::string_view planted = {}) {
+    time_ += 1'000'000;
+    const std::uint64_t start_time = start_range(name);
+    frame(planted);
+    end_range(name, start_time);
+  }
+
+  /// A frame of another shape.
+  void other_frame(std::uint64_t run_ns) {
+    time_ += 2'000'000;
+    enqueue({"track", CommandKind::launch, this}, run_ns);
+    wait("cuEventSynchronize");
+  }
+
   TemporaryDirectory folder;
   Path path = folder.path() / "trace";
   std::vector<std::uint64_t> latencies_ns;

@@ -55,7 +55,7 @@ TEST_F(Formats, TraceVersion7Opens) {
   EXPECT_EQ(std::ranges::count(process.texts, "frame"), 1);
   const trace::Process cut = trace::load_trace(sample("v7-cut.trace")).processes.at(0);
   EXPECT_FALSE(cut.cut.value().iterations.empty());
-  EXPECT_EQ(cut.skips.size(), 2);
+  EXPECT_EQ(cut.skips.size(), 3);
 }
 
 TEST_F(Formats, TraceVersion6Opens) {

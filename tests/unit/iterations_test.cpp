@@ -80,6 +80,63 @@ TEST(Iterations, TheDeadlineIsAGateThatNeedsALoop) {
   EXPECT_THAT([&] { failures(20); }, fails_with("leaves none of the trace's 20 iterations"));
 }
 
+std::vector<std::string> deadline_failures(const ActedFrames& frames,
+                                           const std::string& range = {}) {
+  return workflows::failed_loop_gates(
+      {}, frames.report({.range = range, .deadline_ns = ActedFrames::late_ns}));
+}
+
+TEST(Iterations, AMissInAnotherPhaseFailsTheGate) {
+  ActedFrames frames(1);
+  for (int index = 0; index < 100; ++index) {
+    frames.frame();
+  }
+  for (int index = 0; index < 30; ++index) {
+    frames.other_frame(index == 20 ? ActedFrames::late_ns : 1000);
+  }
+  EXPECT_THAT(deadline_failures(frames),
+              ElementsAre(HasSubstr("in another loop, of 30 iterations")));
+}
+
+TEST(Iterations, EachNamesRangesAreCheckedUnlessOneIsAskedFor) {
+  ActedFrames frames(1);
+  for (int index = 0; index < 60; ++index) {
+    frames.marked_frame(index < 40 ? "search" : "track", index == 50 ? "device" : "");
+  }
+  EXPECT_THAT(deadline_failures(frames), ElementsAre(HasSubstr("of the range 'track'")));
+  EXPECT_THAT(deadline_failures(frames, "search"), IsEmpty());
+}
+
+TEST(Iterations, AFrameThatNeverEndsFailsTheGate) {
+  ActedFrames frames(1);
+  for (int index = 0; index < 20; ++index) {
+    frames.marked_frame("frame");
+  }
+  EXPECT_THAT(deadline_failures(frames), IsEmpty());
+  frames.start_range("frame");
+  frames.frame("device");
+  EXPECT_THAT(deadline_failures(frames), ElementsAre(HasSubstr("had not ended after")));
+}
+
+TEST(Keep, AFrameThatOutlastsAllThatIsKeptStillCounts) {
+  const trace::KeepLimits limits(mib);
+  ActedFrames frames(1, limits);
+  workflows::TraceKeeper keeper(trace::parts_folder(frames.path), limits);
+  for (int index = 0; index < 8000; ++index) {
+    const std::uint64_t start_time = frames.start_range("frame");
+    for (int part = 0; part < (index == 3000 ? 6000 : 1); ++part) {
+      frames.frame();
+    }
+    frames.end_range("frame", start_time);
+  }
+  EXPECT_EQ(keeper.finish(), "");
+  const Report report = frames.report();
+  EXPECT_EQ(report.iterations.value().count, 8000);
+  EXPECT_EQ(report.iterations.value().slowest.at(0).iteration.index, 3000);
+  EXPECT_EQ(report.iterations.value().slowest.at(0).cause, TimeCause::unknown);
+  EXPECT_THAT([&] { frames.report({.range = "other"}); }, fails_with("of another loop"));
+}
+
 std::uint64_t bytes_in(const Path& folder) {
   std::uint64_t total = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {

@@ -110,8 +110,9 @@ ExitStatus report_command(const ReportOptions& options, const Output& output) {
     }
     document = *difference.document;
   } else {
-    output.print(report.trace.processes.empty() ? "" : memtrace::render_text(report, options.top));
     document = output.json.empty() ? Json() : memtrace::to_json(report);
+    workflows::put_gated_findings_first(gates, report.findings);
+    output.print(report.trace.processes.empty() ? "" : memtrace::render_text(report, options.top));
   }
   document["failed_gates"] = failures;
   document.update(suppression_fields);

@@ -70,6 +70,13 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
   return failures;
 }
 
+void put_gated_findings_first(const ReportGates& gates, std::vector<memtrace::Finding>& findings) {
+  std::ranges::stable_partition(findings, [&](const memtrace::Finding& found) {
+    return std::ranges::any_of(
+        gates.fail_on, [&](const std::string& name) { return is_named_by(name, found.kind); });
+  });
+}
+
 std::string why_no_iterations(const memtrace::Report& report) {
   return report.loop ? "this trace is too old to have the times of calls; trace the program again"
                      : "no loop was found; mark the iterations with NVTX or <tactus/marker.h>";
@@ -100,10 +107,23 @@ std::vector<std::string> failed_loop_gates(const ReportGates& gates,
     failures.emplace_back("--deadline: an iteration that --keep has dropped missed it");
   } else if (report.usage.lost_events > 0) {
     failures.emplace_back("--deadline cannot be checked, because the trace has lost events");
-  } else if (!iterations.waits) {
+  } else if (!iterations.waits && iterations.range.empty()) {
     failures.emplace_back(
         "--deadline cannot be checked: the iterations are not seen to wait for the device; mark "
         "them with NVTX or <tactus/marker.h>");
+  }
+  if (iterations.unfinished_ns > report.deadline_ns) {
+    failures.push_back(
+        fmt::format("--deadline: an iteration had not ended after {}",
+                    format_duration(Nanoseconds(iterations.unfinished_ns.value_or(0)))));
+  }
+  for (const memtrace::OtherLoop& loop : iterations.others) {
+    // A program that marks its iterations has said which loops matter.
+    if (loop.misses > 0 && (iterations.range.empty() || !loop.range.empty())) {
+      failures.push_back(fmt::format("--deadline: {} missed it in {}",
+                                     format_count(loop.misses, "iteration"),
+                                     memtrace::describe(report, loop)));
+    }
   }
   return failures;
 }

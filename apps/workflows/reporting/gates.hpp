@@ -32,6 +32,9 @@ std::vector<std::string> failed_gates(const ReportGates& gates, const memtrace::
 std::vector<std::string> failed_loop_gates(const ReportGates& gates,
                                            const memtrace::Report& report);
 
+/// So that a short list of findings shows why a gate has failed.
+void put_gated_findings_first(const ReportGates& gates, std::vector<memtrace::Finding>& findings);
+
 /// For a report that has none.
 std::string why_no_iterations(const memtrace::Report& report);
 

@@ -15,10 +15,10 @@ using trace::StackDemand;
 
 namespace {
 
-/// The driver does not say when a call has loaded code. On an H200 one that has takes 150 us or
-/// more, and one that has not takes under 10.
+/// The driver does not say when a call has loaded code. On an H200 the questions about a kernel
+/// take 165 us if they load it, and up to 45 if not.
 bool has_loaded_code(Lap lap) {
-  constexpr std::uint64_t least_load_ns = 40'000;
+  constexpr std::uint64_t least_load_ns = 60'000;
   return lap.call_ns >= least_load_ns;
 }
 
@@ -273,7 +273,7 @@ Result CudaMeasurement::serve(const Call& call, const cuda::Launch& request) {
     local_bytes = facts_.local_bytes(request.kernel);
     const char* const name = facts_.kernel(request.kernel).name;
     const Lap lap = watch.stop();
-    if (has_loaded_code(lap)) {
+    if (has_loaded_code(lap) && !prepared_.contains(request.kernel)) {
       recorder_.called(CallKind::lazy_load, name, lap);
     }
     meter_.read({Cause::module, context, name});

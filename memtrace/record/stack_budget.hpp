@@ -6,8 +6,8 @@
 
 namespace tactus::memtrace {
 
-/// Decides which of a thread's operations get a call stack, so that those take about 1% of its time
-/// at most. A paced loop can have one for each, and a slow call always has one.
+/// Decides which of a thread's operations get a call stack, so that those take about 0.5% of its
+/// time at most. A paced loop can have one for each, and a slow call always has one.
 class StackBudget {
  public:
   /// `time` is when the call returned. `is_notable()` says whether a finding may be about it.
@@ -15,8 +15,8 @@ class StackBudget {
     constexpr std::uint64_t slow_ns = 500'000;
     // With the host's time before it, since a stall is known by the call that ends it.
     const std::uint64_t elapsed_ns = time - std::exchange(last_time_, time);
-    return elapsed_ns >= std::min(200 * cost_ns_, slow_ns) || take(usual_due_, 400, time) ||
-           (has_token(notable_due_, time) && is_notable() && take(notable_due_, 200, time));
+    return elapsed_ns >= std::min(400 * cost_ns_, slow_ns) || take(usual_due_, 800, time) ||
+           (has_token(notable_due_, time) && is_notable() && take(notable_due_, 400, time));
   }
 
   bool allows(std::uint64_t time) {

@@ -106,7 +106,8 @@ TEST_F(Formats, TraceVersion3Opens) {
 class DamagedTrace : public FileTest, public testing::WithParamInterface<const char*> {};
 
 INSTANTIATE_TEST_SUITE_P(Formats, DamagedTrace,
-                         testing::Values("v1.trace", "v2.trace", "v3.trace", "v6.trace", "v7.trace"));
+                         testing::Values("v1.trace", "v2.trace", "v3.trace", "v6.trace",
+                                         "v7.trace"));
 
 TEST_P(DamagedTrace, IsReadOrRefusedButNeverCrashes) {
   const std::string whole = read_file(sample(GetParam()));

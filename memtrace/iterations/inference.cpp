@@ -114,6 +114,7 @@ class LoopInference {
     std::vector<float> gaps;
     for (std::size_t length = 1; length <= pattern_.size(); ++length) {
       std::vector<float> each;
+      each.reserve(examples_.size());
       for (const std::size_t start : examples_) {
         each.push_back(steps_[start + length].gap_ns);
       }
@@ -231,7 +232,7 @@ class LoopInference {
   std::size_t end_after(std::size_t step) const {
     std::size_t end = places_[step] + 1;
     while (end < calls_.size() && calls_[end].kind == DriverCall::Kind::release &&
-           !(is_paced_ && gap_before(end) >= pause_ns_ / 2)) {
+           (!is_paced_ || gap_before(end) < pause_ns_ / 2)) {
       ++end;
     }
     return end;

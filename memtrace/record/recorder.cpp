@@ -95,8 +95,8 @@ bool Recorder::Image::write_operation(const Command& command, const CommandFacts
     if (id != 0 && (id != last_id || !use.is_address || command.kind != CommandKind::launch)) {
       *end++ = trace::pack_use(id, use.access);
       last_id = id;
-      had_first_use = had_first_use || !is_used[id];
-      is_used[id] = true;
+      had_first_use = had_first_use || is_unused[id % is_unused.size()];
+      is_unused[id % is_unused.size()] = false;
     }
   }
   return file.append(operation, std::as_bytes(std::span(tail.data(), end)));
@@ -169,8 +169,8 @@ Ticket Recorder::allocated(const NewAllocation& allocation) noexcept {
         .kernel_access = allocation.kernel_access,
         .call_ns = allocation.lap.call_ns,
     };
-    image.is_used.push_back(false);
     ticket = inherited_tickets_ + ++image.last_allocation;
+    image.is_unused[image.last_allocation % image.is_unused.size()] = true;
     image.live.add(allocation.memory,
                    {image.last_allocation, allocation.size_bytes, allocation.kind,
                     allocation.context, OwnAllocations::are_being_made()});

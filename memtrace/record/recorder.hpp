@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bitset>
 #include <memory>
 #include <set>
 #include <span>
@@ -148,8 +149,10 @@ class Recorder {
     std::unordered_map<Handle, std::uint32_t> contexts;
     LiveTable live;
     std::vector<std::uint64_t> tail;
-    /// By id, and whether the last operation added to those.
-    std::vector<bool> is_used{true};
+    /// The allocations that nothing has used yet, by their ids modulo its size, so that a long run
+    /// takes no more. Two ids that share a bit can only move a stack to another operation.
+    std::bitset<std::size_t{1} << 18> is_unused;
+    /// Whether the last operation used one of those.
     bool had_first_use = false;
     std::set<std::string> unknown_calls;
     std::map<std::string, std::uint32_t, std::less<>> range_names;

@@ -99,6 +99,7 @@ set_target_properties(host_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_C
 
 add_library(python_helper MODULE hosts/python_helper.c)
 target_link_libraries(python_helper PRIVATE tactus_opencl_headers OpenCL::OpenCL)
+target_compile_options(python_helper PRIVATE -g)
 set_target_properties(python_helper PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 

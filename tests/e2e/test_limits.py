@@ -3,7 +3,7 @@ import json
 import resource
 import struct
 
-from harness import SANITIZED, Case, sample
+from harness import SANITIZED, Case, has_target, sample
 
 GIB = 1 << 30
 
@@ -21,7 +21,9 @@ class Limits(Case):
 
     def test_huge_files(self):
         cases = {"2 GiB": ["wcet", "huge.csv"], "256 MiB": ["plan", "huge.csv", "-o", "out.csv"],
-                 "JSON files": ["schedule", "huge.csv"], "16 MiB": ["analyze", "huge.csv"]}
+                 "JSON files": ["schedule", "huge.csv"]}
+        if has_target("tactus_clang"):
+            cases["16 MiB"] = ["analyze", "huge.csv"]
         with open(self.folder / "huge.csv", "w") as file:
             file.write("id,lower,upper,size\n" * 1000)
             file.truncate(3 * GIB)
@@ -29,7 +31,8 @@ class Limits(Case):
             self.assertRefused(cause, *arguments, preexec_fn=cap_memory)
 
     def test_endless_files(self):
-        for command in ("wcet", "schedule", "loop", "analyze"):
+        analysis = ["analyze"] if has_target("tactus_clang") else []
+        for command in ("wcet", "schedule", "loop", *analysis):
             self.assertRefused("/dev/zero", command, "/dev/zero", preexec_fn=cap_memory)
 
     def test_deep_and_wide_json(self):

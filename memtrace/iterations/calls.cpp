@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/arithmetic.hpp"
 #include "memtrace/analyze/allocations.hpp"
 
 namespace tactus::memtrace {

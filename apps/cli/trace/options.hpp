@@ -28,18 +28,11 @@ inline void add_report_options(CLI::App& command, ReportOptions& options) {
       ->type_name("A B")
       ->expected(2)
       ->excludes(trace);
-  command.add_option("--max-peak", options.max_peak, "A higher peak of buffers is exit status 1")
-      ->check(not_empty)
-      ->type_name("SIZE");
-  command.add_option("--max-total", options.max_total, "A higher total is exit status 1")
-      ->check(not_empty)
-      ->type_name("SIZE");
-  command.add_option("--deadline", options.deadline, "A slower iteration is exit status 1")
-      ->check(not_empty)
-      ->type_name("TIME");
-  command.add_option("--range", options.range, "The range that marks the iterations")
-      ->check(not_empty)
-      ->type_name("NAME");
+  add_text(command, "--max-peak", "SIZE", options.max_peak,
+           "A higher peak of buffers is exit status 1");
+  add_text(command, "--max-total", "SIZE", options.max_total, "A higher total is exit status 1");
+  add_text(command, "--deadline", "TIME", options.deadline, "A slower iteration is exit status 1");
+  add_text(command, "--range", "NAME", options.range, "The range that marks the iterations");
   command.add_option("--warm-up", options.warm_up, "Leave out the first N iterations")
       ->check(whole_number(0));
   add_file(command, "--samples", options.samples, "Write the iterations' latencies, for wcet");

@@ -52,7 +52,8 @@ tactus_module(workflows
           workflows/reporting/gates.cpp workflows/reporting/iteration_samples.cpp
           workflows/reporting/untouched.cpp
           workflows/rewriting/rewrite.cpp workflows/running/run.cpp
-          workflows/tracing/page_prefaulter.cpp workflows/tracing/resident_sampler.cpp
+          workflows/tracing/page_prefaulter.cpp workflows/tracing/folder_watcher.cpp
+          workflows/tracing/resident_sampler.cpp
           workflows/tracing/trace_keeper.cpp workflows/tracing/trace_run.cpp
           workflows/wcet/wcet.cpp
   USES tactus_allocprobe tactus_compile_commands tactus_plan tactus_report tactus_resident

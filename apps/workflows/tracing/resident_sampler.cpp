@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include "apps/workflows/process/background_thread.hpp"
 #include "core/base/clock.hpp"
 #include "memtrace/record/resident.hpp"
 
@@ -46,49 +45,28 @@ void thin_samples(std::vector<trace::SampleRecord>& samples) {
 }  // namespace
 
 ResidentSampler::ResidentSampler(Path parts_folder)
-    : folder_(std::move(parts_folder)),
-      worker_(start_background_thread([this] { sample_until_stopped(); })) {}
-
-ResidentSampler::~ResidentSampler() {
-  stop();
-}
-
-void ResidentSampler::stop() {
-  std::unique_lock lock(mutex_);
-  is_stopped_ = true;
-  lock.unlock();
-  stop_signal_.notify_one();
-  if (worker_.joinable()) {
-    worker_.join();
-  }
-}
+    : watcher_(std::move(parts_folder), [this](const Path& part) {
+        visit(part);
+        return false;
+      }) {}
 
 trace::SamplesByPart ResidentSampler::finish() {
-  stop();
+  watcher_.stop();
   return std::move(samples_);
 }
 
-void ResidentSampler::sample_until_stopped() {
-  constexpr auto period = std::chrono::milliseconds(10);
-  std::unique_lock lock(mutex_);
-  while (!stop_signal_.wait_for(lock, period, [this] { return is_stopped_; })) {
-    std::error_code gone;
-    for (std::filesystem::directory_iterator entry(folder_, gone), end; entry != end;
-         entry.increment(gone)) {
-      const Path& part = entry->path();
-      if (const auto known = watched_.find(part); known != watched_.end()) {
-        sample(part, known->second);
-        continue;
-      }
-      Descriptor file(::open(part.c_str(), O_RDONLY | O_CLOEXEC));
-      if (const auto header = header_of(file)) {
-        const std::string status = fmt::format("/proc/{}/status", header->process_id);
-        const bool is_ours = has_mapped(header->process_id, part);
-        Watched process{std::move(file),
-                        Descriptor(is_ours ? ::open(status.c_str(), O_RDONLY | O_CLOEXEC) : -1)};
-        sample(part, watched_.emplace(part, std::move(process)).first->second);
-      }
-    }
+void ResidentSampler::visit(const Path& part) {
+  if (const auto known = watched_.find(part); known != watched_.end()) {
+    sample(part, known->second);
+    return;
+  }
+  Descriptor file(::open(part.c_str(), O_RDONLY | O_CLOEXEC));
+  if (const auto header = header_of(file)) {
+    const std::string status = fmt::format("/proc/{}/status", header->process_id);
+    const bool is_ours = has_mapped(header->process_id, part);
+    Watched process{std::move(file),
+                    Descriptor(is_ours ? ::open(status.c_str(), O_RDONLY | O_CLOEXEC) : -1)};
+    sample(part, watched_.emplace(part, std::move(process)).first->second);
   }
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <condition_variable>
-#include <thread>
-
+#include "apps/workflows/tracing/folder_watcher.hpp"
 #include "core/formats/trace_file.hpp"
 
 namespace tactus::workflows {
@@ -12,9 +10,6 @@ namespace tactus::workflows {
 class ResidentSampler {
  public:
   explicit ResidentSampler(Path parts_folder);
-  ResidentSampler(const ResidentSampler&) = delete;
-  ResidentSampler& operator=(const ResidentSampler&) = delete;
-  ~ResidentSampler();
 
   trace::SamplesByPart finish();
 
@@ -28,17 +23,13 @@ class ResidentSampler {
     bool is_steady = false;
   };
 
-  void sample_until_stopped();
+  void visit(const Path& part);
   void sample(const Path& part, Watched& process);
-  void stop();
 
-  Path folder_;
   std::map<Path, Watched> watched_;
   trace::SamplesByPart samples_;
-  std::mutex mutex_;
-  std::condition_variable stop_signal_;
-  bool is_stopped_ = false;
-  std::thread worker_;
+  /// Last, so that its thread runs only while the other members exist.
+  FolderWatcher watcher_;
 };
 
 }  // namespace tactus::workflows

@@ -2,51 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "apps/workflows/process/background_thread.hpp"
 #include "memtrace/iterations/thinning.hpp"
 
 namespace tactus::workflows {
 
 TraceKeeper::TraceKeeper(Path parts_folder, trace::KeepLimits limits)
-    : folder_(std::move(parts_folder)),
-      limits_(limits),
-      worker_(start_background_thread([this] { keep_until_stopped(); })) {}
-
-TraceKeeper::~TraceKeeper() {
-  stop();
-}
+    : limits_(limits), watcher_(std::move(parts_folder), [this](const Path& file) {
+        return file.extension() == ".part" && !failed_parts_.contains(file) && thin(file);
+      }) {}
 
 std::string TraceKeeper::finish() {
-  stop();
+  watcher_.stop();
   return failure_;
-}
-
-void TraceKeeper::stop() {
-  std::unique_lock lock(mutex_);
-  is_stopped_ = true;
-  lock.unlock();
-  stop_signal_.notify_one();
-  if (worker_.joinable()) {
-    worker_.join();
-  }
-}
-
-void TraceKeeper::keep_until_stopped() {
-  constexpr auto period = std::chrono::milliseconds(10);
-  std::unique_lock lock(mutex_);
-  bool is_busy = false;
-  while (!stop_signal_.wait_for(lock, is_busy ? 0 * period : period, [&] { return is_stopped_; })) {
-    lock.unlock();
-    is_busy = false;
-    std::error_code gone;
-    for (std::filesystem::directory_iterator entry(folder_, gone), end; entry != end;
-         entry.increment(gone)) {
-      if (entry->path().extension() == ".part" && !failed_parts_.contains(entry->path())) {
-        is_busy = thin(entry->path()) || is_busy;
-      }
-    }
-    lock.lock();
-  }
 }
 
 bool TraceKeeper::thin(const Path& part) {

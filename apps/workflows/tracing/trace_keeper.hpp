@@ -1,9 +1,8 @@
 #pragma once
 
-#include <condition_variable>
 #include <set>
-#include <thread>
 
+#include "apps/workflows/tracing/folder_watcher.hpp"
 #include "core/formats/trace_file.hpp"
 #include "core/formats/trace_segments.hpp"
 
@@ -14,27 +13,19 @@ namespace tactus::workflows {
 class TraceKeeper {
  public:
   TraceKeeper(Path parts_folder, trace::KeepLimits limits);
-  TraceKeeper(const TraceKeeper&) = delete;
-  TraceKeeper& operator=(const TraceKeeper&) = delete;
-  ~TraceKeeper();
 
   /// Stops it. Gives what has gone wrong, or nothing.
   std::string finish();
 
  private:
-  void stop();
-  void keep_until_stopped();
   /// Whether there was enough to do.
   bool thin(const Path& part);
 
-  Path folder_;
   trace::KeepLimits limits_;
   std::set<Path> failed_parts_;
   std::string failure_;
-  std::mutex mutex_;
-  std::condition_variable stop_signal_;
-  bool is_stopped_ = false;
-  std::thread worker_;
+  /// Last, so that its thread runs only while the other members exist.
+  FolderWatcher watcher_;
 };
 
 }  // namespace tactus::workflows

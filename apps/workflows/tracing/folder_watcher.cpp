@@ -1,0 +1,42 @@
+#include "apps/workflows/tracing/folder_watcher.hpp"
+
+#include "apps/workflows/process/background_thread.hpp"
+
+namespace tactus::workflows {
+
+FolderWatcher::FolderWatcher(Path folder, Visit visit)
+    : folder_(std::move(folder)),
+      visit_(std::move(visit)),
+      worker_(start_background_thread([this] { watch_until_stopped(); })) {}
+
+FolderWatcher::~FolderWatcher() {
+  stop();
+}
+
+void FolderWatcher::stop() {
+  std::unique_lock lock(mutex_);
+  is_stopped_ = true;
+  lock.unlock();
+  stop_signal_.notify_one();
+  if (worker_.joinable()) {
+    worker_.join();
+  }
+}
+
+void FolderWatcher::watch_until_stopped() {
+  constexpr auto period = std::chrono::milliseconds(10);
+  std::unique_lock lock(mutex_);
+  bool is_busy = false;
+  while (!stop_signal_.wait_for(lock, is_busy ? 0 * period : period, [&] { return is_stopped_; })) {
+    lock.unlock();
+    is_busy = false;
+    std::error_code gone;
+    for (std::filesystem::directory_iterator entry(folder_, gone), end; entry != end;
+         entry.increment(gone)) {
+      is_busy = visit_(entry->path()) || is_busy;
+    }
+    lock.lock();
+  }
+}
+
+}  // namespace tactus::workflows

@@ -23,6 +23,9 @@ std::uint32_t InternTables::static_text(const char* text) {
 }
 
 std::uint32_t InternTables::stack(const CallStack& stack) {
+  if (stack.depth == 0) {
+    return 0;
+  }
   if (stack.unloads > unloads_seen_) {
     unloads_seen_ = stack.unloads;
     frames_.clear();

@@ -20,7 +20,8 @@ class InternTables {
   std::uint32_t add_text(std::string_view text);
   /// For a string that lasts as long as the process, so that its address can stand for it.
   std::uint32_t static_text(const char* text);
-  /// The id of the innermost frame. Stacks share their outer frames, as in a trie.
+  /// The id of the innermost frame, or 0 if there is none. Stacks share their outer frames, as in
+  /// a trie.
   std::uint32_t stack(const CallStack& stack);
 
  private:

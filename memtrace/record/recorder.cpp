@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/base/clock.hpp"
-#include "memtrace/record/stack_budget.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -304,31 +303,14 @@ std::uint64_t Recorder::digest(const Command& command) noexcept {
   return digest;
 }
 
-bool Recorder::is_notable(const Command& command) noexcept {
-  constexpr std::uint64_t large_bytes = 64 * kib;
-  thread_local std::array<const char*, 64> recent_names{};
-  const char*& recent =
-      recent_names[(reinterpret_cast<std::uintptr_t>(command.name) * golden_multiplier) >> 58];
-  if (command.queue != nullptr && !has_seen_queue_.load(std::memory_order_relaxed)) {
-    has_seen_queue_ = true;
-  }
-  // With no queue it is a wait for the whole device, or work for the legacy default stream.
-  if (std::exchange(recent, command.name) != command.name || command.run.bytes >= large_bytes ||
-      (command.queue == nullptr && (has_seen_queue_ || command.kind == CommandKind::synchronise))) {
-    return true;
-  }
-  if (command.kind == CommandKind::launch || command.uses.size() < 2) {
-    return false;
-  }
-  const std::lock_guard lock(mutex_);
-  return image_ && image_->live.has_pageable_end(command);
-}
-
 bool Recorder::enqueued(const Command& command, const CommandFacts& facts,
                         const EventFacts& events) noexcept {
   CallStack stack;
   const bool has_stack = facts.lap.end_time != 0 && stack_budget.allows(facts.lap.end_time, [&] {
-    return is_notable(command);
+    return notable_commands_.include(command, [&] {
+      const std::lock_guard lock(mutex_);
+      return image_ && image_->live.has_pageable_end(command);
+    });
   });
   const std::uint64_t capture_time = has_stack ? monotonic_now().count() : 0;
   if (has_stack) {
@@ -336,7 +318,7 @@ bool Recorder::enqueued(const Command& command, const CommandFacts& facts,
   }
   bool has_first_use = false;
   record([&](Image& image) {
-    const std::uint32_t stack_id = stack.depth > 0 ? image.tables.stack(stack) : 0;
+    const std::uint32_t stack_id = image.tables.stack(stack);
     const bool has_events = events.made != nullptr || !events.waits.empty();
     const bool is_written = (!has_events || image.write_order(trace::OrderKind::next_operation,
                                                               command.queue, events)) &&
@@ -367,7 +349,7 @@ void Recorder::measured(trace::ReadingRecord reading, const Charge& charge) noex
     reading.cause = charge.cause;
     reading.context = image.context_id(charge.context);
     reading.name_text = charge.name != nullptr ? image.tables.static_text(charge.name) : 0;
-    reading.stack = stack.depth > 0 ? image.tables.stack(stack) : 0;
+    reading.stack = image.tables.stack(stack);
     reading.time = image.next_time();
     return image.file.append(reading);
   });
@@ -397,13 +379,12 @@ void Recorder::called(trace::CallKind kind, const char* name, Lap lap) noexcept 
     capture_stack(stack);
   }
   record([&](Image& image) {
-    return image.file.append(
-        trace::CallRecord{.time = image.next_time(lap.end_time),
-                          .call_ns = lap.call_ns,
-                          .name_text = image.tables.static_text(name),
-                          .stack = stack.depth > 0 ? image.tables.stack(stack) : 0,
-                          .thread = thread_id(),
-                          .kind = kind});
+    return image.file.append(trace::CallRecord{.time = image.next_time(lap.end_time),
+                                               .call_ns = lap.call_ns,
+                                               .name_text = image.tables.static_text(name),
+                                               .stack = image.tables.stack(stack),
+                                               .thread = thread_id(),
+                                               .kind = kind});
   });
 }
 
@@ -443,7 +424,7 @@ void Recorder::range_ended(std::string_view name, trace::RangeRecord range) noex
   }
   record([&](Image& image) {
     range.name_text = image.range_text(name);
-    range.stack = stack.depth > 0 ? image.tables.stack(stack) : 0;
+    range.stack = image.tables.stack(stack);
     range.thread = thread_id();
     range.time = image.next_time(time);
     return range.name_text == 0 || image.file.append(range);

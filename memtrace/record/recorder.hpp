@@ -11,6 +11,7 @@
 #include "memtrace/record/intern_tables.hpp"
 #include "memtrace/record/live_table.hpp"
 #include "memtrace/record/meter.hpp"
+#include "memtrace/record/stack_budget.hpp"
 #include "memtrace/record/stopwatch.hpp"
 
 namespace tactus::memtrace {
@@ -166,16 +167,13 @@ class Recorder {
   template <typename Write>
   void record(Write write) noexcept;
 
-  /// Whether it is rare, large or a hazard, so that its call stack is worth more than most.
-  bool is_notable(const Command& command) noexcept;
-
   RecorderSettings settings_;
   Meter meter_{*this};
   GuestMutex mutex_;
   std::unique_ptr<Image> image_;
   /// Spares most allocations taking the lock twice.
   std::atomic<Handle> last_known_context_{nullptr};
-  std::atomic<bool> has_seen_queue_{false};
+  NotableCommands notable_commands_;
   /// Tickets go on counting in a forked child; those up to here are its parent's.
   Ticket inherited_tickets_ = 0;
 };

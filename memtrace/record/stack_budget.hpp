@@ -1,8 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <utility>
+
+#include "core/base/arithmetic.hpp"
+#include "core/base/units.hpp"
+#include "core/interpose/events.hpp"
 
 namespace tactus::memtrace {
 
@@ -48,6 +54,32 @@ class StackBudget {
   std::uint64_t last_time_ = 0;
   std::uint64_t usual_due_ = 0;
   std::uint64_t notable_due_ = 0;
+};
+
+/// Those that are rare, large or a hazard, so that their call stacks are worth more than most.
+class NotableCommands {
+ public:
+  /// `has_pageable_end()` takes a lock, so it is asked last.
+  bool include(const Command& command, auto has_pageable_end) {
+    constexpr std::uint64_t large_bytes = 64 * kib;
+    if (command.queue != nullptr && !has_seen_queue_.load(std::memory_order_relaxed)) {
+      has_seen_queue_ = true;
+    }
+    // With no queue it is a wait for the whole device, or work for the legacy default stream.
+    const bool is_for_all_queues =
+        command.queue == nullptr && (has_seen_queue_ || command.kind == CommandKind::synchronise);
+    return is_rare(command.name) || command.run.bytes >= large_bytes || is_for_all_queues ||
+           (command.kind != CommandKind::launch && command.uses.size() >= 2 && has_pageable_end());
+  }
+
+ private:
+  static bool is_rare(const char* name) {
+    thread_local std::array<const char*, 64> recent_names{};
+    const std::size_t place = (reinterpret_cast<std::uintptr_t>(name) * golden_multiplier) >> 58;
+    return std::exchange(recent_names[place], name) != name;
+  }
+
+  std::atomic<bool> has_seen_queue_{false};
 };
 
 }  // namespace tactus::memtrace

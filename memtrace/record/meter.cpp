@@ -92,16 +92,22 @@ void Meter::read(const Charge& charge) noexcept {
   read_counters(charge, true);
 }
 
-void Meter::read_counters(const Charge& charge, bool is_needed) noexcept {
+void Meter::as_tracers_time(const auto& work) noexcept {
   keeping_errno([&] {
     const Stopwatch watch;
+    work();
+    recorder_.spent(watch.stop());
+  });
+}
+
+void Meter::read_counters(const Charge& charge, bool is_needed) noexcept {
+  as_tracers_time([&] {
     if (has_cards()) {
       read_cards(charge);
     }
     if (reads_resident_) {
       read_resident(charge, is_needed);
     }
-    recorder_.spent(watch.stop());
   });
 }
 
@@ -176,7 +182,7 @@ void Meter::read_if_at_peak() noexcept {
   if (!has_cards()) {
     return;
   }
-  keeping_errno([&] {
+  as_tracers_time([&] {
     const std::optional<std::uint64_t> used = cards()->used_bytes();
     if (!used) {
       return;
@@ -207,7 +213,7 @@ void Meter::note_allocated(std::uint64_t bytes) noexcept {
     }
     // The likeliest peaks are not left to the card's counter, in which another's free may hide one.
     if (may_be_peak && is_most) {
-      keeping_errno([&] { read_cards({}); });
+      as_tracers_time([&] { read_cards({}); });
     } else if (may_be_peak) {
       read_if_at_peak();
     }

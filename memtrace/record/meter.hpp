@@ -80,6 +80,8 @@ class Meter {
     bool can_be_lowered = false;
   };
 
+  /// A reading can take milliseconds, which must not be taken for the program's own.
+  void as_tracers_time(const auto& work) noexcept;
   void read_counters(const Charge& charge, bool is_needed) noexcept;
   /// Unless it is needed, it is recorded only if it has changed much.
   void read_resident(const Charge& charge, bool is_needed);

@@ -158,6 +158,14 @@ class FakeCard(WholeMemory):
                 "counter": "process" if seed < 10 else "card", "disturbed": False,
                 "shared_memory": False, "excess_bytes": 0})
 
+    def test_slow_readings_are_the_tracers_time_and_not_the_programs(self):
+        self.environment["FAKE_CARD_READING_US"] = "20000"
+        self.tactus("trace", "--", *host("fake_card_host", "growing_loop"))
+        iterations = self.tactus("report").json["iterations"]
+        traced = [slow["parts_s"]["tracing"] for slow in iterations["slowest"]]
+        self.assertEqual((iterations["count"], len(traced)), (10, 10))
+        self.assertGreaterEqual(min(traced), 0.02)
+
     def test_a_steady_process_counts_until_it_is_killed(self):
         peak, report = self.measure_two_until_killed("fake_card_host")
         self.assertEqual((report["peak_total_bytes"], report["peak_requested_bytes"]),

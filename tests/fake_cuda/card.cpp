@@ -236,6 +236,9 @@ int nvmlSystemGetDriverVersion(char*, unsigned) {
 
 int nvmlDeviceGetMemoryInfo(void*, unsigned long long* total_free_and_used) {
   ++readings;
+  if (const char* const delay_us = std::getenv("FAKE_CARD_READING_US")) {
+    ::usleep(std::strtoul(delay_us, nullptr, 10));
+  }
   total_free_and_used[2] = idle_bytes + total_of(held) + (has_neighbour ? neighbour_bytes : 0);
   return 0;
 }

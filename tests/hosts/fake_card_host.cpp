@@ -51,6 +51,15 @@ void peak_by_rounding_after_a_neighbour() {
   std::ranges::for_each(buffers, cuMemFree_v2);
 }
 
+void grow_in_a_loop() {
+  static Kernel kernel{.name = "step"};
+  cuModuleLoadData(&kernel.module, plain_ptx);
+  for (int step = 1; step <= 10; ++step) {
+    cuMemFree_v2(allocate(4 * mib * step));
+    cuLaunchKernel(&kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+  }
+}
+
 void do_at_random() {
   std::mt19937 random(seed);
   std::vector<std::uint64_t> buffers;
@@ -121,6 +130,7 @@ const std::map<std::string, std::function<void()>> scenarios{
     {"random", do_at_random},
     {"every_part", use_every_part},
     {"retains", retain_often},
+    {"growing_loop", grow_in_a_loop},
     {"until_killed", hold_until_killed},
     {"neighbour",
      [] {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/base/units.hpp"
 #include "memtrace/iterations/median.hpp"
 
@@ -53,6 +55,17 @@ bool bytes_could_explain(std::uint64_t bytes, std::uint64_t typical_bytes, std::
   constexpr double most_ns_a_byte = 10;
   return bytes / 2 > typical_bytes && static_cast<double>(bytes - typical_bytes) * most_ns_a_byte >=
                                           static_cast<double>(time_ns);
+}
+
+/// The tracer's time is named only where nothing else stands out. It measures each build, load and
+/// growth of the stacks, so where there is one of those, its time speaks for that.
+TimeCause main_cause_of(TimeParts excess) {
+  const auto excess_of = [&](TimeCause cause) { return excess[place_of(cause)]; };
+  const std::uint64_t traced_ns = std::exchange(excess[place_of(TimeCause::tracing)], 0) / 50;
+  const TimeCause measured =
+      std::ranges::max({TimeCause::build, TimeCause::load, TimeCause::stack}, {}, excess_of);
+  excess[place_of(excess_of(measured) > 0 ? measured : TimeCause::tracing)] += traced_ns;
+  return static_cast<TimeCause>(std::ranges::max_element(excess) - excess.begin());
 }
 
 std::string time_text(std::uint64_t nanoseconds) {
@@ -372,10 +385,7 @@ Explanation CauseFinder::explain(const Iteration& iteration) const {
   const Account account = account_for(iteration);
   TimeParts excess{};
   std::ranges::transform(account.parts, typical_, excess.begin(), excess_over);
-  // The tracer's time follows from something that the program did, such as a load, and is named
-  // only where nothing else stands out.
-  excess[place_of(TimeCause::tracing)] /= 50;
-  const auto cause = static_cast<TimeCause>(std::ranges::max_element(excess) - excess.begin());
+  const TimeCause cause = main_cause_of(excess);
   Explanation explanation{account.parts, cause};
   describe_measured(account, explanation);
   if (cause == TimeCause::device || cause == TimeCause::transfer || cause == TimeCause::driver) {

@@ -38,6 +38,10 @@ class ActedFrames {
       recorder_->called(trace::CallKind::build, "cuModuleLoadData", spend(late_ns));
     } else if (planted == "load" || planted == "module-load") {
       recorder_->called(trace::CallKind::lazy_load, "rare", spend(late_ns));
+    } else if (planted == "measured load") {
+      recorder_->called(trace::CallKind::lazy_load, "rare", spend(late_ns / 50));
+      recorder_->spent(spend(4 * late_ns));
+      time_ += late_ns / 25;
     } else if (planted == "stack" || planted == "stack-growth") {
       recorder_->called(trace::CallKind::stack_growth, "cuLaunchKernel", spend(late_ns));
     } else if (planted == "allocation") {

@@ -53,6 +53,15 @@ TEST(Iterations, EachPlantedFrameGetsItsCause) {
   }
 }
 
+TEST(Iterations, ALoadIsTheCauseOfTheTimeThatMeasuringItTook) {
+  ActedFrames frames(1);
+  for (int index = 0; index < 20; ++index) {
+    frames.frame(index == 7 ? "measured load" : "");
+  }
+  const SlowIteration slow = frames.report().iterations.value().slowest.at(0);
+  EXPECT_EQ(std::pair(slow.iteration.index, slow.cause), std::pair(7UL, TimeCause::load));
+}
+
 TEST(Iterations, EachHazardCountsAfterTheWarmUpAndNotWithinIt) {
   for (const char* const hazard : {"allocation", "build", "module-load", "stack-growth",
                                    "pageable-copy", "device-wait", "default-stream"}) {

@@ -15,8 +15,8 @@ using trace::StackDemand;
 
 namespace {
 
-/// The driver does not say when a call has loaded code. On an H200 the questions about a kernel
-/// take 165 us if they load it, and up to 45 if not.
+/// The driver does not say when a look-up or a question has loaded code. On an H200 those that load
+/// none take up to 45 us.
 bool has_loaded_code(Lap lap) {
   constexpr std::uint64_t least_load_ns = 60'000;
   return lap.call_ns >= least_load_ns;
@@ -130,8 +130,8 @@ Result CudaMeasurement::measure(const Call& call, Cause cause, auto kind_of, aut
   const Stopwatch driver;
   const Result result = call.forward();
   const Lap lap = driver.stop();
-  recorder_.called(kind_of(lap, result), charge.name, lap);
   const Stopwatch own;
+  recorder_.called(kind_of(lap, result), charge.name, lap);
   if (result == success && !attempt([&] { on_success(charge); })) {
     recorder_.lost_event();
   }
@@ -270,12 +270,15 @@ Result CudaMeasurement::serve(const Call& call, const cuda::Launch& request) {
   attempt([&] {
     meter_.read();
     const Stopwatch watch;
+    const bool is_load = !prepared_.contains(request.kernel) && facts_.was_unloaded(request.kernel);
     local_bytes = facts_.local_bytes(request.kernel);
     const char* const name = facts_.kernel(request.kernel).name;
     const Lap lap = watch.stop();
-    if (has_loaded_code(lap) && !prepared_.contains(request.kernel)) {
+    const Stopwatch own;
+    if (is_load) {
       recorder_.called(CallKind::lazy_load, name, lap);
     }
+    recorder_.spent(is_load ? own.stop() : lap);
     meter_.read({Cause::module, context, name});
   });
   return measure(call, Cause::module, stack_growth_or_other(), [&](Charge& charge) {

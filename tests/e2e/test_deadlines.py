@@ -163,3 +163,9 @@ class RealCard(Plantings, CudaCase):
                    "default-stream"]
         self.assertEqual(hazards_of(self.plant(*planted, frames=100)),
                          {(kinds.get(name, name), self.site(name)): 3 for name in planted})
+
+    def test_the_smallest_kernels_load_is_found_unless_loading_is_eager(self):
+        self.assertEqual(hazards_of(self.plant("tiny-load", each=8)),
+                         {("module-load", self.site("tiny-load")): 8})
+        self.environment["CUDA_MODULE_LOADING"] = "EAGER"
+        self.assertEqual(hazards_of(self.plant("tiny-load", each=8)), {})

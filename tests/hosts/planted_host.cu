@@ -42,6 +42,11 @@ __global__ void rare(float* state) {
 }
 
 template <int Number>
+__global__ void tiny(float* state) {
+  state[0] += Number;
+}
+
+template <int Number>
 __global__ void deep(float* state) {
   volatile float values[512 * (Number + 1)];
   values[threadIdx.x] = state[0];
@@ -52,8 +57,8 @@ using Kernel = void (*)(float*);
 
 template <int... Numbers>
 auto kernel_lists(std::integer_sequence<int, Numbers...> /*numbers*/) {
-  return std::pair(std::array<Kernel, sizeof...(Numbers)>{rare<Numbers>...},
-                   std::array<Kernel, sizeof...(Numbers)>{deep<Numbers>...});
+  using List = std::array<Kernel, sizeof...(Numbers)>;
+  return std::array{List{rare<Numbers>...}, List{tiny<Numbers>...}, List{deep<Numbers>...}};
 }
 
 // Text that the driver's cache has not seen.
@@ -72,7 +77,7 @@ void build_new_module(int frame) {
 int main(int argc, char** argv) {
   Plantings plan = read_plantings(argc, argv);
   const bool is_marked = std::string(plan.marking) == "nvtx";
-  const auto [rare_kernels, deep_kernels] =
+  const auto [rare_kernels, tiny_kernels, deep_kernels] =
       kernel_lists(std::make_integer_sequence<int, most_rare_kernels>());
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
@@ -116,6 +121,9 @@ int main(int argc, char** argv) {
     }
     if (has("load")) {
       rare_kernels.at(loads++)<<<1, 1, 0, stream>>>(state);  // site: load
+    }
+    if (has("tiny-load")) {
+      tiny_kernels.at(loads++)<<<1, 1, 0, stream>>>(state);  // site: tiny-load
     }
     if (has("stack")) {
       deep_kernels.at(growths++)<<<1, items, 0, stream>>>(state);  // site: stack

@@ -1,5 +1,6 @@
 #include "core/interpose/cuda/driver_facts.hpp"
 
+#include "core/base/clock.hpp"
 #include "core/base/nvidia_version.hpp"
 
 namespace tactus::cuda {
@@ -82,6 +83,28 @@ std::uint64_t DriverFacts::local_bytes(Handle kernel) const {
     ask(find_, "cuKernelGetAttribute", &bytes, local_size_key, kernel, current_device());
   }
   return static_cast<unsigned>(bytes);
+}
+
+bool DriverFacts::was_unloaded(Handle kernel) const {
+  constexpr int unloaded_state = 0;
+  constexpr int lazy_mode = 2;
+  int answer = 0;
+  if (ask(find_, "cuFuncIsLoaded", &answer, kernel) == success) {
+    return answer == unloaded_state;
+  }
+  // On a driver without that question, a function has been loaded when it was looked up.
+  Handle found = nullptr;
+  auto* const get_function =
+      reinterpret_cast<Result (*)(Handle*, Handle)>(find_("cuKernelGetFunction"));
+  if (get_function == nullptr || ask(find_, "cuFuncGetModule", &found, kernel) == success ||
+      ask(find_, "cuModuleGetLoadingMode", &answer) != success || answer != lazy_mode) {
+    return false;
+  }
+  // There is no such question for a library's kernel. On an H200 this call takes 7 us to load the
+  // smallest, and 0.3 us if it has nothing to do.
+  constexpr Nanoseconds least_load(4000);
+  const Nanoseconds start = monotonic_now();
+  return get_function(&found, kernel) == success && monotonic_now() - start >= least_load;
 }
 
 ContextFacts DriverFacts::describe_current_context() const {

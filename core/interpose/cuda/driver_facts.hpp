@@ -93,6 +93,8 @@ class DriverFacts {
   std::optional<std::uint64_t> stack_limit() const;
   /// The stack that its compiler has worked out for a function or a library's kernel.
   std::uint64_t local_bytes(Handle kernel) const;
+  /// Whether the current context lacked its code until now. Asking may load it.
+  bool was_unloaded(Handle kernel) const;
   /// False where the driver cannot tell.
   bool is_host_address(Handle address) const;
 

@@ -1,9 +1,11 @@
 # From the lowest folder up, as docs/architecture.md orders them.
 
 tactus_module(wcet
-  SOURCES wcet/analysis.cpp wcet/censoring.cpp wcet/checks.cpp wcet/clock_steps.cpp wcet/page.cpp
-          wcet/quantities.cpp wcet/report.cpp wcet/samples.cpp wcet/table_start.cpp
-          wcet/tail_model.cpp wcet/threshold.cpp wcet/totals_watch.cpp
+  SOURCES wcet/advice.cpp wcet/analysis.cpp wcet/censoring.cpp wcet/checks.cpp wcet/clock_steps.cpp
+          wcet/cyclictest_histogram.cpp wcet/empirical.cpp wcet/extrapolation.cpp wcet/lognormal.cpp
+          wcet/page.cpp wcet/quantities.cpp wcet/report.cpp wcet/report_json.cpp wcet/samples.cpp
+          wcet/series.cpp wcet/table_start.cpp wcet/tail_model.cpp wcet/threshold.cpp
+          wcet/totals_watch.cpp
   USES tactus_formats)
 target_include_directories(tactus_wcet SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 

@@ -3,341 +3,213 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 
 #include "rtexec/wcet/censoring.hpp"
-#include "rtexec/wcet/clock_steps.hpp"
+#include "rtexec/wcet/extrapolation.hpp"
+#include "rtexec/wcet/series.hpp"
 #include "rtexec/wcet/threshold.hpp"
-#include "rtexec/wcet/uniform.hpp"
 
 namespace tactus::wcet {
 namespace {
 
-using Shape = TailModel::Shape;
-using Values = std::span<const double>;
-
-constexpr double two_sided_95 = 1.959964;
-constexpr double one_sided_90 = 1.281552;
-constexpr double one_sided_99 = 2.326348;
-constexpr std::size_t fewest_maxima = 30;
-
-std::vector<double> block_maxima(Values samples, std::size_t block) {
-  std::vector<double> maxima;
-  const std::size_t blocks = samples.size() / block;
-  // The samples that are left over join the last block, so that none is lost.
-  for (std::size_t index = 0; index < blocks; ++index) {
-    const Values rest = samples.subspan(index * block);
-    maxima.push_back(std::ranges::max(index + 1 == blocks ? rest : rest.first(block)));
+/// The shortest in which the high samples' sizes tell nothing of each other, or else the longest.
+std::size_t choose_block(std::span<const double> samples) {
+  // To be chosen, a block has to do better than not fail.
+  const auto is_clear = [](const Check& check) {
+    return check.subject != Check::Subject::independence || check.p_value >= 0.01 ||
+           check.effect <= 1.2;
+  };
+  std::size_t block = 1;
+  while (samples.size() / (2 * block) >= fewest_peaks * samples_for_a_peak &&
+         !std::ranges::all_of(check_peaks(samples, block), is_clear)) {
+    block *= 2;
   }
-  return maxima;
+  return block;
 }
 
-std::size_t automatic_block(std::size_t samples) {
-  constexpr std::size_t wanted_maxima = 50;
-  constexpr std::size_t most_maxima = 1000;
-  const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(samples)));
-  return std::max({std::size_t{1}, std::min(root, samples / wanted_maxima), samples / most_maxima});
+/// Fits the first two thirds in the same way, and counts how often the rest exceeds those bounds.
+void check_against_later(std::span<const double> samples, const Request& request,
+                         Analysis& analysis) {
+  const std::size_t fitted = samples.size() * 2 / 3;
+  const std::span<const double> later = samples.subspan(fitted);
+  const std::vector<double> maxima = block_maxima(later, analysis.block);
+  Check check{Check::Subject::prediction, "the last third, by a fit to the rest", 0, 1, 0.001};
+  for (const Bound& bound : untested_bounds(samples.first(fitted), request)) {
+    const auto is_above = [&](double value) { return value > bound.value; };
+    const LaterCheck& row = analysis.later_checks.emplace_back(LaterCheck{
+        bound.probability, bound.value, bound.probability * static_cast<double>(later.size()),
+        static_cast<std::size_t>(std::ranges::count_if(later, is_above))});
+    // A burst is one event, however many samples it has.
+    const auto bursts = static_cast<double>(std::ranges::count_if(maxima, is_above));
+    const double p_value = bursts > 0 ? boost::math::gamma_p(bursts, row.allowed) : 1;
+    if (p_value < check.p_value) {
+      check.p_value = p_value;
+      check.statistic = bursts;
+    }
+  }
+  if (analysis.later_checks.empty()) {
+    analysis.notes.emplace_back("There are too few samples to check the bound against later ones.");
+    return;
+  }
+  analysis.checks.push_back(check);
+  // Bounds from few samples differ tenfold by chance alone.
+  constexpr double widest_ratio = 100;
+  const Bound whole = std::ranges::min(analysis.bounds, {}, &Bound::probability);
+  const LaterCheck part = std::ranges::min(analysis.later_checks, {}, &LaterCheck::probability);
+  if (part.bound > 0 && whole.value > widest_ratio * part.bound) {
+    analysis.problems.push_back(
+        {fmt::format("the fit is unstable: at {:g} the first two thirds of the samples give "
+                     "{:.4g}, and all give {:.4g}",
+                     part.probability, part.bound, whole.value)});
+  }
+  if (!check.passes()) {
+    analysis.problems.push_back(
+        {"a bound from the first two thirds of the samples does not hold for the last third"});
+  }
 }
 
-/// A test of fit would reject any continuous distribution for the ties alone. A time that the clock
-/// has cut off lay somewhere within the next step, so each is moved up to such a place.
-std::vector<double> spread_ties(std::vector<double> values, double step) {
-  Uniform uniform(2);
-  for (double& value : values) {
-    value += step * uniform();
+/// Noise alone makes far estimates differ, so they disagree only if their intervals do not meet.
+void check_other_choices(std::span<const double> samples, const Request& request,
+                         Analysis& analysis) {
+  constexpr double widest_ratio = 3;
+  const double probability = std::ranges::min(request.probabilities);
+  std::vector<Bound> estimates;
+  for (const std::size_t factor : {1, 4, 16}) {
+    std::ranges::copy(estimates_by_threshold(samples, factor * analysis.block, probability),
+                      std::back_inserter(estimates));
   }
-  std::ranges::sort(values);
-  return values;
+  for (const Bound& low : estimates) {
+    for (const Bound& high : estimates) {
+      if (high.interval.lower > low.interval.upper && low.estimate > 0 &&
+          high.interval.lower > widest_ratio * low.estimate) {
+        analysis.problems.push_back({fmt::format(
+            "other blocks and thresholds that fit as well give from {:.4g} to {:.4g} at {:g}",
+            low.estimate, high.estimate, probability)});
+        return;
+      }
+    }
+  }
 }
 
-std::size_t count_distinct(Values sorted) {
-  return reading_gaps(sorted).size() + 1;
+Analysis extrapolate_automatically(std::span<const double> samples, Request request) {
+  request.block = request.block ? *request.block : choose_block(samples);
+  Analysis analysis = extrapolate(samples, request);
+  if (analysis.is_valid()) {
+    check_against_later(samples, request, analysis);
+    check_other_choices(samples, request, analysis);
+  }
+  return analysis;
 }
 
-class Analyser {
- public:
-  Analyser(Values samples, const Request& request)
-      : request_(request),
-        samples_(samples),
-        sorted_samples_(samples.begin(), samples.end()),
-        fits_maxima_(request.method == Method::gev || request.method == Method::gumbel) {
-    std::ranges::sort(sorted_samples_);
-    result_ = {.method = request.method,
-               .samples = samples.size(),
-               .block = request.block.value_or(fits_maxima_ ? automatic_block(samples.size()) : 1),
-               .least = sorted_samples_.front(),
-               .median = sorted_samples_[samples.size() / 2],
-               .largest = sorted_samples_.back()};
-  }
+void describe_all(const Observed& all, Analysis& analysis) {
+  analysis.samples = all.count();
+  analysis.least = all.tallies.back().value;
+  analysis.median = all.value_at_rank((all.count() - 1) / 2);
+  analysis.largest = all.tallies.front().value;
+}
 
-  Analysis run() {
-    values_ = block_maxima(samples_, result_.block);
-    const bool is_censored = refuse_censoring();
-    if (!has_enough_values()) {
-      return result_;
-    }
-    add_checks(check_series(request_.block ? values_ : samples_));
-    std::ranges::sort(values_);
-    if (!is_censored && has_enough_steps()) {
-      fits_maxima_ ? fit_maxima() : fit_peaks();
-    }
-    if (!std::ranges::all_of(result_.bounds,
-                             [](const Bound& bound) { return std::isfinite(bound.value); })) {
-      refuse("the fit gives no finite bound", "take more samples");
-    }
-    if (result_.is_valid()) {
-      add_notes();
-    } else {
-      result_.bounds.clear();
-    }
-    return result_;
+void add_empirical(const Observed& observed, const Request& request, Analysis& analysis) {
+  analysis.method = request.method;
+  analysis.empirical = bound_empirically(observed, request.probabilities);
+  const Empirical& empirical = analysis.empirical;
+  if (request.deadline) {
+    analysis.empirical.misses = count_misses(observed, *request.deadline, request.windows);
   }
-
- private:
-  void refuse(std::string cause, std::string advice) {
-    result_.problems.push_back({std::move(cause), std::move(advice)});
+  if (request.method != Method::empirical) {
+    return;
   }
-
-  /// A fit would take the cap for the distribution's end, and pass every test.
-  bool refuse_censoring() {
-    const std::optional<PileUp> pile = find_censoring(sorted_samples_);
-    if (pile) {
-      const double share = static_cast<double>(pile->count) / static_cast<double>(samples_.size());
-      refuse(fmt::format("the samples are censored: {}{} of them ({:.3g}%) pile up at {:.6g}, as "
-                         "if clamped at a cap or ended by a time-out, so their real times are not "
-                         "known",
-                         pile->is_exact ? "" : "about ", pile->count, 100 * share, pile->value),
-             "measure again without the cap or the time-out; leaving those samples out would "
-             "hide the tail just as well");
-    }
-    return pile.has_value();
-  }
-
-  bool has_enough_values() {
-    const std::size_t fewest = fits_maxima_ ? fewest_maxima : fewest_peaks * samples_for_a_peak;
-    if (values_.size() < fewest) {
-      refuse(fmt::format("there are {} {}, and this method needs {}", values_.size(),
-                         result_.block > 1 ? "blocks" : "samples", fewest),
-             fmt::format(
-                 "take more samples{}; a far bound needs 10,000 or more{}",
-                 result_.block > 1 ? ", or a smaller --block" : "",
-                 fits_maxima_ ? "" : ". If each is a maximum already, use --method gev --block 1"));
-    }
-    return values_.size() >= fewest;
-  }
-
-  bool has_enough_steps() {
-    constexpr std::size_t fewest_steps = 4;
-    const std::size_t steps = count_distinct(
-        Values(values_).last(fits_maxima_ ? values_.size() : values_.size() / samples_for_a_peak));
-    if (steps < fewest_steps) {
-      refuse(
-          fmt::format("the high samples have only {} different values, which show no tail", steps),
-          "use a finer clock, such as cyclictest's --nsecs; if the time is really fixed, and not "
-          "clamped at a cap, the largest sample is its bound");
-    }
-    return steps >= fewest_steps;
-  }
-
-  void add_checks(const std::vector<Check>& checks) {
-    result_.checks.insert(result_.checks.end(), checks.begin(), checks.end());
-    const auto fails = [&](Check::Subject subject) {
-      return std::ranges::any_of(
-          checks, [&](const Check& check) { return check.subject == subject && !check.passes(); });
-    };
-    if (fails(Check::Subject::distribution)) {
-      refuse("the samples are not identically distributed: they drift or change over time",
-             "leave out a warm-up with --skip; fix the clock speeds, and keep other load steady");
-    }
-    if (fails(Check::Subject::independence)) {
-      refuse("the samples are not independent: each tells something of the next",
-             fmt::format("give a {}--block that is longer than the bursts, such as {}; or pin the "
-                         "loop to a core of its own",
-                         request_.block ? "larger " : "",
-                         request_.block ? 10 * result_.block : automatic_block(samples_.size())));
-    }
-    if (fails(Check::Subject::fit)) {
-      refuse(
-          "the tail does not follow the fitted distribution",
-          request_.method == Method::cv || request_.method == Method::gumbel
-              ? "this method holds the shape at 0; leave out --method"
-              : "rare events of another kind, such as interrupts, may make the highest samples; "
-                "remove their cause, or take enough samples for them to form a tail of their own");
+  for (const EmpiricalBound& bound : empirical.bounds) {
+    if (!request.are_probabilities_given ||
+        std::ranges::count(request.probabilities, bound.probability) > 0) {
+      const auto count = static_cast<double>(observed.count());
+      const double estimate =
+          observed.value_at_rank(static_cast<std::uint64_t>(bound.probability * count));
+      analysis.bounds.push_back({bound.probability, bound.value, estimate, {estimate, estimate}});
     }
   }
-
-  void record_fit(const TailModel& model, Family family, Shape freedom, std::size_t count) {
-    const auto interval_of = [&](double Parameters::*field) {
-      return model.interval([&](const Parameters& fit) { return fit.*field; }, two_sided_95);
-    };
-    result_.fit = {family,
-                   freedom,
-                   model.best(),
-                   count,
-                   interval_of(&Parameters::location),
-                   interval_of(&Parameters::scale),
-                   interval_of(&Parameters::shape)};
-    if (model.best().shape > heaviest_shape) {
-      refuse(fmt::format("the tail is too heavy to bound: its shape is {:.2f}", model.best().shape),
-             "something stalls the host now and then. Use a core of its own, SCHED_FIFO and a "
-             "real-time kernel, and no virtual machine");
-    }
+  const auto is_bounded = [&](double probability) {
+    return std::ranges::count(analysis.bounds, probability, &Bound::probability) > 0;
+  };
+  if (analysis.bounds.empty() || (request.are_probabilities_given &&
+                                  !std::ranges::all_of(request.probabilities, is_bounded))) {
+    analysis.problems.push_back(
+        {empirical.lowest_probability
+             ? fmt::format("without a model the samples support no probability below {:g}",
+                           *empirical.lowest_probability)
+             : "too few of the samples are known for any bound"});
   }
+}
 
-  /// The probability that a block has a sample above a bound.
-  double in_a_block(double probability) const {
-    return -std::expm1(static_cast<double>(result_.block) * std::log1p(-probability));
+Analysis analyse_histogram(const Samples& samples, const Request& request) {
+  const Observed observed{.tallies = samples.histogram, .censored = samples.cut_short};
+  Analysis analysis;
+  describe_all(observed, analysis);
+  add_empirical(observed, request, analysis);
+  analysis.notes.emplace_back(
+      "A histogram has no order, so it cannot show a warm-up, drift, bursts or runs of misses. "
+      "These bounds take the samples to be independent, and are too low if they came in bursts.");
+  if (samples.overflows > 0) {
+    analysis.notes.push_back(fmt::format(
+        "{} samples overflowed the histogram, and {}.", samples.overflows,
+        samples.cut_short > 0 ? "their times are not known" : "each counts as the largest"));
   }
-
-  static Bound bound_at(const TailModel& model, double probability, double variate) {
-    const auto level = [&](const Parameters& fit) { return fit.value_at(variate); };
-    return {probability, level(model.best()), level(model.best()),
-            model.interval(level, two_sided_95)};
+  if (request.method != Method::empirical) {
+    analysis.problems.push_back(
+        {"a histogram lacks the order that a fit of the tail is tested by; cyclictest -v has it"});
   }
+  return analysis;
+}
 
-  /// For a probability that lies below the tail, where the samples speak for themselves.
-  Bound observed_bound(double probability) const {
-    const auto count = static_cast<double>(sorted_samples_.size());
-    const auto at = [&](double above) {
-      return sorted_samples_[static_cast<std::size_t>(std::clamp(count - above, 0.0, count - 1))];
-    };
-    const double above = probability * count;
-    const double error = two_sided_95 * std::sqrt(above * (1 - probability));
-    return {probability, at(above), at(above), {at(above + error), at(above - error)}};
+Analysis analyse_series(const Samples& samples, const Request& request) {
+  const bool is_named = request.method != Method::automatic && request.method != Method::empirical;
+  const std::size_t warm_up = is_named || !request.finds_warm_up ? 0 : find_warm_up(samples.values);
+  const std::span<const double> steady = std::span(samples.values).subspan(warm_up);
+  Analysis analysis;
+  if (request.method == Method::automatic) {
+    analysis = extrapolate_automatically(steady, request);
+  } else if (is_named) {
+    analysis = extrapolate(steady, request);
   }
-
-  void fit_maxima() {
-    const Shape freedom = request_.method == Method::gev ? Shape::free : Shape::zero;
-    const TailModel model(Family::maxima, values_, freedom);
-    record_fit(model, Family::maxima, freedom, values_.size());
-    const std::vector<double> spread = spread_ties(values_, clock_step(values_));
-    add_checks({check_fit(Family::maxima, freedom,
-                          TailModel(Family::maxima, spread, freedom).best(), spread),
-                check_largest(Family::maxima, model.best(), values_.size(), values_.back())});
-    for (const double probability : request_.probabilities) {
-      const double block_probability = in_a_block(probability);
-      const bool is_below_the_maxima = result_.block > 1 && block_probability > 0.99;
-      result_.bounds.push_back(
-          is_below_the_maxima
-              ? observed_bound(probability)
-              : bound_at(model, probability, variate_for(Family::maxima, block_probability)));
-    }
+  Observed observed = Observed::of_series(steady);
+  describe_all(warm_up > 0 ? Observed::of_series(samples.values) : observed, analysis);
+  analysis.warm_up = warm_up;
+  std::vector<double> sorted(steady.begin(), steady.end());
+  std::ranges::sort(sorted);
+  const std::optional<PileUp> pile = find_censoring(sorted);
+  observed.censored = std::max<std::uint64_t>(samples.cut_short, pile ? pile->count : 0);
+  observed.missing = samples.lost;
+  add_empirical(observed, request, analysis);
+  // What is missing from a loop's samples is likely to be its longest steps.
+  if (samples.cut_short > 0 && request.method != Method::empirical) {
+    analysis.problems.push_back({fmt::format(
+        "{} of the steps gave up at the deadline, so their times are not known, as they would be "
+        "with --on-miss wait",
+        samples.cut_short)});
   }
-
-  double variate_in(const Peaks& peaks, double probability) const {
-    return variate_for(Family::peaks, in_a_block(probability) *
-                                          static_cast<double>(values_.size()) /
-                                          static_cast<double>(peaks.values.size()));
+  if (samples.lost > 0 && request.method != Method::empirical) {
+    analysis.problems.push_back({fmt::format(
+        "{} samples were lost on their way to the file, for want of a faster disk or a larger "
+        "sample_capacity",
+        samples.lost)});
   }
-
-  void fit_peaks() {
-    values_ = spread_ties(
-        values_, clock_step(Values(values_).last(values_.size() / samples_for_a_peak + 1)));
-    const Shape freedom = request_.method == Method::cv ? Shape::zero : Shape::free;
-    const Peaks peaks =
-        freedom == Shape::zero ? choose_exponential_peaks(values_) : choose_pareto_peaks(values_);
-    const TailModel model(Family::peaks, peaks.values, freedom, peaks.threshold);
-    record_fit(model, Family::peaks, freedom, peaks.values.size());
-    add_checks(peaks.checks);
-    for (const double probability : request_.probabilities) {
-      const double variate = variate_in(peaks, probability);
-      result_.bounds.push_back(variate > 0 ? bound_at(model, probability, variate)
-                                           : observed_bound(probability));
-    }
-    if (request_.method == Method::automatic) {
-      add_margins(peaks, model);
-    }
-  }
-
-  static double upper_limit(const TailModel& model, double variate,
-                            double deviations = one_sided_99) {
-    const auto level = [&](const Parameters& fit) { return fit.value_at(std::max(variate, 0.0)); };
-    return model.interval(level, deviations).upper;
-  }
-
-  /// A tail such as a lognormal one grows heavier above a threshold that passes every test.
-  Peaks top_quarter_of(const Peaks& peaks) const {
-    constexpr std::size_t fewest = 250;
-    const std::size_t count =
-        std::max(peaks.values.size() / 4, std::min(peaks.values.size(), fewest));
-    return {values_[values_.size() - count - 1], Values(values_).last(count)};
-  }
-
-  // A shape below 0 promises an end of the distribution that lies beyond all samples, so the bound
-  // is never below an exponential tail's. One above 0 counts in full, unless the samples are enough
-  // to show one and do not.
-  void add_margins(const Peaks& peaks, const TailModel& pareto) {
-    constexpr double allowance_for_shape = 0.15;
-    constexpr double telling_gain = 0.5;
-    constexpr std::size_t enough_to_show_shape = 10'000;
-    const bool is_open = values_.size() < enough_to_show_shape;
-    const TailModel straight(Family::peaks, peaks.values, Shape::zero, peaks.threshold);
-    const bool is_heavy = pareto.best().shape > 0 &&
-                          pareto.log_likelihood() - straight.log_likelihood() > telling_gain;
-    const Peaks highest = choose_exponential_peaks(values_);
-    const TailModel exponential(Family::peaks, highest.values, Shape::zero, highest.threshold);
-    const Peaks top = top_quarter_of(peaks);
-    const TailModel top_pareto(Family::peaks, top.values, Shape::free, top.threshold);
-    double without_limit = 0;
-    for (Bound& bound : result_.bounds) {
-      const double variate = variate_in(highest, bound.probability);
-      const double plain = exponential.best().value_at(variate);
-      const double free =
-          std::max(upper_limit(pareto, variate_in(peaks, bound.probability)),
-                   upper_limit(top_pareto, variate_in(top, bound.probability), one_sided_90));
-      const double limited = std::min(free, plain + allowance_for_shape * std::abs(plain));
-      bound.value = std::max({result_.largest, bound.estimate, upper_limit(exponential, variate),
-                              is_heavy || is_open ? free : limited});
-      without_limit = free > bound.value ? std::max(without_limit, free) : without_limit;
-    }
-    if (is_open) {
-      result_.notes.emplace_back(
-          "So few values leave the tail's shape open, and the bound allows for that. 10,000 or "
-          "more make it tighter.");
-    } else if (is_heavy) {
-      result_.notes.emplace_back(
-          "The samples point to a tail heavier than exponential, and the bound allows for it.");
-    } else if (without_limit > 0) {
-      result_.notes.push_back(fmt::format(
-          "The samples show no tail heavier than exponential, so the bound allows only 15% for "
-          "one. The heaviest that they leave possible would reach {:.4g}; more samples close the "
-          "gap.",
-          without_limit));
-    }
-  }
-
-  void add_notes() {
-    const auto is_contradicted = [&](const Bound& bound) {
-      return bound.value < result_.largest &&
-             bound.probability * static_cast<double>(samples_.size()) < 0.1;
-    };
-    if (request_.method != Method::automatic) {
-      result_.notes.emplace_back(
-          "A named method gives its estimate, with no margin. Leave out --method for a bound.");
-    }
-    if (std::ranges::any_of(result_.bounds, is_contradicted)) {
-      result_.notes.emplace_back("An estimate lies below a time that has been measured.");
-    }
-    if (request_.block.value_or(1) > 1) {
-      result_.notes.emplace_back(
-          "Samples within a block may depend on each other, so a probability is that of a burst of "
-          "longer times starting at a given sample.");
-    }
-  }
-
-  const Request& request_;
-  Values samples_;
-  std::vector<double> sorted_samples_;
-  bool fits_maxima_;
-  /// The samples, or the maxima of their blocks.
-  std::vector<double> values_;
-  Analysis result_;
-};
+  return analysis;
+}
 
 }  // namespace
 
-Analysis analyse(Values samples, const Request& request) {
-  return Analyser(samples, request).run();
+Analysis analyse(const Samples& samples, const Request& request) {
+  Analysis analysis = samples.histogram.empty() ? analyse_series(samples, request)
+                                                : analyse_histogram(samples, request);
+  if (!analysis.is_valid()) {
+    analysis.bounds.clear();
+  }
+  return analysis;
+}
+
+Analysis analyse(std::span<const double> samples, const Request& request) {
+  return analyse(Samples{.values = {samples.begin(), samples.end()}}, request);
 }
 
 }  // namespace tactus::wcet

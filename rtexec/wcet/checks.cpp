@@ -1,6 +1,8 @@
 #include "rtexec/wcet/checks.hpp"
 
 #include <algorithm>
+#include <array>
+#include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <map>
@@ -61,16 +63,20 @@ std::vector<double> standardised(std::vector<double> values) {
   return values;
 }
 
-Check ljung_box(const char* name, Values scores) {
+Check ljung_box(const char* name, Values scores, std::size_t most_lags = 20) {
   const auto count = static_cast<double>(scores.size());
-  const std::size_t lags = std::clamp<std::size_t>(scores.size() / 10, 1, 20);
+  const std::size_t lags = std::clamp<std::size_t>(scores.size() / 10, 1, most_lags);
   double statistic = 0;
+  // By which dependence multiplies the variance of a mean.
+  double effect = 1;
   for (std::size_t lag = 1; lag <= lags; ++lag) {
     const double correlation = sum_of_products(scores, scores.subspan(lag)) / count;
+    effect += 2 * correlation;
     statistic +=
         count * (count + 2) * correlation * correlation / (count - static_cast<double>(lag));
   }
-  return {Subject::independence, name, statistic, chi_squared_tail(statistic, lags), series_level};
+  return {Subject::independence, name,  statistic, chi_squared_tail(statistic, lags),
+          series_level,          effect};
 }
 
 Check compare_parts(const char* name, Values scores) {
@@ -109,6 +115,32 @@ Check kolmogorov_smirnov(Values values) {
   }
   return {Subject::distribution, "Kolmogorov-Smirnov, of the two halves", distance,
           std::min(p_value, 1.0), series_level};
+}
+
+/// In their order, less the threshold that leaves at most `count` of them.
+std::vector<double> excesses_of_highest(Values values, std::size_t count) {
+  std::vector<double> excesses(values.begin(), values.end());
+  const auto edge = excesses.begin() + static_cast<std::ptrdiff_t>(count);
+  std::ranges::nth_element(excesses, edge, std::greater{});
+  const double threshold = *edge;
+  excesses.clear();
+  for (const double value : values) {
+    if (value > threshold) {
+      excesses.push_back(value - threshold);
+    }
+  }
+  return excesses;
+}
+
+/// The largest mean of a third of the values, over the smallest.
+double ratio_of_thirds(Values values) {
+  constexpr double largest_ratio = 1000;
+  std::array<double, 3> sums{};
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    sums[index * 3 / values.size()] += values[index];
+  }
+  const auto [least, most] = std::ranges::minmax(sums);
+  return most > 0 ? most / std::max(least, most / largest_ratio) : 1;
 }
 
 double anderson_darling(Family family, const Parameters& parameters, Values values) {
@@ -159,6 +191,59 @@ std::vector<Check> check_series(Values values) {
           ljung_box("Ljung-Box, of the high values", tail_scores), kolmogorov_smirnov(values),
           compare_parts("Kruskal-Wallis, over time", rank_scores),
           compare_parts("share of high values, over time", tail_scores)};
+}
+
+std::vector<Check> check_high_values(Values values, std::size_t peaks) {
+  // A bound moves by a few percent of its distance from the samples for effects as small as this.
+  constexpr double effect_limit = 1.5;
+  constexpr std::size_t few = 200;
+  constexpr std::size_t fewest = 10;
+  const std::size_t high_count =
+      std::min(peaks, std::clamp(few, values.size() / 20, values.size() / 4));
+  std::vector<Check> checks;
+  const std::vector<double> high = excesses_of_highest(values, high_count);
+  if (high.size() >= fewest) {
+    const std::vector<double> scores = standardised(ranks_of(high));
+    checks = {ljung_box("Ljung-Box, of the high values' sizes", scores, 5),
+              compare_parts("Kruskal-Wallis, of their sizes over time", scores)};
+    checks.back().effect = ratio_of_thirds(high);
+  }
+  // The very highest may all be of one burst, though the rest are not.
+  if (const std::vector<double> highest =
+          excesses_of_highest(values, std::min(few, high_count) / 2);
+      highest.size() >= fewest) {
+    checks.push_back(ljung_box("Ljung-Box, of the highest", standardised(ranks_of(highest)), 5));
+  }
+  for (Check& check : checks) {
+    check.effect_limit = effect_limit;
+  }
+  return checks;
+}
+
+// The means of a few long batches are nearly independent, whatever the samples are.
+Check check_trend(Values values) {
+  constexpr std::size_t batches = 20;
+  const std::vector<double> ranks = ranks_of(values);
+  const double tail_share = std::clamp(300 / static_cast<double>(values.size()), 0.05, 0.25);
+  std::vector<double> means(batches);
+  std::vector<double> sizes(batches);
+  std::vector<double> is_high;
+  for (std::size_t index = 0; index < ranks.size(); ++index) {
+    const std::size_t batch = index * batches / ranks.size();
+    means[batch] += (ranks[index] - means[batch]) / ++sizes[batch];
+    is_high.push_back(ranks[index] > 1 - tail_share ? 1 : 0);
+  }
+  std::vector<double> times(batches);
+  std::iota(times.begin(), times.end(), 0);
+  const double correlation = sum_of_products(standardised(means), standardised(times)) / batches;
+  const double unexplained = std::clamp(1 - correlation * correlation, 0.0, 1.0);
+  return {Subject::distribution,
+          "a trend, over 20 stretches of time",
+          correlation,
+          boost::math::ibeta((batches - 2) / 2.0, 0.5, unexplained),
+          series_level,
+          ratio_of_thirds(is_high),
+          1.5};
 }
 
 Check check_fit(Family family, TailModel::Shape shape, const Parameters& parameters,

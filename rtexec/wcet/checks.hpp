@@ -2,6 +2,7 @@
 
 // Tests of what extreme-value theory assumes. Pure.
 
+#include <optional>
 #include <string>
 
 #include "rtexec/wcet/tail_model.hpp"
@@ -9,7 +10,7 @@
 namespace tactus::wcet {
 
 struct Check {
-  enum class Subject { independence, distribution, fit };
+  enum class Subject { independence, distribution, fit, prediction };
 
   Subject subject = Subject::fit;
   std::string name;
@@ -17,15 +18,26 @@ struct Check {
   double p_value = 1;
   /// It fails at a p-value below this.
   double level = 0;
+  /// Where there is a limit, it fails only if the effect is above that too. Both are ratios.
+  double effect = 1;
+  std::optional<double> effect_limit;
 
   bool passes() const {
-    return p_value >= level;
+    return p_value >= level || (effect_limit && effect <= *effect_limit);
   }
 };
 
 /// Of independence and identical distribution, for values in the order of their measurement. They
 /// use ranks, so neither the unit nor a heavy tail matters.
 std::vector<Check> check_series(std::span<const double> values);
+
+/// Of what a fit of the tail needs: that the sizes of the high values tell nothing of each other,
+/// and do not change. When they come matters only for their rate. Values below the `peaks` that are
+/// fitted do not matter.
+std::vector<Check> check_high_values(std::span<const double> values, std::size_t peaks);
+
+/// Of a steady rise or fall that changes how often values are high. It allows for dependence.
+Check check_trend(std::span<const double> values);
 
 /// Anderson-Darling, against its distribution for parameters that were fitted to the same values.
 /// Those are sorted.

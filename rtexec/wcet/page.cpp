@@ -57,6 +57,10 @@ Axis time_axis(const Report& report, double low, double high) {
                                                      : linear_axis(title, low, high);
 }
 
+std::vector<Tally> tallies_of(const Samples& samples) {
+  return samples.values.empty() ? samples.histogram : Observed::of_series(samples.values).tallies;
+}
+
 std::string histogram(const Report& report) {
   constexpr int bins = 120;
   const Axis across = time_axis(report, report.analysis.least, report.analysis.largest);
@@ -64,9 +68,10 @@ std::string histogram(const Report& report) {
   const double low = scaled(across.ticks.front());
   const double width = (scaled(across.ticks.back()) - low) / bins;
   std::vector<double> counts(bins);
-  for (const double value : report.samples.values) {
-    const double place = width > 0 ? (scaled(value) - low) / width : 0;
-    ++counts[static_cast<std::size_t>(std::clamp(place, 0.0, bins - 1.0))];
+  for (const Tally& tally : tallies_of(report.samples)) {
+    const double place = width > 0 ? (scaled(tally.value) - low) / width : 0;
+    counts[static_cast<std::size_t>(std::clamp(place, 0.0, bins - 1.0))] +=
+        static_cast<double>(tally.count);
   }
   // Counts are drawn by their logarithm, so that single samples in the tail show.
   constexpr double empty = 0.1;
@@ -120,12 +125,13 @@ Points exceedance_of(std::vector<Tally> tallies) {
 }
 
 std::string exceedance(const Report& report, std::span<const Bound> curve) {
-  std::vector<Tally> tallies;
-  tallies.reserve(report.samples.values.size());
-  for (const double value : report.samples.values) {
-    tallies.push_back({value, 1});
+  std::vector<Series> lines{{"samples", "samples", exceedance_of(tallies_of(report.samples))}};
+  if (!report.analysis.empirical.bounds.empty()) {
+    Series& bounds = lines.emplace_back(Series{"bound with no model", "middle"});
+    for (const EmpiricalBound& bound : report.analysis.empirical.bounds) {
+      bounds.points.emplace_back(bound.value, bound.probability);
+    }
   }
-  std::vector<Series> lines{{"samples", "samples", exceedance_of(std::move(tallies))}};
   if (!curve.empty()) {
     Series& bounds = lines.emplace_back(
         Series{report.analysis.method == Method::automatic ? "bound" : "estimate", "bound"});
@@ -168,8 +174,10 @@ std::vector<double> curve_probabilities(const Request& request) {
 }
 
 std::string render_html(const Report& report, std::span<const Bound> curve) {
-  std::string body = fmt::format("<p>{}</p>\n", escape_html(report.headline()));
+  std::string body = fmt::format("<p>{}</p>\n<p>{}</p>\n", escape_html(report.headline()),
+                                 escape_html(report.subject()));
   body += html_table(report.bound_rows(), "bounds", true);
+  body += html_table(report.empirical_rows(), "empirical", true);
   for (const std::string& remark : report.remarks()) {
     body += fmt::format("<p class=\"note\">{}</p>\n", escape_html(remark));
   }
@@ -180,9 +188,15 @@ std::string render_html(const Report& report, std::span<const Bound> curve) {
   if (report.samples.host_noise.empty()) {
     body += "<p>The host's own noise is not known; give a measurement of it with --noise.</p>\n";
   }
-  body += "<h2>Histogram</h2>\n" + histogram(report) + "<h2>Over time</h2>\n" + time_series(report);
-  body += "<h2>Tests and fit</h2>\n" + html_table(report.check_rows(), "tests", true) +
-          html_table(report.fit_rows(), "fit", true);
+  body += "<h2>Histogram</h2>\n" + histogram(report);
+  if (!report.samples.values.empty()) {
+    body += "<h2>Over time</h2>\n" + time_series(report);
+  }
+  if (!report.analysis.checks.empty()) {
+    body += "<h2>Tests and fit</h2>\n" + html_table(report.check_rows(), "tests", true) +
+            html_table(report.fit_rows(), "fit", true) +
+            html_table(report.later_rows(), "later", true);
+  }
   return html_page("tactus-wcet-page 1", "pWCET of " + report.file, style, body);
 }
 

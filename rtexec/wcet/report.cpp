@@ -3,28 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <array>
 
 #include "core/base/text_table.hpp"
-#include "core/formats/json_optional.hpp"
+#include "core/base/units.hpp"
 
 namespace tactus::wcet {
 namespace {
-
-const char* name_of(const Fit& fit) {
-  const bool is_free = fit.freedom == TailModel::Shape::free;
-  if (fit.family == Family::peaks) {
-    return is_free ? "generalised Pareto" : "exponential";
-  }
-  return is_free ? "GEV" : "Gumbel";
-}
-
-const char* name_of(Check::Subject subject) {
-  if (subject == Check::Subject::fit) {
-    return "fit";
-  }
-  return subject == Check::Subject::independence ? "independence" : "identical distribution";
-}
 
 std::string rounded(double value) {
   constexpr double first_with_exponent = 1e5;
@@ -39,31 +24,70 @@ std::string range_text(Interval interval) {
              : fmt::format("{} to {}", rounded(interval.lower), rounded(interval.upper));
 }
 
-Json json_of(Interval interval) {
-  return {interval.lower, interval.upper};
+std::string failure_text(const Check& check) {
+  const std::string level = fmt::format("p < {:g}", check.level);
+  return check.effect_limit ? fmt::format("{} and effect > {:g}", level, *check.effect_limit)
+                            : level;
 }
 
-/// Of one part of the responses.
-struct Part {
-  double median = 0;
-  double largest = 0;
-  /// In the step whose whole response was the longest.
-  double in_slowest = 0;
-};
-
-Part part_of(std::vector<double> times, const Samples& samples) {
-  std::vector<double> responses(times.size());
-  std::ranges::transform(samples.device_times, samples.host_times, responses.begin(), std::plus());
-  const double in_slowest = times[std::ranges::max_element(responses) - responses.begin()];
-  std::ranges::sort(times);
-  return {times[times.size() / 2], times.back(), in_slowest};
+std::string describe_choices(const Analysis& analysis) {
+  std::string text = analysis.warm_up > 0
+                         ? fmt::format("Left out as a warm-up: the first {} (--skip 0 keeps all).",
+                                       format_count(analysis.warm_up, "sample"))
+                         : "No warm-up was left out.";
+  if (analysis.method == Method::automatic && analysis.fit) {
+    text += fmt::format(" Samples in a block: {}. High samples for each independent one: {:.3g}.",
+                        analysis.block, analysis.cluster_size);
+  }
+  return text;
 }
 
-Json json_of(const Part& part) {
-  return {{"median", part.median}, {"max", part.largest}, {"in_slowest_step", part.in_slowest}};
+std::string describe_support(const Report& report) {
+  const Empirical& empirical = report.analysis.empirical;
+  if (!empirical.lowest_probability) {
+    return "Without a model these samples support no bound.";
+  }
+  std::string text = fmt::format(
+      "Without a model the samples, which say as much of the highest times as {:.0f} independent "
+      "ones, support probabilities down to {:g}.",
+      empirical.effective_samples, *empirical.lowest_probability);
+  if (empirical.samples_needed) {
+    text += fmt::format(" To reach {:g}, measure {:.2g} samples, or {:.3g} times as long.",
+                        empirical.lowest_asked, *empirical.samples_needed,
+                        *empirical.samples_needed / static_cast<double>(report.analysis.samples));
+  }
+  return text;
+}
+
+std::string describe_misses(const Report& report, const DeadlineMisses& misses) {
+  std::string text = fmt::format(
+      "The deadline of {} was missed by {}. That is a rate of {:.3g}, and with 95% confidence of "
+      "at most {:.3g}.",
+      report.with_unit(misses.deadline), format_count(misses.count, "sample"), misses.rate,
+      misses.rate_bound);
+  if (misses.count > 0 && misses.longest_run) {
+    text += fmt::format(" The longest run of misses is {}.", *misses.longest_run);
+    for (const MissWindow& window : misses.windows) {
+      text += fmt::format(" Any {} steps had at most {}.", window.steps, window.most_misses);
+    }
+  }
+  return text;
 }
 
 }  // namespace
+
+const char* name_of(const Fit& fit) {
+  const bool is_free = fit.freedom == TailModel::Shape::free;
+  if (fit.family == Family::peaks) {
+    return is_free ? "generalised Pareto" : "exponential";
+  }
+  return is_free ? "GEV" : "Gumbel";
+}
+
+const char* name_of(Check::Subject subject) {
+  constexpr std::array names{"independence", "identical distribution", "fit", "prediction"};
+  return names.at(static_cast<std::size_t>(subject));
+}
 
 std::string Report::with_unit(double value) const {
   return rounded(value) + (samples.unit.empty() ? "" : " " + samples.unit);
@@ -76,25 +100,48 @@ std::string Report::headline() const {
 }
 
 Rows Report::part_rows() const {
-  if (samples.device_times.empty()) {
-    return {};
-  }
-  const auto row = [&](const char* label, const std::vector<double>& times) {
-    const Part part = part_of(times, samples);
-    return std::vector<std::string>{label, rounded(part.median) + " us",
-                                    rounded(part.largest) + " us",
-                                    rounded(part.in_slowest) + " us"};
+  Rows rows{{"part of a response", "median", "largest", "in the slowest step", "with no model",
+             "extrapolated"}};
+  const auto text_of = [](const auto& bound) {
+    return fmt::format("{} us at {:g}", rounded(bound.value), bound.probability);
   };
-  return {{"part of a response", "median", "largest", "in the slowest step"},
-          row("on the device (device_us)", samples.device_times),
-          row("host and bus (host_us)", samples.host_times)};
+  for (const Part& part : parts) {
+    const Analysis& own = part.analysis;
+    const bool has_tail = own.method != Method::empirical && !own.bounds.empty();
+    rows.push_back(
+        {fmt::format("{} ({})", part.title, part.column), rounded(own.median) + " us",
+         rounded(own.largest) + " us", rounded(part.in_slowest) + " us",
+         own.empirical.bounds.empty() ? "none" : text_of(own.empirical.bounds.back()),
+         has_tail ? text_of(std::ranges::min(own.bounds, {}, &Bound::probability)) : "none"});
+  }
+  return rows.size() > 1 ? rows : Rows{};
 }
 
 Rows Report::check_rows() const {
-  Rows rows{{"test of", "by", "statistic", "p", ""}};
+  Rows rows{{"test of", "by", "statistic", "p", "effect", "fails at", ""}};
   for (const Check& check : analysis.checks) {
     rows.push_back({name_of(check.subject), check.name, fmt::format("{:.4g}", check.statistic),
-                    fmt::format("{:.2g}", check.p_value), check.passes() ? "passes" : "FAILS"});
+                    fmt::format("{:.2g}", check.p_value),
+                    check.effect_limit ? fmt::format("{:.2f}", check.effect) : "",
+                    failure_text(check), check.passes() ? "passes" : "FAILS"});
+  }
+  return rows.size() > 1 ? rows : Rows{};
+}
+
+Rows Report::later_rows() const {
+  Rows rows{
+      {"probability", "bound from the first two thirds", "later samples above it", "allowed"}};
+  for (const LaterCheck& check : analysis.later_checks) {
+    rows.push_back({fmt::format("{:g}", check.probability), with_unit(check.bound),
+                    std::to_string(check.found), fmt::format("{:.3g}", check.allowed)});
+  }
+  return rows.size() > 1 ? rows : Rows{};
+}
+
+Rows Report::empirical_rows() const {
+  Rows rows{{"probability for one sample", "bound with no model, at 95% confidence"}};
+  for (const EmpiricalBound& bound : analysis.empirical.bounds) {
+    rows.push_back({fmt::format("{:g}", bound.probability), with_unit(bound.value)});
   }
   return rows.size() > 1 ? rows : Rows{};
 }
@@ -117,6 +164,9 @@ Rows Report::fit_rows() const {
 }
 
 Rows Report::bound_rows() const {
+  if (analysis.method == Method::empirical) {
+    return {};
+  }
   Rows rows{{"probability for one sample", "estimate", "95% interval"}};
   const bool has_margins = analysis.method == Method::automatic;
   if (has_margins) {
@@ -139,21 +189,42 @@ std::optional<bool> Report::meets_deadline() const {
   return std::ranges::min(analysis.bounds, {}, &Bound::probability).value <= *samples.deadline;
 }
 
+std::string Report::subject() const {
+  return fmt::format(
+      "A bound is a time that one sample of {} exceeds with at most the probability beside it, as "
+      "long as the system behaves as it did during the measurement.",
+      samples.column == "1" ? file : samples.column);
+}
+
 std::vector<std::string> Report::remarks() const {
   std::vector<std::string> lines;
-  lines.reserve(analysis.problems.size());
+  if (samples.histogram.empty()) {
+    lines.push_back(describe_choices(analysis));
+  }
+  lines.push_back(describe_support(*this));
+  if (const auto& misses = analysis.empirical.misses) {
+    lines.push_back(describe_misses(*this, *misses));
+  }
+  if (analysis.is_valid() || !samples.histogram.empty()) {
+    lines.insert(lines.end(), analysis.notes.begin(), analysis.notes.end());
+  }
+  const bool is_extrapolated = analysis.method != Method::empirical;
   for (const Problem& problem : analysis.problems) {
-    lines.push_back(fmt::format("NO BOUND: {}.\n  Try this: {}.", problem.cause, problem.advice));
+    lines.push_back(fmt::format("NO BOUND{}: {}.", is_extrapolated ? " beyond the samples" : "",
+                                problem.cause));
   }
-  if (!analysis.is_valid()) {
-    return lines;
+  if (!analysis.is_valid() && !analysis.problems.back().advice.empty()) {
+    lines.back() += fmt::format("\n  Try this: {}.", analysis.problems.back().advice);
   }
-  lines = analysis.notes;
   if (const auto meets = meets_deadline(); meets && samples.deadline) {
     lines.push_back(
         fmt::format("At {:g} the deadline of {} is {}.",
                     std::ranges::min(analysis.bounds, {}, &Bound::probability).probability,
                     with_unit(*samples.deadline), *meets ? "met" : "NOT MET"));
+  } else if (samples.deadline) {
+    lines.push_back(
+        fmt::format("The deadline of {} is not shown to be met at the probability asked.",
+                    with_unit(*samples.deadline)));
   }
   lines.emplace_back(
       "This is no guarantee: it covers only causes of delay that acted during the measurement.");
@@ -162,7 +233,8 @@ std::vector<std::string> Report::remarks() const {
 
 std::string Report::text() const {
   std::string all = headline() + "\n\n";
-  for (const Rows& rows : {part_rows(), check_rows(), fit_rows(), bound_rows()}) {
+  for (const Rows& rows :
+       {part_rows(), check_rows(), fit_rows(), later_rows(), empirical_rows(), bound_rows()}) {
     TextTable table;
     for (const auto& row : rows) {
       table.add(row);
@@ -170,56 +242,6 @@ std::string Report::text() const {
     all += rows.empty() ? "" : table.render() + "\n";
   }
   return fmt::format("{}{}\n", all, fmt::join(remarks(), "\n"));
-}
-
-Json Report::json() const {
-  Json document = new_document("wcet-result", 1);
-  document["valid"] = analysis.is_valid();
-  document["method"] = method_names.at(static_cast<std::size_t>(analysis.method));
-  document["column"] = samples.column;
-  document["unit"] = samples.unit.empty() ? Json(nullptr) : Json(samples.unit);
-  document["samples"] = analysis.samples;
-  document["block"] = analysis.block;
-  document["min"] = analysis.least;
-  document["median"] = analysis.median;
-  document["max"] = analysis.largest;
-  document["parts"] = nullptr;
-  if (!samples.device_times.empty()) {
-    document["parts"] = {{"device_us", json_of(part_of(samples.device_times, samples))},
-                         {"host_us", json_of(part_of(samples.host_times, samples))}};
-  }
-  document["tests"] = Json::array();
-  for (const Check& check : analysis.checks) {
-    document["tests"].push_back({{"of", name_of(check.subject)},
-                                 {"name", check.name},
-                                 {"statistic", check.statistic},
-                                 {"p_value", check.p_value},
-                                 {"level", check.level},
-                                 {"passes", check.passes()}});
-  }
-  document["fit"] = nullptr;
-  if (const auto& fit = analysis.fit) {
-    document["fit"] = {
-        {"distribution", name_of(*fit)},         {"count", fit->count},
-        {"location", fit->parameters.location},  {"scale", fit->parameters.scale},
-        {"shape", fit->parameters.shape},        {"location_interval", json_of(fit->location)},
-        {"scale_interval", json_of(fit->scale)}, {"shape_interval", json_of(fit->shape)}};
-  }
-  document["bounds"] = Json::array();
-  for (const Bound& bound : analysis.bounds) {
-    document["bounds"].push_back({{"probability", bound.probability},
-                                  {"value", bound.value},
-                                  {"estimate", bound.estimate},
-                                  {"interval", json_of(bound.interval)}});
-  }
-  document["deadline"] = or_null(samples.deadline);
-  document["meets_deadline"] = or_null(meets_deadline());
-  document["problems"] = Json::array();
-  for (const Problem& problem : analysis.problems) {
-    document["problems"].push_back({{"cause", problem.cause}, {"advice", problem.advice}});
-  }
-  document["notes"] = analysis.notes;
-  return document;
 }
 
 }  // namespace tactus::wcet

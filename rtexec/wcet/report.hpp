@@ -7,18 +7,35 @@
 
 namespace tactus::wcet {
 
+/// Of a loop's responses: on the device, or all the rest.
+struct Part {
+  const char* title = "";
+  const char* column = "";
+  /// In the step whose whole response was the longest.
+  double in_slowest = 0;
+  Analysis analysis;
+};
+
+const char* name_of(const Fit& fit);
+const char* name_of(Check::Subject subject);
+
 /// An analysis in the words that the terminal and the page share.
 struct Report {
   std::string file;
   const Samples& samples;
   Analysis analysis;
+  std::vector<Part> parts;
 
   std::string with_unit(double value) const;
   std::string headline() const;
-  /// Each has a row of headings, or is empty. The parts are a loop's, on the device and the host.
+  /// What a bound means.
+  std::string subject() const;
+  /// Each has a row of headings, or is empty.
   Rows part_rows() const;
   Rows check_rows() const;
   Rows fit_rows() const;
+  Rows later_rows() const;
+  Rows empirical_rows() const;
   Rows bound_rows() const;
   std::vector<std::string> remarks() const;
 

@@ -12,6 +12,7 @@
 #include "core/base/words.hpp"
 #include "core/formats/json_file.hpp"
 #include "core/formats/table_rows.hpp"
+#include "rtexec/wcet/cyclictest_histogram.hpp"
 #include "rtexec/wcet/quantities.hpp"
 #include "rtexec/wcet/samples_format.hpp"
 #include "rtexec/wcet/table_start.hpp"
@@ -74,6 +75,18 @@ class Reader {
     return std::move(samples_);
   }
 
+  // It prints a few lines about its threads first.
+  bool is_cyclictest() const {
+    constexpr int lines_to_look_at = 2000;
+    Reader ahead = *this;
+    for (int line = 0; line < lines_to_look_at && ahead.next_row(); ++line) {
+      if (is_cyclictest_row(ahead.rows_.row(), ahead.fields_)) {
+        return ahead.rows_.row().find(' ') != std::string_view::npos;
+      }
+    }
+    return false;
+  }
+
  private:
   bool next_row() {
     while (rows_.next()) {
@@ -101,6 +114,7 @@ class Reader {
   }
 
   void read_comment(std::string_view comment) {
+    is_in_histogram_ = is_in_histogram_ || comment == histogram_title;
     if (comment.starts_with(format::mark)) {
       is_loops_ = true;
       if (const auto version = count_in(comment.substr(format::mark.size()));
@@ -118,18 +132,6 @@ class Reader {
       pair.resize(2);
       samples_.host_noise.push_back({number_in(pair[0]), count_in(pair[1])});
     }
-  }
-
-  // It prints a few lines about its threads first.
-  bool is_cyclictest() const {
-    constexpr int lines_to_look_at = 2000;
-    Reader ahead = *this;
-    for (int line = 0; line < lines_to_look_at && ahead.next_row(); ++line) {
-      if (is_cyclictest_row(ahead.rows_.row(), ahead.fields_)) {
-        return ahead.rows_.row().find(' ') != std::string_view::npos;
-      }
-    }
-    return false;
   }
 
   void add(double value) {
@@ -160,7 +162,7 @@ class Reader {
           samples_.column = fmt::format("thread {}", thread);
           add(number_in(fields_[2]));
         }
-      } else if (!threads.empty() &&
+      } else if (!threads.empty() && !is_in_histogram_ &&
                  std::isdigit(static_cast<unsigned char>(trimmed(rows_.row()).front())) != 0) {
         rows_.refuse("it is not a whole line of cyclictest's");
       }
@@ -370,6 +372,7 @@ class Reader {
   MarkWatch marks_;
   bool is_loops_ = false;
   bool is_whole_ = false;
+  bool is_in_histogram_ = false;
   /// Whether only the values say what unit they have.
   bool needs_units_ = false;
   std::size_t seen_ = 0;
@@ -380,7 +383,14 @@ class Reader {
 
 Samples read_samples(const Path& path, const SampleChoice& choice) {
   const std::string text = read_text(path, samples_limit);
-  return Reader(path, text, choice).read();
+  Reader reader(path, text, choice);
+  // With both -v and -h the samples come first, and say more than the histogram after them.
+  if (!reader.is_cyclictest()) {
+    if (std::optional<Samples> histogram = read_cyclictest_histogram(path, text, choice)) {
+      return *std::move(histogram);
+    }
+  }
+  return reader.read();
 }
 
 }  // namespace tactus::wcet

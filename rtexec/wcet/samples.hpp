@@ -1,7 +1,7 @@
 #pragma once
 
 // Reading measured times: a table with or without a header, a file from `tactus loop --samples`,
-// or cyclictest's verbose output.
+// or cyclictest's output.
 
 #include <optional>
 #include <vector>
@@ -27,6 +27,7 @@ struct Tally {
 };
 
 struct Samples {
+  /// In the order of their measurement. A file has either these or a histogram.
   std::vector<double> values;
   std::string column;
   /// "ns", "us", "ms", "s", "cycles", or empty if nothing says.
@@ -40,9 +41,13 @@ struct Samples {
   /// The two parts of each response that has them: on the device, and all the rest.
   std::vector<double> device_times;
   std::vector<double> host_times;
+  /// The highest first. Its overflows are in it, and count as cut short if the largest is not
+  /// known.
+  std::vector<Tally> histogram;
+  std::uint64_t overflows = 0;
 };
 
-/// Throws, naming the line, for what it cannot read. Gives at least one value.
+/// Throws, naming the line, for what it cannot read. Gives at least one sample.
 Samples read_samples(const Path& path, const SampleChoice& choice);
 
 }  // namespace tactus::wcet

@@ -48,6 +48,22 @@ Peaks choose_pareto_peaks(std::span<const double> sorted) {
   return chosen != nullptr ? *chosen : all.front();
 }
 
+std::vector<Peaks> fitting_pareto_peaks(std::span<const double> sorted) {
+  // More would add time, and thresholds that are too low to be reasonable.
+  constexpr std::size_t most_peaks = 2000;
+  constexpr std::size_t fewest = 100;
+  std::vector<Peaks> all = candidates(sorted);
+  std::erase_if(all, [&](const Peaks& peaks) {
+    if (peaks.values.size() < fewest || peaks.values.size() > most_peaks) {
+      return true;
+    }
+    const Parameters fit =
+        TailModel(Family::peaks, peaks.values, TailModel::Shape::free, peaks.threshold).best();
+    return !check_fit(Family::peaks, TailModel::Shape::free, fit, peaks.values).passes();
+  });
+  return all;
+}
+
 Peaks choose_exponential_peaks(std::span<const double> sorted) {
   constexpr double level = 0.005;
   constexpr double band = 1.96;

@@ -25,6 +25,9 @@ struct Peaks {
 /// The lowest threshold from which on a generalised Pareto distribution fits.
 Peaks choose_pareto_peaks(std::span<const double> sorted);
 
+/// Each that leaves a hundred peaks or more and fits.
+std::vector<Peaks> fitting_pareto_peaks(std::span<const double> sorted);
+
 /// The lowest from which on the coefficient of variation is an exponential's. A tail that is
 /// lighter at every threshold passes, since the exponential then lies above it.
 Peaks choose_exponential_peaks(std::span<const double> sorted);

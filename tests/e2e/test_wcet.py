@@ -1,9 +1,11 @@
+import json
 import random
 import re
 
 from harness import DEVICE, SOURCE, Case, sample
 
 PORT_PIRIE = SOURCE.parent / "shared/data/port-pirie.csv"
+TIMES = SOURCE.parent / "shared/data/times"
 
 
 def times(count=3000):
@@ -55,6 +57,34 @@ class Wcet(Case):
         result = self.wcet(text, "--thread", "1").json
         self.assertEqual((result["samples"], result["min"], result["unit"]), (3000, 101, "us"))
 
+    def test_a_first_half_bounds_the_second_in_public_series(self):
+        if not TIMES.exists():
+            self.skipTest("the shared reference data is not here")
+        for name in ("googlenet", "lenet5", "resnet18", "echo-h200"):
+            rows = [line.split(",") for line in (TIMES / f"{name}.csv").read_text().splitlines()
+                    if line[0].isdigit()]
+            series = [float(row[3 if len(row) > 1 else 0]) for row in rows]
+            first, second = series[:len(series) // 2], series[len(series) // 2:]
+            bounds = self.wcet("\n".join(map(str, first)), status=None).json["empirical"]["bounds"]
+            bound, = [each["value"] for each in bounds if each["probability"] == 1e-3]
+            self.assertLessEqual(sum(time > bound for time in second), len(second) / 1000, name)
+            self.assertLessEqual(bound, 1.5 * max(first), name)
+
+    def test_cyclictests_histograms_count_their_overflows(self):
+        text = ("# Histogram\n000001 000000\t009000\n000002 009990\t001000\n"
+                "# Total: 000009990 000010000\n# Min Latencies: 00002 00001\n"
+                "# Max Latencies: 00070 00002\n# Histogram Overflows: 00010 00000\n")
+        document = json.dumps({"thread": {"0": {"histogram": {"2": 9990}, "cycles": 10000,
+                                                "max": 70}}})
+        for file in (text, document):
+            result = self.wcet(file, "--thread", "0", "--method", "empirical", "--deadline", "99us",
+                               "--html", "page.html").json
+            bounds = {each["probability"]: each["value"] for each in result["bounds"]}
+            self.assertEqual((result["samples"], bounds[0.01], bounds[0.001]), (10000, 2, 70))
+            self.assertIsNone(result["empirical"]["misses"]["longest_run"])
+            self.assertIn("has no order", result["notes"][0])
+        self.assertIn("cut off", self.wcet(text.split("# Histogram O")[0], status=2).stderr)
+
     def test_bad_input_is_named(self):
         cases = [("", [], "has no samples"), ("t\n1\nx\n", [], 'line 3: "x" is not a number'),
                  ("a,b\n1,2\n", [], "has the columns a, b"), ("1\nnan\n", [], "line 2"),
@@ -74,7 +104,9 @@ class Wcet(Case):
         result = self.wcet("\n".join(str(time + index / 500) for index, time in enumerate(times())),
                            "--html", "page.html", status=1)
         self.assertEqual((result.json["valid"], result.json["bounds"]), (False, []))
-        self.assertIn("--skip", result.stdout)
+        self.assertIn("--method empirical", result.json["problems"][0]["advice"])
+        self.assertEqual(self.tactus("wcet", "in.csv", "--method", "empirical").json["empirical"],
+                         result.json["empirical"])
         self.assertIn("NO BOUND", (self.folder / "page.html").read_text())
 
     def test_censored_samples_meet_no_deadline(self):

@@ -50,7 +50,7 @@ bool is_done(Work work) {
 void use_samples(const Path& file) {
   const auto use = [&](const wcet::SampleChoice& choice) {
     const wcet::Samples samples = wcet::read_samples(file, choice);
-    const wcet::Report report{"samples", samples, wcet::analyse(samples.values, {})};
+    const wcet::Report report{"samples", samples, wcet::analyse(samples, {})};
     report.text();
     wcet::render_html(report, {});
   };

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/unit/known_tails.hpp"
+#include "tests/unit/dependent_series.hpp"
 
 namespace tactus::wcet {
 namespace {
@@ -85,30 +85,99 @@ TEST(NamedMethods, EstimateTheSameQuantileOfOneSample) {
   }
 }
 
+/// A drift, a step and a widening: each of a value, by an amount at the end, at a time from 0 to 1.
+constexpr std::array<double (*)(double, double, double), 3> changes{
+    [](double value, double amount, double time) { return value + amount * time; },
+    [](double value, double amount, double time) { return value + (time > 0.8 ? 2 * amount : 0); },
+    [](double value, double amount, double time) {
+      return 103.5 + (value - 103.5) * (1 + amount * time);
+    }};
+
+std::vector<double> changed(auto change, double amount) {
+  std::vector<double> values = exponential();
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    values[index] = change(values[index], amount, static_cast<double>(index) / 10000);
+  }
+  return values;
+}
+
 TEST(Refusal, DriftAStepAndAWideningAreSeenByEveryMethod) {
-  const std::vector<std::function<double(double, double)>> changes{
-      [](double value, double time) { return value + time; },
-      [](double value, double time) { return value + (time > 0.8 ? 2 : 0); },
-      [](double value, double time) { return 103.5 + (value - 103.5) * (1 + time); }};
-  for (const auto& change : changes) {
-    std::vector<double> values = exponential();
-    for (std::size_t index = 0; index < values.size(); ++index) {
-      values[index] = change(values[index], static_cast<double>(index) / 10000);
+  for (const auto change : changes) {
+    for (const Method method : {Method::pot, Method::cv, Method::gev, Method::gumbel}) {
+      EXPECT_THAT(causes(analyse(changed(change, 1), {method})),
+                  HasSubstr("not identically distributed"));
     }
-    for (const Method method :
-         {Method::automatic, Method::pot, Method::cv, Method::gev, Method::gumbel}) {
-      EXPECT_THAT(causes(analyse(values, {method})), HasSubstr("not identically distributed"));
-    }
+    EXPECT_THAT(causes(analyse(changed(change, 5), {})), HasSubstr("not identically distributed"));
   }
 }
 
-TEST(Refusal, CorrelatedSamplesGetABoundOnlyInBlocks) {
+TEST(DefaultBound, TakesASlightDriftOrStepAndCoversItsEnd) {
+  for (const auto change : std::span(changes).first(2)) {
+    const Analysis analysis = analyse(changed(change, 1), {.probabilities = {1e-6}});
+    ASSERT_EQ(causes(analysis), "");
+    EXPECT_GE(analysis.bounds[0].value, change(100 - 5 * std::log(1e-6), 1, 1));
+  }
+}
+
+TEST(Refusal, ANamedMethodTakesCorrelatedSamplesOnlyInBlocks) {
   std::vector<double> values = exponential(50000);
   for (std::size_t index = 1; index < values.size(); ++index) {
     values[index] += 0.3 * (values[index - 1] - 105);
   }
-  EXPECT_THAT(causes(analyse(values, {})), HasSubstr("not independent"));
-  EXPECT_EQ(causes(analyse(values, {.block = 50})), "");
+  EXPECT_THAT(causes(analyse(values, {Method::pot})), HasSubstr("not independent"));
+  EXPECT_EQ(causes(analyse(values, {Method::pot, 50})), "");
+  EXPECT_EQ(causes(analyse(values, {})), "");
+}
+
+TEST(DefaultBound, CoversDependentSeries) {
+  for (const KnownSeries& series : tuning_series()) {
+    const SeriesCoverage coverage = measure_coverage(series, 20000, 20);
+    EXPECT_GE(coverage.bounded, 0.8) << series.name;
+    EXPECT_GE(coverage.covered, 0.95) << series.name;
+    EXPECT_GE(coverage.empirically_covered, 0.95) << series.name;
+  }
+}
+
+TEST(WarmUp, IsLeftOutOnlyAtTheStart) {
+  std::vector<double> values = exponential();
+  std::fill_n(values.begin() + 500, 4, 1000);
+  EXPECT_EQ(analyse(values, {}).warm_up, 0);
+  values = exponential();
+  std::fill_n(values.begin(), 4, 1000);
+  const Analysis analysis = analyse(values, {});
+  EXPECT_EQ(causes(analysis), "");
+  EXPECT_EQ(analysis.warm_up, 4);
+  EXPECT_EQ(analysis.largest, 1000);
+  EXPECT_EQ(analyse(values, {.finds_warm_up = false}).warm_up, 0);
+}
+
+TEST(Misses, AreThoseOfAPlainCount) {
+  constexpr double deadline = 110;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const std::vector<double> values = tuning_series()[2].sample(300, seed);
+    const auto misses_in = [&](std::size_t first, std::size_t steps) {
+      return static_cast<std::size_t>(std::ranges::count_if(
+          std::span(values).subspan(first, steps), [](double value) { return value > deadline; }));
+    };
+    const auto most_in = [&](std::size_t steps) {
+      std::size_t most = 0;
+      for (std::size_t first = 0; first + steps <= values.size(); ++first) {
+        most = std::max(most, misses_in(first, steps));
+      }
+      return most;
+    };
+    const std::vector<std::size_t> windows{1, 7, 300};
+    const DeadlineMisses misses = count_misses(Observed::of_series(values), deadline, windows);
+    EXPECT_EQ(misses.count, misses_in(0, values.size()));
+    EXPECT_GT(misses.rate_bound, misses.rate);
+    const std::size_t run = misses.longest_run.value_or(0);
+    EXPECT_EQ(most_in(run), run);
+    EXPECT_LE(most_in(run + 1), run);
+    ASSERT_EQ(misses.windows.size(), windows.size());
+    for (const MissWindow& window : misses.windows) {
+      EXPECT_EQ(window.most_misses, most_in(window.steps));
+    }
+  }
 }
 
 TEST(Refusal, NamesWhatElseIsWrong) {

@@ -7,6 +7,8 @@
 
 #include "core/base/fail.hpp"
 #include "core/base/units.hpp"
+#include "rtexec/wcet/advice.hpp"
+#include "rtexec/wcet/extrapolation.hpp"
 #include "rtexec/wcet/quantities.hpp"
 
 namespace tactus::workflows {
@@ -26,22 +28,35 @@ double factor_to(const wcet::Samples& samples, const std::string& unit, std::str
   return nanoseconds_in(unit) / nanoseconds_in(samples.unit);
 }
 
-// What is missing from a loop's samples is likely to be its longest steps.
-void refuse_gaps(const wcet::Samples& samples, wcet::Analysis& analysis) {
-  if (samples.cut_short > 0) {
-    analysis.problems.push_back(
-        {fmt::format("{} of the steps gave up at the deadline, so their times are not known",
-                     samples.cut_short),
-         "measure with --on-miss wait"});
+std::vector<wcet::Part> analyse_parts(const wcet::Samples& samples, wcet::Request request) {
+  if (samples.device_times.empty()) {
+    return {};
   }
-  if (samples.lost > 0) {
-    analysis.problems.push_back(
-        {fmt::format("{} samples were lost on their way to the file", samples.lost),
-         "write to a faster disk, or raise the spec's sample_capacity"});
+  std::vector<double> responses(samples.device_times.size());
+  std::ranges::transform(samples.device_times, samples.host_times, responses.begin(), std::plus());
+  const auto slowest = std::ranges::max_element(responses) - responses.begin();
+  request.deadline.reset();
+  const auto part = [&](const char* title, const char* column, const std::vector<double>& times) {
+    // Steps that gave up have no parts at all.
+    const wcet::Samples own{.values = times, .lost = samples.lost + samples.cut_short};
+    return wcet::Part{title, column, times[slowest], wcet::analyse(own, request)};
+  };
+  return {part("on the device", "device_us", samples.device_times),
+          part("host and bus", "host_us", samples.host_times)};
+}
+
+/// With the choices that the analysis has made, so that the curve passes through its bounds.
+std::vector<wcet::Bound> curve_of(const wcet::Report& report, wcet::Request request) {
+  const wcet::Analysis& analysis = report.analysis;
+  if (!analysis.is_valid() || request.method == wcet::Method::empirical) {
+    return {};
   }
-  if (!analysis.is_valid()) {
-    analysis.bounds.clear();
+  if (request.method == wcet::Method::automatic) {
+    request.block = analysis.block;
   }
+  request.probabilities = wcet::curve_probabilities(request);
+  return wcet::extrapolate(std::span(report.samples.values).subspan(analysis.warm_up), request)
+      .bounds;
 }
 
 }  // namespace
@@ -50,7 +65,12 @@ wcet::Request wcet_request(const WcetOptions& options) {
   wcet::Request request{.block = options.block};
   request.method = static_cast<wcet::Method>(std::ranges::find(wcet::method_names, options.method) -
                                              wcet::method_names.begin());
+  request.finds_warm_up = !options.skip;
+  if (!options.windows.empty()) {
+    request.windows = options.windows;
+  }
   if (!options.probabilities.empty()) {
+    request.are_probabilities_given = true;
     request.probabilities.clear();
   }
   for (const std::string& text : options.probabilities) {
@@ -67,7 +87,7 @@ wcet::Request wcet_request(const WcetOptions& options) {
 
 wcet::Samples load_samples(const WcetOptions& options) {
   wcet::Samples samples = wcet::read_samples(
-      options.samples, {options.column, options.unit, options.thread, options.skip});
+      options.samples, {options.column, options.unit, options.thread, options.skip.value_or(0)});
   if (!options.deadline.empty()) {
     const auto deadline = wcet::read_quantity(options.deadline, false);
     if (!deadline || !std::isfinite(deadline->number) || deadline->number <= 0) {
@@ -82,26 +102,21 @@ wcet::Samples load_samples(const WcetOptions& options) {
     for (const double value : noise.values) {
       samples.host_noise.push_back({value * factor, 1});
     }
+    for (const wcet::Tally& tally : noise.histogram) {
+      samples.host_noise.push_back({tally.value * factor, tally.count});
+    }
   }
   return samples;
 }
 
 WcetResult analyse_samples(const WcetOptions& options, wcet::Request request,
                            const wcet::Samples& samples) {
-  const auto asked = static_cast<std::ptrdiff_t>(request.probabilities.size());
-  if (!options.html.empty()) {
-    const std::vector<double> more = wcet::curve_probabilities(request);
-    request.probabilities.insert(request.probabilities.end(), more.begin(), more.end());
-  }
+  request.deadline = samples.deadline;
   wcet::Report report{Path(options.samples).filename().string(), samples,
-                      wcet::analyse(samples.values, request)};
-  refuse_gaps(samples, report.analysis);
-  std::vector<wcet::Bound>& bounds = report.analysis.bounds;
-  std::vector<wcet::Bound> curve;
-  if (!bounds.empty()) {
-    curve.assign(bounds.begin() + asked, bounds.end());
-    bounds.resize(asked);
-  }
+                      wcet::analyse(samples, request), analyse_parts(samples, request)};
+  const bool is_device_bounded = !report.parts.empty() && report.parts.front().analysis.is_valid();
+  wcet::add_advice(samples, request, options.skip.value_or(0), is_device_bounded, report.analysis);
+  const auto curve = options.html.empty() ? std::vector<wcet::Bound>{} : curve_of(report, request);
   // A deadline that only the file states is shown, but nobody has asked for it to be a gate.
   const bool is_too_late = !options.deadline.empty() && report.meets_deadline() == false;
   return {report, curve, report.analysis.is_valid() && !is_too_late};

@@ -16,8 +16,9 @@ struct WcetOptions {
   std::string column;
   std::string unit;
   std::optional<unsigned> thread;
-  std::size_t skip = 0;
+  std::optional<std::size_t> skip;
   std::string deadline;
+  std::vector<std::size_t> windows;
   std::string noise;
   std::string html;
 };

@@ -26,6 +26,8 @@ struct Candidate {
   AnchorKey key;
   std::size_t count = 0;
   double likeness = 0;
+  /// The same, but that no stretch counts as more than twice as long as the typical one.
+  double capped_likeness = 0;
   /// The share of the steps that lie in its iterations.
   double coverage = 0;
   /// These three are of its typical stretch.
@@ -63,6 +65,10 @@ class AnchorSearch {
     for (const AnchorKey& key : keys_to_try()) {
       candidates.push_back(judge(key));
     }
+    // One frame in which an inner loop runs very long must not hide that there are frames.
+    std::vector<Candidate> outers = candidates;
+    std::ranges::for_each(outers, [](Candidate& outer) { outer.likeness = outer.capped_likeness; });
+    drop_unfit(outers);
     drop_unfit(candidates);
     const Candidate* chosen = finest_of(candidates, 0.6);
     if (chosen == nullptr) {
@@ -70,8 +76,8 @@ class AnchorSearch {
     }
     Candidate loop = *chosen;
     while (true) {
-      std::erase_if(candidates, [&](const Candidate& outer) { return !encloses(outer, loop); });
-      const Candidate* const outer = finest_of(candidates, 0.5);
+      std::erase_if(outers, [&](const Candidate& outer) { return !encloses(outer, loop); });
+      const Candidate* const outer = finest_of(outers, 0.5);
       if (outer == nullptr) {
         return {grouped_by_pauses(anchors_of(loop.key, steps_), loop), loop.likeness};
       }
@@ -179,6 +185,7 @@ class AnchorSearch {
     const double typical_size = std::accumulate(typical.begin(), typical.end(), 0.0);
     std::vector<std::uint32_t> seen(names_.size());
     double shared = 0;
+    double beyond_cap = 0;
     std::size_t waiting = 0;
     for (std::size_t index = 1; index < anchors.size(); ++index) {
       const auto stretch = window_.subspan(anchors[index - 1], anchors[index] - anchors[index - 1]);
@@ -188,11 +195,13 @@ class AnchorSearch {
       for (const Step& step : stretch) {
         seen[step.name] = 0;
       }
+      beyond_cap += std::max(static_cast<double>(stretch.size()) - 2 * typical_size, 0.0);
       waiting += std::ranges::any_of(stretch, [](const Step& step) { return step.waits; }) ? 1 : 0;
     }
     const auto spanned = static_cast<double>(anchors.back() - anchors.front());
-    candidate.likeness =
-        shared / (spanned + typical_size * static_cast<double>(anchors.size() - 1) - shared);
+    const double either = spanned + typical_size * static_cast<double>(anchors.size() - 1) - shared;
+    candidate.likeness = shared / either;
+    candidate.capped_likeness = shared / (either - beyond_cap);
     candidate.waits = 3 * waiting > 2 * (anchors.size() - 1);
     candidate.coverage =
         std::min((spanned + typical_size) / static_cast<double>(window_.size()), 1.0);

@@ -105,13 +105,15 @@ TEST(Inference, FindsEachIterationOfRandomPrograms) {
 }
 
 TEST(Inference, AFrameEnclosesASolverOfAnyLength) {
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  for (unsigned seed = 0; seed < 120; ++seed) {
     ActedLoop loop(seed);
     for (int frame = 0; frame < 50; ++frame) {
+      // In two thirds of the programs it fails to converge, once or often.
+      const bool diverges = (seed % 3 == 1 && frame == 25) || (seed % 3 == 2 && frame % 5 == 4);
       loop.pause(seed % 2 == 0 ? 5'000'000 : 0);
       loop.iterate([&] {
         loop.call(1);
-        for (unsigned turn = 8 + loop.draw(8); turn > 0; --turn) {
+        for (unsigned turn = diverges ? 1000 : 8 + loop.draw(8); turn > 0; --turn) {
           loop.call(2);
           loop.call(3);
           loop.wait();

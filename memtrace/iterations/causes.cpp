@@ -44,10 +44,11 @@ TimeCause cause_of_call(CallKind kind) {
   }
 }
 
-/// A command that takes this long to enqueue has waited for room in its queue.
-bool is_held_up(const DriverCall& call) {
+/// A command that takes this long to enqueue behind others has waited for room in its queue.
+bool waits_for_device(const DriverCall& call, bool is_behind_others) {
   constexpr float longest_enqueue_ns = 1e6;
-  return call.waits || call.is_pageable || (call.is_command() && call.call_ns > longest_enqueue_ns);
+  return call.waits || call.is_pageable ||
+         (is_behind_others && call.is_command() && call.call_ns > longest_enqueue_ns);
 }
 
 /// Whether touching or moving so many more bytes than usual could take that long, at 100 MB/s.
@@ -86,6 +87,7 @@ struct CauseFinder::Account {
   TimeParts parts{};
   std::array<Longest, time_cause_names.size()> longest;
   std::vector<const DeviceRun*> runs;
+  std::uint64_t waited_for_runs_ns = 0;
   std::size_t commands = 0;
   Traffic traffic;
   const Traffic* most_moved = nullptr;
@@ -114,6 +116,7 @@ struct CauseFinder::Account {
   /// Time in which the device is seen to run a command goes to that, whichever call waits for it.
   void add_call(const Calls& calls, const DriverCall& call, std::uint64_t start_time,
                 std::uint64_t time_ns) {
+    const bool is_held_up = waits_for_device(call, kernels_in_flight > 0 || has_transfer_in_flight);
     if (call.kind == CallKind::transfer) {
       has_transfer_in_flight = true;
     } else if (call.is_command()) {
@@ -122,16 +125,17 @@ struct CauseFinder::Account {
     }
     commands += call.is_command() ? 1 : 0;
     TimeCause cause = cause_of_call(call.kind);
-    if (is_held_up(call)) {
+    if (is_held_up) {
       const bool is_for_transfers = kernels_in_flight == 0 && has_transfer_in_flight;
       cause = is_for_transfers ? TimeCause::transfer : TimeCause::device;
     }
-    if (is_held_up(call) || call.kind == CallKind::release) {
+    if (is_held_up || call.kind == CallKind::release) {
       for (const DeviceRun* const run : runs) {
         const std::uint64_t running_ns = std::min(overlap_ns(*run, start_time, call.time), time_ns);
         const bool is_transfer = calls.all[run->call].kind == CallKind::transfer;
         add(is_transfer ? TimeCause::transfer : TimeCause::device, running_ns, &call);
         time_ns -= running_ns;
+        waited_for_runs_ns += running_ns;
       }
     }
     add(cause, time_ns, &call);
@@ -344,6 +348,11 @@ void CauseFinder::infer_from_work(const Account& account, bool has_long_run,
           fmt::format("for {} of {}", name_of_call(call),
                       format_size(account.most_moved->moved_bytes)),
           call.stack);
+  } else if (!has_long_run && explanation.cause == TimeCause::device && !account.runs.empty() &&
+             2 * account.waited_for_runs_ns < excess_ns) {
+    explanation.is_certain = false;
+    explanation.detail +=
+        ", while none of its commands ran: the device had other work, or the driver compiled";
   }
 }
 

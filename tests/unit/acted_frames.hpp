@@ -49,6 +49,8 @@ class ActedFrames {
       release(scratch);
     } else if (planted == "transfer") {
       copy(CommandKind::upload, pinned, 64 * mib, late_ns);
+    } else if (planted == "idle device") {
+      device_free_time_ = time_ + late_ns;
     } else if (planted == "host") {
       time_ += late_ns;
     } else if (planted == "pageable-copy") {

@@ -62,6 +62,16 @@ TEST(Iterations, ALoadIsTheCauseOfTheTimeThatMeasuringItTook) {
   EXPECT_EQ(std::pair(slow.iteration.index, slow.cause), std::pair(7UL, TimeCause::load));
 }
 
+TEST(Iterations, AWaitInWhichNoCommandRanIsNotCertainlyTheKernels) {
+  ActedFrames frames(1, {}, true);
+  for (int index = 0; index < 20; ++index) {
+    frames.frame(index == 7 ? "idle device" : "");
+  }
+  const SlowIteration slow = frames.report().iterations.value().slowest.at(0);
+  EXPECT_FALSE(slow.is_certain);
+  EXPECT_THAT(slow.detail, HasSubstr("none of its commands ran"));
+}
+
 TEST(Iterations, EachHazardCountsAfterTheWarmUpAndNotWithinIt) {
   for (const char* const hazard : {"allocation", "build", "module-load", "stack-growth",
                                    "pageable-copy", "device-wait", "default-stream"}) {

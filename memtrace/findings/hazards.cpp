@@ -175,7 +175,10 @@ std::vector<Finding> detect_hazards(const Subject& subject, const Symbolizer& sy
     for (const auto& [start_time, end_time] : subject.loop->warm_spans) {
       place = std::max(place, subject.calls.first_from(start_time));
       for (; place < all.size() && all[place].time <= end_time; ++place) {
-        visit(all[place]);
+        const auto own = subject.loop->warm_times.find(all[place].thread);
+        if (own == subject.loop->warm_times.end() || all[place].time >= own->second) {
+          visit(all[place]);
+        }
       }
     }
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <span>
 
 #include "memtrace/iterations/loop.hpp"
@@ -22,6 +23,8 @@ struct SteadyLoop {
   std::array<std::uint64_t, 5> quarter_times{};
   /// When hazards count: in this loop and in each of the process's others, after their warm-ups.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> warm_spans;
+  /// For each thread that has a loop of its own, when its set-up and warm-up were over.
+  std::map<std::uint16_t, std::uint64_t> warm_times;
 };
 
 /// Of the first of a process's loops. Each one's first iteration is always a warm-up.
@@ -36,6 +39,14 @@ inline SteadyLoop steady_phase_of(std::span<const Loop> loops, const Calls& call
                                                {}, &Iteration::index);
     if (warm != each.iterations.end()) {
       steady.warm_spans.emplace_back(warm->start_time, each.iterations.back().end_time);
+      const auto is_in_its_thread = [&](const Iteration& other) {
+        return other.thread == warm->thread;
+      };
+      if (warm->thread && std::ranges::all_of(each.iterations, is_in_its_thread)) {
+        std::uint64_t& time =
+            steady.warm_times.try_emplace(*warm->thread, trace::never).first->second;
+        time = std::min(time, warm->start_time);
+      }
     }
   }
   std::ranges::sort(steady.warm_spans);

@@ -1,3 +1,7 @@
+#include <barrier>
+#include <functional>
+#include <thread>
+
 #include "apps/workflows/reporting/gates.hpp"
 #include "apps/workflows/tracing/trace_keeper.hpp"
 #include "tests/unit/acted_frames.hpp"
@@ -82,6 +86,46 @@ TEST(Iterations, EachHazardCountsAfterTheWarmUpAndNotWithinIt) {
     EXPECT_THAT(hazards_of(frames.report()), ElementsAre(testing::Pair(hazard, 2)));
     EXPECT_THAT(hazards_of(frames.report({.warm_up = 10})), IsEmpty()) << hazard;
   }
+}
+
+/// Runs each piece of work in one other thread, and waits for it.
+class SecondThread {
+ public:
+  void run(std::function<void()> work) {
+    work_ = std::move(work);
+    turn_.arrive_and_wait();
+    turn_.arrive_and_wait();
+  }
+
+  ~SecondThread() {
+    run(nullptr);
+  }
+
+ private:
+  std::function<void()> work_;
+  std::barrier<> turn_{2};
+  std::jthread thread_{[this] {
+    for (bool has_work = true; has_work; turn_.arrive_and_wait()) {
+      turn_.arrive_and_wait();
+      has_work = work_ != nullptr;
+      if (has_work) {
+        work_();
+      }
+    }
+  }};
+};
+
+TEST(Iterations, AThreadSetsUpItsOwnLoopWhileAnothersRuns) {
+  ActedFrames frames(1);
+  SecondThread second;
+  for (int index = 0; index < 200; ++index) {
+    frames.frame();
+    if (index == 10 || (index > 10 && frames.draw(2) == 0)) {
+      second.run([&] { frames.frame(index == 10 ? "allocation" : ""); });
+      second.run([&] { frames.other_frame(1000); });
+    }
+  }
+  EXPECT_THAT(hazards_of(frames.report()), IsEmpty());
 }
 
 TEST(Iterations, TheDeadlineIsAGateThatNeedsALoop) {

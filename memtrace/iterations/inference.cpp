@@ -3,6 +3,7 @@
 #include "memtrace/iterations/inference.hpp"
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "memtrace/iterations/median.hpp"
@@ -94,13 +95,19 @@ class LoopInference {
   /// ends.
   void study_typical() {
     std::map<Names, std::vector<std::size_t>> stretches;
+    std::vector<std::size_t> lengths;
     for (const std::size_t index : spread_sample(anchors_.size() - 1, 255)) {
       Names names;
       for (std::size_t step = anchors_[index]; step < anchors_[index + 1]; ++step) {
         names.push_back(steps_[step].name);
       }
       stretches[names].push_back(anchors_[index]);
+      lengths.push_back(names.size());
     }
+    // A solver that gives up does so after the same number of turns each time, and so looks common.
+    std::erase_if(stretches, [longest = 2 * median_of(lengths)](const auto& entry) {
+      return entry.first.size() > longest;
+    });
     const auto commonest = std::ranges::max_element(stretches, {}, [](const auto& entry) {
       return std::pair(entry.second.size(), -static_cast<double>(entry.first.size()));
     });
@@ -268,18 +275,36 @@ class LoopInference {
     return end_after(step);
   }
 
+  /// The route's waypoint, if only the loop's own names lead there from the anchor towards `limit`,
+  /// however often an inner loop repeats them. Otherwise the anchor.
+  std::size_t waypoint_from(const Route& route, std::size_t anchor, std::size_t limit) const {
+    const std::set own_names(pattern_.begin(), pattern_.end());
+    for (std::size_t step = anchor; own_names.contains(steps_[step].name);
+         anchor < limit ? ++step : --step) {
+      if (steps_[step].name == route.waypoint) {
+        return step;
+      }
+      if (step == limit) {
+        break;
+      }
+    }
+    return anchor;
+  }
+
   /// The place of each anchor's first call, and then the end of the last one's calls.
   std::vector<std::size_t> boundaries() const {
     // The first iteration may set things up as it goes.
     const std::size_t reach = 2 * pattern_.size() + 8;
     const std::size_t first = anchors_.front();
     const std::size_t last = anchors_.back();
+    const std::size_t earliest = waypoint_from(to_first_, first, 0);
     std::vector<std::size_t> bounds{
-        places_[follow(to_first_, first, first - std::min(first, reach)).value_or(first)]};
+        places_[follow(to_first_, first, earliest - std::min(earliest, reach)).value_or(first)]};
     for (std::size_t index = 1; index < anchors_.size(); ++index) {
       bounds.push_back(boundary_between(anchors_[index - 1], anchors_[index]));
     }
-    const std::size_t limit = std::min(last + reach, steps_.size() - 1);
+    const std::size_t latest = waypoint_from(to_last_, last, steps_.size() - 1);
+    const std::size_t limit = std::min(latest + reach, steps_.size() - 1);
     const std::optional<std::size_t> last_step = follow(to_last_, last, limit);
     // Without its last step it was cut short, and ends where it began.
     bounds.push_back(last_step ? places_[*last_step] + 1 : bounds.back());

@@ -107,9 +107,10 @@ TEST(Inference, FindsEachIterationOfRandomPrograms) {
 TEST(Inference, AFrameEnclosesASolverOfAnyLength) {
   for (unsigned seed = 0; seed < 120; ++seed) {
     ActedLoop loop(seed);
-    for (int frame = 0; frame < 50; ++frame) {
+    for (unsigned frame = 0; frame < 50; ++frame) {
       // In two thirds of the programs it fails to converge, once or often.
-      const bool diverges = (seed % 3 == 1 && frame == 25) || (seed % 3 == 2 && frame % 5 == 4);
+      const bool diverges =
+          (seed % 3 == 1 && frame == seed % 50) || (seed % 3 == 2 && frame % 5 == 4);
       loop.pause(seed % 2 == 0 ? 5'000'000 : 0);
       loop.iterate([&] {
         loop.call(1);
@@ -122,7 +123,7 @@ TEST(Inference, AFrameEnclosesASolverOfAnyLength) {
         loop.wait();
       });
     }
-    EXPECT_TRUE(loop.inferred() == loop.truth) << "seed " << seed;
+    EXPECT_TRUE(loop.inferred() == loop.truth) << "seed " << seed << ": " << loop.inferred().size();
   }
 }
 

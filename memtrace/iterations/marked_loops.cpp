@@ -7,6 +7,8 @@
 namespace tactus::memtrace {
 namespace {
 
+constexpr std::size_t least_ranges = 3;
+
 using RangeList = std::vector<const trace::RangeRecord*>;
 
 /// In order, and without those that are nested in another, as a recursive function's are.
@@ -49,15 +51,41 @@ class MarkedLoopSearch {
         calls_(calls),
         commands_(calls, [](const DriverCall& call) { return call.is_command(); }),
         waits_(calls, [](const DriverCall& call) { return call.waits; }),
-        has_commands_(calls.threads.size()) {
+        command_times_(calls.threads.size()) {
     for (const DriverCall& call : calls.all) {
-      has_commands_[call.thread] = has_commands_[call.thread] || call.is_command();
+      if (call.is_command()) {
+        command_times_[call.thread].push_back(call.time);
+      }
     }
+  }
+
+  /// How many commands they hold, if they are one thread's and hold most of its own. Otherwise 0.
+  std::uint64_t commands_as_a_threads_loop(const RangeList& ranges) const {
+    const std::optional<std::uint16_t> thread = calls_.place_of_thread(ranges.front()->thread);
+    if (!thread || ranges.size() < least_ranges || ranges.front()->has_domain != 0) {
+      return 0;
+    }
+    const auto between = [&](std::uint64_t start_time, std::uint64_t end_time) -> std::uint64_t {
+      const std::vector<std::uint64_t>& times = command_times_[*thread];
+      return std::ranges::lower_bound(times, end_time) -
+             std::ranges::lower_bound(times, start_time);
+    };
+    std::uint64_t within = 0;
+    for (const trace::RangeRecord* const range : ranges) {
+      if (range->thread != ranges.front()->thread) {
+        return 0;
+      }
+      within += between(range->start_time, range->time);
+    }
+    return 2 * within > between(ranges.front()->start_time, trace::never) ? within : 0;
+  }
+
+  std::uint64_t commands_from(std::uint64_t time) const {
+    return commands_.between(time, trace::never);
   }
 
   /// Ranges round the parts of a start-up have most of the commands after them.
   bool can_be_iterations(const RangeList& ranges) const {
-    constexpr std::size_t least_ranges = 3;
     std::uint64_t within = 0;
     for (const trace::RangeRecord* const range : ranges) {
       within += commands_.between(range->start_time, range->time);
@@ -75,7 +103,7 @@ class MarkedLoopSearch {
     for (const trace::RangeRecord* const range : ranges) {
       // A thread that only marks them has others do the work.
       std::optional<std::uint16_t> thread = calls_.place_of_thread(range->thread);
-      thread = thread && has_commands_[*thread] ? thread : std::nullopt;
+      thread = thread && !command_times_[*thread].empty() ? thread : std::nullopt;
       loop.iterations.push_back({0, range->start_time, range->time, thread});
       sizes.push_back(commands_.between(range->start_time, range->time));
       waits.push_back(waits_.between(range->start_time, range->time));
@@ -96,7 +124,8 @@ class MarkedLoopSearch {
   const Calls& calls_;
   CallCounter commands_;
   CallCounter waits_;
-  std::vector<bool> has_commands_;
+  /// By thread.
+  std::vector<std::vector<std::uint64_t>> command_times_;
 };
 
 std::uint64_t time_in(const Loop& loop) {
@@ -132,13 +161,30 @@ std::vector<Loop> marked_loops(const trace::Process& process, const Calls& calls
   }
   const MarkedLoopSearch search(process, calls);
   std::multimap<std::uint64_t, Loop, std::greater<>> by_time;
+  // Several threads may each mark a loop, so that no name holds most commands, though all do.
+  bool is_marked = name.has_value();
+  std::map<std::uint32_t, std::uint64_t> commands_by_thread;
+  std::uint64_t start_time = trace::never;
   for (auto& [text, ranges] : by_name) {
     ranges = outermost_ranges(std::move(ranges));
-    if (name || search.can_be_iterations(ranges)) {
+    const bool holds_most = name || search.can_be_iterations(ranges);
+    const std::uint64_t own_commands = search.commands_as_a_threads_loop(ranges);
+    if (holds_most || own_commands > 0) {
+      is_marked = is_marked || holds_most;
+      std::uint64_t& most = commands_by_thread[ranges.front()->thread];
+      most = std::max(most, own_commands);
+      start_time = std::min(start_time, ranges.front()->start_time);
       Loop loop = search.loop_of(ranges);
       const std::uint64_t time_ns = time_in(loop);
       by_time.emplace(time_ns, std::move(loop));
     }
+  }
+  std::uint64_t marked_commands = 0;
+  for (const auto& [thread, commands] : commands_by_thread) {
+    marked_commands += commands;
+  }
+  if (!is_marked && 2 * marked_commands <= search.commands_from(start_time)) {
+    return {};
   }
   std::vector<Loop> loops;
   for (auto& entry : by_time) {

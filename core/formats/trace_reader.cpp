@@ -309,11 +309,12 @@ void read_cut(Process& process, Cursor& payload) {
   std::uint64_t least_index = 0;
   while (!payload.rest().empty()) {
     const auto kept = payload.take<KeptIteration>();
-    payload.require(kept.start_time <= kept.end_time && kept.index >= least_index &&
-                        kept.index < cut.record.iterations,
+    const bool is_other = kept.is_of_other_loop != 0;
+    const bool is_in_order = kept.index >= least_index && kept.index < cut.record.iterations;
+    payload.require(kept.start_time <= kept.end_time && (is_other || is_in_order),
                     "a kept iteration is malformed");
-    least_index = kept.index + 1;
-    cut.iterations.push_back(kept);
+    least_index = is_other ? least_index : kept.index + 1;
+    (is_other ? cut.other_loops_iterations : cut.iterations).push_back(kept);
   }
   process.cut = std::move(cut);
 }

@@ -56,6 +56,7 @@ struct Array {
 struct Cut {
   CutRecord record{};
   std::vector<KeptIteration> iterations;
+  std::vector<KeptIteration> other_loops_iterations;
 };
 
 /// One process image. The lists are indexed by id, so entry 0 of each is a blank.

@@ -299,7 +299,9 @@ struct KeptIteration {
   /// 0 if its calls may be any thread's.
   std::uint32_t thread;
   /// Whether its events were kept too.
-  std::uint32_t is_whole;
+  std::uint16_t is_whole;
+  /// These come last. Their indices only tell whether they may belong to a warm-up.
+  std::uint16_t is_of_other_loop;
 };
 
 /// An entry point that may allocate, and that Tactus does not understand.

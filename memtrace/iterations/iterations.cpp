@@ -39,7 +39,6 @@ Iterations study_iterations(const trace::Process& process, const Calls& calls, L
                             std::size_t slowest_count) {
   Iterations found{.range = loop.range_name(process),
                    .count = loop.iterations.back().index + 1,
-                   .longest_dropped_ns = process.cut ? process.cut->record.longest_latency_ns : 0,
                    .period_ns = loop.period_ns(),
                    .unfinished_ns = loop.unfinished_ns,
                    .waits = loop.waits};
@@ -50,6 +49,12 @@ Iterations study_iterations(const trace::Process& process, const Calls& calls, L
   found.all = iterations_in_trace(process, calls, std::move(loop.iterations));
   std::erase_if(found.all, [&](const Iteration& iteration) { return iteration.index < warm_up; });
   found.first_unbroken = found.all.size() - std::min(found.all.size(), unbroken);
+  // The longest that was dropped may have been in the warm-up. None after it outlasted all these.
+  if (process.cut) {
+    found.longest_dropped_ns =
+        std::min(process.cut->record.longest_latency_ns,
+                 std::ranges::max(found.all, {}, &Iteration::latency_ns).latency_ns());
+  }
   const CauseFinder causes(process, calls, symbols, found.unbroken());
   found.typical = causes.typical();
   std::vector<Iteration> slowest(std::min(slowest_count, found.all.size()));

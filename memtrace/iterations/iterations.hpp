@@ -23,6 +23,8 @@ struct OtherLoop {
   std::uint32_t thread_id = 0;
   std::uint64_t longest_ns = 0;
   std::uint64_t misses = 0;
+  /// It stands for the few iterations of other loops whose times `--keep` has kept.
+  bool is_dropped = false;
 };
 
 struct Iterations {

@@ -59,6 +59,17 @@ std::optional<Loop> inferred_loop(const Calls& calls, std::uint64_t from_time) {
   return !alone || (together && together->likeness >= alone->likeness) ? together : alone;
 }
 
+/// After a cut, the loop stays that of the thread whose iterations were counted before it.
+std::optional<Loop> continued_loop(const trace::Process& process, const Calls& calls) {
+  if (!process.cut || process.cut->iterations.empty()) {
+    return std::nullopt;
+  }
+  const std::uint32_t id = process.cut->iterations.back().thread;
+  const std::optional<std::uint16_t> thread = id != 0 ? calls.place_of_thread(id) : std::nullopt;
+  return thread ? infer_among(calls, process.cut->record.end_time, trace::never, thread)
+                : std::nullopt;
+}
+
 /// A process that was cut short may have been in an iteration that it never finished.
 void note_unfinished(const trace::Process& process, const Calls& calls, Loop& loop) {
   const Iteration& last = loop.iterations.back();
@@ -136,9 +147,18 @@ std::vector<Loop> find_loops(const trace::Process& process, const Calls& calls,
   }
   const bool stays_inferred = cut.range_text == 0 && cut.iterations > 0;
   std::vector<Loop> loops = marked_loops(process, calls, name);
+  if (name && range.empty() && !loops.empty()) {
+    for (Loop& other : marked_loops(process, calls, std::nullopt)) {
+      if (other.range_text != cut.range_text) {
+        loops.push_back(std::move(other));
+      }
+    }
+  }
   if (!name && (loops.empty() || stays_inferred)) {
     std::vector<Loop> marked = std::exchange(loops, {});
-    if (std::optional<Loop> loop = inferred_loop(calls, cut.end_time)) {
+    std::optional<Loop> loop = continued_loop(process, calls);
+    loop = loop ? std::move(loop) : inferred_loop(calls, cut.end_time);
+    if (loop) {
       note_unfinished(process, calls, *loop);
       loops.push_back(*std::move(loop));
       add_other_inferred_loops(calls, cut.end_time, loops);

@@ -49,6 +49,29 @@ OtherLoop summarise(const trace::Process& process, const Calls& calls, const Loo
   return other;
 }
 
+/// Of what a cut has dropped: the process's other loops, and its first one too if `has_first`.
+std::optional<OtherLoop> summarise_dropped(const trace::Process& process, const Calls& calls,
+                                           bool has_first, const IterationOptions& options) {
+  if (!process.cut) {
+    return std::nullopt;
+  }
+  Loop loop{.range_text = process.cut->record.range_text};
+  if (has_first) {
+    loop.iterations = iterations_in_trace(process, calls, {});
+  }
+  if (options.range.empty()) {
+    for (const trace::KeptIteration& kept : process.cut->other_loops_iterations) {
+      loop.iterations.push_back({kept.index, kept.start_time, kept.end_time});
+    }
+  }
+  if (loop.iterations.empty()) {
+    return std::nullopt;
+  }
+  OtherLoop dropped = summarise(process, calls, loop, options);
+  dropped.is_dropped = true;
+  return dropped;
+}
+
 }  // namespace
 
 LoopStudy study_loops(const trace::Trace& trace, const std::vector<Calls>& calls,
@@ -81,6 +104,10 @@ LoopStudy study_loops(const trace::Trace& trace, const std::vector<Calls>& calls
   for (std::size_t index = 0; index < loops.size(); ++index) {
     for (const Loop& loop : std::span(loops[index]).subspan(index == *main ? 1 : 0)) {
       iterations.others.push_back(summarise(trace.processes[index], calls[index], loop, options));
+    }
+    if (const std::optional<OtherLoop> dropped =
+            summarise_dropped(trace.processes[index], calls[index], index != *main, options)) {
+      iterations.others.push_back(*dropped);
     }
   }
   study.iterations = std::move(iterations);

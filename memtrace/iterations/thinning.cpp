@@ -33,6 +33,21 @@ std::string_view raw_bytes(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+/// The places of those that are slower than all later ones. However many of the first a report
+/// leaves out as a warm-up, the slowest of the rest is among them. `all` is in order of index.
+std::set<std::size_t> slower_than_all_later(const auto& all) {
+  std::set<std::size_t> places;
+  std::uint64_t longest_ns = 0;
+  for (std::size_t place = all.size(); place-- > 0;) {
+    if (const std::uint64_t time_ns = all[place].end_time - all[place].start_time;
+        time_ns > longest_ns) {
+      longest_ns = time_ns;
+      places.insert(place);
+    }
+  }
+  return places;
+}
+
 class Thinning {
  public:
   Thinning(std::string_view part, const Path& path, std::uint64_t most_bytes)
@@ -57,8 +72,10 @@ class Thinning {
     keep_peaks();
     choose_allocations();
     std::string cut(raw_bytes(cut_.record));
-    for (const trace::KeptIteration& kept : cut_.iterations) {
-      cut += raw_bytes(kept);
+    for (const auto* const list : {&cut_.iterations, &cut_.other_loops_iterations}) {
+      for (const trace::KeptIteration& kept : *list) {
+        cut += raw_bytes(kept);
+      }
     }
     append_record(kept_, RecordType::cut, cut);
     trace::for_each_record(records_, nullptr, [&](RecordType type, const Cursor& payload) {
@@ -109,6 +126,7 @@ class Thinning {
     const auto next = std::ranges::lower_bound(found, latest_time, {}, &Iteration::start_time);
     cut.end_time = std::max(
         {next == found.end() ? latest_time : next->start_time, cut.end_time, cut.start_time});
+    keep_slowest_of_others(std::span(loops).subspan(loops.empty() ? 0 : 1));
     std::erase_if(found, [&](const Iteration& each) { return each.end_time >= cut.end_time; });
     for (Iteration& iteration : found) {
       iteration.index = cut.iterations++;
@@ -118,22 +136,49 @@ class Thinning {
     keep_slowest(std::move(old));
   }
 
+  /// Only their times are kept, for the deadline.
+  void keep_slowest_of_others(std::span<const Loop> others) {
+    std::vector<trace::KeptIteration> all;
+    if (process_.cut) {
+      all = process_.cut->other_loops_iterations;
+    }
+    for (const Loop& loop : others) {
+      for (const Iteration& iteration : loop.iterations) {
+        // Each cut counts them anew, so the main loop's count stands for those before it.
+        if (iteration.start_time < cut_.record.end_time) {
+          all.push_back({.index = cut_.record.iterations + iteration.index,
+                         .start_time = iteration.start_time,
+                         .end_time = iteration.end_time,
+                         .is_of_other_loop = 1});
+        }
+      }
+    }
+    std::ranges::stable_sort(all, {}, &trace::KeptIteration::index);
+    for (const std::size_t place : slower_than_all_later(all)) {
+      cut_.other_loops_iterations.push_back(all[place]);
+    }
+  }
+
   void keep_slowest(std::vector<Iteration> old) {
     constexpr std::size_t most_iterations = 100;
+    std::set<std::uint64_t> needed_indices;
+    for (const std::size_t place : slower_than_all_later(old)) {
+      needed_indices.insert(old[place].index);
+    }
     std::ranges::stable_sort(old, std::greater{}, &Iteration::latency_ns);
     std::uint64_t room_bytes = most_bytes_ / 8;
     for (const Iteration& iteration : old) {
-      const std::uint64_t bytes = bytes_at(iteration.end_time + 1) - bytes_at(iteration.start_time);
-      if (cut_.iterations.size() == most_iterations) {
+      if (cut_.iterations.size() >= most_iterations && !needed_indices.contains(iteration.index)) {
         std::uint64_t& longest_ns = cut_.record.longest_latency_ns;
         longest_ns = std::max(longest_ns, iteration.latency_ns());
-        break;
+        continue;
       }
+      const std::uint64_t bytes = bytes_at(iteration.end_time + 1) - bytes_at(iteration.start_time);
       const bool is_whole =
           bytes <= room_bytes && is_seen_whole(process_, iteration.start_time, iteration.end_time);
       cut_.iterations.push_back({iteration.index, iteration.start_time, iteration.end_time,
                                  iteration.thread ? calls_.threads[*iteration.thread] : 0,
-                                 is_whole ? 1U : 0U});
+                                 static_cast<std::uint16_t>(is_whole)});
       if (is_whole) {
         room_bytes -= bytes;
         windows_.emplace_back(iteration.start_time, iteration.end_time);

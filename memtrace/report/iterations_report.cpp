@@ -77,6 +77,7 @@ Json other_loops_json(const Report& report, const Iterations& iterations) {
                      {"start_s", report.seconds_at(loop.start_time)},
                      {"range", loop.range.empty() ? Json(nullptr) : Json(loop.range)},
                      {"process", loop.process_id},
+                     {"dropped", loop.is_dropped},
                      {"longest_s", in_seconds(loop.longest_ns)},
                      {"deadline_misses", report.deadline_ns ? Json(loop.misses) : Json(nullptr)}});
   }
@@ -86,6 +87,10 @@ Json other_loops_json(const Report& report, const Iterations& iterations) {
 }  // namespace
 
 std::string describe(const Report& report, const OtherLoop& loop) {
+  if (loop.is_dropped) {
+    return fmt::format("a part of other loops that --keep has dropped, in process {}",
+                       loop.process_id);
+  }
   return fmt::format("another loop, of {}{} from {:.3f} s on in process {}{}",
                      format_count(loop.count, "iteration"),
                      loop.range.empty() ? "" : " of the range '" + loop.range + "'",

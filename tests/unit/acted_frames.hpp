@@ -103,8 +103,8 @@ class ActedFrames {
   }
 
   /// A frame of another shape.
-  void other_frame(std::uint64_t run_ns) {
-    time_ += 2'000'000;
+  void other_frame(std::uint64_t run_ns, std::uint64_t pause_ns = 2'000'000) {
+    time_ += pause_ns;
     enqueue({"track", CommandKind::launch, this}, run_ns);
     wait("cuEventSynchronize");
   }

@@ -200,6 +200,48 @@ TEST(Keep, AFrameThatOutlastsAllThatIsKeptStillCounts) {
   EXPECT_THAT([&] { frames.report({.range = "other"}); }, fails_with("of another loop"));
 }
 
+TEST(Keep, AStallInEitherThreadOrRangeFailsTheGate) {
+  const trace::KeepLimits limits(mib);
+  for (unsigned way = 0; way < 4; ++way) {
+    ActedFrames frames(way, limits);
+    workflows::TraceKeeper keeper(trace::parts_folder(frames.path), limits);
+    SecondThread second;
+    const auto act = [&](unsigned thread, int index) {
+      const char* const planted = index == 2000 && thread == way % 2 ? "host" : "";
+      way < 2 ? frames.frame(planted) : frames.marked_frame(thread == 0 ? "a" : "b", planted);
+    };
+    for (std::array<int, 2> counts{}; counts[0] + counts[1] < 12000;) {
+      if (frames.draw(2) == 0) {
+        act(0, counts[0]++);
+      } else {
+        second.run([&] {
+          act(1, counts[1]++);
+          way < 2 ? frames.other_frame(1000, 0) : void();
+        });
+      }
+    }
+    EXPECT_EQ(keeper.finish(), "");
+    ASSERT_TRUE(frames.report().is_cut());
+    EXPECT_THAT(deadline_failures(frames), ElementsAre(HasSubstr("1 iteration missed it"))) << way;
+  }
+}
+
+TEST(Keep, ALongWarmUpNeitherFailsTheGateNorHidesAMiss) {
+  const trace::KeepLimits limits(mib);
+  ActedFrames frames(1, limits);
+  workflows::TraceKeeper keeper(trace::parts_folder(frames.path), limits);
+  for (int index = 0; index < 8000; ++index) {
+    frames.marked_frame("frame", index < 150 ? "measured load" : index == 3000 ? "host" : "");
+  }
+  EXPECT_EQ(keeper.finish(), "");
+  const auto failures = [&](std::uint64_t deadline_ns) {
+    return workflows::failed_loop_gates(
+        {}, frames.report({.warm_up = 200, .deadline_ns = deadline_ns}));
+  };
+  EXPECT_THAT(failures(3 * ActedFrames::late_ns), IsEmpty());
+  EXPECT_THAT(failures(ActedFrames::late_ns), ElementsAre(HasSubstr("1 iteration missed it")));
+}
+
 std::uint64_t bytes_in(const Path& folder) {
   std::uint64_t total = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {

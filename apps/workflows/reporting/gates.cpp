@@ -103,8 +103,6 @@ std::vector<std::string> failed_loop_gates(const ReportGates& gates,
   if (const std::uint64_t misses = iterations.misses(*report.deadline_ns); misses > 0) {
     failures.push_back(fmt::format("--deadline: {}{} missed it", may_have_more ? "at least " : "",
                                    format_count(misses, "iteration")));
-  } else if (may_have_more) {
-    failures.emplace_back("--deadline: an iteration that --keep has dropped missed it");
   } else if (report.usage.lost_events > 0) {
     failures.emplace_back("--deadline cannot be checked, because the trace has lost events");
   } else if (!iterations.waits && iterations.range.empty()) {
@@ -120,9 +118,9 @@ std::vector<std::string> failed_loop_gates(const ReportGates& gates,
   for (const memtrace::OtherLoop& loop : iterations.others) {
     // A program that marks its iterations has said which loops matter.
     if (loop.misses > 0 && (iterations.range.empty() || !loop.range.empty())) {
-      failures.push_back(fmt::format("--deadline: {} missed it in {}",
-                                     format_count(loop.misses, "iteration"),
-                                     memtrace::describe(report, loop)));
+      failures.push_back(
+          fmt::format("--deadline: {}{} missed it in {}", loop.is_dropped ? "at least " : "",
+                      format_count(loop.misses, "iteration"), memtrace::describe(report, loop)));
     }
   }
   return failures;

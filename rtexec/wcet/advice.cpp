@@ -7,13 +7,25 @@
 namespace tactus::wcet {
 namespace {
 
+/// Whether most of the first tenth lies above nine in ten samples of the second half.
+bool starts_slowly(std::span<const double> values) {
+  const std::span<const double> start = values.first(values.size() / 10);
+  if (start.empty()) {
+    return false;
+  }
+  const Observed later = Observed::of_series(values.subspan(values.size() / 2));
+  return Observed::of_series(start).value_at_rank(start.size() / 2) >
+         later.value_at_rank(later.count() / 10);
+}
+
 /// Only for a start that is slower than the rest. Leaving out any other would hide a real tail.
 std::optional<std::size_t> skip_that_works(const Samples& samples, Request request,
                                            const Analysis& analysis) {
   const bool has_changed = std::ranges::any_of(analysis.checks, [](const Check& check) {
     return check.subject == Check::Subject::distribution && !check.passes();
   });
-  if (!has_changed || samples.cut_short > 0 || samples.lost > 0) {
+  if (!(has_changed || starts_slowly(samples.values)) || samples.cut_short > 0 ||
+      samples.lost > 0) {
     return std::nullopt;
   }
   request.finds_warm_up = false;
@@ -49,6 +61,7 @@ void add_advice(const Samples& samples, const Request& request, std::size_t skip
   }
   plain.method = Method::empirical;
   plain.are_probabilities_given = false;
+  plain.probabilities = Request{}.probabilities;
   if (analyse(samples, plain).is_valid()) {
     ways.push_back(fmt::format("take the bounds that need no model with --method empirical{}",
                                request.are_probabilities_given ? " and no -p" : ""));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
+#include <limits>
 
 #include "rtexec/wcet/censoring.hpp"
 #include "rtexec/wcet/extrapolation.hpp"
@@ -93,12 +94,43 @@ void check_other_choices(std::span<const double> samples, const Request& request
   }
 }
 
+/// A heavy tail that passes may be the lower end of one that is too heavy, as longer blocks show.
+void check_longer_blocks(std::span<const double> samples, Request request, Analysis& analysis) {
+  constexpr double least_doubtful_shape = 0.2;
+  const auto is_too_heavy = [&](std::size_t factor) {
+    request.block = factor * analysis.block;
+    const std::optional<Fit> fit = extrapolate(samples, request).fit;
+    return fit && fit->parameters.shape > heaviest_shape;
+  };
+  if (analysis.fit && analysis.fit->parameters.shape > least_doubtful_shape && is_too_heavy(4) &&
+      is_too_heavy(16)) {
+    analysis.problems.push_back({"in longer blocks the tail is too heavy to bound"});
+  }
+}
+
+/// Few samples give wide bounds, and a note says so. From many, such a bound means that no shape of
+/// the tail has emerged.
+void check_width(Analysis& analysis) {
+  constexpr std::size_t many_samples = 10'000;
+  constexpr double widest_ratio = 1000;
+  const Bound highest = std::ranges::max(analysis.bounds, {}, &Bound::value);
+  if (analysis.samples >= many_samples && analysis.least >= 0 &&
+      highest.value > widest_ratio * analysis.largest) {
+    analysis.problems.push_back(
+        {fmt::format("the samples leave the tail's shape open: at {:g} it may be anywhere from "
+                     "{:.4g} to {:.4g}",
+                     highest.probability, highest.estimate, highest.value)});
+  }
+}
+
 Analysis extrapolate_automatically(std::span<const double> samples, Request request) {
   request.block = request.block ? *request.block : choose_block(samples);
   Analysis analysis = extrapolate(samples, request);
   if (analysis.is_valid()) {
     check_against_later(samples, request, analysis);
     check_other_choices(samples, request, analysis);
+    check_longer_blocks(samples, request, analysis);
+    check_width(analysis);
   }
   return analysis;
 }
@@ -114,9 +146,6 @@ void add_empirical(const Observed& observed, const Request& request, Analysis& a
   analysis.method = request.method;
   analysis.empirical = bound_empirically(observed, request.probabilities);
   const Empirical& empirical = analysis.empirical;
-  if (request.deadline) {
-    analysis.empirical.misses = count_misses(observed, *request.deadline, request.windows);
-  }
   if (request.method != Method::empirical) {
     return;
   }
@@ -132,13 +161,16 @@ void add_empirical(const Observed& observed, const Request& request, Analysis& a
   const auto is_bounded = [&](double probability) {
     return std::ranges::count(analysis.bounds, probability, &Bound::probability) > 0;
   };
-  if (analysis.bounds.empty() || (request.are_probabilities_given &&
-                                  !std::ranges::all_of(request.probabilities, is_bounded))) {
+  constexpr double highest_useful = 0.1;
+  analysis.can_meet_deadline =
+      request.are_probabilities_given || is_bounded(std::ranges::max(request.probabilities));
+  if (request.are_probabilities_given ? !std::ranges::all_of(request.probabilities, is_bounded)
+                                      : !is_bounded(highest_useful)) {
     analysis.problems.push_back(
         {empirical.lowest_probability
              ? fmt::format("without a model the samples support no probability below {:g}",
                            *empirical.lowest_probability)
-             : "too few of the samples are known for any bound"});
+             : "too few of the samples are known and independent for any bound"});
   }
 }
 
@@ -147,6 +179,9 @@ Analysis analyse_histogram(const Samples& samples, const Request& request) {
   Analysis analysis;
   describe_all(observed, analysis);
   add_empirical(observed, request, analysis);
+  if (request.deadline) {
+    analysis.empirical.misses = count_misses(observed, *request.deadline, request.windows);
+  }
   analysis.notes.emplace_back(
       "A histogram has no order, so it cannot show a warm-up, drift, bursts or runs of misses. "
       "These bounds take the samples to be independent, and are too low if they came in bursts.");
@@ -162,6 +197,18 @@ Analysis analyse_histogram(const Samples& samples, const Request& request) {
   return analysis;
 }
 
+/// `series` is the samples' values from some place on, with those that gave up made infinite.
+Observed observe(std::span<const double> series, const Samples& samples) {
+  Observed observed = Observed::of_series(series);
+  std::vector<double> sorted(series.begin(), series.end());
+  const std::size_t gave_up = std::erase_if(sorted, [](double value) { return std::isinf(value); });
+  std::ranges::sort(sorted);
+  const std::optional<PileUp> pile = sorted.empty() ? std::nullopt : find_censoring(sorted);
+  observed.censored = gave_up + (pile ? pile->count : 0);
+  observed.missing = samples.lost + samples.cut_short - samples.cut_short_places.size();
+  return observed;
+}
+
 Analysis analyse_series(const Samples& samples, const Request& request) {
   const bool is_named = request.method != Method::automatic && request.method != Method::empirical;
   const std::size_t warm_up = is_named || !request.finds_warm_up ? 0 : find_warm_up(samples.values);
@@ -172,15 +219,19 @@ Analysis analyse_series(const Samples& samples, const Request& request) {
   } else if (is_named) {
     analysis = extrapolate(steady, request);
   }
-  Observed observed = Observed::of_series(steady);
-  describe_all(warm_up > 0 ? Observed::of_series(samples.values) : observed, analysis);
+  describe_all(Observed::of_series(samples.values), analysis);
   analysis.warm_up = warm_up;
-  std::vector<double> sorted(steady.begin(), steady.end());
-  std::ranges::sort(sorted);
-  const std::optional<PileUp> pile = find_censoring(sorted);
-  observed.censored = std::max<std::uint64_t>(samples.cut_short, pile ? pile->count : 0);
-  observed.missing = samples.lost;
-  add_empirical(observed, request, analysis);
+  std::vector<double> series = samples.values;
+  for (const std::size_t place : samples.cut_short_places) {
+    series[place] = std::numeric_limits<double>::infinity();
+  }
+  add_empirical(observe(std::span(series).subspan(warm_up), samples), request, analysis);
+  if (const std::optional<double> deadline = request.deadline) {
+    DeadlineMisses misses = count_misses(observe(series, samples), *deadline, request.windows);
+    misses.in_warm_up = std::ranges::count_if(std::span(series).first(warm_up),
+                                              [&](double value) { return value > *deadline; });
+    analysis.empirical.misses = misses;
+  }
   // What is missing from a loop's samples is likely to be its longest steps.
   if (samples.cut_short > 0 && request.method != Method::empirical) {
     analysis.problems.push_back({fmt::format(

@@ -84,6 +84,8 @@ struct Analysis {
   std::vector<Bound> bounds;
   std::vector<LaterCheck> later_checks;
   Empirical empirical;
+  /// Whether its lowest probability is one that was asked for, or is rare enough without that.
+  bool can_meet_deadline = true;
   std::vector<Problem> problems;
   std::vector<std::string> notes;
 

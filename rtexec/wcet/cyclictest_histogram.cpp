@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -117,7 +118,10 @@ std::vector<ThreadHistogram> read_json_histogram(const Path& path, const nlohman
       total += thread.bins[*bin];
     }
     if (thread.bins.empty()) {
-      fail("{} has no histogram; give cyclictest -h as well as --json", path.string());
+      fail(
+          "{} has an empty histogram; give cyclictest -h as well as --json, with a limit above "
+          "most latencies",
+          path.string());
     }
     const std::uint64_t cycles = number_of(given.at("cycles"));
     thread.overflows = cycles - std::min(cycles, total);
@@ -132,20 +136,25 @@ Samples samples_of(const Path& path, const std::vector<ThreadHistogram>& threads
     fail("{} is cyclictest's histogram, which has neither columns nor an order; see --thread",
          path.string());
   }
+  if (threads.empty()) {
+    fail("{} has no samples", path.string());
+  }
   if (choice.thread ? *choice.thread >= threads.size() : threads.size() != 1) {
-    fail("{} has the threads 0 to {}; choose one with --thread", path.string(),
-         std::max<std::size_t>(threads.size(), 1) - 1);
+    fail("{} has the threads 0 to {}; choose one with --thread", path.string(), threads.size() - 1);
   }
   const ThreadHistogram& thread = threads[choice.thread.value_or(0)];
   Samples samples{.column = fmt::format("thread {}", choice.thread.value_or(0)), .unit = unit};
   samples.overflows = thread.overflows;
   const std::uint64_t end = thread.bins.empty() ? 0 : thread.bins.rbegin()->first + 1;
+  samples.histogram_end = static_cast<double>(end);
   if (thread.overflows > 0) {
     samples.histogram.push_back(
         {static_cast<double>(std::max(end, thread.largest.value_or(0))), thread.overflows});
     samples.cut_short = thread.largest ? 0 : thread.overflows;
   }
+  std::uint64_t within = 0;
   for (auto bin = thread.bins.rbegin(); bin != thread.bins.rend(); ++bin) {
+    within += bin->second;
     if (bin->second > 0) {
       samples.histogram.push_back({static_cast<double>(bin->first), bin->second});
     }
@@ -153,7 +162,16 @@ Samples samples_of(const Path& path, const std::vector<ThreadHistogram>& threads
   if (samples.histogram.empty()) {
     fail("{} has no samples", path.string());
   }
+  if (thread.overflows >= within) {
+    fail("{}: most samples overflowed the histogram; give cyclictest a larger -h", path.string());
+  }
   return samples;
+}
+
+/// A table may have such a title too, but neither cyclictest's other lines nor its padded counts.
+bool is_cyclictests(std::string_view text) {
+  return std::ranges::any_of(std::array{"# Min Latencies:", "# /dev/cpu_dma_latency", "\n0000"},
+                             [&](std::string_view mark) { return text.find(mark) != text.npos; });
 }
 
 }  // namespace
@@ -173,9 +191,7 @@ std::optional<Samples> read_cyclictest_histogram(const Path& path, std::string_v
       fail("{} is not cyclictest's JSON: {}", path.string(), excerpt(error.what()));
     }
   }
-  // A table may have such a comment too, but not cyclictest's other lines.
-  if (text.find("# Min Latencies:") == std::string_view::npos &&
-      text.find("# /dev/cpu_dma_latency") == std::string_view::npos) {
+  if (!is_cyclictests(text)) {
     return std::nullopt;
   }
   for (TableRows rows(path, text); rows.next();) {

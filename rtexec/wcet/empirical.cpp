@@ -21,7 +21,12 @@ double effect_near(const Observed& observed, double above) {
   }
   const double rank =
       std::min(std::max(above, least_above), static_cast<double>(observed.count()) / 2);
-  return design_effect(observed.series, observed.value_at_rank(static_cast<std::uint64_t>(rank)));
+  const double threshold = std::min(observed.value_at_rank(static_cast<std::uint64_t>(rank)),
+                                    std::numeric_limits<double>::max());
+  const double effect = design_effect(observed.series, threshold);
+  // It rests on few bursts, and a run whose bursts happen to be small has too low a maximum too.
+  constexpr double one_sided_90 = 1.281552;
+  return effect * (1 + one_sided_90 * std::sqrt((effect - 1) / std::max(rank, 1.0)));
 }
 
 /// Clopper and Pearson's upper limit of a probability, for counts that need not be whole.
@@ -85,8 +90,43 @@ std::optional<double> quantile_bound(const Observed& observed, double probabilit
   if (!above || *above < observed.missing + observed.censored) {
     return std::nullopt;
   }
-  return std::max(observed.value_at_rank(*above - observed.missing),
-                  worst_stretch_bound(observed.series, effect, probability));
+  const double bound = std::max(observed.value_at_rank(*above - observed.missing),
+                                worst_stretch_bound(observed.series, effect, probability));
+  return std::isfinite(bound) ? std::optional(bound) : std::nullopt;
+}
+
+/// The lowest probability that has a bound, or 1. Dependence that is measured at one probability
+/// may rule that out, so it is measured again at the next.
+double lowest_with_bound(const Observed& observed) {
+  const auto count = static_cast<double>(observed.count() + observed.missing);
+  const auto unknown = static_cast<double>(observed.censored + observed.missing);
+  double probability = 0;
+  while (probability < 1) {
+    const double effect = effect_near(observed, std::max(unknown, probability * count));
+    const double needed = upper_rate(std::ceil(unknown / effect) * effect, count, effect);
+    probability = rounded_up(std::max(needed, 1.05 * probability));
+    if (probability < 1 && quantile_bound(observed, probability)) {
+      return probability;
+    }
+  }
+  return 1;
+}
+
+/// Where one fifth of a run misses more often than the whole's limit, it may go on as that did.
+double worst_stretch_rate(std::span<const double> series, double deadline, double whole_limit) {
+  constexpr std::size_t stretches = 5;
+  const std::size_t length = series.size() / stretches;
+  double limit = whole_limit;
+  for (std::size_t index = 0; index < stretches; ++index) {
+    const auto own = series.subspan(index * series.size() / stretches, length);
+    const auto misses = static_cast<double>(
+        std::ranges::count_if(own, [&](double value) { return value > deadline; }));
+    if (misses > whole_limit * static_cast<double>(length)) {
+      limit = std::max(
+          limit, upper_rate(misses, static_cast<double>(length), design_effect(own, deadline)));
+    }
+  }
+  return limit;
 }
 
 }  // namespace
@@ -127,30 +167,37 @@ double Observed::value_at_rank(std::uint64_t above) const {
 
 Empirical bound_empirically(const Observed& observed, std::span<const double> probabilities) {
   const auto count = static_cast<double>(observed.count() + observed.missing);
-  const auto unknown = static_cast<double>(observed.censored + observed.missing);
-  const double effect = effect_near(observed, unknown);
-  const double lowest = rounded_up(upper_rate(std::ceil(unknown / effect) * effect, count, effect));
-  std::set<double, std::greater<>> wanted{lowest};
+  const double lowest = lowest_with_bound(observed);
+  const double effect = effect_near(observed, lowest * count);
+  Empirical result{.effective_samples = count / effect};
+  if (lowest >= 1) {
+    return result;
+  }
+  result.lowest_probability = lowest;
+  std::set<double> wanted{lowest};
   for (double inverse = 10; 1 / inverse >= lowest; inverse *= 10) {
     wanted.insert(1 / inverse);
   }
-  wanted.insert(probabilities.begin(), probabilities.end());
-  Empirical result{.effective_samples = count / effect};
+  std::ranges::copy_if(probabilities, std::inserter(wanted, wanted.end()),
+                       [&](double probability) { return probability >= lowest; });
+  // The estimate of the dependence differs with the probability. Where that rules one out, a rarer
+  // one's bound holds for it too.
+  double rarer = 0;
   for (const double probability : wanted) {
-    const std::optional<double> value = probability < 1 && probability >= lowest
-                                            ? quantile_bound(observed, probability)
-                                            : std::nullopt;
-    if (value) {
-      // A rarer time is no shorter, though its estimate of the dependence is another.
-      const double least = result.bounds.empty() ? *value : result.bounds.back().value;
-      result.bounds.push_back({probability, std::max(*value, least)});
-      result.lowest_probability = probability;
-    }
+    rarer = quantile_bound(observed, probability).value_or(rarer);
+    result.bounds.insert(result.bounds.begin(), {probability, rarer});
   }
-  if (!probabilities.empty() && unknown == 0 && std::ranges::min(probabilities) < lowest) {
+  for (std::size_t index = 1; index < result.bounds.size(); ++index) {
+    double& value = result.bounds[index].value;
+    value = std::max(value, result.bounds[index - 1].value);
+  }
+  if (!probabilities.empty() && observed.censored + observed.missing == 0 &&
+      std::ranges::min(probabilities) < lowest) {
+    // A longer run has another estimate of its dependence, which may be higher.
+    constexpr double margin = 2;
     result.lowest_asked = std::ranges::min(probabilities);
     result.samples_needed =
-        rounded_up(effect * std::log(1 - empirical_confidence) / std::log1p(-result.lowest_asked));
+        rounded_up(margin * count * std::log1p(-lowest) / std::log1p(-result.lowest_asked));
   }
   return result;
 }
@@ -172,7 +219,8 @@ DeadlineMisses count_misses(const Observed& observed, double deadline,
     return misses;
   }
   effect = std::max(effect, design_effect(observed.series, deadline));
-  misses.rate_bound = upper_rate(possible, count, effect);
+  misses.rate_bound =
+      worst_stretch_rate(observed.series, deadline, upper_rate(possible, count, effect));
   std::vector<std::size_t> before{0};
   std::size_t run = 0;
   std::size_t longest_run = 0;

@@ -16,7 +16,7 @@ constexpr double empirical_confidence = 0.95;
 struct Observed {
   /// The highest first.
   std::vector<Tally> tallies;
-  /// In the order of measurement. Empty for a histogram.
+  /// In the order of measurement. Empty for a histogram. A step that gave up is infinite.
   std::span<const double> series;
   /// How many of the highest were really longer than they read.
   std::uint64_t censored = 0;
@@ -42,6 +42,8 @@ struct MissWindow {
 struct DeadlineMisses {
   double deadline = 0;
   std::uint64_t count = 0;
+  /// How many of those were in a warm-up that the bounds leave out.
+  std::uint64_t in_warm_up = 0;
   double rate = 0;
   double rate_bound = 1;
   /// These two need the samples' order.

@@ -263,10 +263,13 @@ class Analyser {
   void allow_for_episodes() {
     constexpr double fewest_episodes = 3;
     const std::size_t count = std::min<std::size_t>(samples_.size() / samples_for_a_peak, 200);
-    result_.cluster_size = design_effect(samples_, sorted_samples_[samples_.size() - count - 1]);
+    const double threshold = sorted_samples_[samples_.size() - count - 1];
+    result_.cluster_size = design_effect(samples_, threshold);
     const double episodes = static_cast<double>(count) / result_.cluster_size;
     rate_margin_ = 1 + one_sided_99 * std::sqrt(1 / episodes - 1 / static_cast<double>(count));
-    if (episodes < fewest_episodes) {
+    // One long episode among several short ones makes them all count as few.
+    if (episodes < fewest_episodes &&
+        static_cast<double>(count_episodes(samples_, threshold)) < fewest_episodes) {
       refuse(fmt::format("the highest {} samples come from one or two episodes", count));
     }
   }
@@ -313,7 +316,11 @@ class Analyser {
     constexpr double allowance_for_shape = 0.15;
     constexpr double telling_gain = 0.5;
     constexpr std::size_t enough_to_show_shape = 10'000;
-    const bool is_open = values_.size() < enough_to_show_shape;
+    // Chance alone makes the effect up to about 2.
+    const double effect = design_effect(samples_, result_.median);
+    const double independent = static_cast<double>(samples_.size()) / (effect > 3 ? effect : 1);
+    const bool is_open =
+        values_.size() < enough_to_show_shape || independent < enough_to_show_shape;
     const TailModel straight(Family::peaks, peaks.values, Shape::zero, peaks.threshold);
     const bool is_heavy = pareto.best().shape > 0 &&
                           pareto.log_likelihood() - straight.log_likelihood() > telling_gain;
@@ -321,10 +328,7 @@ class Analyser {
     const TailModel exponential(Family::peaks, highest.values, Shape::zero, highest.threshold);
     const Peaks top = top_quarter_of(peaks);
     const TailModel top_pareto(Family::peaks, top.values, Shape::free, top.threshold);
-    const double effect = design_effect(samples_, result_.median);
-    // Chance alone makes it up to about 2.
-    const std::optional<LognormalFit> lognormal = LognormalFit::of(
-        sorted_samples_, static_cast<double>(samples_.size()) / (effect > 3 ? effect : 1));
+    const std::optional<LognormalFit> lognormal = LognormalFit::of(sorted_samples_, independent);
     bool is_lognormal = false;
     double without_limit = 0;
     for (Bound& bound : result_.bounds) {
@@ -349,7 +353,7 @@ class Analyser {
     if (is_open) {
       result_.notes.emplace_back(
           "So few values leave the tail's shape open, and the bound allows for that. 10,000 or "
-          "more make it tighter.");
+          "more independent ones make it tighter.");
     } else if (is_heavy) {
       result_.notes.emplace_back(
           "The samples point to a tail heavier than exponential, and the bound allows for it.");

@@ -52,7 +52,7 @@ std::string describe_support(const Report& report) {
       "ones, support probabilities down to {:g}.",
       empirical.effective_samples, *empirical.lowest_probability);
   if (empirical.samples_needed) {
-    text += fmt::format(" To reach {:g}, measure {:.2g} samples, or {:.3g} times as long.",
+    text += fmt::format(" To reach {:g}, measure about {:.2g} samples, or {:.3g} times as long.",
                         empirical.lowest_asked, *empirical.samples_needed,
                         *empirical.samples_needed / static_cast<double>(report.analysis.samples));
   }
@@ -60,16 +60,25 @@ std::string describe_support(const Report& report) {
 }
 
 std::string describe_misses(const Report& report, const DeadlineMisses& misses) {
+  const Samples& samples = report.samples;
+  const bool counts_overflows = samples.overflows > 0 && misses.deadline >= samples.histogram_end;
   std::string text = fmt::format(
-      "The deadline of {} was missed by {}. That is a rate of {:.3g}, and with 95% confidence of "
+      "The deadline of {} was missed by {}{}{}. That is a rate of {:.3g}, and with 95% confidence "
+      "of "
       "at most {:.3g}.",
-      report.with_unit(misses.deadline), format_count(misses.count, "sample"), misses.rate,
+      report.with_unit(misses.deadline), counts_overflows && misses.count > 0 ? "at most " : "",
+      format_count(misses.count, "sample"),
+      samples.cut_short_places.empty() ? "" : ", with those that gave up", misses.rate,
       misses.rate_bound);
   if (misses.count > 0 && misses.longest_run) {
     text += fmt::format(" The longest run of misses is {}.", *misses.longest_run);
     for (const MissWindow& window : misses.windows) {
       text += fmt::format(" Any {} steps had at most {}.", window.steps, window.most_misses);
     }
+  }
+  if (misses.in_warm_up > 0) {
+    text += fmt::format(" The warm-up had {} of the misses; --skip {} leaves those out too.",
+                        misses.in_warm_up, report.analysis.warm_up);
   }
   return text;
 }
@@ -183,10 +192,12 @@ Rows Report::bound_rows() const {
 }
 
 std::optional<bool> Report::meets_deadline() const {
-  if (!samples.deadline || analysis.bounds.empty()) {
+  if (!samples.deadline || analysis.bounds.empty() || !analysis.can_meet_deadline) {
     return std::nullopt;
   }
-  return std::ranges::min(analysis.bounds, {}, &Bound::probability).value <= *samples.deadline;
+  const std::optional<DeadlineMisses>& misses = analysis.empirical.misses;
+  return std::ranges::min(analysis.bounds, {}, &Bound::probability).value <= *samples.deadline &&
+         (!misses || misses->in_warm_up == 0);
 }
 
 std::string Report::subject() const {

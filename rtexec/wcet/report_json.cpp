@@ -29,6 +29,7 @@ Json json_of(const DeadlineMisses& misses) {
     windows.push_back({{"steps", window.steps}, {"most_misses", window.most_misses}});
   }
   return {{"count", misses.count},
+          {"in_warm_up", misses.in_warm_up},
           {"rate", misses.rate},
           {"rate_bound", misses.rate_bound},
           {"longest_run", or_null(misses.longest_run)},

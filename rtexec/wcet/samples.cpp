@@ -334,6 +334,9 @@ class Reader {
       ++seen_;
       return;
     }
+    if (!has_result && !is_skipped) {
+      samples_.cut_short_places.push_back(samples_.values.size());
+    }
     add(read_value(fields_[column]));
     if (const auto [device, host] = format::part_columns; !is_skipped && !field(device).empty()) {
       samples_.device_times.push_back(number_in(field(device)));

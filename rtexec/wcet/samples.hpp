@@ -37,6 +37,8 @@ struct Samples {
   std::vector<Tally> host_noise;
   /// Steps that gave up at their deadline, so that their real time is not known.
   std::uint64_t cut_short = 0;
+  /// Where those are among the values. A column of a response's parts lacks them.
+  std::vector<std::size_t> cut_short_places;
   std::uint64_t lost = 0;
   /// The two parts of each response that has them: on the device, and all the rest.
   std::vector<double> device_times;
@@ -45,6 +47,8 @@ struct Samples {
   /// known.
   std::vector<Tally> histogram;
   std::uint64_t overflows = 0;
+  /// The least that an overflow can have taken.
+  double histogram_end = 0;
 };
 
 /// Throws, naming the line, for what it cannot read. Gives at least one sample.

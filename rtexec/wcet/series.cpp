@@ -47,22 +47,36 @@ std::size_t find_warm_up(std::span<const double> samples) {
   constexpr std::size_t least_samples = 100;
   const std::span<const double> rest = samples.subspan(samples.size() / 10);
   std::size_t warm_up = 0;
-  for (std::size_t end = 1; samples.size() >= least_samples && end <= samples.size() / 10;
-       end *= 2) {
-    const std::size_t length = end - end / 2;
+  const std::size_t longest = samples.size() >= least_samples ? samples.size() / 10 : 0;
+  for (std::size_t start = 0, end = 0; end < longest; start = end) {
+    end = std::clamp<std::size_t>(2 * start, 1, longest);
+    const std::size_t length = end - start;
     const std::vector<double> means = block_means(rest, length);
-    const double own = mean_of(samples.subspan(end / 2, length));
+    const double own = mean_of(samples.subspan(start, length));
     const double usual = mean_of(means);
     const bool stands_clear = own > std::ranges::max(means) &&
                               own > usual + least_deviations * std::sqrt(variance_of(means));
     // A warm-up begins with the run, so a stretch after an ordinary one is a stall.
     const bool follows_slow_ones =
         end <= 4 * warm_up ||
-        std::ranges::all_of(block_means(samples.first(end / 2), std::max<std::size_t>(end / 8, 1)),
+        std::ranges::all_of(block_means(samples.first(start), std::max<std::size_t>(end / 8, 1)),
                             [&](double mean) { return 2 * mean > own + usual; });
     warm_up = stands_clear && follows_slow_ones ? end : warm_up;
   }
   return warm_up;
+}
+
+std::size_t count_episodes(std::span<const double> samples, double threshold) {
+  const std::size_t least_gap = samples.size() / 100 + 1;
+  std::size_t episodes = 0;
+  std::size_t quiet_from = 0;
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    if (samples[index] > threshold) {
+      episodes += index >= quiet_from ? 1 : 0;
+      quiet_from = index + least_gap;
+    }
+  }
+  return episodes;
 }
 
 // Batches must be longer than the bursts, whose length is not known, so several sizes are tried.

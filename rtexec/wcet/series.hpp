@@ -17,4 +17,7 @@ std::size_t find_warm_up(std::span<const double> samples);
 /// in a stretch of time, over what it would be by chance alone. Bursts and drift both raise it.
 double design_effect(std::span<const double> samples, double threshold);
 
+/// The groups of samples above the threshold that lie at least a hundredth of the run apart.
+std::size_t count_episodes(std::span<const double> samples, double threshold);
+
 }  // namespace tactus::wcet

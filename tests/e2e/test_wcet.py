@@ -70,6 +70,27 @@ class Wcet(Case):
             self.assertLessEqual(sum(time > bound for time in second), len(second) / 1000, name)
             self.assertLessEqual(bound, 1.5 * max(first), name)
 
+    def test_misses_in_a_warm_up_count_and_fail_the_gate(self):
+        text = "t_us\n" + "\n".join(map(str, [3000] * 40 + times(5000)))
+        result = self.wcet(text, "--deadline", "1ms", "--window", "50", status=1).json
+        misses = result["empirical"]["misses"]
+        self.assertEqual((result["valid"], misses["count"], misses["in_warm_up"], misses["windows"]),
+                         (True, 40, 40, [{"steps": 50, "most_misses": 40}]))
+        self.wcet(text, "--deadline", "1ms", "--skip", result["warm_up"])
+
+    def test_a_long_warm_up_gets_advice_that_works(self):
+        series = [time + (40 if index < 1500 else 0) for index, time in enumerate(times(10000))]
+        refused = self.wcet("\n".join(map(str, series)), status=1).json
+        self.assertTrue(refused["empirical"]["bounds"])
+        skip = re.search(r"--skip (\d+)", refused["problems"][0]["advice"])[1]
+        self.tactus("wcet", "in.csv", "--skip", skip)
+
+    def test_too_few_samples_meet_no_deadline_without_a_model(self):
+        options = "--method", "empirical", "--deadline", "1s"
+        text = "t_us\n" + "\n".join(map(str, times(500)))
+        self.assertIsNone(self.wcet(text, *options, status=1).json["meets_deadline"])
+        self.assertTrue(self.wcet(text, *options, "-p", "0.1").json["meets_deadline"])
+
     def test_cyclictests_histograms_count_their_overflows(self):
         text = ("# Histogram\n000001 000000\t009000\n000002 009990\t001000\n"
                 "# Total: 000009990 000010000\n# Min Latencies: 00002 00001\n"
@@ -83,7 +104,8 @@ class Wcet(Case):
             self.assertEqual((result["samples"], bounds[0.01], bounds[0.001]), (10000, 2, 70))
             self.assertIsNone(result["empirical"]["misses"]["longest_run"])
             self.assertIn("has no order", result["notes"][0])
-        self.assertIn("cut off", self.wcet(text.split("# Histogram O")[0], status=2).stderr)
+        for end in ("# Histogram O", "# Total"):
+            self.assertIn("cut off", self.wcet(text.split(end)[0], status=2).stderr)
 
     def test_bad_input_is_named(self):
         cases = [("", [], "has no samples"), ("t\n1\nx\n", [], 'line 3: "x" is not a number'),

@@ -151,6 +151,34 @@ TEST(WarmUp, IsLeftOutOnlyAtTheStart) {
   EXPECT_EQ(analyse(values, {.finds_warm_up = false}).warm_up, 0);
 }
 
+TEST(Misses, IncludeStepsThatGaveUpEarly) {
+  Samples samples{.values = exponential(), .cut_short = 3, .cut_short_places = {50, 51, 70}};
+  const Empirical found = analyse(samples, {.deadline = 1000}).empirical;
+  EXPECT_EQ(found.misses.value().count, 3);
+  EXPECT_EQ(found.misses.value().longest_run, 2);
+  EXPECT_GT(found.lowest_probability, 3 / 10000.0);
+}
+
+TEST(Misses, HaveALimitThatHoldsInTheWorstStretch) {
+  std::vector<double> values(10000, 1);
+  for (std::size_t index = 8000; index < values.size(); index += 50) {
+    values[index] = 3;
+  }
+  EXPECT_GT(count_misses(Observed::of_series(values), 2, {}).rate_bound, 1 / 50.0);
+}
+
+TEST(Empirical, AsManySamplesAsItAsksForReachTheProbability) {
+  const Request request{Method::empirical, {}, {1e-4}, true};
+  int reached = 0;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const KnownSeries series = tuning_series()[seed % 3];
+    const Analysis first = analyse(series.sample(5000, seed), request);
+    const auto needed = static_cast<std::size_t>(first.empirical.samples_needed.value());
+    reached += analyse(series.sample(needed, 100 + seed), request).is_valid() ? 1 : 0;
+  }
+  EXPECT_GE(reached, 18);
+}
+
 TEST(Misses, AreThoseOfAPlainCount) {
   constexpr double deadline = 110;
   for (unsigned seed = 0; seed < 20; ++seed) {

@@ -118,7 +118,7 @@ WcetResult analyse_samples(const WcetOptions& options, wcet::Request request,
   wcet::add_advice(samples, request, options.skip.value_or(0), is_device_bounded, report.analysis);
   const auto curve = options.html.empty() ? std::vector<wcet::Bound>{} : curve_of(report, request);
   // A deadline that only the file states is shown, but nobody has asked for it to be a gate.
-  const bool is_too_late = !options.deadline.empty() && report.meets_deadline() == false;
+  const bool is_too_late = !options.deadline.empty() && report.meets_deadline() != true;
   return {report, curve, report.analysis.is_valid() && !is_too_late};
 }
 

@@ -175,8 +175,8 @@ Empirical bound_empirically(const Observed& observed, std::span<const double> pr
   }
   result.lowest_probability = lowest;
   std::set<double> wanted{lowest};
-  for (double inverse = 10; 1 / inverse >= lowest; inverse *= 10) {
-    wanted.insert(1 / inverse);
+  for (int power = 1; 1 / std::pow(10, power) >= lowest; ++power) {
+    wanted.insert(1 / std::pow(10, power));
   }
   std::ranges::copy_if(probabilities, std::inserter(wanted, wanted.end()),
                        [&](double probability) { return probability >= lowest; });

@@ -12,6 +12,7 @@ std::optional<LognormalFit> LognormalFit::of(std::span<const double> sorted, dou
   // So many evenly spaced samples stand for all.
   const std::size_t count = std::min<std::size_t>(sorted.size(), 4000);
   std::vector<double> values;
+  values.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
     values.push_back(sorted[(2 * index + 1) * sorted.size() / (2 * count)]);
   }

@@ -74,8 +74,8 @@ class Wcet(Case):
         text = "t_us\n" + "\n".join(map(str, [3000] * 40 + times(5000)))
         result = self.wcet(text, "--deadline", "1ms", "--window", "50", status=1).json
         misses = result["empirical"]["misses"]
-        self.assertEqual((result["valid"], misses["count"], misses["in_warm_up"], misses["windows"]),
-                         (True, 40, 40, [{"steps": 50, "most_misses": 40}]))
+        self.assertEqual((result["valid"], misses["count"], misses["in_warm_up"]), (True, 40, 40))
+        self.assertEqual(misses["windows"], [{"steps": 50, "most_misses": 40}])
         self.wcet(text, "--deadline", "1ms", "--skip", result["warm_up"])
 
     def test_a_long_warm_up_gets_advice_that_works(self):

@@ -113,9 +113,9 @@ class DeviceTime(Case):
     def test_wcet_tells_the_device_from_the_host(self):
         whole = self.tactus("wcet", sample("v2.samples"), status=1)
         self.assertIn("in the slowest step", whole.stdout)
-        self.assertEqual(whole.json["parts"], {
-            "device_us": {"median": 4.5, "max": 30.0, "in_slowest_step": 4.0},
-            "host_us": {"median": 6.0, "max": 96.0, "in_slowest_step": 96.0}})
+        self.assertEqual({name: (part["median"], part["max"], part["in_slowest_step"])
+                          for name, part in whole.json["parts"].items()},
+                         {"device_us": (4.5, 30.0, 4.0), "host_us": (6.0, 96.0, 96.0)})
         part = self.tactus("wcet", sample("v2.samples"), "--column", "device_us", status=1).json
         self.assertEqual((part["samples"], part["max"], part["deadline"]), (5, 30.0, None))
         self.assertIn("1 of the steps gave up", str(part["problems"]))

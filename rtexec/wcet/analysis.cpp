@@ -15,6 +15,9 @@
 namespace tactus::wcet {
 namespace {
 
+/// Fewer give wide bounds that differ much by chance, and a note says so.
+constexpr std::size_t many_samples = 10'000;
+
 /// The shortest in which the high samples' sizes tell nothing of each other, or else the longest.
 std::size_t choose_block(std::span<const double> samples) {
   // To be chosen, a block has to do better than not fail.
@@ -55,11 +58,10 @@ void check_against_later(std::span<const double> samples, const Request& request
     return;
   }
   analysis.checks.push_back(check);
-  // Bounds from few samples differ tenfold by chance alone.
   constexpr double widest_ratio = 100;
   const Bound whole = std::ranges::min(analysis.bounds, {}, &Bound::probability);
   const LaterCheck part = std::ranges::min(analysis.later_checks, {}, &LaterCheck::probability);
-  if (part.bound > 0 && whole.value > widest_ratio * part.bound) {
+  if (samples.size() >= many_samples && part.bound > 0 && whole.value > widest_ratio * part.bound) {
     analysis.problems.push_back(
         {fmt::format("the fit is unstable: at {:g} the first two thirds of the samples give "
                      "{:.4g}, and all give {:.4g}",
@@ -108,10 +110,8 @@ void check_longer_blocks(std::span<const double> samples, Request request, Analy
   }
 }
 
-/// Few samples give wide bounds, and a note says so. From many, such a bound means that no shape of
-/// the tail has emerged.
+/// A very wide bound from many samples means that no shape of the tail has emerged.
 void check_width(Analysis& analysis) {
-  constexpr std::size_t many_samples = 10'000;
   constexpr double widest_ratio = 1000;
   const Bound highest = std::ranges::max(analysis.bounds, {}, &Bound::value);
   if (analysis.samples >= many_samples && analysis.least >= 0 &&

@@ -6,6 +6,7 @@
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "rtexec/wcet/censoring.hpp"
 #include "rtexec/wcet/extrapolation.hpp"
@@ -200,9 +201,12 @@ Analysis analyse_histogram(const Samples& samples, const Request& request) {
 /// `series` is the samples' values from some place on, with those that gave up made infinite.
 Observed observe(std::span<const double> series, const Samples& samples) {
   Observed observed = Observed::of_series(series);
-  std::vector<double> sorted(series.begin(), series.end());
-  const std::size_t gave_up = std::erase_if(sorted, [](double value) { return std::isinf(value); });
-  std::ranges::sort(sorted);
+  std::vector<double> sorted;
+  sorted.reserve(series.size());
+  for (const Tally& tally : std::views::reverse(observed.tallies)) {
+    sorted.insert(sorted.end(), std::isinf(tally.value) ? 0 : tally.count, tally.value);
+  }
+  const std::size_t gave_up = series.size() - sorted.size();
   const std::optional<PileUp> pile = sorted.empty() ? std::nullopt : find_censoring(sorted);
   observed.censored = gave_up + (pile ? pile->count : 0);
   observed.missing = samples.lost + samples.cut_short - samples.cut_short_places.size();
@@ -219,15 +223,18 @@ Analysis analyse_series(const Samples& samples, const Request& request) {
   } else if (is_named) {
     analysis = extrapolate(steady, request);
   }
-  describe_all(Observed::of_series(samples.values), analysis);
   analysis.warm_up = warm_up;
   std::vector<double> series = samples.values;
   for (const std::size_t place : samples.cut_short_places) {
     series[place] = std::numeric_limits<double>::infinity();
   }
-  add_empirical(observe(std::span(series).subspan(warm_up), samples), request, analysis);
+  const Observed all = observe(series, samples);
+  describe_all(samples.cut_short_places.empty() ? all : Observed::of_series(samples.values),
+               analysis);
+  add_empirical(warm_up == 0 ? all : observe(std::span(series).subspan(warm_up), samples), request,
+                analysis);
   if (const std::optional<double> deadline = request.deadline) {
-    DeadlineMisses misses = count_misses(observe(series, samples), *deadline, request.windows);
+    DeadlineMisses misses = count_misses(all, *deadline, request.windows);
     misses.in_warm_up = std::ranges::count_if(std::span(series).first(warm_up),
                                               [&](double value) { return value > *deadline; });
     analysis.empirical.misses = misses;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "rtexec/wcet/series.hpp"
+#include "rtexec/wcet/tail_model.hpp"
 
 namespace tactus::wcet {
 namespace {
@@ -25,7 +26,6 @@ double effect_near(const Observed& observed, double above) {
                                     std::numeric_limits<double>::max());
   const double effect = design_effect(observed.series, threshold);
   // It rests on few bursts, and a run whose bursts happen to be small has too low a maximum too.
-  constexpr double one_sided_90 = 1.281552;
   return effect * (1 + one_sided_90 * std::sqrt((effect - 1) / std::max(rank, 1.0)));
 }
 

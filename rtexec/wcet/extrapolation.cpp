@@ -18,9 +18,6 @@ namespace {
 using Shape = TailModel::Shape;
 using Values = std::span<const double>;
 
-constexpr double two_sided_95 = 1.959964;
-constexpr double one_sided_90 = 1.281552;
-constexpr double one_sided_99 = 2.326348;
 constexpr std::size_t fewest_maxima = 30;
 
 std::size_t automatic_block(std::size_t samples) {

@@ -8,6 +8,11 @@
 
 namespace tactus::wcet {
 
+/// Standard deviations of a normal distribution, for limits at those confidences.
+constexpr double two_sided_95 = 1.959964;
+constexpr double one_sided_90 = 1.281552;
+constexpr double one_sided_99 = 2.326348;
+
 enum class Family {
   /// Generalised Pareto, for the samples above a threshold. At shape 0 it is the exponential.
   peaks,

@@ -56,6 +56,37 @@ class Wcet(Case):
         self.assertIn("has the threads 0, 1", self.wcet(text, status=2).stderr)
         result = self.wcet(text, "--thread", "1").json
         self.assertEqual((result["samples"], result["min"], result["unit"]), (3000, 101, "us"))
+        histogram = ("# Histogram\n000100 003000\t000000\n000101 000000\t003000\n"
+                     "# Min Latencies: 00100 00101\n# Histogram Overflows: 00000 00000\n")
+        self.assertEqual(self.wcet(text + histogram, "--thread", "1").json, result)
+
+    def test_a_noisy_host_does_not_hide_a_steady_kernel(self):
+        numbers = random.Random(6)
+        text = "# tactus-samples 2\nstep,release_delay_us,latency_us,response_us,outputs,"
+        text += "device_us,host_us\n"
+        for step, device in enumerate(times()):
+            host = round(numbers.paretovariate(0.5), 3)
+            total = f"{device + host:.3f}"
+            text += f"{step},0,{total},{total},fresh,{device},{host}\n"
+        whole = self.wcet(text + "# lost_samples 0\n", status=1).json
+        device, host = whole["parts"]["device_us"], whole["parts"]["host_us"]
+        self.assertEqual((device["valid"], host["valid"], host["bounds"]), (True, False, []))
+        self.assertTrue(host["empirical"]["bounds"])
+        self.assertIn("--column device_us", whole["problems"][0]["advice"])
+        alone = self.tactus("wcet", "in.csv", "--column", "device_us").json
+        self.assertEqual(alone["bounds"], device["bounds"])
+
+    def test_each_bound_is_checked_against_the_last_third(self):
+        series = times(9000)
+        result = self.wcet("\n".join(map(str, series)), "--html", "page.html").json
+        checks = result["later_checks"]
+        self.assertEqual([check["probability"] for check in checks], [1e-3, 1e-6, 1e-9])
+        for check in checks:
+            self.assertEqual(check["found"], sum(time > check["bound"] for time in series[6000:]))
+            self.assertAlmostEqual(check["allowed"], 3000 * check["probability"])
+        page = (self.folder / "page.html").read_text()
+        for words in ("A bound is a time that one sample", "fails at", "later samples above it"):
+            self.assertIn(words, page)
 
     def test_a_first_half_bounds_the_second_in_public_series(self):
         if not TIMES.exists():

@@ -59,7 +59,9 @@ std::string draw_axes(const Axis& across, const Axis& up) {
 
 std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Series>& lines,
                        const std::vector<Mark>& marks) {
-  constexpr double legend_step = 200;
+  // The room for a line's sample and the gap after its name, and about that for a letter.
+  constexpr double legend_step = 60;
+  constexpr double letter_width = 7.5;
   std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img">)", width, height);
   svg += draw_axes(across, up);
   double legend_x = left + 30;
@@ -70,7 +72,8 @@ std::string draw_chart(const Axis& across, const Axis& up, const std::vector<Ser
     }
     svg += "\"/>" + line(legend_x, top - 24, legend_x + 30, top - 24, series.style) +
            text(legend_x + 38, top - 20, "start", series.name);
-    legend_x += legend_step;
+    legend_x +=
+        legend_step + letter_width * static_cast<double>(std::string_view(series.name).size());
   }
   for (const Mark& mark : marks) {
     const double x = x_of(across, mark.along);

@@ -178,6 +178,8 @@ class Wcet(Case):
         self.assertEqual(set(re.findall('<polyline class="(\\w+)"', page)),
                          {"samples", "middle", "bound", "noise", "deadline"})
         self.assertEqual(page.count("<svg"), 3)
+        # The last name of the legend needs 60 of the chart's 900 units.
+        self.assertLess(float(re.search(r'<text x="([\d.]+)"[^>]*>deadline<', page)[1]), 840)
         self.assertNotIn("<b>", page)
 
     def test_a_loops_samples_and_the_stored_one(self):

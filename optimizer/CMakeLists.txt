@@ -36,12 +36,13 @@ set_source_files_properties(binding/opencl_stage.cpp PROPERTIES SKIP_UNITY_BUILD
 
 if(TARGET tactus_syntax)
   tactus_module(rewrite_passes
-    SOURCES rewrite/buffers.cpp rewrite/call_graph.cpp rewrite/edits.cpp rewrite/known_functions.cpp
-            rewrite/lasting.cpp rewrite/redundancy.cpp rewrite/runs.cpp rewrite/writer.cpp
+    SOURCES rewrite/buffers.cpp rewrite/call_graph.cpp rewrite/edits.cpp rewrite/first_copies.cpp
+            rewrite/known_functions.cpp rewrite/lasting.cpp rewrite/redundancy.cpp rewrite/runs.cpp
+            rewrite/writer.cpp
     USES tactus_plan)
   tactus_module(rewrite
-    SOURCES rewrite/expressions.cpp rewrite/kernels.cpp rewrite/reader.cpp rewrite/rewrite.cpp
-            rewrite/cuda_calls.cpp rewrite/mentions.cpp rewrite/parse_cuda.cpp rewrite/sites.cpp
-            rewrite/statements.cpp
+    SOURCES rewrite/counted_loops.cpp rewrite/cuda_calls.cpp rewrite/expressions.cpp
+            rewrite/kernels.cpp rewrite/mentions.cpp rewrite/parse_cuda.cpp rewrite/reader.cpp
+            rewrite/rewrite.cpp rewrite/sites.cpp rewrite/statements.cpp
     USES tactus_rewrite_passes tactus_summary tactus_syntax)
 endif()

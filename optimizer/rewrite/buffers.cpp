@@ -43,7 +43,7 @@ UseCounts count_uses(std::span<Statement> block) {
 bool can_be_zero_copy(const Buffer& buffer, const std::vector<const Statement*>& users,
                       std::size_t all_users, bool is_integrated) {
   for (const Statement* const user : users) {
-    const bool fits = user->kind == Kind::launch ||
+    const bool fits = (user->kind == Kind::launch && (user->repeats == 1 || is_integrated)) ||
                       (user->kind == Kind::upload && user == users.front() &&
                        user->disposition == Disposition::kept) ||
                       (user->kind == Kind::download && user == users.back());
@@ -51,9 +51,7 @@ bool can_be_zero_copy(const Buffer& buffer, const std::vector<const Statement*>&
       return false;
     }
   }
-  const bool is_written_once = users.size() == 2 && users[1]->kind == Kind::download;
-  return users.size() == all_users &&
-         (is_integrated || buffer.bytes <= small_bytes || is_written_once);
+  return users.size() == all_users && (is_integrated || buffer.bytes <= small_bytes);
 }
 
 void place_copies(Step& step, Run& run, const UseCounts& counts, bool is_integrated,

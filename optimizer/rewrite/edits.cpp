@@ -107,6 +107,19 @@ void Edits::comment_out(Text place, const std::string& reason) {
           (starts_with_line ? "\n" : "") + comment + (shares_line && !comment.empty() ? "\n" : ""));
 }
 
+void Edits::copy(Text place, std::size_t earlier, std::size_t to) {
+  Edits own(text_);
+  own.edits_.assign(edits_.begin() + static_cast<std::ptrdiff_t>(earlier), edits_.end());
+  edits_.resize(earlier);
+  const std::size_t depth = place.begin - start_of_line(place.begin);
+  std::string code;
+  std::istringstream lines(own.apply(own.sorted(), place));
+  for (std::string line; std::getline(lines, line);) {
+    code += line.erase(0, std::min(line.find_first_not_of(" \t"), depth)) + "\n";
+  }
+  insert(to, code);
+}
+
 std::vector<Edits::Edit> Edits::sorted() const {
   std::vector<Edit> edits = edits_;
   std::ranges::stable_sort(

@@ -19,6 +19,13 @@ class Edits {
     replace({at, at}, code);
   }
 
+  /// All changes but the `earlier` ones must lie in the place. They go to the copy instead.
+  void copy(Text place, std::size_t earlier, std::size_t to);
+
+  std::size_t size() const {
+    return edits_.size();
+  }
+
   std::string text_of(Text place) const {
     return text_.substr(place.begin, place.end - place.begin);
   }

@@ -21,10 +21,6 @@ bool is_harmless(const CallExpr& call) {
          callee->getASTContext().getSourceManager().isInSystemHeader(callee->getLocation());
 }
 
-bool is_of_this_call(const VarDecl& variable) {
-  return variable.hasLocalStorage() && !variable.getType()->isReferenceType();
-}
-
 void add_named(const DeclRefExpr& name, const ParentMap& parents, Effects& effects) {
   const auto* const variable = dyn_cast<VarDecl>(name.getDecl());
   if (variable == nullptr) {
@@ -35,6 +31,7 @@ void add_named(const DeclRefExpr& name, const ParentMap& parents, Effects& effec
   const bool is_read = kind == Use::Kind::read || variable->getType().isConstQualified() ||
                        (is_pointer && kind != Use::Kind::reassigned);
   (is_read ? effects.reads : effects.writes).insert(key_of(*variable));
+  effects.follows_pointers = effects.follows_pointers || variable->getType()->isReferenceType();
   if (!is_of_this_call(*variable) && !variable->getType().isConstQualified()) {
     (is_read ? effects.reads_memory : effects.writes_memory) = true;
   }
@@ -86,6 +83,10 @@ unsigned line_of(SourceLocation location, const ASTContext& context) {
 
 std::string name_of(const CallExpr& call) {
   return call.getDirectCallee() != nullptr ? call.getDirectCallee()->getNameAsString() : "";
+}
+
+bool is_of_this_call(const VarDecl& variable) {
+  return variable.hasLocalStorage() && !variable.getType()->isReferenceType();
 }
 
 // Clang has no attribute for it in CUDA, so both preludes give it an annotation.
@@ -210,6 +211,7 @@ void add_effects(const Stmt* statement, const ParentMap& parents, const Step& st
     const auto* const call = dyn_cast<CallExpr>(&each);
     const auto* const built = dyn_cast<CXXConstructExpr>(&each);
     const auto* const unary = dyn_cast<UnaryOperator>(&each);
+    const auto* const binary = dyn_cast<BinaryOperator>(&each);
     const auto* const member = dyn_cast<MemberExpr>(&each);
     if (const auto* const name = dyn_cast<DeclRefExpr>(&each)) {
       add_named(*name, parents, effects);
@@ -232,7 +234,10 @@ void add_effects(const Stmt* statement, const ParentMap& parents, const Step& st
     if ((element != nullptr &&
          !element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType()) ||
         (unary != nullptr && unary->getOpcode() == UO_Deref) ||
-        (member != nullptr && member->isArrow())) {
+        (member != nullptr &&
+         (member->isArrow() || member->getMemberDecl()->getType()->isReferenceType())) ||
+        (binary != nullptr && binary->isPtrMemOp())) {
+      effects.follows_pointers = true;
       const Use::Kind kind = use_of(*expression, parents).kind;
       (kind == Use::Kind::read || kind == Use::Kind::passed ? effects.reads_memory
                                                             : effects.writes_memory) = true;

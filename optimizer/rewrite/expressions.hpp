@@ -13,6 +13,7 @@ namespace tactus::rewriting {
 
 std::string name_of(const clang::CallExpr& call);
 unsigned line_of(clang::SourceLocation location, const clang::ASTContext& context);
+bool is_of_this_call(const clang::VarDecl& variable);
 bool is_managed(const clang::VarDecl& variable);
 
 /// As the source has it. Clang adds some by itself.

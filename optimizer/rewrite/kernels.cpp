@@ -37,8 +37,7 @@ bool drops_const(const ExplicitCastExpr& cast) {
 bool is_own_variable(const Expr& expression) {
   const auto* const name = dyn_cast<DeclRefExpr>(expression.IgnoreParens());
   const auto* const variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-  return variable != nullptr && variable->hasLocalStorage() &&
-         !variable->getType()->isReferenceType();
+  return variable != nullptr && is_of_this_call(*variable);
 }
 
 /// Looks through a kernel and all that it calls.

@@ -31,6 +31,8 @@ struct Effects {
   /// Through pointers, or of variables that outlive the call.
   bool reads_memory = false;
   bool writes_memory = false;
+  /// Or references, so that it may reach a variable that it does not name.
+  bool follows_pointers = false;
   /// Of code that may do anything, on the host or the device.
   bool has_calls = false;
   /// Of a library, whose kernels use only its arguments.
@@ -97,8 +99,10 @@ struct Statement {
   /// Whether it is the body of a branch or loop that has no braces.
   bool is_bare = false;
   Effects effects;
-  /// Of a host statement: whether it may return, break or continue.
+  /// Of a host statement: whether it may break or continue.
   bool jumps = false;
+  /// Of a host statement: whether it declares nothing, and always leads to the next.
+  bool is_expression = false;
   /// Of a host statement: whether it is a copy that no other kind describes.
   bool is_other_copy = false;
 
@@ -123,7 +127,13 @@ struct Statement {
   /// A branch has two, and a loop one.
   std::vector<std::vector<Statement>> bodies;
   std::vector<Text> insides;
+  /// Of a loop: how often its head lets the body run. Zero if that is not known.
+  std::uint64_t iterations = 0;
 
+  /// Where it is written instead.
+  std::optional<std::size_t> moved_to;
+  /// How often its run makes it.
+  std::uint64_t repeats = 1;
   Disposition disposition = Disposition::kept;
   std::string reason;
 };
@@ -149,6 +159,7 @@ struct Buffer {
 
 /// Statements that go to the device together.
 struct Run {
+  /// A loop stands both before and after its body.
   std::vector<Statement*> statements;
   /// Each is launched as one kernel, in place of its last.
   std::vector<std::vector<Statement*>> fusions;

@@ -8,6 +8,8 @@ namespace tactus::rewriting {
 
 void hoist_buffers(Step& step, const Request& request);
 void keep_between_steps(Step& step, const CallGraph& calls);
+/// A copy that only a loop's first iteration makes goes before the loop.
+void move_first_copies(Step& step);
 /// Follows flags through branches and loops, and removes the copies and waits that change nothing.
 void remove_redundant(Step& step);
 void upload_constants_once(Step& step, const Keys& lone_symbols);

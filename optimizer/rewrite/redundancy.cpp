@@ -171,19 +171,24 @@ class DataflowPass {
   void follow_loop(Statement& loop, Knowledge& known, bool decides) {
     std::vector<Knowledge> ends;
     std::vector<Knowledge>* const outer = std::exchange(exits_, &ends);
+    Knowledge after;
     for (bool is_steady = false; !is_steady;) {
       forget(loop.effects, known);
       const Knowledge start = known;
-      Knowledge iteration = known;
-      follow(loop.bodies[0], iteration, false);
-      ends.push_back(iteration);
+      after = known;
+      follow(loop.bodies[0], after, false);
       for (const Knowledge& end : std::exchange(ends, {})) {
-        known.keep_common(end);
+        after.keep_common(end);
       }
+      known.keep_common(after);
       is_steady = known == start;
     }
     if (Knowledge iteration = known; decides) {
       follow(loop.bodies[0], iteration, true);
+    }
+    if (loop.iterations > 0) {
+      known = after;
+      forget(loop.effects, known);
     }
     exits_ = outer;
   }

@@ -28,6 +28,7 @@ void transform(Step& step, const File& file, const Request& request, const CallG
     step.leave(step.report.line, "its copies, launches and waits stay, because " + step.obstacle);
   } else {
     if (request.wants(Change::redundant)) {
+      move_first_copies(step);
       remove_redundant(step);
     }
     if (request.wants(Change::constants)) {
@@ -131,8 +132,10 @@ void mark_unchanged_model(const std::deque<File>& files, const Answer& answer,
     return std::ranges::any_of(
         step.calls, [](const Remark& call) { return call.kind == "copy" || call.kind == "wait"; });
   };
-  for (std::size_t index = 0;
-       index < files.size() && std::ranges::none_of(answer.outputs, is_marked); ++index) {
+  if (std::ranges::any_of(answer.outputs, is_marked)) {
+    return;
+  }
+  for (std::size_t index = 0; index < files.size(); ++index) {
     if (std::ranges::any_of(answer.outputs[index].steps, has_kept_calls)) {
       edits[index].insert(files[index].start, fmt::format("{}\n", rewritten_mark));
     }

@@ -13,8 +13,13 @@ namespace {
 using Kind = Statement::Kind;
 using Disposition = Statement::Disposition;
 
-/// The driver overlaps a larger copy's way through its own pinned memory with the transfer.
-constexpr std::uint64_t most_staged_bytes = mib;
+/// The driver overlaps a larger copy's way through its own pinned memory with the transfer, and an
+/// upload's with the kernels that were launched before it.
+constexpr std::uint64_t most_staged_upload = 64 * kib;
+constexpr std::uint64_t most_staged_download = mib;
+
+/// A larger graph takes long to build, and saves little beside its kernels' own time.
+constexpr std::uint64_t most_repeated_statements = 512;
 
 bool is_copy(const Statement* statement) {
   return statement->disposition == Disposition::kept &&
@@ -64,6 +69,8 @@ class RunFinder {
         add_all(statement.bodies[0]);
       } else if (statement.disposition == Disposition::removed) {
         continue;
+      } else if (const auto repeated = repeatable_body(statement); !repeated.empty()) {
+        add_loop(statement, repeated);
       } else if (can_be_in_a_run(statement)) {
         if (needs_earlier_results(statement)) {
           close();
@@ -89,7 +96,50 @@ class RunFinder {
     }
   }
 
+  /// The statements of a loop that only launches kernels, a constant number of times. Each
+  /// iteration then adds nodes of its own to the graph, whose arguments need no update.
+  std::vector<Statement*> repeatable_body(Statement& loop) const {
+    if (loop.iterations == 0 || !request_.wants(Change::graphs)) {
+      return {};
+    }
+    std::vector<Statement*> body;
+    Keys symbols;
+    bool fits = true;
+    for_each_live(loop.bodies[0], [&](Statement& each) {
+      if (each.kind == Kind::launch) {
+        fits = fits && !each.effects.reads_memory && !uses_hosts_memory(each, step_);
+        symbols.insert(each.kernel->symbols.begin(), each.kernel->symbols.end());
+      } else if (each.kind == Kind::flag) {
+        fits = fits && !loop.effects.writes.contains(each.flag);
+      } else if (each.disposition == Disposition::once) {
+        fits = fits && can_be_in_a_run(each) && !symbols.contains(each.device.key);
+      } else if (each.disposition == Disposition::flattened) {
+        return;
+      } else {
+        fits = fits && each.kind == Kind::check;
+      }
+      body.push_back(&each);
+    });
+    fits = fits && loop.iterations * body.size() <= most_repeated_statements &&
+           std::ranges::count(body, Kind::launch, &Statement::kind) > 0;
+    return fits ? body : std::vector<Statement*>{};
+  }
+
+  void add_loop(Statement& loop, const std::vector<Statement*>& body) {
+    if (std::ranges::any_of(body, [&](Statement* each) { return needs_earlier_results(*each); })) {
+      close();
+    }
+    add(loop);
+    for (Statement* const each : body) {
+      each->repeats = loop.iterations;
+      add(*each);
+    }
+    add(loop);
+  }
+
   bool can_be_in_a_run(const Statement& statement) const {
+    const std::uint64_t most_staged_bytes =
+        statement.kind == Kind::upload ? most_staged_upload : most_staged_download;
     switch (statement.kind) {
       case Kind::upload:
       case Kind::download:
@@ -107,6 +157,10 @@ class RunFinder {
 
   /// The host's part of each statement is done at once, and the device's only at the run's end.
   bool needs_earlier_results(const Statement& statement) const {
+    // No download can reach a flag, whose address is never taken.
+    if (statement.kind == Kind::flag) {
+      return false;
+    }
     const bool sends = statement.kind == Kind::upload && statement.disposition == Disposition::kept;
     const bool reads_anywhere = statement.effects.reads_memory ||
                                 (sends && !statement.host.is_local && !statement.host.is_constant);
@@ -196,18 +250,25 @@ class RunFinder {
   /// A graph's launch costs the host more than a kernel's, and an update nearly as much. In a loop,
   /// an argument that is read from a variable is taken to change in each iteration.
   bool is_graph_faster(const Run& run, std::size_t launches, std::size_t copies) const {
-    const std::size_t updates = std::ranges::count_if(run.statements, [&](const Statement* each) {
-      return is_in_loop_ && each->kind == Kind::launch && !each->effects.reads.empty();
-    });
+    std::size_t updates = 0;
+    for (const Statement* const each : run.statements) {
+      const bool changes = each->kind == Kind::launch && !each->effects.reads.empty();
+      updates += changes ? each->repeats : 0;
+    }
     std::size_t kernels = launches;
     for (const std::vector<Statement*>& group : run.fusions) {
-      kernels -= is_in_loop_ ? group.size() - 1 : 0;
+      kernels -= is_in_loop_ ? (group.size() - 1) * group[0]->repeats : 0;
     }
     return launches > 0 && kernels + copies > (is_in_loop_ ? 2 + updates : 1);
   }
 
   void finish(Run run) {
-    const std::size_t launches = std::ranges::count(run.statements, Kind::launch, &Statement::kind);
+    std::size_t launches = 0;
+    unsigned last_line = 0;
+    for (const Statement* const each : run.statements) {
+      launches += each->kind == Kind::launch ? each->repeats : 0;
+      last_line = std::max(last_line, each->line);
+    }
     const std::size_t copies = std::ranges::count_if(run.statements, is_copy);
     const bool waits_for_upload = step_.shares_memory_with_host &&
                                   std::ranges::any_of(run.statements, [](const Statement* each) {
@@ -224,13 +285,13 @@ class RunFinder {
     for (const Statement* const wait : run.statements) {
       if (wait->kind == Kind::wait && wait->reason.empty() && wait != run.statements.back()) {
         step_.remark(wait->line, Change::redundant,
-                     "the wait is put off to line " + std::to_string(run.statements.back()->line));
+                     "the wait is put off to line " + std::to_string(last_line));
       }
     }
     if (run.is_graph) {
       step_.remark(run.statements[0]->line, Change::graphs,
-                   format_count(launches, "launch") + ", up to line " +
-                       std::to_string(run.statements.back()->line) + ", in one graph");
+                   format_count(launches, "launch") + ", up to line " + std::to_string(last_line) +
+                       ", in one graph");
     }
     step_.runs.push_back(std::move(run));
   }

@@ -2,6 +2,7 @@
 
 #include <clang/Lex/Lexer.h>
 
+#include "optimizer/rewrite/counted_loops.hpp"
 #include "optimizer/rewrite/cuda_calls.hpp"
 #include "optimizer/rewrite/kernels.hpp"
 
@@ -91,16 +92,7 @@ class BodyReader {
     if (test != nullptr && is_written_out && !test->hasInitStorage() && !test->hasVarStorage()) {
       read_branch(*test, whole.has_value(), statement);
     } else if (isa<ForStmt, WhileStmt, DoStmt>(source) && is_written_out) {
-      statement.kind = Kind::loop;
-      const Stmt* const body =
-          isa<DoStmt>(source)
-              ? *source.child_begin()
-              : *std::next(source.child_begin(),
-                           std::distance(source.child_begin(), source.child_end()) - 1);
-      for (const Stmt* const part : source.children()) {
-        part == body ? statement.bodies.push_back(read_block(body))
-                     : add_effects(part, parents_, step_, statement.effects);
-      }
+      read_loop(source, whole.has_value(), statement);
     } else if (isa<CompoundStmt>(source) && is_written_out) {
       statement.kind = Kind::branch;
       statement.bodies = {read_block(&source), {}};
@@ -108,11 +100,29 @@ class BodyReader {
       add_effects(&source, parents_, step_, statement.effects);
       const CallExpr* const call = lone_call(source);
       statement.is_other_copy = call != nullptr && name_of(*call).starts_with("cudaMemcpy");
+      statement.is_expression = true;
       syntax::for_each_statement(&source, [&](const Stmt& each) {
+        statement.is_expression =
+            statement.is_expression && isa<Expr>(each) && !isa<CXXThrowExpr>(each);
         statement.jumps = statement.jumps || isa<BreakStmt, ContinueStmt>(each);
       });
     }
     return statement;
+  }
+
+  void read_loop(const Stmt& loop, bool can_be_edited, Statement& statement) {
+    statement.kind = Kind::loop;
+    const auto parts = std::distance(loop.child_begin(), loop.child_end());
+    const Stmt* const body = *std::next(loop.child_begin(), isa<DoStmt>(loop) ? 0 : parts - 1);
+    for (const Stmt* const part : loop.children()) {
+      part == body ? statement.bodies.push_back(read_block(body))
+                   : add_effects(part, parents_, step_, statement.effects);
+    }
+    // Nothing may come between a pragma and its loop.
+    const StringRef before = StringRef(file_.text).take_front(statement.whole.begin).rtrim();
+    if (isa<ForStmt>(loop) && can_be_edited && !has_directive(before.rsplit('\n').second)) {
+      statement.iterations = count_iterations(cast<ForStmt>(loop), flags_, context_);
+    }
   }
 
   void read_branch(const IfStmt& test, bool can_be_edited, Statement& statement) {
@@ -140,7 +150,6 @@ class BodyReader {
     statement.kind = Kind::flag;
     statement.flag = key_of(*store->getLHS());
     statement.value = value == 1;
-    // A later download into it must not overtake this.
     statement.effects.reads.insert(statement.flag);
     return value && *value <= 1;
   }

@@ -20,11 +20,13 @@ class Writer {
     step_ = &step;
     for (const Run& run : step.runs) {
       const std::string name = fmt::format("run_{}", ++runs_);
-      objects += fmt::format("Run<{}, {}> {};\n", run.statements.size(), run.is_graph, name);
-      endings += fmt::format("  tactus_rt::{}.release();\n", name);
+      std::uint64_t commands = 0;
       for (const Statement* const statement : run.statements) {
         memberships_[statement] = {&run, "tactus_rt::" + name};
+        commands += statement->repeats;
       }
+      objects += fmt::format("Run<{}, {}> {};\n", commands, run.is_graph, name);
+      endings += fmt::format("  tactus_rt::{}.release();\n", name);
       for (const std::vector<Statement*>& group : run.fusions) {
         memberships_[group.back()].fusion = &group;
       }
@@ -75,6 +77,7 @@ class Writer {
 
   void write(const Block& block) {
     for (const Statement& statement : block) {
+      const std::size_t earlier_edits = edits_.size();
       const auto member = memberships_.find(&statement);
       const bool is_changed =
           member != memberships_.end() || statement.disposition != Disposition::kept ||
@@ -89,6 +92,11 @@ class Writer {
                                    : write_alone(statement);
       if (needs_braces) {
         edits_.insert(statement.whole.end, "\n}");
+      }
+      if (statement.moved_to && statement.disposition != Disposition::removed) {
+        edits_.copy(statement.whole, earlier_edits, *statement.moved_to);
+        edits_.comment_out(statement.whole, "moved before the loop");
+        has_changes = true;
       }
     }
   }
@@ -143,6 +151,8 @@ class Writer {
       write_alone(statement);
     } else if (statement.disposition == Disposition::fused) {
       write_fused(statement, member);
+    } else if (statement.kind == Kind::loop) {
+      write(statement.bodies[0]);
     } else if (statement.kind == Kind::launch) {
       edits_.replace(statement.call,
                      launch_of(member.name, statement.kernel->name, statement.grid, statement.block,

@@ -1,20 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <fstream>
 #include <vector>
 
-#include "core/base/files.hpp"
+#include "core/base/first_line.hpp"
 
 namespace tactus::doctor {
-
-/// Empty if the file cannot be read.
-inline std::string first_line(const Path& file) {
-  std::ifstream stream(file);
-  std::string line;
-  std::getline(stream, line);
-  return line;
-}
 
 /// Those whose names start with `prefix`, in order. None if there is no such folder.
 inline std::vector<Path> entries_of(const Path& folder, std::string_view prefix = "") {

@@ -220,27 +220,23 @@ void Meter::read_if_at_peak() noexcept {
 }
 
 void Meter::note_allocated(std::uint64_t bytes) noexcept {
+  const std::uint64_t live_bytes = has_cards() || nvmap_ != nullptr ? live_bytes_ += bytes : 0;
+  const bool is_most = live_bytes > most_live_bytes_;
+  if (is_most) {
+    most_live_bytes_ = live_bytes;
+  }
   if (has_cards()) {
-    const std::uint64_t live_bytes = live_bytes_ += bytes;
-    const bool is_most = live_bytes > most_live_bytes_;
     const bool may_be_peak =
         (headroom_bytes_ -= static_cast<std::int64_t>(round_up(bytes, card_page_bytes))) < 0;
-    if (is_most) {
-      most_live_bytes_ = live_bytes;
-    }
     // The likeliest peaks are not left to the card's counter, in which another's free may hide one.
     if (may_be_peak && is_most) {
       as_tracers_time([&] { read_cards({}); });
     } else if (may_be_peak) {
       read_if_at_peak();
     }
-  } else if (nvmap_ != nullptr) {
+  } else if (is_most) {
     // The kernel keeps no high-water mark of nvmap's pages.
-    const std::uint64_t live_bytes = live_bytes_ += bytes;
-    if (live_bytes > most_live_bytes_) {
-      most_live_bytes_ = live_bytes;
-      read_counters({}, false);
-    }
+    read_counters({}, false);
   }
   read_if_due();
 }

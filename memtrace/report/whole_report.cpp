@@ -268,8 +268,7 @@ void note_whole(const Report& report, std::vector<std::string>& notes) {
     notes.emplace_back(
         "The device and the host have one memory. On a Jetson the total has the GPU memory that "
         "other programs took meanwhile, and elsewhere it may lack some of the driver's, so compare "
-        "it with "
-        "the fall in the board's available memory.");
+        "it with the fall in the board's available memory.");
   }
   if (whole.excess_bytes > whole.device.bytes() / noticeable_share) {
     notes.push_back(fmt::format("The parts came to {} more than was measured, and are cut to fit.",

@@ -25,12 +25,12 @@ struct Output {
 void check_apart(std::string_view option, const std::string& file,
                  const std::vector<std::string>& others);
 
-/// In `--json *.cu` the first file is taken for the option's, and would be lost.
-void check_is_no_input(const Path& json, const std::vector<std::string>& inputs);
-
 /// The same, and throws if it could not be written later.
 void check_output(std::string_view option, const std::string& file,
                   const std::vector<std::string>& others);
+
+/// In `--json *.cu` the first file is taken for the option's, and would be lost.
+void check_is_no_input(const Path& json, const std::vector<std::string>& inputs);
 
 /// Writes "tactus: " and a line on standard error, leaving standard output to a wrapped program.
 void tell(std::string_view line);

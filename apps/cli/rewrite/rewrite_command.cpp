@@ -22,7 +22,6 @@ std::vector<std::string> output_paths(const RewriteOptions& options, const Outpu
                          std::filesystem::is_directory(options.output) ||
                          options.output.ends_with('/');
   std::vector<std::string> taken = options.inputs;
-  check_apart("--json", output.json, taken);
   taken.push_back(output.json);
   std::vector<std::string> paths;
   for (std::size_t index = 0; index < options.inputs.size() && !options.output.empty(); ++index) {

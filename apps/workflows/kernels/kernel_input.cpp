@@ -213,10 +213,11 @@ std::vector<ChosenKernels> kernels_in_trace(const KernelInput& input, const Prog
 
 std::vector<ChosenKernels> read_kernels(const KernelInput& input, const Progress& progress) {
   const bool is_spec = rtexec::is_named_as_spec(input.file);
-  if ((is_spec || is_trace(input.file)) && !input.global.empty()) {
+  const bool is_traced = is_trace(input.file);
+  if ((is_spec || is_traced) && !input.global.empty()) {
     fail("--global is for a file of OpenCL C; a {} has its own sizes", is_spec ? "spec" : "trace");
   }
-  if (is_trace(input.file)) {
+  if (is_traced) {
     return kernels_in_trace(input, progress);
   }
   if (is_spec && !input.build_options.empty()) {

@@ -78,7 +78,7 @@ std::string name_in_source(const llvm::Value& value) {
 
 }  // namespace
 
-std::pair<llvm::StringRef, llvm::StringRef> split_name(const llvm::CallBase& call) {
+std::pair<std::string_view, std::string_view> split_name(const llvm::CallBase& call) {
   const llvm::Function* const callee = call.getCalledFunction();
   llvm::StringRef name = callee != nullptr ? callee->getName() : "";
   std::size_t length = 0;

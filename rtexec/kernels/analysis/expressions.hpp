@@ -25,7 +25,7 @@ inline bool has_any(llvm::StringRef name, std::initializer_list<llvm::StringRef>
 }
 
 /// A function's name as the source has it, and the rest of the mangled one: its parameters' types.
-std::pair<llvm::StringRef, llvm::StringRef> split_name(const llvm::CallBase& call);
+std::pair<std::string_view, std::string_view> split_name(const llvm::CallBase& call);
 
 class Expressions {
  public:

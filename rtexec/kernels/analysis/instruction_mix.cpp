@@ -59,12 +59,11 @@ Mix mix_of(const llvm::Instruction& instruction) {
   using In = llvm::Instruction;
   const llvm::Type* const type = instruction.getType()->getScalarType();
   if (const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
-    const llvm::StringRef name = split_name(*call).first;
-    if (type->isFloatingPointTy() && !std::string_view(name).starts_with("vload")) {
+    const std::string_view name = split_name(*call).first;
+    if (type->isFloatingPointTy() && !name.starts_with("vload")) {
       return mix_of_routine(name, type->isDoubleTy());
     }
-    if (std::string_view(name).starts_with("llvm.lifetime") ||
-        std::string_view(name).starts_with("get_")) {
+    if (name.starts_with("llvm.lifetime") || name.starts_with("get_")) {
       return {};
     }
     return type->isIntegerTy() ? Mix{.integer = 1} : Mix{.other = 1};
@@ -145,13 +144,12 @@ void add_move(const llvm::Instruction& instruction, Expressions& expressions,
   llvm::Type* type = (store != nullptr ? store->getValueOperand() : &instruction)->getType();
   bool writes = store != nullptr;
   const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  const llvm::StringRef name = call != nullptr ? split_name(*call).first : "";
-  const bool is_vector =
-      std::string_view(name).starts_with("vload") || std::string_view(name).starts_with("vstore");
-  if (is_vector || std::string_view(name).starts_with("atom")) {
+  const std::string_view name = call != nullptr ? split_name(*call).first : "";
+  const bool is_vector = name.starts_with("vload") || name.starts_with("vstore");
+  if (is_vector || name.starts_with("atom")) {
     pointer = call->getArgOperand(is_vector ? call->arg_size() - 1 : 0);
-    type = std::string_view(name).starts_with("vstore") ? call->getArgOperand(0)->getType() : type;
-    writes = !std::string_view(name).starts_with("vload");
+    type = name.starts_with("vstore") ? call->getArgOperand(0)->getType() : type;
+    writes = !name.starts_with("vload");
   }
   if (pointer == nullptr || !pointer->getType()->isPointerTy() || !type->isSized()) {
     return;

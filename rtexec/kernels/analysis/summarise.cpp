@@ -81,10 +81,9 @@ double cost_of(const llvm::Instruction& instruction) {
   const auto* const vector = dyn_cast<llvm::FixedVectorType>(instruction.getType());
   const double lanes = vector != nullptr ? vector->getNumElements() : 1;
   if (const auto* const call = dyn_cast<llvm::CallBase>(&instruction)) {
-    const StringRef name = split_name(*call).first;
+    const std::string_view name = split_name(*call).first;
     const bool is_special = has_any(name, {"sin", "cos", "tan", "exp", "log", "pow", "sqrt"});
-    return std::string_view(name).starts_with("get_") ? 0
-                                                      : lanes * (is_special ? special_function : 1);
+    return name.starts_with("get_") ? 0 : lanes * (is_special ? special_function : 1);
   }
   if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) {
     return lanes * memory;
@@ -236,13 +235,13 @@ class Summariser {
   }
 
   /// vload4, vstore_half2_rte, vloada_half3 and the like.
-  void visit_vector_move(const llvm::CallBase& call, StringRef name) {
-    const bool writes = std::string_view(name).starts_with("vstore");
+  void visit_vector_move(const llvm::CallBase& call, std::string_view name) {
+    const bool writes = name.starts_with("vstore");
     llvm::Type* const type = writes ? call.getArgOperand(0)->getType() : call.getType();
     const auto* const vector = dyn_cast<llvm::FixedVectorType>(type);
     const std::int64_t lanes = vector != nullptr ? vector->getNumElements() : 1;
-    const unsigned scalar = name.contains("_half") ? 2 : type->getScalarSizeInBits() / 8;
-    const std::int64_t stride = (lanes == 3 && name.contains("a_half") ? 4 : lanes) * scalar;
+    const unsigned scalar = has_any(name, {"_half"}) ? 2 : type->getScalarSizeInBits() / 8;
+    const std::int64_t stride = (lanes == 3 && has_any(name, {"a_half"}) ? 4 : lanes) * scalar;
     const NodeId index = expressions_.of(call.getArgOperand(call.arg_size() - 2));
     add_access(call, call.getArgOperand(call.arg_size() - 1), writes,
                {expressions_.constant(lanes * scalar), scalar,
@@ -250,7 +249,7 @@ class Summariser {
   }
 
   void visit_call(const llvm::CallBase& call) {
-    const StringRef name = split_name(call).first;
+    const std::string_view name = split_name(call).first;
     kernel_.knows_groups = kernel_.knows_groups || has_any(name, {"local_", "group", "barrier"});
     kernel_.knows_extent =
         kernel_.knows_extent || has_any(name, {"global_size", "num_groups", "global_linear"});
@@ -263,23 +262,22 @@ class Summariser {
       }
     } else if (callee == nullptr) {
       refuse("it has inline assembly");
-    } else if (name == "printf" || name.contains("enqueue_") ||
+    } else if (name == "printf" || has_any(name, {"enqueue_"}) ||
                (!callee->isIntrinsic() && !std::string_view(callee->getName()).starts_with("_Z")) ||
                !callee->isDeclaration()) {
-      refuse("it calls " + name.str());
-    } else if (std::string_view(name).starts_with("vload") ||
-               std::string_view(name).starts_with("vstore")) {
+      refuse("it calls " + std::string(name));
+    } else if (name.starts_with("vload") || name.starts_with("vstore")) {
       visit_vector_move(call, name);
     } else if (name != "prefetch") {
       visit_pointers_passed(call, name);
     }
   }
 
-  void visit_pointers_passed(const llvm::CallBase& call, StringRef name) {
-    const bool is_copy = std::string_view(name).starts_with("async_work_group_");
+  void visit_pointers_passed(const llvm::CallBase& call, std::string_view name) {
+    const bool is_copy = name.starts_with("async_work_group_");
     for (unsigned place = 0; place < (is_copy ? 2 : call.arg_size()); ++place) {
       const llvm::Value* const operand = call.getArgOperand(place);
-      if (std::string_view(name).starts_with("atom")) {
+      if (name.starts_with("atom")) {
         keep_whole(operand, "an atomic operation on");
       }
       if (origins_of(operand).buffers.empty()) {

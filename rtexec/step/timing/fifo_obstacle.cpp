@@ -5,15 +5,11 @@
 
 #include <fstream>
 
+#include "core/base/first_line.hpp"
 #include "core/base/format.hpp"
 
 namespace tactus::rtexec {
 namespace {
-
-bool file_holds(const Path& file, std::string_view word) {
-  std::string first;
-  return std::ifstream(file) >> first && first == word;
-}
 
 /// In the first version of control groups. The second does not show real-time budgets.
 std::string cpu_group(const Path& system) {
@@ -37,10 +33,10 @@ bool has_right_to_fifo(int priority) {
 FifoObstacle find_fifo_obstacle(const Path& system, bool has_right) {
   const std::string lift = "sysctl kernel.sched_rt_runtime_us=-1";
   const std::string in_container = "in a container, give it CAP_SYS_NICE";
-  const bool has_budgets = !file_holds(system / "proc/sys/kernel/sched_rt_runtime_us", "-1");
+  const bool has_budgets = first_line(system / "proc/sys/kernel/sched_rt_runtime_us") != "-1";
   const std::string group = cpu_group(system);
   const Path budget = system / ("sys/fs/cgroup/cpu" + group) / "cpu.rt_runtime_us";
-  if (has_budgets && !group.empty() && file_holds(budget, "0")) {
+  if (has_budgets && !group.empty() && first_line(budget) == "0") {
     return {
         fmt::format("real-time group scheduling gives the control group {} no time, even for root",
                     group),

@@ -2,6 +2,7 @@
 
 Usage: regenerate.py PAGE BUILD_FOLDER [WORD]...
 Only commands that name the build folder are run. $GPU is the first OpenCL device that is a GPU.
+After `<!-- shows: PATTERN -->` a block gets only the lines that match, and every missed target.
 """
 import json
 import os
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from headlines import with_table
 
-BLOCK = re.compile(r"^```console\n\$ (.*)\n(?:.*\n)*?```$", re.MULTILINE)
+BLOCK = re.compile(r"^(?:<!-- shows: (.*) -->\n)?```console\n\$ (.*)\n(?:.*\n)*?```$", re.MULTILINE)
 
 
 def devices_of(build):
@@ -24,15 +25,21 @@ def devices_of(build):
 
 def hardware(devices):
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    parts = [f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"]
-    for device in devices:
-        if device["id"].startswith("cl:"):
-            name = device["name"] if device["type"] == "gpu" else device["platform"]
-            parts.append(f"{name} {device['driver_version']}")
-    return "; ".join(parts).replace("Portable Computing Language", "PoCL")
+    host = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
+    device = next((device for device in devices if device["type"] == "gpu"), devices[0])
+    name = device["name"] if device["type"] == "gpu" else device["platform"]
+    name = name.replace("Portable Computing Language", "PoCL")
+    return f"{host}; {name} {device['driver_version']}"
 
 
-def regenerate(page, command, machine):
+def block_of(pattern, command, machine, output):
+    lines = [line.rstrip() for line in output.splitlines()
+             if re.search(pattern, line) or "MISSED" in line]
+    comment = f"<!-- shows: {pattern} -->\n" if pattern else ""
+    return comment + "\n".join(["```console", f"$ {command}", f"# {machine}", *lines, "```"])
+
+
+def regenerate(page, pattern, command, machine):
     """Whether the command met its targets. One that breaks leaves its block as it was."""
     print(f"$ {command}", flush=True)
     started = time.monotonic()
@@ -41,9 +48,8 @@ def regenerate(page, command, machine):
     print(f"{done.stdout}{done.stderr}({time.monotonic() - started:.0f} s)\n", flush=True)
     has_only_missed = done.returncode == 1 and "MISSED" in done.stdout and not done.stderr
     if done.returncode == 0 or has_only_missed:
-        lines = [line.rstrip() for line in done.stdout.splitlines()]
-        block = "\n".join(["```console", f"$ {command}", f"# {machine}", *lines, "```"])
-        text = BLOCK.sub(lambda old: block if old[1] == command else old[0], page.read_text())
+        block = block_of(pattern, command, machine, done.stdout)
+        text = BLOCK.sub(lambda old: block if old[2] == command else old[0], page.read_text())
         page.write_text(with_table(text))
     else:
         print("It failed, so its figures are as they were.\n")
@@ -53,11 +59,11 @@ def regenerate(page, command, machine):
 def main(page, build, *words):
     devices = devices_of(build)
     os.environ["GPU"] = next((device["id"] for device in devices if device["type"] == "gpu"), "")
-    commands = [command for command in BLOCK.findall(Path(page).read_text())
-                if build in command and any(word in command for word in words or [""])]
-    if not commands:
+    blocks = [(pattern, command) for pattern, command in BLOCK.findall(Path(page).read_text())
+              if build in command and any(word in command for word in words or [""])]
+    if not blocks:
         sys.exit(f"{page} has no such command")
-    results = [regenerate(Path(page), command, hardware(devices)) for command in commands]
+    results = [regenerate(Path(page), *block, hardware(devices)) for block in blocks]
     return 0 if all(results) else 1
 
 

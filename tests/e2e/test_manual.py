@@ -47,7 +47,8 @@ class Manual(Case):
             shutil.copy(SOURCE / source, self.folder / name)
         for name in ("old.trace", "filter.trace"):
             shutil.copy(sample("v4.trace"), self.folder / name)
-        (self.folder / "program").symlink_to(*host("opencl_fault_host"))
+        for name in ("program", "control", "vision"):
+            (self.folder / name).symlink_to(*host("opencl_fault_host"))
         times = [100 + int(random.expovariate(0.1)) for _ in range(2000)]
         spec = json.loads((SOURCE / "examples/echo/loop.json").read_text())
         files = {"loop.json": json.dumps({**spec, "steps": 2000}),

@@ -23,6 +23,12 @@ bool is_harmless(const CallExpr& call) {
 
 void add_named(const DeclRefExpr& name, const ParentMap& parents, Effects& effects) {
   const auto* const variable = dyn_cast<VarDecl>(name.getDecl());
+  // A structured binding is another name for a part of some variable.
+  if (isa<BindingDecl>(name.getDecl())) {
+    effects.follows_pointers = true;
+    effects.reads_memory = true;
+    effects.writes_memory = effects.writes_memory || use_of(name, parents).kind != Use::Kind::read;
+  }
   if (variable == nullptr) {
     return;
   }

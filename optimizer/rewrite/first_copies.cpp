@@ -14,7 +14,7 @@ using Kind = Statement::Kind;
 
 bool is_fixed_copy(const Statement& copy) {
   return (copy.kind == Kind::upload || copy.kind == Kind::download) &&
-         !copy.host.identity.empty() && !copy.device.identity.empty();
+         !copy.host.identity.empty() && !copy.device.identity.empty() && !copy.wrapper_names_local;
 }
 
 /// As `if (flag) { cudaMemcpy(...); flag = false; }`, where nothing else in the loop sets the flag.
@@ -34,7 +34,7 @@ bool is_first_copy(const Statement& branch, Statement& loop) {
 }
 
 /// Whether the statement and the branch do the same in either order.
-bool can_swap(const Statement& earlier, const Statement& branch) {
+bool can_swap(const Statement& earlier, const Statement& branch, const Step& step) {
   const Statement& copy = branch.bodies[0][0];
   const Effects& effects = earlier.effects;
   const auto is_named = [&](const std::string& key) {
@@ -43,15 +43,19 @@ bool can_swap(const Statement& earlier, const Statement& branch) {
   if (is_named(branch.flag) || is_named(copy.host.variable) || is_named(copy.device.variable)) {
     return false;
   }
+  // Neither end of such a copy has another name.
+  const auto buffer = step.buffers.find(copy.device.key);
+  const bool is_private =
+      copy.host.is_local && buffer != step.buffers.end() && buffer->second.obstacle.empty();
   return earlier.kind == Kind::flag ||
-         (earlier.is_expression && copy.host.is_local && !effects.follows_pointers &&
-          !effects.has_calls && !effects.has_device_work && effects.buffers.empty());
+         (earlier.is_expression && is_private && !effects.follows_pointers && !effects.has_calls &&
+          !effects.has_device_work && effects.buffers.empty());
 }
 
 void take_first_copies(Statement& loop, Block& outer, Step& step) {
   std::vector<const Statement*> passed;
   for (Statement& each : loop.bodies[0]) {
-    const auto lets_pass = [&](const Statement* earlier) { return can_swap(*earlier, each); };
+    const auto lets_pass = [&](const Statement* earlier) { return can_swap(*earlier, each, step); };
     if (is_first_copy(each, loop) && std::ranges::all_of(passed, lets_pass)) {
       each.moved_to = loop.whole.begin;
       step.remark(each.line, Change::redundant,
@@ -67,7 +71,7 @@ void take_first_copies(Statement& loop, Block& outer, Step& step) {
 
 void move_in(Block& block, Step& step) {
   for (Statement& statement : std::exchange(block, {})) {
-    if (statement.iterations > 0 && !statement.is_bare) {
+    if (statement.iterations > 0) {
       take_first_copies(statement, block, step);
     }
     for (Block& body : statement.bodies) {

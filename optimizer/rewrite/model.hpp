@@ -96,6 +96,8 @@ struct Statement {
   Text whole;
   /// The call of CUDA's, without a wrapper that checks it.
   Text call;
+  /// The wrapper cannot then be written outside the loop that it is in.
+  bool wrapper_names_local = false;
   /// Whether it is the body of a branch or loop that has no braces.
   bool is_bare = false;
   Effects effects;

@@ -106,6 +106,7 @@ class RunFinder {
     Keys symbols;
     bool fits = true;
     for_each_live(loop.bodies[0], [&](Statement& each) {
+      fits = fits && !each.wrapper_names_local;
       if (each.kind == Kind::launch) {
         fits = fits && !each.effects.reads_memory && !uses_hosts_memory(each, step_);
         symbols.insert(each.kernel->symbols.begin(), each.kernel->symbols.end());

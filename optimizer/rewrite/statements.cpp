@@ -17,6 +17,49 @@ bool has_directive(StringRef text) {
                       [](StringRef line) { return line.ltrim().take_front() == "#"; });
 }
 
+/// Nothing may come between a pragma and its statement, whose body may then run in several threads.
+/// A macro that leaves no statement may stand for one.
+bool may_follow_pragma(const Stmt& statement, SourceLocation previous, const ASTContext& context) {
+  const SourceManager& sources = context.getSourceManager();
+  const SourceLocation start = sources.getExpansionLoc(statement.getBeginLoc());
+  bool is_directive = false;
+  SourceLocation place = sources.getExpansionRange(previous).getEnd();
+  while (const auto token = Lexer::findNextToken(place, sources, context.getLangOpts())) {
+    const bool is_on_new_line = line_of(token->getLocation(), context) != line_of(place, context);
+    place = token->getLocation();
+    if (token->is(tok::eof) || !(place < start)) {
+      break;
+    }
+    is_directive = token->is(tok::hash) || (is_directive && !is_on_new_line);
+    if (token->is(tok::raw_identifier) &&
+        (!is_directive || token->getRawIdentifier() == "pragma")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// As in `check(call, i)`. A macro's own variables do not count.
+bool wrapper_names_local(const Stmt& whole, const CallExpr& call) {
+  std::set<const Decl*> own;
+  int names = 0;
+  const auto count = [&](const Stmt* part, int sign) {
+    syntax::for_each_statement(part, [&](const Stmt& each) {
+      if (const auto* const list = dyn_cast<DeclStmt>(&each)) {
+        own.insert(list->decl_begin(), list->decl_end());
+      }
+      const auto* const name = dyn_cast<DeclRefExpr>(&each);
+      if (name != nullptr && !own.contains(name->getDecl()) &&
+          name->getDecl()->getParentFunctionOrMethod() != nullptr) {
+        names += sign;
+      }
+    });
+  };
+  count(&whole, 1);
+  count(&call, -1);
+  return names > 0;
+}
+
 class BodyReader {
  public:
   BodyReader(const FunctionDecl& function, File& file, Step& step)
@@ -31,12 +74,17 @@ class BodyReader {
   Block read_block(const Stmt* body) {
     Block block;
     if (const auto* const list = dyn_cast_or_null<CompoundStmt>(body)) {
+      SourceLocation previous = list->getLBracLoc();
       for (const Stmt* const each : list->body()) {
-        block.push_back(read(*each));
+        const bool is_opaque = isa<ForStmt, WhileStmt, DoStmt, CompoundStmt>(each) &&
+                               may_follow_pragma(*each, previous, context_);
+        block.push_back(read(*each, is_opaque));
+        previous = each->getEndLoc();
       }
     } else if (body != nullptr) {
-      block.push_back(read(*body));
+      block.push_back(read(*body, false));
       block[0].is_bare = true;
+      block[0].iterations = 0;
     }
     return block;
   }
@@ -79,7 +127,7 @@ class BodyReader {
                : std::nullopt;
   }
 
-  Statement read(const Stmt& source) {
+  Statement read(const Stmt& source, bool is_opaque) {
     Statement statement{.line = line_of(source.getBeginLoc(), context_)};
     const std::optional<Text> whole = whole_of(source);
     statement.whole = whole.value_or(Text{});
@@ -88,7 +136,7 @@ class BodyReader {
       return known;
     }
     const auto* const test = dyn_cast<IfStmt>(&source);
-    const bool is_written_out = !source.getBeginLoc().isMacroID();
+    const bool is_written_out = !is_opaque && !source.getBeginLoc().isMacroID();
     if (test != nullptr && is_written_out && !test->hasInitStorage() && !test->hasVarStorage()) {
       read_branch(*test, whole.has_value(), statement);
     } else if (isa<ForStmt, WhileStmt, DoStmt>(source) && is_written_out) {
@@ -118,9 +166,7 @@ class BodyReader {
       part == body ? statement.bodies.push_back(read_block(body))
                    : add_effects(part, parents_, step_, statement.effects);
     }
-    // Nothing may come between a pragma and its loop.
-    const StringRef before = StringRef(file_.text).take_front(statement.whole.begin).rtrim();
-    if (isa<ForStmt>(loop) && can_be_edited && !has_directive(before.rsplit('\n').second)) {
+    if (isa<ForStmt>(loop) && can_be_edited) {
       statement.iterations = count_iterations(cast<ForStmt>(loop), flags_, context_);
     }
   }
@@ -185,6 +231,7 @@ class BodyReader {
       return false;
     }
     statement.call = *text;
+    statement.wrapper_names_local = wrapper_names_local(source, *call);
     const std::string name = name_of(*call);
     const std::string_view hazard = hazard_of(*call);
     if (const auto* const launch = dyn_cast<CUDAKernelCallExpr>(call)) {

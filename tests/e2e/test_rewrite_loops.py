@@ -109,8 +109,45 @@ class Loops(Project):
 
     def test_a_copy_stays_in_a_loop_that_may_not_run(self):
         for head in ("for (i = 0; i < n; i++)", "for (i = 2; i + 2 < 4; i++)", "while (n--)",
-                     "for (i = -1; i < 4U; i++)", "#pragma omp for\nfor (i = 0; i < 4; i++)"):
+                     "for (i = -1; i < 4U; i++)"):
             self.assertNotIn(MOVED, self.changes_in(head, FIRST_COPY), head)
+
+    def test_a_loop_under_a_pragma_is_not_touched(self):
+        for pragma in ("#pragma omp for \\\n nowait", "#pragma GCC ivdep\n// why",
+                       '#define SIMD _Pragma("omp simd")\nSIMD'):
+            changes = self.changes_in(f"{pragma}\nfor (i = 0; i < 4; i++)",
+                                      FIRST_COPY + "scale<<<1, 4>>>(b); scale<<<1, 4>>>(a);")
+            self.assertNotRegex(changes, "before the loop|graphs:|fusion:", pragma)
+        self.assertIn(MOVED, self.changes_in("#if 1\n#endif\nfor (i = 0; i < 4; i++)", FIRST_COPY))
+
+    def test_a_wrapper_stays_where_its_arguments_can_be_named(self):
+        for argument, leaves in (("0", True), ("k", False)):
+            changes = self.rewrite(a=SCALE + "void checkAt(cudaError_t, int);" + step_with(f"""
+                bool dirty = true;
+                for (int k = 0; k < 4; k++) {{
+                  if (dirty) {{
+                    checkAt(cudaMemcpy(y, a, 16, cudaMemcpyDeviceToHost), {argument});
+                    dirty = false;
+                  }}
+                }}
+                for (int k = 0; k < 9; k++) {{
+                  scale<<<1, 4>>>(b);
+                  checkAt(cudaGetLastError(), {argument});
+                }}""", arguments="float* y"))
+            self.assertEqual([MOVED in changes, "9 launches" in changes], [leaves, leaves])
+
+    def test_a_copy_stays_behind_a_store_by_another_name(self):
+        for names, store, copy in [
+                ("float* p = m;", "m[i] = 7;", "x, p, 16, cudaMemcpyDeviceToHost"),
+                ("float *c = y, *&p = c;", "c = m;", "x, p, 16, cudaMemcpyDeviceToHost"),
+                ("Two s; auto& [u, v] = s;", "u = 7;", "a, &s, 8, cudaMemcpyHostToDevice")]:
+            changes = self.rewrite(a="__managed__ float m[4]; struct Two { float u, v; };" +
+                                   step_with(f"""float x[4]; bool dirty = true; {names}
+                for (int i = 0; i < 4; i++) {{
+                  {store} if (dirty) {{ cudaMemcpy({copy}); dirty = false; }}
+                }}
+                *y = x[0];""", arguments="float* y"))
+            self.assertNotIn(MOVED, changes, names)
 
     def test_a_graph_has_a_node_for_each_iteration(self):
         chance = random.Random(1)

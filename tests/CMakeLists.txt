@@ -4,7 +4,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 set(sanitizer_settings
   # Up to GCC 13 the leak check misreads a loaded library's thread-local blocks, and may crash.
-  "ASAN_OPTIONS=intercept_tls_get_addr=0"
+  # PoCL's LLVM replaces the signal stack of a thread that builds, which ASan then fails to unmap.
+  "ASAN_OPTIONS=intercept_tls_get_addr=0:use_sigaltstack=0"
   "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0"
   "TSAN_OPTIONS=ignore_noninstrumented_modules=1")
 

@@ -71,11 +71,13 @@ class OpenclProgram final : public Program {
 }  // namespace
 
 OpenclKernel::OpenclKernel(cl_kernel handle, cl_device_id device)
-    : handle_(handle, api().clReleaseKernel),
-      max_group_size_(query<std::size_t>(api().clGetKernelWorkGroupInfo, handle, device,
-                                         CL_KERNEL_WORK_GROUP_SIZE)),
-      required_group_size_(query<std::array<std::size_t, 3>>(
-          api().clGetKernelWorkGroupInfo, handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)) {
+    : handle_(handle, api().clReleaseKernel) {
+  const auto ask = [&](cl_kernel_work_group_info key, auto& value) {
+    check("clGetKernelWorkGroupInfo",
+          api().clGetKernelWorkGroupInfo(handle, device, key, sizeof value, &value, nullptr));
+  };
+  ask(CL_KERNEL_WORK_GROUP_SIZE, max_group_size_);
+  ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required_group_size_);
   cl_uint count = 0;
   check("clGetKernelInfo",
         api().clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr));

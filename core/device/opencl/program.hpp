@@ -19,8 +19,8 @@ class OpenclKernel final : public Kernel {
  private:
   Owned<cl_kernel> handle_;
   std::vector<Parameter> parameters_;
-  std::size_t max_group_size_;
-  std::array<std::size_t, 3> required_group_size_;
+  std::size_t max_group_size_ = 0;
+  std::array<std::size_t, 3> required_group_size_{};
   // Read before any argument is set, because local arguments add to it.
 };
 

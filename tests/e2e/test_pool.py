@@ -287,6 +287,9 @@ class UnauditedDriver(Case):
     def test_a_crash_in_the_test_does_not_reach_the_program(self):
         if not self.device()["driver_version"].startswith("3.1"):
             self.skipTest("it takes PoCL 3.1, which crashes on rectangles of sub-buffers")
+        # A sanitizer would turn the crash into an exit.
+        for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
+            self.environment[name] = self.environment.get(name, "") + ":handle_segv=0"
         self.assertLeftToTheDriver("crashed in transfers of rectangles",
                                    TACTUS_TEST_PLATFORM_NAME="Unheard of")
 

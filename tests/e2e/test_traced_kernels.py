@@ -1,5 +1,5 @@
 """analyze, classify and scale on a trace, and on typedefs and structures."""
-from harness import DEVICE, Case, sample
+from harness import DEVICE, Case, needs_plain_build, sample
 
 KERNELS = """
 typedef float real;
@@ -33,6 +33,7 @@ class TracedKernels(Case):
     def trace(self):
         self.tactus("trace", "-o", "t.trace", "--", self.python_with("pyopencl"), "-c", PROGRAM)
 
+    @needs_plain_build
     def test_the_largest_launch_of_each_program_is_analysed(self):
         self.trace()
         first, second = self.tactus("analyze", "t.trace").json["kernels"]
@@ -44,6 +45,7 @@ class TracedKernels(Case):
                              "1").json["kernels"]
         self.assertEqual(part["buffers"][0]["read_bytes"], [[144 * 4, 160 * 4]])
 
+    @needs_plain_build
     def test_traced_kernels_are_measured_or_told_of(self):
         self.trace()
         result = self.tactus("classify", "t.trace", "-d", DEVICE)

@@ -30,9 +30,7 @@ class Writer {
     }
     std::string stages;
     for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
-      const bool is_next_wide = kernel + 1 < kernels_.size() && layout_.stages[kernel + 1].is_wide;
       stages += stage(kernel);
-      stages += fmt::format("    {};\n", meeting(layout_.stages[kernel].is_wide || is_next_wide));
     }
     const std::string definitions = fmt::format(
         "#define TACTUS_GROUPS {}u\n#define TACTUS_ITEMS {}u\n#define TACTUS_ONE_WARP {:d}\n"
@@ -170,7 +168,13 @@ class Writer {
           groups, width, call(kernel, "tactus_g", "tactus_item()"));
     }
     const bool is_for_all = width == layout_.groups;
-    return fmt::format("    {}{{ {} }}\n", is_for_all ? "" : "if (tactus_group() == 0) ", work);
+    work = fmt::format("    {}{{ {} }}\n", is_for_all ? "" : "if (tactus_group() == 0) ", work);
+    // That loop has ended with a barrier, and PoCL 6.0's compiler aborts at a second one.
+    if (stage.cooperates && groups > 1 && layout_.groups == 1) {
+      return work;
+    }
+    const bool is_next_wide = kernel + 1 < kernels_.size() && layout_.stages[kernel + 1].is_wide;
+    return fmt::format("{}    {};\n", work, meeting(stage.is_wide || is_next_wide));
   }
 
   const LoopDescription& loop_;

@@ -16,6 +16,10 @@ class Python(Case):
         result = self.execute(self.python_with(module), SOURCE / "tests/python" / file)
         self.assertRegex(result.stderr, r"Ran [1-9]\d* tests?")
 
+    def need_dlpack(self):
+        if "DLPACK_INCLUDE_DIR-NOTFOUND" in (BUILD / "CMakeCache.txt").read_text():
+            self.skipTest("this build has no DLPack, by which PyTorch hands over its tensors")
+
     def test_with_numpy(self):
         self.run_cases("numpy", "numpy_cases.py")
 
@@ -24,10 +28,12 @@ class Python(Case):
 
     def test_with_pytorch(self):
         self.need_cuda()
+        self.need_dlpack()
         self.run_cases("torch", "torch_cases.py")
 
     def test_the_pytorch_example(self):
         self.need_cuda()
+        self.need_dlpack()
         result = self.execute(self.python_with("torch"), SOURCE / "examples/torch_policy.py")
         self.assertIn("the torques match", result.stdout)
 

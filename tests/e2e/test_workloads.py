@@ -101,7 +101,7 @@ class Workloads(Case):
         self.tactus("plan", "--headroom", "10%")
         for _ in range(3):
             run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command)
-            self.assertEqual((run.stdout, run.json["refused"]), (expected, 0))
+            self.assertEqual((run.stdout, run.json["refused"]), (expected, 0), run.stderr)
 
     def test_pyopencl(self):
         self.needs_first_device()

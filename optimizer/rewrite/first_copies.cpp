@@ -24,13 +24,16 @@ bool is_first_copy(const Statement& branch, Statement& loop) {
     return false;
   }
   const Statement& reset = branch.bodies[0][1];
+  if (!is_fixed_copy(branch.bodies[0][0]) || reset.kind != Kind::flag ||
+      reset.flag != branch.flag || reset.value == branch.value) {
+    return false;
+  }
   int stores = 0;
   for_each_live({&loop, 1}, [&](const Statement& each) {
     const bool is_set = each.kind == Kind::flag && each.flag == branch.flag;
     stores += is_set || each.effects.writes.contains(branch.flag) ? 1 : 0;
   });
-  return is_fixed_copy(branch.bodies[0][0]) && reset.kind == Kind::flag &&
-         reset.flag == branch.flag && reset.value != branch.value && stores == 1;
+  return stores == 1;
 }
 
 /// Whether the statement and the branch do the same in either order.

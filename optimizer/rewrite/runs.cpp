@@ -158,10 +158,6 @@ class RunFinder {
 
   /// The host's part of each statement is done at once, and the device's only at the run's end.
   bool needs_earlier_results(const Statement& statement) const {
-    // No download can reach a flag, whose address is never taken.
-    if (statement.kind == Kind::flag) {
-      return false;
-    }
     const bool sends = statement.kind == Kind::upload && statement.disposition == Disposition::kept;
     const bool reads_anywhere = statement.effects.reads_memory ||
                                 (sends && !statement.host.is_local && !statement.host.is_constant);

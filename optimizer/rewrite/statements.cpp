@@ -196,7 +196,6 @@ class BodyReader {
     statement.kind = Kind::flag;
     statement.flag = key_of(*store->getLHS());
     statement.value = value == 1;
-    statement.effects.reads.insert(statement.flag);
     return value && *value <= 1;
   }
 

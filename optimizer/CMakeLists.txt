@@ -37,6 +37,7 @@ set_source_files_properties(binding/opencl_stage.cpp PROPERTIES SKIP_UNITY_BUILD
 if(TARGET tactus_syntax)
   tactus_module(rewrite_passes
     SOURCES rewrite/buffers.cpp rewrite/call_graph.cpp rewrite/edits.cpp rewrite/first_copies.cpp
+            rewrite/idle_iterations.cpp
             rewrite/known_functions.cpp rewrite/lasting.cpp rewrite/redundancy.cpp rewrite/runs.cpp
             rewrite/writer.cpp
     USES tactus_plan)

@@ -9,4 +9,9 @@ namespace tactus::rewriting {
 std::uint64_t count_iterations(const clang::ForStmt& loop, const Keys& plain,
                                const clang::ASTContext& context);
 
+/// For a loop of that many `iterations` whose whole body is `if (i + b >= n) {...}`, with `n`
+/// another of the `plain` variables. Until that test first holds, only `i` changes.
+std::optional<LaterStart> find_later_start(const clang::ForStmt& loop, std::uint64_t iterations,
+                                           const Keys& plain, const clang::ASTContext& context);
+
 }  // namespace tactus::rewriting

@@ -71,6 +71,13 @@ struct Kernel {
   Text definition;
 };
 
+/// A loop's new start, which passes over the iterations that would do nothing.
+struct LaterStart {
+  Text place;
+  std::string code;
+  bool is_used = false;
+};
+
 struct Statement {
   enum class Kind {
     host,
@@ -131,6 +138,7 @@ struct Statement {
   std::vector<Text> insides;
   /// Of a loop: how often its head lets the body run. Zero if that is not known.
   std::uint64_t iterations = 0;
+  std::optional<LaterStart> later_start;
 
   /// Where it is written instead.
   std::optional<std::size_t> moved_to;

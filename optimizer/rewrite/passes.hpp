@@ -12,6 +12,9 @@ void keep_between_steps(Step& step, const CallGraph& calls);
 void move_first_copies(Step& step);
 /// Follows flags through branches and loops, and removes the copies and waits that change nothing.
 void remove_redundant(Step& step);
+/// The generator gives a loop constant bounds and tests the real one in its body, so that it can
+/// become a kernel. Where it has stayed on the host, it starts at the real bound.
+void skip_idle_iterations(Step& step);
 void upload_constants_once(Step& step, const Keys& lone_symbols);
 /// The host makes the copies of managed buffers that have become zero-copy.
 void copy_on_host(Step& step);

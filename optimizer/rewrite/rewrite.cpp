@@ -30,6 +30,7 @@ void transform(Step& step, const File& file, const Request& request, const CallG
     if (request.wants(Change::redundant)) {
       move_first_copies(step);
       remove_redundant(step);
+      skip_idle_iterations(step);
     }
     if (request.wants(Change::constants)) {
       upload_constants_once(step, file.lone_symbols);

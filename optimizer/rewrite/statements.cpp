@@ -85,6 +85,7 @@ class BodyReader {
       block.push_back(read(*body, false));
       block[0].is_bare = true;
       block[0].iterations = 0;
+      block[0].later_start.reset();
     }
     return block;
   }
@@ -167,7 +168,9 @@ class BodyReader {
                    : add_effects(part, parents_, step_, statement.effects);
     }
     if (isa<ForStmt>(loop) && can_be_edited) {
-      statement.iterations = count_iterations(cast<ForStmt>(loop), flags_, context_);
+      const auto& counted = cast<ForStmt>(loop);
+      statement.iterations = count_iterations(counted, flags_, context_);
+      statement.later_start = find_later_start(counted, statement.iterations, flags_, context_);
     }
   }
 

@@ -136,6 +136,10 @@ class Writer {
           fmt::format("tactus_rt::take(&{}, tactus_rt::{}, {})", buffer->name,
                       spaces.at(static_cast<std::size_t>(buffer->space)), buffer->offset));
     } else {
+      if (statement.later_start && statement.later_start->is_used) {
+        edits_.replace(statement.later_start->place, statement.later_start->code);
+        has_changes = true;
+      }
       for (const Block& body : statement.bodies) {
         write(body);
       }

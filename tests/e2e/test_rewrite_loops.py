@@ -6,6 +6,7 @@ from test_rewrite_projects import SCALE, Project
 from test_rewrite_safety import step_with
 
 MOVED = "the copy goes before the loop"
+STARTS_LATER = "the loop starts at the first iteration"
 FIRST_COPY = "if (dirty) { cudaMemcpy(x, a, 16, cudaMemcpyDeviceToHost); dirty = false; }"
 NAMES = "abc"
 KERNELS = """
@@ -166,6 +167,52 @@ class Loops(Project):
         for more in ("i = 1;", "if (n) break;", "other();", "cudaDeviceSynchronize();"):
             changes = self.changes_in("for (i = 0; i < 9; i++)", "scale<<<1, 4>>>(b);" + more)
             self.assertNotIn("graphs:", changes, more)
+
+    def test_a_loop_passes_over_its_idle_iterations(self):
+        chance = random.Random(1)
+        loops = [f"""
+            for ({chance.choice(["i = %d", "int i = %d", "int i{%d}"]) % chance.randint(0, 3)};
+                 i {chance.choice(["<", "<=", "+ 1 <"])} {chance.randint(5, 9)}; i++) {{
+              if ({chance.choice(["i", "1 + i", "i + 3"])} {chance.choice([">", ">="])} n) {{
+                sum = sum * 3 + i;
+                {chance.choice(["", "n += 2;", "i++;", "break;"])}
+              }}
+            }}
+            printf("%u %d %d\\n", sum, i, n);
+            n = first;""" for _ in range(60)]
+        changes = self.rewrite(a="#include <stdio.h>\n" + SCALE + step_with(
+            f"unsigned sum = 0; int i = 0, n = first; /*<*/{''.join(loops)}/*>*/",
+            arguments="int first"))
+        self.assertEqual(changes.count(STARTS_LATER), len(loops))
+        outputs = []
+        for source in ("a.cu", "out/a.cu"):
+            body = re.search(r"(?s)/\*<\*/.*/\*>\*/", (self.folder / source).read_text())[0]
+            (self.folder / "loops.cpp").write_text(f"""#include <climits>
+                #include <cstdio>
+                #include <initializer_list>
+                int main() {{
+                  for (int first : {{INT_MIN, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13,
+                                    INT_MAX}}) {{
+                    unsigned sum = 0; int i = 0, n = first; {body}
+                  }}
+                }}""")
+            self.execute("c++", "loops.cpp", "-o", "loops")
+            outputs.append((body, self.execute("./loops").stdout))
+        self.assertNotEqual(outputs[0][0], outputs[1][0])
+        self.assertEqual(outputs[0][1], outputs[1][1])
+
+    def test_a_loop_keeps_its_start_unless_its_first_iterations_are_idle(self):
+        head = "for (i = 0; i < 4; i++)"
+        self.assertIn(STARTS_LATER, self.changes_in(head, "if (i >= n) z[i] = 1;"))
+        for body in ("if (i >= n) z[i] = 1; else z[i] = 2;", "if (i >= n) z[i] = 1; z[0]++;",
+                     "if (i >= n--) z[i] = 1;", "if (i + 1U >= n) z[i] = 1;",
+                     "if (i + 1 > i) z[i] = 1;", "if (other(); i >= n) z[i] = 1;",
+                     "if (i <= n) z[i] = 1;", "if ((char)i >= n) z[i] = 1;",
+                     "if (i >= n) { int* p = &n; z[i] = *p; }"):
+            self.assertNotIn(STARTS_LATER, self.changes_in(head, body), body)
+        for head in ("for (i = 0; i < 4; i += 2)", "for (int i{}; i < 4; i++)",
+                     "#define FOUR(a) i = a; i < a + 4; i++\nfor (FOUR(0))"):
+            self.assertNotIn(STARTS_LATER, self.changes_in(head, "if (i >= n) z[i] = 1;"), head)
 
     def test_random_steps_give_the_same_results(self):
         self.need_toolkit()

@@ -21,7 +21,6 @@ class OpenclKernel final : public Kernel {
   std::vector<Parameter> parameters_;
   std::size_t max_group_size_ = 0;
   std::array<std::size_t, 3> required_group_size_{};
-  // Read before any argument is set, because local arguments add to it.
 };
 
 std::unique_ptr<Program> compile_program(cl_context context, cl_device_id device,

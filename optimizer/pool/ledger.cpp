@@ -55,6 +55,11 @@ PlannedPool Ledger::claim_plan(MemoryKind memory, std::uint64_t first_size_bytes
           settings().may_grow_freely()};
 }
 
+bool Ledger::has_headroom() const {
+  return std::ranges::any_of(channel_.read(channel_.pools),
+                             [](const ChannelPool& pool) { return pool.uses_free_room; });
+}
+
 void Ledger::count_served(const Placement& placement, bool grew) {
   // Another thread may free a request's slot while the pool is taking a block for it.
   const bool hit = !grew && (placement.is_foreseen || !settings().has_plan);

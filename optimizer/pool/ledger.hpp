@@ -32,6 +32,9 @@ class Ledger {
   }
 
   /// A hit is a request that needed no new block, and that the plan, if there is one, has foreseen.
+  /// Whether the plan has a margin for what was not traced.
+  bool has_headroom() const;
+
   void count_served(const Placement& placement, bool grew);
   void count_passed(PassReason reason);
   void count_refused(std::uint64_t size_bytes);

@@ -67,6 +67,14 @@ class Pool(Pooled):
             must_wait = bool(environment) or len(self.backings) == 1
             self.assertEqual("in_callback" in run.json["passed_through"], must_wait)
 
+    def test_a_strict_run_with_headroom_waits_for_a_late_callback(self):
+        command = host("order_host", "released_after_callback")
+        self.tactus("trace", "--", *command)
+        self.tactus("plan", "--headroom", "10%")
+        run = self.tactus("run", "--plan", "tactus.plan", "--strict", "--", *command,
+                          environment={"TACTUS_TEST_CALLBACK_MS": "100"})
+        self.assertEqual((run.json["hits"], run.json["refused"]), (12, 0), run.stderr)
+
     def test_threads(self):
         self.assertUnchanged(host("order_host", "threads"))
 

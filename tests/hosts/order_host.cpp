@@ -203,6 +203,35 @@ void made_in_callback() {
   clReleaseEvent(done);
 }
 
+// As OpenCV does, a callback hands a buffer over, and the next allocation releases it first. The
+// callback takes as many milliseconds as TACTUS_TEST_CALLBACK_MS says.
+void released_after_callback() {
+  Session session;
+  static std::atomic<cl_mem> finished;
+  const auto hand_over = [](cl_event /*event*/, cl_int /*status*/, void* buffer) {
+    const char* const delay = std::getenv("TACTUS_TEST_CALLBACK_MS");
+    std::this_thread::sleep_for(std::chrono::milliseconds(delay != nullptr ? std::stoi(delay) : 0));
+    finished = static_cast<cl_mem>(buffer);
+  };
+  const auto allocate = [&](std::size_t size) {
+    if (cl_mem old = finished.exchange(nullptr)) {
+      release({old});
+    }
+    return session.buffer(size);
+  };
+  for (cl_uint round = 0; round < 3; ++round) {
+    cl_mem large = allocate(words * 100000);
+    cl_mem result = session.buffer_of(words, round);
+    session.add_late(session.queue, result, large, words, long_delay);
+    cl_event done = nullptr;
+    check(clEnqueueMarkerWithWaitList(session.queue, 0, nullptr, &done));
+    check(clSetEventCallback(done, CL_COMPLETE, hand_over, large));
+    check(clFinish(session.queue));
+    clReleaseEvent(done);
+    release({allocate(words), allocate(words), result});
+  }
+}
+
 void static_destructor() {
   static const struct Holder {
     Session session;
@@ -415,6 +444,7 @@ int main(int argc, char** argv) {
                        {"contents_under_host_flags", contents_under_host_flags},
                        {"context_revived", context_revived},
                        {"made_in_callback", made_in_callback},
+                       {"released_after_callback", released_after_callback},
                        {"static_destructor", static_destructor},
                        {"threads", threads},
                        {"pipelines_in_turn", two_pipelines<false>},

@@ -20,6 +20,8 @@ struct WrappedCallback {
 
   Function call;
   void* data;
+  /// Dropped once the callback has returned, or could not be set.
+  std::shared_ptr<void> until_done{};
 
   cl_int set_with(auto set) const {
     if (call == nullptr) {

@@ -158,6 +158,34 @@ cl_int set_user_event(cl_event event, cl_int status) {
   return code;
 }
 
+/// The event's queue lists the callback for as long as the result is held.
+std::shared_ptr<void> list_callback(cl_event event) {
+  const std::shared_ptr<QueueState> queue = pool_state->registry.state_of(
+      query<cl_command_queue>(next().clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
+  if (!queue) {
+    return nullptr;
+  }
+  std::unique_lock lock(pool_state->services.mutex);
+  const std::uint64_t number = ++queue->submitted;
+  queue->callbacks.insert(number);
+  lock.unlock();
+  return {queue.get(), [queue, number](void* /*queue*/) {
+            const std::lock_guard held(pool_state->services.mutex);
+            queue->callbacks.erase(number);
+          }};
+}
+
+cl_int set_event_callback(cl_event event, cl_int status,
+                          WrappedCallback<cl_event, cl_int>::Function call, void* data) {
+  WrappedCallback<cl_event, cl_int> callback{call, data};
+  if (pool_state->services.ledger.settings().strict) {
+    attempt([&] { callback.until_done = list_callback(event); });
+  }
+  return callback.set_with([&](auto wrapper, void* wrapped) {
+    return next().clSetEventCallback(event, status, wrapper, wrapped);
+  });
+}
+
 void note_unknown_function(const char* name) {
   PoolStage::lose_track();
   attempt([&] {
@@ -171,11 +199,7 @@ void install_ordering_hooks(Dispatch& table) {
   table.clFinish = finish;
   table.clCreateUserEvent = create_user_event;
   table.clSetUserEventStatus = set_user_event;
-  table.clSetEventCallback = [](cl_event event, cl_int status, auto call, void* data) {
-    return WrappedCallback<cl_event, cl_int>{call, data}.set_with([&](auto wrapper, void* wrapped) {
-      return next().clSetEventCallback(event, status, wrapper, wrapped);
-    });
-  };
+  table.clSetEventCallback = set_event_callback;
 }
 
 }  // namespace

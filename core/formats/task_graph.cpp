@@ -21,7 +21,8 @@ constexpr std::size_t most_costs = 20'000'000;
 /// The places of tasks or of processors.
 class IdTable {
  public:
-  explicit IdTable(std::string_view noun) : noun_(noun) {}
+  explicit IdTable(std::string_view noun, std::size_t expected = 0)
+      : noun_(noun), places_(expected) {}
 
   bool add(const std::string& id) {
     return places_.try_emplace(id, places_.size()).second;
@@ -247,7 +248,7 @@ TaskGraph load_graph(const Path& path, std::optional<std::size_t> processors) {
   if (listed.size() * std::max(graph.processors.size(), processors.value_or(0)) > most_costs) {
     root.refuse(fmt::format("tasks times processors is above {}, which is the limit", most_costs));
   }
-  IdTable tasks("task");
+  IdTable tasks("task", 2 * listed.size());
   for (const JsonField& task : listed) {
     graph.tasks.push_back(read_task(task, graph, tasks));
   }

@@ -3,6 +3,20 @@
 #include <cmath>
 
 namespace tactus::schedule {
+namespace {
+
+/// The first of the gaps that lasts until `time`. It is usually among the last, so the search
+/// widens from there, and a long schedule's early gaps stay out of the cache.
+auto first_reaching(auto& gaps, double time) {
+  std::ptrdiff_t count = 1;
+  while (count < std::ssize(gaps) && gaps.end()[-count].end >= time) {
+    count = std::min(2 * count, std::ssize(gaps));
+  }
+  return std::partition_point(gaps.end() - count, gaps.end(),
+                              [&](const auto& gap) { return gap.end < time; });
+}
+
+}  // namespace
 
 PartialSchedule::PartialSchedule(const TaskGraph& graph, const Topology& topology)
     : graph_(graph),
@@ -14,7 +28,7 @@ Placement PartialSchedule::earliest(std::size_t task, std::size_t processor,
                                     std::size_t parts) const {
   const double ready = ready_time(topology_.before[task], finishes_, processor);
   const double length = graph_.tasks[task].cost_of_part(processor, parts);
-  auto gap = std::ranges::lower_bound(gaps_[processor], ready + length, {}, &Gap::end);
+  auto gap = first_reaching(gaps_[processor], ready + length);
   while (std::max(ready, gap->start) + length > gap->end) {
     ++gap;
   }
@@ -24,7 +38,7 @@ Placement PartialSchedule::earliest(std::size_t task, std::size_t processor,
 
 void PartialSchedule::place(const Placement& placement) {
   std::vector<Gap>& gaps = gaps_[placement.processor];
-  auto gap = std::ranges::lower_bound(gaps, placement.end, {}, &Gap::end);
+  auto gap = first_reaching(gaps, placement.end);
   const Gap earlier{gap->start, placement.start};
   gap->start = placement.end;
   if (gap->start == gap->end) {

@@ -17,10 +17,13 @@ std::string TraceKeeper::finish() {
 
 bool TraceKeeper::thin(const Path& part) {
   try {
-    const trace::FinishedSegments segments = trace::finished_segments(part);
-    if (segments.end < segments.first + limits_.most_segments / 2) {
+    trace::FinishedSegments segments = trace::finished_segments(part);
+    // Always as many, so that our memory does not depend on how far the program has run ahead.
+    const auto end = static_cast<std::uint32_t>(segments.first + limits_.most_segments / 2);
+    if (segments.end < end) {
       return false;
     }
+    segments.end = end;
     trace::replace_segments(
         part, segments,
         memtrace::thin_records(trace::copy_part(part, segments), part, limits_.kept_bytes));

@@ -114,6 +114,8 @@ struct Statement {
   bool is_expression = false;
   /// Of a host statement: whether it is a copy that no other kind describes.
   bool is_other_copy = false;
+  /// Of a host statement: whether a pragma may apply to it, so that the calls of CUDA's in it stay.
+  bool has_calls_under_pragma = false;
 
   Operand device;
   Operand host;

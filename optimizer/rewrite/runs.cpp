@@ -86,6 +86,11 @@ class RunFinder {
           step_.leave(statement.line,
                       "the copy stays, because it is no upload or download of a constant size");
         }
+        if (statement.has_calls_under_pragma) {
+          step_.leave(statement.line,
+                      "its copies, launches and waits stay, because a pragma, a macro or code that "
+                      "#if leaves out stands just before it");
+        }
         const bool was_in_loop =
             std::exchange(is_in_loop_, is_in_loop_ || statement.kind == Kind::loop);
         for (Block& body : statement.bodies) {

@@ -153,6 +153,9 @@ class BodyReader {
       syntax::for_each_statement(&source, [&](const Stmt& each) {
         statement.is_expression =
             statement.is_expression && isa<Expr>(each) && !isa<CXXThrowExpr>(each);
+        const auto* const inner = dyn_cast<CallExpr>(&each);
+        statement.has_calls_under_pragma |=
+            is_opaque && inner != nullptr && !hazard_of(*inner).empty();
         statement.jumps = statement.jumps || isa<BreakStmt, ContinueStmt>(each);
       });
     }

@@ -119,6 +119,7 @@ class Loops(Project):
             changes = self.changes_in(f"{pragma}\nfor (i = 0; i < 4; i++)",
                                       FIRST_COPY + "scale<<<1, 4>>>(b); scale<<<1, 4>>>(a);")
             self.assertNotRegex(changes, "before the loop|graphs:|fusion:", pragma)
+            self.assertIn("stay, because a pragma", changes)
         self.assertIn(MOVED, self.changes_in("#if 1\n#endif\nfor (i = 0; i < 4; i++)", FIRST_COPY))
 
     def test_a_wrapper_stays_where_its_arguments_can_be_named(self):

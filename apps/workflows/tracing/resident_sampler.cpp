@@ -46,7 +46,10 @@ void thin_samples(std::vector<trace::SampleRecord>& samples) {
 
 ResidentSampler::ResidentSampler(Path parts_folder)
     : watcher_(std::move(parts_folder), [this](const Path& part) {
-        visit(part);
+        // Under --keep, segments come and go without end, and must not be remembered.
+        if (part.extension() == ".part") {
+          visit(part);
+        }
         return false;
       }) {}
 

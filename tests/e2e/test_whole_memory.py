@@ -1,7 +1,12 @@
 """The total, its parts and --lean: on a CPU, and on a fake card that keeps its own account."""
 import json
+import shlex
 
 from harness import BUILD, MIB, Case, host, line_of, needs_plain_build, sample
+
+
+def shell_words(*command):
+    return shlex.join(map(str, host(*command)))
 
 
 def bytes_by_part(report):
@@ -22,7 +27,8 @@ class WholeMemory(Case):
 
     def measure_two_until_killed(self, name):
         """The second starts once the first is steady. Gives their sum, and the report."""
-        start = f"{host(name)[0]} until_killed >ready & started=\"$started $!\"; head -n 1 ready"
+        program = shell_words(name, "until_killed")
+        start = f'{program} >ready & started="$started $!"; head -n 1 ready'
         traced = self.tactus("trace", "--", "sh", "-c",
                              f"mkfifo ready; {start}; {start}; sleep 1; kill -9 $started; wait")
         first, second = map(int, traced.stdout.split())
@@ -47,7 +53,7 @@ class Cpu(WholeMemory):
         self.assertIn("compiler", parts["untouched"])
 
     def test_processes_are_added_up_only_while_they_overlap(self):
-        program = f"{host('memory_host')[0]} no_exit"
+        program = shell_words("memory_host", "no_exit")
         for joint, combine in {"&": sum, ";": max}.items():
             traced = self.tactus("trace", "--", "sh", "-c", f"{program} {joint} {program}; wait")
             peak = combine(int(line) for line in traced.stdout.split())
@@ -251,7 +257,7 @@ class FakeCard(WholeMemory):
 
     def test_optimize_shows_the_gain_of_lean(self):
         result = self.tactus("optimize", "--lean", "--runs", "1", *self.profile(), "--",
-                             "sh", "-c", f"{host('fake_card_host')[0]} small_stacks >/dev/null")
+                             "sh", "-c", shell_words("fake_card_host", "small_stacks") + ">/dev/null")
         self.assertEqual(result.json["before"]["peak_total_bytes"] -
                          result.json["after"]["peak_total_bytes"], 96 * MIB)
         self.assertIn("total peak", result.json["gains"])

@@ -18,9 +18,9 @@ tactus_module(pool
           pool/cuda/stream_markers.cpp pool/cuda/stream_ordered.cpp pool/cuda/upstream.cpp
           pool/cuda/waits.cpp pool/cuda/work_order.cpp
           pool/opencl/block.cpp pool/opencl/buffer_table.cpp pool/opencl/context_pool.cpp
-          pool/opencl/memory_hooks.cpp pool/opencl/pending_destructors.cpp
-          pool/opencl/queue_order.cpp pool/opencl/registry.cpp pool/opencl/stage.cpp
-          pool/opencl/svm_table.cpp
+          pool/opencl/late_callbacks.cpp pool/opencl/memory_hooks.cpp
+          pool/opencl/pending_destructors.cpp pool/opencl/queue_order.cpp pool/opencl/registry.cpp
+          pool/opencl/stage.cpp pool/opencl/svm_table.cpp
   USES tactus_interpose tactus_placement)
 
 # For `tactus` itself, which runs it on the pool's behalf.

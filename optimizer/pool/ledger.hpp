@@ -31,10 +31,10 @@ class Ledger {
     return !settings().unpooled_kinds[index_of(kind)];
   }
 
-  /// A hit is a request that needed no new block, and that the plan, if there is one, has foreseen.
-  /// Whether the plan has a margin for what was not traced.
+  /// Whether a plan lets requests use whatever is free, as one with headroom does.
   bool has_headroom() const;
 
+  /// A hit is a request that needed no new block, and that the plan, if there is one, has foreseen.
   void count_served(const Placement& placement, bool grew);
   void count_passed(PassReason reason);
   void count_refused(std::uint64_t size_bytes);

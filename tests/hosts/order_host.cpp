@@ -226,7 +226,7 @@ void released_after_callback() {
     cl_event done = nullptr;
     check(clEnqueueMarkerWithWaitList(session.queue, 0, nullptr, &done));
     check(clSetEventCallback(done, CL_COMPLETE, hand_over, large));
-    check(clFinish(session.queue));
+    check(round % 2 == 0 ? clFinish(session.queue) : clWaitForEvents(1, &done));
     clReleaseEvent(done);
     release({allocate(words), allocate(words), result});
   }

@@ -94,7 +94,6 @@ Answer ContextPool::serve(const MemoryRequest& request, Lease& lease, PassReason
     return Answer::left_to_driver;
   }
   order_.poll();
-  await_late_callbacks();
   const bool is_gated = gates_ > 0;
   const bool had_ranges = is_gated && has_served_;
   const Answer answer = with_supply(request.kind, [&](auto& supply) {
@@ -168,42 +167,23 @@ Answer ContextPool::serve_svm(const ObjectShape& shape, std::uint64_t size_bytes
   return answer;
 }
 
-bool ContextPool::poll_until(std::chrono::seconds limit, auto is_over) {
-  const auto give_up = std::chrono::steady_clock::now() + limit;
-  while (!is_over()) {
+// By polling, because a kernel may be waiting for the host through fine-grained memory.
+bool ContextPool::await(const FenceSet& fences) {
+  using namespace std::chrono_literals;
+  const auto give_up = std::chrono::steady_clock::now() + 5s;
+  const auto has_passed = [&] {
+    const std::lock_guard lock(services_.mutex);
+    return fences.passed();
+  };
+  while (!has_passed()) {
     if (std::chrono::steady_clock::now() > give_up) {
+      warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
       return false;
     }
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    std::this_thread::sleep_for(20us);
     order_.poll();
   }
   return true;
-}
-
-// By polling, because a kernel may be waiting for the host through fine-grained memory.
-bool ContextPool::await(const FenceSet& fences) {
-  const bool has_passed = poll_until(std::chrono::seconds(5), [&] {
-    const std::lock_guard lock(services_.mutex);
-    return fences.passed();
-  });
-  if (!has_passed) {
-    warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
-  }
-  return has_passed;
-}
-
-// A plan with headroom counts on a callback's releases soon after the host has waited for its
-// event, but on a busy machine the driver's thread may be any amount late. It would be too late to
-// wait when a request finds no room: OpenCV's callback leaves the release to its next allocation.
-void ContextPool::await_late_callbacks() {
-  if (!services_.ledger.settings().strict || is_in_callback || !may_await_callbacks_ ||
-      !services_.ledger.has_headroom()) {
-    return;
-  }
-  if (!poll_until(std::chrono::seconds(1), [&] { return !order_.has_late_callback(); })) {
-    may_await_callbacks_ = false;
-    warn_once("a callback had not returned after 1 s, so requests no longer wait for callbacks");
-  }
 }
 
 void ContextPool::trim_blocks() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <mutex>
 
 #include "core/interpose/events.hpp"
@@ -87,11 +86,8 @@ class ContextPool {
   DeviceLimits limits() const;
   /// Calls `use` with the supply of that kind.
   auto with_supply(MemoryKind kind, auto use);
-  /// Whether `is_over` holds within that time.
-  bool poll_until(std::chrono::seconds limit, auto is_over);
   /// Whether the commands are over within a time that the host can be made to wait.
   bool await(const FenceSet& fences);
-  void await_late_callbacks();
   bool fill(Lease& lease, const void* contents);
   bool write(Lease& lease, const View& target, const void* contents);
   bool fill_later(Lease& lease, const View& target, const void* contents);
@@ -115,7 +111,6 @@ class ContextPool {
   Supply<Block, ObjectCache> images_;
   Supply<Block, ObjectCache> svm_;
   std::atomic<bool> may_await_{true};
-  std::atomic<bool> may_await_callbacks_{true};
   std::atomic<std::uint64_t> gates_{0};
   std::atomic<bool> has_served_{false};
   /// Copied aside since the staging queue was last empty.

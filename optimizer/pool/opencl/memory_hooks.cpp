@@ -48,6 +48,7 @@ cl_mem serve_memory(cl_context context, const MemoryRequest& request, cl_int* co
   cl_mem served = nullptr;
   if (!obstacle) {
     track([&] {
+      pool_state->callbacks.await();
       Lease lease;
       const Answer given = pool->serve(request, lease, reason);
       cl_mem view = lease.view.memory;

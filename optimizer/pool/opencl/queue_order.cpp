@@ -144,13 +144,6 @@ bool QueueOrder::idle() {
   return std::ranges::all_of(queues_, [](const auto& queue) { return queue->markers.empty(); });
 }
 
-bool QueueOrder::has_late_callback() const {
-  const std::lock_guard lock(services_.mutex);
-  return std::ranges::any_of(queues_, [](const auto& queue) {
-    return !queue->callbacks.empty() && *queue->callbacks.begin() <= queue->completed;
-  });
-}
-
 Waits QueueOrder::waits_for(const FenceSet& fences, const QueueState* queue) {
   Waits waits;
   for (const Fence& fence : fences.fences()) {

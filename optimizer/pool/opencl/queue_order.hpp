@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <set>
 #include <vector>
 
 #include "optimizer/pool/hazards.hpp"
@@ -25,8 +24,6 @@ struct QueueState : Timeline {
   /// The number of its last command that named shared virtual memory.
   std::uint64_t last_svm_use = 0;
   std::deque<Marker> markers;
-  /// The program's callbacks on its events that have yet to return, each numbered like a command.
-  std::set<std::uint64_t> callbacks;
 };
 
 /// The events that a command has to wait for, kept alive until it is enqueued.
@@ -53,8 +50,6 @@ class QueueOrder {
   void poll();
   /// Whether nothing that the pool knows of is in flight.
   bool idle();
-  /// Whether a callback has yet to return, though its event is known to be complete.
-  bool has_late_callback() const;
 
   /// What a command on `queue` must wait for so that it runs after `fences`. In the common case,
   /// the same in-order queue, that is nothing.

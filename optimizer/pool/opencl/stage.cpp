@@ -69,6 +69,9 @@ struct PoolStage {
     if (command.kind == CommandKind::launch) {
       ++pool_state->services.ledger.counters().launches;
     }
+    if (command.is_complete_on_return()) {
+      LateCallbacks::note_wait();
+    }
     if (!queue) {
       return;
     }
@@ -89,6 +92,7 @@ cl_int finish(cl_command_queue queue) {
   const std::shared_ptr<QueueState> known = pool_state->registry.state_of(queue);
   const std::uint64_t earlier = known ? PoolStage::submitted(*known) : 0;
   const cl_int code = next().clFinish(queue);
+  LateCallbacks::note_wait();
   if (code == CL_SUCCESS && known) {
     const std::lock_guard lock(pool_state->services.mutex);
     known->completed = std::max(known->completed, earlier);
@@ -158,34 +162,6 @@ cl_int set_user_event(cl_event event, cl_int status) {
   return code;
 }
 
-/// The event's queue lists the callback for as long as the result is held.
-std::shared_ptr<void> list_callback(cl_event event) {
-  const std::shared_ptr<QueueState> queue = pool_state->registry.state_of(
-      query<cl_command_queue>(next().clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
-  if (!queue) {
-    return nullptr;
-  }
-  std::unique_lock lock(pool_state->services.mutex);
-  const std::uint64_t number = ++queue->submitted;
-  queue->callbacks.insert(number);
-  lock.unlock();
-  return {queue.get(), [queue, number](void* /*queue*/) {
-            const std::lock_guard held(pool_state->services.mutex);
-            queue->callbacks.erase(number);
-          }};
-}
-
-cl_int set_event_callback(cl_event event, cl_int status,
-                          WrappedCallback<cl_event, cl_int>::Function call, void* data) {
-  WrappedCallback<cl_event, cl_int> callback{call, data};
-  if (pool_state->services.ledger.settings().strict) {
-    attempt([&] { callback.until_done = list_callback(event); });
-  }
-  return callback.set_with([&](auto wrapper, void* wrapped) {
-    return next().clSetEventCallback(event, status, wrapper, wrapped);
-  });
-}
-
 void note_unknown_function(const char* name) {
   PoolStage::lose_track();
   attempt([&] {
@@ -199,7 +175,17 @@ void install_ordering_hooks(Dispatch& table) {
   table.clFinish = finish;
   table.clCreateUserEvent = create_user_event;
   table.clSetUserEventStatus = set_user_event;
-  table.clSetEventCallback = set_event_callback;
+  table.clSetEventCallback = [](cl_event event, cl_int status, auto call, void* data) {
+    WrappedCallback<cl_event, cl_int> callback{call, data};
+    attempt([&] { callback.until_done = pool_state->callbacks.add(event); });
+    return callback.set_with([&](auto wrapper, void* wrapped) {
+      return next().clSetEventCallback(event, status, wrapper, wrapped);
+    });
+  };
+  table.clWaitForEvents = [](cl_uint count, const cl_event* events) {
+    LateCallbacks::note_wait();
+    return next().clWaitForEvents(count, events);
+  };
 }
 
 }  // namespace

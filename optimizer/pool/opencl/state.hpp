@@ -2,6 +2,7 @@
 
 #include "core/interpose/opencl/kernel_table.hpp"
 #include "optimizer/pool/opencl/buffer_table.hpp"
+#include "optimizer/pool/opencl/late_callbacks.hpp"
 #include "optimizer/pool/opencl/registry.hpp"
 #include "optimizer/pool/opencl/svm_table.hpp"
 
@@ -13,6 +14,7 @@ struct PoolState {
   Registry registry{services};
   BufferTable buffers{services};
   SvmTable svm{services};
+  LateCallbacks callbacks{services};
   opencl::KernelTable kernels;
 };
 

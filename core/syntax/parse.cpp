@@ -136,7 +136,10 @@ std::string linkage_name(const clang::NamedDecl& declaration) {
 void for_each_declaration(const clang::DeclContext& context,
                           llvm::function_ref<void(const clang::Decl&)> visit) {
   const clang::SourceManager& sources = context.getParentASTContext().getSourceManager();
-  for (const clang::Decl* const declaration : context.decls()) {
+  for (const clang::Decl* declaration : context.decls()) {
+    if (llvm::isa<clang::FunctionTemplateDecl, clang::ClassTemplateDecl>(declaration)) {
+      declaration = llvm::cast<clang::TemplateDecl>(declaration)->getTemplatedDecl();
+    }
     if (declaration->getLocation().isInvalid() ||
         sources.isInSystemHeader(sources.getExpansionLoc(declaration->getLocation()))) {
       continue;

@@ -30,7 +30,8 @@ std::string place_of(clang::SourceLocation location, const clang::SourceManager&
 /// The same in every file that declares this function or variable. Empty if it is one file's own.
 std::string linkage_name(const clang::NamedDecl& declaration);
 
-/// Calls `visit` for each declaration outside system headers, at any depth.
+/// Calls `visit` for each declaration outside system headers, at any depth. A template is
+/// visited as the function or class that it describes.
 void for_each_declaration(const clang::DeclContext& context,
                           llvm::function_ref<void(const clang::Decl&)> visit);
 

@@ -129,6 +129,10 @@ std::optional<LaterStart> find_later_start(const ForStmt& loop, std::uint64_t it
       !start || !place || !is_literal || stride_of(loop.getInc(), key, context) != 1) {
     return std::nullopt;
   }
+  // With a narrower type, nvcc would warn of a comparison that cannot hold.
+  if (!context.hasSameUnqualifiedType(least->getType(), context.IntTy)) {
+    return std::nullopt;
+  }
   const std::int64_t offset = *added - (guard->getOpcode() == BO_GT ? 1 : 0);
   const std::int64_t end = *start + static_cast<std::int64_t>(iterations);
   const std::string name = least->getDecl()->getNameAsString();

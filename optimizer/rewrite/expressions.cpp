@@ -144,8 +144,9 @@ Operand operand_of(const Expr& expression, const ASTContext& context) {
     const auto* const unary = dyn_cast<UnaryOperator>(inner);
     const auto* const sum = dyn_cast<BinaryOperator>(inner);
     if (const auto* const element = dyn_cast<ArraySubscriptExpr>(inner)) {
-      const auto index = element->getIdx()->getIntegerConstantExpr(context);
-      is_fixed = is_fixed && index && index->isZero();
+      const Expr& index = *element->getIdx();
+      is_fixed = is_fixed && !index.isValueDependent() && index.isIntegerConstantExpr(context) &&
+                 index.EvaluateKnownConstInt(context).isZero();
       inner = element->getBase();
     } else if (const auto* const member = dyn_cast<MemberExpr>(inner)) {
       path += "." + member->getMemberDecl()->getNameAsString();

@@ -95,7 +95,8 @@ void find_obstacle(const FunctionDecl& function, Step& step) {
     const std::string name = call != nullptr ? name_of(*call) : "";
     if (name.starts_with("cudaStream") || name.starts_with("cudaEvent") ||
         name.ends_with("Async") ||
-        (launch != nullptr && !isa<CXXDefaultArgExpr>(launch->getConfig()->getArg(3)))) {
+        (launch != nullptr && launch->getConfig()->getNumArgs() > 3 &&
+         !isa<CXXDefaultArgExpr>(launch->getConfig()->getArg(3)))) {
       step.obstacle = "it uses streams or events";
       step.uses_streams = true;
     }
@@ -222,7 +223,9 @@ std::string read_cuda(const SourceFile& source, const std::string& cuda_headers,
   for (const FunctionDecl* const function : functions) {
     const bool is_support =
         function->getQualifiedNameAsString().find("tactus_rt") != std::string::npos;
-    if (!sources.isInMainFile(sources.getExpansionLoc(function->getLocation())) ||
+    // An explicit instantiation has its template's text, with one choice of its constants.
+    const bool is_instance = function->getTemplateInstantiationPattern() != nullptr;
+    if (!sources.isInMainFile(sources.getExpansionLoc(function->getLocation())) || is_instance ||
         function->isMain() || is_support || function->getParentFunctionOrMethod() != nullptr) {
       continue;
     }

@@ -41,13 +41,24 @@ int stores_to(const std::string& key, const Stmt* statement) {
 }
 
 /// MathWorks's functions are either CUDA's under other names, or those of its memory manager.
-bool is_cudas_own(const CallExpr& call) {
-  bool is_so = !name_of(call).starts_with("mw");
-  syntax::for_each_statement(call.getDirectCallee()->getBody(), [&](const Stmt& each) {
+bool is_cudas_own(const FunctionDecl& callee) {
+  bool is_so = !callee.getNameAsString().starts_with("mw");
+  syntax::for_each_statement(callee.getBody(), [&](const Stmt& each) {
     const auto* const inner = dyn_cast<CallExpr>(&each);
     is_so = is_so || (inner != nullptr && name_of(*inner).starts_with("cuda"));
   });
   return is_so;
+}
+
+/// In a template the choice among overloads may still be open. Null stands for an unknown function.
+std::vector<const FunctionDecl*> callees_of(const CallExpr& call) {
+  std::vector<const FunctionDecl*> callees;
+  if (const auto* const name = dyn_cast<OverloadExpr>(call.getCallee()->IgnoreParens())) {
+    for (const NamedDecl* const each : name->decls()) {
+      callees.push_back(each->getUnderlyingDecl()->getAsFunction());
+    }
+  }
+  return callees.empty() ? std::vector{call.getDirectCallee()} : callees;
 }
 
 class SiteReader {
@@ -123,7 +134,21 @@ class SiteReader {
   }
 
   void read_call(const CallExpr& call) {
-    Site* const site = add_site(call, call.getDirectCallee(), hazard_of(call));
+    for (const FunctionDecl* const callee : callees_of(call)) {
+      std::string_view hazard = hazard_of(call);
+      if (hazard.empty() && callee != nullptr) {
+        hazard = hazard_named(callee->getNameAsString());
+      }
+      read_call(call, callee, hazard);
+      // All overloads of one of CUDA's functions are the same hazard.
+      if (!hazard.empty()) {
+        return;
+      }
+    }
+  }
+
+  void read_call(const CallExpr& call, const FunctionDecl* callee, std::string_view hazard) {
+    Site* const site = add_site(call, callee, hazard);
     if (site == nullptr) {
       return;
     }
@@ -134,12 +159,12 @@ class SiteReader {
         site->structures.insert(key_of(*target));
       }
     }
-    if (site->hazard == "allocation" || site->hazard == "free") {
-      read_memory_call(call, *site);
+    if (callee != nullptr && (hazard == "allocation" || hazard == "free")) {
+      read_memory_call(call, *callee, *site);
     }
   }
 
-  void read_memory_call(const CallExpr& call, Site& site) {
+  void read_memory_call(const CallExpr& call, const FunctionDecl& callee, Site& site) {
     const bool is_allocation = site.hazard == "allocation";
     const bool has_arguments = call.getNumArgs() > 0;
     const Expr* const target = has_arguments ? addressed_by(*call.getArg(0)) : nullptr;
@@ -167,11 +192,11 @@ class SiteReader {
     }
     site.name_text = *name;
     site.head = {name->begin, has_arguments ? first->begin : whole->end - 1};
-    is_plain ? judge_memory(call, site) : judge_handle(site);
+    is_plain ? judge_memory(call, callee, site) : judge_handle(site);
   }
 
-  static void judge_memory(const CallExpr& call, Site& site) {
-    if (!is_cudas_own(call)) {
+  static void judge_memory(const CallExpr& call, const FunctionDecl& callee, Site& site) {
+    if (!is_cudas_own(callee)) {
       site.obstacle = "MathWorks's memory manager serves it";
     } else if (call.getNumArgs() > 2 && !isa<CXXDefaultArgExpr>(call.getArg(2))) {
       site.obstacle = "it has flags";

@@ -257,7 +257,7 @@ class FakeCard(WholeMemory):
 
     def test_optimize_shows_the_gain_of_lean(self):
         result = self.tactus("optimize", "--lean", "--runs", "1", *self.profile(), "--",
-                             "sh", "-c", shell_words("fake_card_host", "small_stacks") + ">/dev/null")
+                             "sh", "-c", '"$0" small_stacks >/dev/null', *host("fake_card_host"))
         self.assertEqual(result.json["before"]["peak_total_bytes"] -
                          result.json["after"]["peak_total_bytes"], 96 * MIB)
         self.assertIn("total peak", result.json["gains"])

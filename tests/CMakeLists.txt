@@ -77,6 +77,8 @@ add_opencl_program(memory_host hosts/memory_host.c)
 target_compile_options(memory_host PRIVATE -g)
 add_opencl_program(point_cloud workloads/point_cloud.c)
 target_compile_options(point_cloud PRIVATE -g)
+# With DWARF 5, addr2line gives a batched source's first function the name of the batch's file.
+set_target_properties(point_cloud PROPERTIES UNITY_BUILD OFF)
 add_opencl_program(planted_host hosts/planted_host.c ${CMAKE_DL_LIBS})
 target_compile_options(planted_host PRIVATE -g)
 if(NVTX_INCLUDE_DIR)

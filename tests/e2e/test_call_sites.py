@@ -1,6 +1,7 @@
 """Reports name the user's own lines, tell pools from leaks, and obey suppressions."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -92,10 +93,16 @@ class Libraries(Case):
 
     def test_opencv_names_the_script_and_the_outermost_call(self):
         report, lines = self.report_on("cv2", "opencv_umat.py", "edges", 3)
-        self.assertIn("cv2.Sobel", lines["cv::Sobel"])
-        self.assertIn("cv2.resize", lines["cv::resize"])
         self.assertEqual([held for held in report["held"] if held["pool"]], [])
         self.assertEqual(of_kind(report, "leak"), [])
+        built = self.execute(self.python_with("cv2"), "-c",
+                             "import cv2; print(cv2.getBuildInformation())").stdout
+        if re.search(r"Built as dynamic libs\?: +NO", built):
+            # PyPI's build is one stripped module, which leaves only the script's lines.
+            self.assertEqual(list(lines), [None])
+            return
+        self.assertIn("cv2.Sobel", lines["cv::Sobel"])
+        self.assertIn("cv2.resize", lines["cv::resize"])
         self.assertRegex(self.tactus("report", "--top", "20").stdout,
                          r"at opencv_umat.py:\d+ \(cv::Sobel\)")
 

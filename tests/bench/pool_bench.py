@@ -64,7 +64,8 @@ def compare(variants):
 
 def steady_allocations(pooled):
     """Counts the driver's allocations from the second iteration on, in a trace below the pool."""
-    tactus("run", "--trace", "below", *pooled)
+    served = tactus("run", "--trace", "below", *pooled)
+    print(f"  with the plan: {served['hits']} hits, {served['misses']} misses")
     phases = tactus("report", "below", "--perfetto", "below.json")["phases"]
     if not phases:
         return None
@@ -72,8 +73,10 @@ def steady_allocations(pooled):
     loop = phases["steady"]
     start = (loop["end_s"] - (loop["iterations"] - 1) * loop["period_s"]) * 1e6
     events = json.loads(Path("below.json").read_text())["traceEvents"]
-    return sum(event["ph"] == "b" and event["ts"] > start and event["args"]["from_driver"]
-               for event in events)
+    made = [event for event in events if event["ph"] == "b"]
+    # The phases count from the first allocation, and the export from the first reading before it.
+    start += min(event["ts"] for event in made)
+    return sum(event["ts"] > start and event["args"]["from_driver"] for event in made)
 
 
 def benchmark(command, own_pool=None, option=None, time_target=1.03, memory_target=None):

@@ -14,8 +14,9 @@ using Kind = Statement::Kind;
 using Disposition = Statement::Disposition;
 
 /// The driver overlaps a larger copy's way through its own pinned memory with the transfer, and an
-/// upload's with the kernels that were launched before it.
-constexpr std::uint64_t most_staged_upload = 64 * kib;
+/// upload's with the kernels that were launched before it. On an H100 staging gains 10 us on an
+/// upload of 300 KiB, and loses 7 us on one of 570 KiB.
+constexpr std::uint64_t most_staged_upload = 384 * kib;
 constexpr std::uint64_t most_staged_download = mib;
 
 /// A larger graph takes long to build, and saves little beside its kernels' own time.

@@ -46,10 +46,10 @@ struct Same {
 
 __global__ void nothing() {}
 
-// For a small copy a kernel is faster than the copy engine, whose turn costs a wait of its own.
+// A kernel copies as fast as the copy engine, whose turn costs a wait of its own.
 template <typename Word>
 __global__ void copy_words(void* to, const void* from, size_t bytes) {
-  const size_t index = blockIdx.x * blockDim.x + threadIdx.x;
+  const size_t index = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
   if (index < bytes / sizeof(Word)) {
     static_cast<Word*>(to)[index] = static_cast<const Word*>(from)[index];
   }
@@ -121,7 +121,7 @@ class Run {
 
   cudaError_t upload(void* to, const void* from, size_t bytes, size_t stage) {
     upload(arena[pinned] + stage, from, bytes);
-    return copy(to, arena[pinned] + stage, bytes, cudaMemcpyHostToDevice);
+    return copy(to, arena[pinned] + stage, bytes);
   }
 
   cudaError_t download(void* to, const void* from, size_t bytes) {
@@ -132,7 +132,7 @@ class Run {
 
   cudaError_t download(void* to, const void* from, size_t bytes, size_t stage) {
     download(to, arena[pinned] + stage, bytes);
-    return copy(arena[pinned] + stage, from, bytes, cudaMemcpyDeviceToHost);
+    return copy(arena[pinned] + stage, from, bytes);
   }
 
   cudaError_t end(bool waits) {
@@ -208,31 +208,15 @@ class Run {
     return next_ > 1 ? &nodes_[next_ - 2].handle : nullptr;
   }
 
-  cudaError_t copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-    if (bytes <= 32768) {
-      const bool is_aligned = ((size_t)to | (size_t)from | bytes) % sizeof(int) == 0;
-      const size_t words = is_aligned ? bytes / sizeof(int) : bytes;
-      void (*kernel)(void*, const void*, size_t) = copy_words<char>;
-      if (is_aligned) {
-        kernel = copy_words<int>;
-      }
-      launch(kernel, dim3((unsigned)(words + 255) / 256), dim3(256), 0, to, from, bytes);
-      return status_;
+  cudaError_t copy(void* to, const void* from, size_t bytes) {
+    const bool is_aligned = ((size_t)to | (size_t)from | bytes) % sizeof(int) == 0;
+    const size_t words = is_aligned ? bytes / sizeof(int) : bytes;
+    void (*kernel)(void*, const void*, size_t) = copy_words<char>;
+    if (is_aligned) {
+      kernel = copy_words<int>;
     }
-    if (!IsGraph) {
-      return note(cudaMemcpyAsync(to, from, bytes, kind, 0));
-    }
-    Node& node = nodes_[next_++];
-    void* places[] = {&to, &from};
-    const size_t sizes[] = {sizeof to, sizeof from};
-    const bool has_changed = node.remember(places, sizes, 2);
-    if (ready_ == nullptr) {
-      return note(cudaGraphAddMemcpyNode1D(&node.handle, graph_, previous(), next_ > 1, to, from,
-                                           bytes, kind));
-    }
-    return has_changed
-               ? note(cudaGraphExecMemcpyNodeSetParams1D(ready_, node.handle, to, from, bytes, kind))
-               : status_;
+    launch(kernel, dim3((unsigned)((words + 255) / 256)), dim3(256), 0, to, from, bytes);
+    return status_;
   }
 
   cudaGraph_t graph_;

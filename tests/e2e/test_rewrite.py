@@ -59,7 +59,7 @@ class Rewrite(Case):
         for model, expected in [
                 ("controller", ["A is uploaded once", "7 launches", "gpu_x is zero-copy"]),
                 ("filter", ["work.gpu_io, of 256 B", "taps is uploaded once", "are one kernel"]),
-                ("image", ["through pinned memory", "7 launches", "top is uploaded once"]),
+                ("image", ["through pinned memory", "8 launches", "top is uploaded once"]),
                 ("managed", ["no longer managed", "never so here"]),
                 ("flags", ["already hold", "nothing reads spare", "always the same"]),
                 ("untouchable", ["only at run time", "escapes in line", "streams"])]:

@@ -81,6 +81,14 @@ void add_call(const CallExpr& call, const Step& step, Effects& effects) {
   }
 }
 
+bool is_constant_zero(const Expr& expression, const ASTContext& context) {
+  if (expression.isValueDependent()) {
+    return false;
+  }
+  const auto value = expression.getIntegerConstantExpr(context);
+  return value && value->isZero();
+}
+
 }  // namespace
 
 unsigned line_of(SourceLocation location, const ASTContext& context) {
@@ -144,9 +152,7 @@ Operand operand_of(const Expr& expression, const ASTContext& context) {
     const auto* const unary = dyn_cast<UnaryOperator>(inner);
     const auto* const sum = dyn_cast<BinaryOperator>(inner);
     if (const auto* const element = dyn_cast<ArraySubscriptExpr>(inner)) {
-      const Expr& index = *element->getIdx();
-      is_fixed = is_fixed && !index.isValueDependent() && index.isIntegerConstantExpr(context) &&
-                 index.EvaluateKnownConstInt(context).isZero();
+      is_fixed = is_fixed && is_constant_zero(*element->getIdx(), context);
       inner = element->getBase();
     } else if (const auto* const member = dyn_cast<MemberExpr>(inner)) {
       path += "." + member->getMemberDecl()->getNameAsString();

@@ -134,8 +134,8 @@ class SiteReader {
   }
 
   void read_call(const CallExpr& call) {
+    std::string_view hazard = hazard_of(call);
     for (const FunctionDecl* const callee : callees_of(call)) {
-      std::string_view hazard = hazard_of(call);
       if (hazard.empty() && callee != nullptr) {
         hazard = hazard_named(callee->getNameAsString());
       }

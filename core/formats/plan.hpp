@@ -73,6 +73,8 @@ struct Plan {
   /// The kinds that the traces could not tell of. They are left to the driver.
   MemoryKinds unpooled_kinds;
   std::vector<UnsharedClass> unshared;
+  /// Whether a callback may release some of the traces' buffers. It is not stored.
+  bool has_callbacks = false;
 
   /// The sum of a field over the pools of each program, and of those sums the largest.
   std::uint64_t largest_total(std::uint64_t PoolPlan::*field) const;

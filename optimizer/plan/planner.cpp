@@ -265,6 +265,11 @@ std::uint64_t largest_stack(std::span<const PlanInput> inputs) {
   return largest;
 }
 
+bool has_callbacks(const PlanInput& input) {
+  return std::ranges::any_of(input.uses,
+                             [](const ProcessUses& uses) { return !uses.awaited_times.empty(); });
+}
+
 MemoryKinds kinds_not_traced(std::span<const PlanInput> inputs) {
   constexpr std::uint32_t first_with_shapes = 6;
   const auto is_older = [](const PlanInput& input) {
@@ -293,7 +298,8 @@ Plan make_plan(std::span<const PlanInput> inputs, const PlannerOptions& options)
             .stack_bytes = largest_stack(inputs),
             .headroom = options.headroom,
             .unpooled_kinds = kinds_not_traced(inputs),
-            .unshared = std::move(mirrors.unshared)};
+            .unshared = std::move(mirrors.unshared),
+            .has_callbacks = std::ranges::any_of(inputs, has_callbacks)};
   if (options.short_lifetimes) {
     plan.final_histories = find_final_histories(inputs);
   }

@@ -75,6 +75,14 @@ class Pool(Pooled):
                           environment={"TACTUS_TEST_CALLBACK_MS": "100"})
         self.assertEqual((run.json["hits"], run.json["refused"]), (12, 0), run.stderr)
 
+    def test_a_plan_advises_headroom_only_for_a_program_with_callbacks(self):
+        advice = "sets callbacks on its work"
+        self.tactus("trace", "--", *host("order_host", "released_after_callback"))
+        self.assertIn(advice, self.tactus("plan").stdout)
+        self.assertNotIn(advice, self.tactus("plan", "--headroom", "10%").stdout)
+        self.tactus("trace", "--", *host("order_host", "threads"))
+        self.assertNotIn(advice, self.tactus("plan").stdout)
+
     def test_threads(self):
         self.assertUnchanged(host("order_host", "threads"))
 

@@ -31,6 +31,10 @@ std::vector<std::string> notes_on_self_tests(const Plan& plan) {
   }
   if (plan.headroom == 0 && (has_roles || all.hits < all.requests)) {
     notes.emplace_back("Other runs may ask for more than this one did; try --headroom 10%.");
+  } else if (plan.headroom == 0 && plan.has_callbacks) {
+    notes.emplace_back(
+        "The program sets callbacks on its work. If they release buffers, as OpenCV's do, another "
+        "run may hold more at once than this one did; try --headroom 10%.");
   }
   const auto is_far_above = [&](const PoolPlan& pool) {
     return static_cast<double>(pool.pool_bytes) >

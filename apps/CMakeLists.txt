@@ -56,7 +56,7 @@ tactus_module(workflows
           workflows/rewriting/rewrite.cpp workflows/running/run.cpp
           workflows/sharing/mps.cpp workflows/sharing/sharing_run.cpp
           workflows/sharing/urgent_record.cpp workflows/sources/source_files.cpp
-          workflows/tracing/page_prefaulter.cpp workflows/tracing/folder_watcher.cpp
+          workflows/tracing/page_prefaulter.cpp workflows/tracing/part_watcher.cpp
           workflows/tracing/resident_sampler.cpp
           workflows/tracing/trace_keeper.cpp workflows/tracing/trace_run.cpp
           workflows/wcet/wcet.cpp

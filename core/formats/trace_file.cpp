@@ -72,10 +72,14 @@ Path parts_folder(const Path& trace) {
   return trace.string() + ".parts";
 }
 
+bool is_part(const Path& file) {
+  return file.extension() == ".part";
+}
+
 std::vector<Path> list_parts(const Path& folder) {
   std::vector<Path> parts;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() == ".part") {
+    if (is_part(entry.path())) {
       parts.push_back(entry.path());
     }
   }

@@ -18,6 +18,8 @@ Path parts_folder(const Path& trace);
 /// The parts in `folder`, in the order in which their processes started to record.
 std::vector<Path> list_parts(const Path& folder);
 
+bool is_part(const Path& file);
+
 /// Removes it, and the files that go with it.
 void remove_part(const Path& part);
 

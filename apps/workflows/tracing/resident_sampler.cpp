@@ -46,10 +46,7 @@ void thin_samples(std::vector<trace::SampleRecord>& samples) {
 
 ResidentSampler::ResidentSampler(Path parts_folder)
     : watcher_(std::move(parts_folder), [this](const Path& part) {
-        // Under --keep, segments come and go without end, and must not be remembered.
-        if (part.extension() == ".part") {
-          visit(part);
-        }
+        visit(part);
         return false;
       }) {}
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/workflows/tracing/folder_watcher.hpp"
+#include "apps/workflows/tracing/part_watcher.hpp"
 #include "core/formats/trace_file.hpp"
 
 namespace tactus::workflows {
@@ -29,7 +29,7 @@ class ResidentSampler {
   std::map<Path, Watched> watched_;
   trace::SamplesByPart samples_;
   /// Last, so that its thread runs only while the other members exist.
-  FolderWatcher watcher_;
+  PartWatcher watcher_;
 };
 
 }  // namespace tactus::workflows

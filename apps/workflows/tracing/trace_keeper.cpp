@@ -6,8 +6,8 @@
 namespace tactus::workflows {
 
 TraceKeeper::TraceKeeper(Path parts_folder, trace::KeepLimits limits)
-    : limits_(limits), watcher_(std::move(parts_folder), [this](const Path& file) {
-        return file.extension() == ".part" && !failed_parts_.contains(file) && thin(file);
+    : limits_(limits), watcher_(std::move(parts_folder), [this](const Path& part) {
+        return !failed_parts_.contains(part) && thin(part);
       }) {}
 
 std::string TraceKeeper::finish() {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "apps/workflows/tracing/folder_watcher.hpp"
+#include "apps/workflows/tracing/part_watcher.hpp"
 #include "core/formats/trace_file.hpp"
 #include "core/formats/trace_segments.hpp"
 
@@ -25,7 +25,7 @@ class TraceKeeper {
   std::set<Path> failed_parts_;
   std::string failure_;
   /// Last, so that its thread runs only while the other members exist.
-  FolderWatcher watcher_;
+  PartWatcher watcher_;
 };
 
 }  // namespace tactus::workflows

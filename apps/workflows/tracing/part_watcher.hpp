@@ -8,16 +8,17 @@
 
 namespace tactus::workflows {
 
-/// Visits each file of a folder every 10 ms, on a thread of its own.
-class FolderWatcher {
+/// Visits each part of a trace that is being written every 10 ms, on a thread of its own. The
+/// segments of --keep, which come and go without end, are left out.
+class PartWatcher {
  public:
   /// Returns whether the next round should come at once.
   using Visit = std::function<bool(const Path&)>;
 
-  FolderWatcher(Path folder, Visit visit);
-  FolderWatcher(const FolderWatcher&) = delete;
-  FolderWatcher& operator=(const FolderWatcher&) = delete;
-  ~FolderWatcher();
+  PartWatcher(Path folder, Visit visit);
+  PartWatcher(const PartWatcher&) = delete;
+  PartWatcher& operator=(const PartWatcher&) = delete;
+  ~PartWatcher();
 
   /// Waits for the current round to end.
   void stop();

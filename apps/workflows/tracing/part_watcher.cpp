@@ -1,19 +1,20 @@
-#include "apps/workflows/tracing/folder_watcher.hpp"
+#include "apps/workflows/tracing/part_watcher.hpp"
 
 #include "apps/workflows/process/background_thread.hpp"
+#include "core/formats/trace_file.hpp"
 
 namespace tactus::workflows {
 
-FolderWatcher::FolderWatcher(Path folder, Visit visit)
+PartWatcher::PartWatcher(Path folder, Visit visit)
     : folder_(std::move(folder)),
       visit_(std::move(visit)),
       worker_(start_background_thread([this] { watch_until_stopped(); })) {}
 
-FolderWatcher::~FolderWatcher() {
+PartWatcher::~PartWatcher() {
   stop();
 }
 
-void FolderWatcher::stop() {
+void PartWatcher::stop() {
   std::unique_lock lock(mutex_);
   is_stopped_ = true;
   lock.unlock();
@@ -23,7 +24,7 @@ void FolderWatcher::stop() {
   }
 }
 
-void FolderWatcher::watch_until_stopped() {
+void PartWatcher::watch_until_stopped() {
   constexpr auto period = std::chrono::milliseconds(10);
   std::unique_lock lock(mutex_);
   bool is_busy = false;
@@ -33,7 +34,9 @@ void FolderWatcher::watch_until_stopped() {
     std::error_code gone;
     for (std::filesystem::directory_iterator entry(folder_, gone), end; entry != end;
          entry.increment(gone)) {
-      is_busy = visit_(entry->path()) || is_busy;
+      if (trace::is_part(entry->path())) {
+        is_busy = visit_(entry->path()) || is_busy;
+      }
     }
     lock.lock();
   }

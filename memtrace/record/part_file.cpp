@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <thread>
 #include <utility>
 
 #include "core/base/clock.hpp"
+#include "core/base/retry.hpp"
 #include "core/interpose/guest.hpp"
 
 namespace tactus::memtrace {
@@ -100,17 +100,15 @@ void PartFile::stop() {
 
 // Only a program that writes faster than `tactus` can read ever waits here.
 bool PartFile::await_removal(std::uint64_t segment) const {
-  constexpr auto patience = std::chrono::seconds(20);
+  using namespace std::chrono_literals;
   const std::string path = trace::segment_path(part_path_, segment);
-  const Nanoseconds start = monotonic_now();
-  while (::access(path.c_str(), F_OK) == 0) {
-    warn_once("the program waits for room in the trace; a larger --keep may prevent that");
-    if (monotonic_now() - start > patience) {
-      return false;
+  return retry_for(20s, 1ms, [&] {
+    const bool is_gone = ::access(path.c_str(), F_OK) != 0;
+    if (!is_gone) {
+      warn_once("the program waits for room in the trace; a larger --keep may prevent that");
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return true;
+    return is_gone;
+  });
 }
 
 bool PartFile::begin_segment(std::size_t record_bytes) {

@@ -5,9 +5,9 @@
 
 #include <optional>
 #include <sstream>
-#include <thread>
 
 #include "core/base/fail.hpp"
+#include "core/base/retry.hpp"
 #include "core/base/subprocess.hpp"
 #include "core/interpose/environment.hpp"
 #include "rtexec/sharing/urgent_table.hpp"
@@ -34,14 +34,8 @@ std::optional<std::string> ask_daemon(const std::string& control, const Variable
 
 /// The last run holds it alone while it ends the daemon, and may be stopped just then.
 bool lock_shared_soon(const Descriptor& file) {
-  constexpr int most_tries = 300;
-  for (int tries = 0; tries < most_tries; ++tries) {
-    if (::flock(file.get(), LOCK_SH | LOCK_NB) == 0) {
-      return true;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return false;
+  using namespace std::chrono_literals;
+  return retry_for(3s, 10ms, [&] { return ::flock(file.get(), LOCK_SH | LOCK_NB) == 0; });
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "optimizer/pool/opencl/context_pool.hpp"
 
 #include <cstring>
-#include <thread>
 
+#include "core/base/retry.hpp"
 #include "core/interpose/opencl/context_facts.hpp"
 #include "optimizer/pool/opencl/callbacks.hpp"
 
@@ -170,18 +170,14 @@ Answer ContextPool::serve_svm(const ObjectShape& shape, std::uint64_t size_bytes
 // By polling, because a kernel may be waiting for the host through fine-grained memory.
 bool ContextPool::await(const FenceSet& fences) {
   using namespace std::chrono_literals;
-  const auto give_up = std::chrono::steady_clock::now() + 5s;
   const auto has_passed = [&] {
+    order_.poll();
     const std::lock_guard lock(services_.mutex);
     return fences.passed();
   };
-  while (!has_passed()) {
-    if (std::chrono::steady_clock::now() > give_up) {
-      warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
-      return false;
-    }
-    std::this_thread::sleep_for(20us);
-    order_.poll();
+  if (!retry_for(5s, 20us, has_passed)) {
+    warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
+    return false;
   }
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/retry.hpp"
 #include "optimizer/pool/opencl/callbacks.hpp"
 
 namespace tactus::optimizer {
@@ -53,17 +54,14 @@ void LateCallbacks::await() {
   if (!is_on_ || is_in_callback || !std::exchange(has_waited, false)) {
     return;
   }
-  const auto give_up = std::chrono::steady_clock::now() + 1s;
-  for (const auto& event : find_due()) {
-    while (!event.expired()) {
-      if (std::chrono::steady_clock::now() > give_up) {
-        is_on_ = false;
-        warn_once(
-            "a callback had not returned after 1 s, so requests no longer wait for callbacks");
-        return;
-      }
-      std::this_thread::sleep_for(20us);
-    }
+  auto due = find_due();
+  const auto have_returned = [&] {
+    std::erase_if(due, [](const auto& event) { return event.expired(); });
+    return due.empty();
+  };
+  if (!retry_for(1s, 20us, have_returned)) {
+    is_on_ = false;
+    warn_once("a callback had not returned after 1 s, so requests no longer wait for callbacks");
   }
 }
 

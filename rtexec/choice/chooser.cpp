@@ -1,6 +1,7 @@
 #include "rtexec/choice/chooser.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tactus::choice {
 namespace {
@@ -10,6 +11,9 @@ constexpr std::size_t trial_launches = 4;
 constexpr std::size_t kept_samples = 5;
 // Trials of ways that look worse take about one part in this many of the time.
 constexpr double patience = 100;
+// A way that has been better than the best may only have had a slow spell. Its first trial comes
+// this soon, and each wait is twice the last.
+constexpr double patience_after_slowing = 3;
 // Another device needs a context and a build, which less work than this cannot repay.
 constexpr double set_up_seconds = 0.02;
 constexpr double clear_gain = 0.95;
@@ -45,31 +49,40 @@ double price(const Outcome& outcome, Policy policy, const DeviceStates& states) 
   }
 }
 
+Outcome Chooser::Sample::scaled_to(double other_operations) const {
+  Outcome scaled = outcome;
+  scaled.seconds *= other_operations / operations;
+  for (double& busy : scaled.busy_seconds) {
+    busy *= other_operations / operations;
+  }
+  return scaled;
+}
+
 std::optional<Outcome> Chooser::measured(std::size_t way, double operations) const {
   std::vector<Sample> samples = ways_[way].samples;
   if (samples.empty()) {
     return std::nullopt;
   }
   const auto middle = samples.begin() + static_cast<std::ptrdiff_t>((samples.size() - 1) / 2);
-  std::ranges::nth_element(samples, middle, {}, [](const Sample& sample) {
-    return sample.outcome.seconds / sample.operations;
-  });
-  Outcome outcome = middle->outcome;
-  outcome.seconds *= operations / middle->operations;
-  for (double& busy : outcome.busy_seconds) {
-    busy *= operations / middle->operations;
-  }
-  return outcome;
+  std::ranges::nth_element(samples, middle, {}, &Sample::pace);
+  return middle->scaled_to(operations);
 }
 
 bool Chooser::deserves_trial(std::size_t way, const Question& question, double best_price) const {
   const auto known = measured(way, question.operations);
   const Outcome& outcome = known ? *known : *question.predicted[way];
-  if (!known && price(outcome, question.policy, question.states) < clear_gain * best_price) {
+  const auto is_better = [&](const Outcome& other) {
+    return price(other, question.policy, question.states) < clear_gain * best_price;
+  };
+  if (!known && is_better(outcome)) {
     return way == 0 || spent_seconds_ + question.predicted[0]->seconds >= set_up_seconds;
   }
   const double trial_seconds = trial_launches * outcome.seconds + (known ? 0 : set_up_seconds);
-  return spent_seconds_ - ways_[way].last_run >= patience * trial_seconds;
+  const Way& past = ways_[way];
+  const bool was_better = past.fastest && is_better(past.fastest->scaled_to(question.operations));
+  const double wait =
+      was_better ? std::min(std::ldexp(patience_after_slowing, past.trials), patience) : patience;
+  return spent_seconds_ - past.last_run >= wait * trial_seconds;
 }
 
 std::size_t Chooser::start(std::size_t way) {
@@ -108,6 +121,7 @@ std::size_t Chooser::choose(const Question& question) {
   }
   if (trial) {
     ways_[*trial].samples.clear();
+    ++ways_[*trial].trials;
   }
   return start(trial.value_or(best));
 }
@@ -139,6 +153,12 @@ void Chooser::record(std::size_t way, double operations, Outcome outcome) {
     samples.erase(samples.begin());
   }
   samples.push_back({operations, outcome});
+  if (auto& fastest = ways_[way].fastest; !fastest || samples.back().pace() < fastest->pace()) {
+    fastest = samples.back();
+  }
+  if (streak_ > trial_launches) {
+    ways_[way].trials = 0;
+  }
   last_seconds_ = std::max(measured(way, operations)->seconds, 1e-6);
   pass();
   last_timed_ = spent_seconds_;

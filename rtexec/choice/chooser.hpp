@@ -70,10 +70,20 @@ class Chooser {
   struct Sample {
     double operations = 1;
     Outcome outcome;
+
+    double pace() const {
+      return outcome.seconds / operations;
+    }
+
+    Outcome scaled_to(double other_operations) const;
   };
 
   struct Way {
     std::vector<Sample> samples;
+    /// Of all its samples, also those that are no longer kept.
+    std::optional<Sample> fastest;
+    /// Since it last stayed in use after a trial.
+    int trials = 0;
     /// The value of `spent_seconds_` when it last ran.
     double last_run = 0;
   };

@@ -153,6 +153,25 @@ TEST_F(Choosing, MeasurementsOverruleAPredictionAndFollowAChange) {
   EXPECT_GT(run(Policy::time, {0.04, 0.02, 0.03}, 100)[1], 80);
 }
 
+TEST_F(Choosing, TheBestWayComesBackSoonAfterASlowSpellOfAnyLength) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    const Policy policy = round % 2 == 0 ? Policy::edp : Policy::time;
+    const double slowed = std::uniform_real_distribution(0.006, 0.015)(random);
+    const int spell = std::uniform_int_distribution(3, 30)(random);
+    chooser = Chooser(3);
+    run(policy, {0.01, 0.01, 0.005}, std::uniform_int_distribution(20, 300)(random));
+    run(policy, {0.01, 0.01, slowed}, spell);
+    EXPECT_GT(run(policy, {0.01, 0.01, 0.005}, 200)[2], 120) << slowed << " for " << spell;
+  }
+}
+
+TEST_F(Choosing, AWayThatStaysSlowIsTriedLessAndLess) {
+  run(Policy::time, {0.01, 0.01, 0.005}, 100);
+  EXPECT_LT(run(Policy::time, {0.01, 0.01, 0.012}, 1000)[2], 40);
+  EXPECT_LE(run(Policy::time, {0.01, 0.01, 0.012}, 1000)[2], 12);
+}
+
 TEST_F(Choosing, LoadMovesWorkBeforeItHasSlowedDown) {
   predicted[2].reset();
   EXPECT_EQ(run(Policy::load, {0.01, 0.01}, 20)[0], 20);

@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measuring import finish, judge, miss, run
+from measuring import fault, finish, judge, run
 
 BUILD = Path(sys.argv[1]).resolve()
 TACTUS = BUILD / "bin/tactus"
@@ -27,7 +27,7 @@ def traced(options, *arguments):
     report = json.loads(run([TACTUS, "report", "--top", str(FRAMES), "--json", "-"]).stdout)
     count = report["iterations"] and report["iterations"]["count"]
     if count != FRAMES:
-        miss(f"{count} iterations for {FRAMES}, in {arguments[1:]}")
+        fault(f"{count} iterations for {FRAMES}, in {arguments[1:]}")
     lines = map(str.split, result.stdout.splitlines())
     return {int(frame): cause for frame, cause in lines}, report
 

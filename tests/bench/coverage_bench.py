@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import finish, miss, run
+from measuring import fault, finish, run
 from workloads import workloads
 
 BUILD = Path(sys.argv[1]).resolve()
@@ -27,7 +27,7 @@ with tempfile.TemporaryDirectory() as folder:
             spread = run([BUILD / "bin/tactus", "run", "--devices", devices, option,
                           "--json", "run.json", "--", *workload["command"]])
             if (spread.returncode, spread.stdout) != (0, bare.stdout):
-                miss(f"the output of {name} with {option}")
+                fault(f"the output of {name} with {option}")
             counts.append(json.loads(Path("run.json").read_text()))
         always, chosen = (count["launches_split"] for count in counts)
         print(f"{name:14}{counts[0]['launches']:9}{always:16}{chosen:9}")

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SOURCE, bare_and_traced, finish, judge, median_ratio, miss, run
+from measuring import SOURCE, bare_and_traced, fault, finish, judge, median_ratio, run
 
 TACTUS = Path(sys.argv[1]).resolve() / "bin/tactus"
 RESNET = [sys.executable, SOURCE / "tests/workloads/torch_resnet.py"]
@@ -33,7 +33,7 @@ def step_seconds(variants, label, program, copies=5):
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
         for copy in range(copies) for name, (wrapper, settings) in variants.items()]
     if len({process.stdout.readline() for _, process in running}) != 1:
-        miss(f"the result of {label}")
+        fault(f"the result of {label}")
     times = {process: [] for _, process in running}
     for _ in range(12):
         for _, process in running:
@@ -42,7 +42,7 @@ def step_seconds(variants, label, program, copies=5):
     for _, process in running:
         process.stdin.close()
     if any([process.wait() for _, process in running]):
-        miss(f"the exit status of {label}")
+        fault(f"the exit status of {label}")
     medians = {}
     for variant in variants:
         of_variant = [times[process] for name, process in running if name == variant]

@@ -11,6 +11,7 @@
 #include "rtexec/step/timing/floors.hpp"
 #include "rtexec/step/timing/histogram.hpp"
 #include "tests/bench/plain_steps.hpp"
+#include "tests/bench/status.hpp"
 
 namespace {
 
@@ -144,7 +145,7 @@ int main(int argc, char** argv) try {
   for (const std::string& device : devices) {
     measure_device(device, steps, peers);
   }
-  return meets_all ? 0 : 1;
+  return status_of(meets_all);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

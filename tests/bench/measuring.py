@@ -7,12 +7,16 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
+# The exit status of a benchmark that has measured everything and got the right results.
+MISSED_A_TARGET = 3
 missed = []
+faults = []
 
 
-def miss(what):
-    print(f"MISSED: {what}", flush=True)
-    missed.append(what)
+def fault(what):
+    """For a wrong result, after which the other measurements go on."""
+    print(f"WRONG: {what}", flush=True)
+    faults.append(what)
 
 
 def judge(label, value, target, unit):
@@ -24,7 +28,9 @@ def judge(label, value, target, unit):
 
 
 def finish():
-    sys.exit(1 if missed else 0)
+    if faults:
+        sys.exit(1)
+    sys.exit(MISSED_A_TARGET if missed else 0)
 
 
 def run(command, **environment):
@@ -42,7 +48,7 @@ def bare_and_traced(tactus, command, rounds, **environment):
         order = (command, [tactus, "trace", "--", *command])[::1 if index % 2 else -1]
         pairs.append([run(words, **environment) for words in order][::1 if index % 2 else -1])
     if any(bare.returncode != traced.returncode for bare, traced in pairs):
-        miss("the exit status")
+        fault("the exit status")
     return pairs
 
 

@@ -14,7 +14,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measuring import SOURCE, finish, judge, miss, run
+from measuring import SOURCE, fault, finish, judge, run
 
 BUILD = Path(sys.argv[1]).resolve()
 TACTUS = BUILD / "bin/tactus"
@@ -72,7 +72,7 @@ class Watcher:
                               stderr=subprocess.PIPE, text=True) as process:
             out, errors = process.communicate()
         if process.returncode != 0:
-            miss(f"{command} failed: {errors[-500:]}")
+            fault(f"{command} failed: {errors[-500:]}")
         return self.peaks[process.pid], out
 
 
@@ -157,7 +157,7 @@ def lean():
         peaks[way] = max(watcher.levels.copy()) - idle
         print(f"  {way}: {peaks[way] / MIB:.0f} MiB of the card")
     if len(digests) != 1:
-        miss("the digest")
+        fault("the digest")
     judge("the peak with --lean", peaks["lean"] / MIB, 610, "MiB")
     predicted = report_on("tactus.trace")["peak_lean_bytes"] or 0
     measured = report_on("below")["peak_total_bytes"]

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import finish, judge, miss, run
+from measuring import fault, finish, judge, run
 
 TACTUS = Path(sys.argv[1]).resolve()
 PROBLEMS = sorted(Path(sys.argv[2]).resolve().glob("*.csv")) if len(sys.argv) > 2 else []
@@ -21,7 +21,7 @@ PROBLEMS = sorted(Path(sys.argv[2]).resolve().glob("*.csv")) if len(sys.argv) > 
 def plan(problem, *options):
     done = run([TACTUS, "plan", problem, "-o", "out.csv", "--json", "-", *options])
     if done.returncode != 0:
-        miss(f"{problem} {options}")
+        fault(f"{problem} {options}")
     return done.seconds, json.loads(done.stdout)
 
 

@@ -12,7 +12,7 @@ import time
 import numpy
 import torch
 
-from measuring import SOURCE, finish, judge, miss, run
+from measuring import SOURCE, fault, finish, judge, run
 
 sys.path.insert(0, f"{sys.argv[1]}/python")
 tactus = importlib.import_module("tactus")
@@ -69,6 +69,6 @@ technique, digest, median, tail = through_tactus()
 print(f"  the script: p50 {bare_median:.1f} us, p99 {bare_tail:.1f} us, digest {bare_digest}")
 print(f"  Tactus, auto: {technique}: p50 {median:.1f} us, p99 {tail:.1f} us, digest {digest}")
 if digest != bare_digest:
-    miss("the digest")
+    fault("the digest")
 judge("the median over the script's", median / bare_median, 0.7, "")
 finish()

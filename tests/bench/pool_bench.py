@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import finish, judge, miss
+from measuring import fault, finish, judge
 from workloads import workloads
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -50,7 +50,7 @@ def compare(variants):
         for name in list(variants)[::1 if turn % 2 else -1]:
             runs[name].append(measure(*variants[name]))
     if len({run[0] for results in runs.values() for run in results}) != 1:
-        miss(f"the output of {variants['bare']}")
+        fault(f"the output of {variants['bare']}")
     ratios = {}
     for name, results in runs.items():
         seconds, resident = (statistics.median(run[column] for run in results) for column in (1, 2))
@@ -65,7 +65,8 @@ def compare(variants):
 def steady_allocations(pooled):
     """Counts the driver's allocations from the second iteration on, in a trace below the pool."""
     served = tactus("run", "--trace", "below", *pooled)
-    print(f"  with the plan: {served['hits']} hits, {served['misses']} misses")
+    print(f"  a pool of {served['pool_bytes'] / 1e6:.1f} MB: {served['hits']} hits, "
+          f"{served['misses']} misses")
     phases = tactus("report", "below", "--perfetto", "below.json")["phases"]
     if not phases:
         return None
@@ -110,6 +111,9 @@ def benchmark(command, own_pool=None, option=None, time_target=1.03, memory_targ
         print("  it has no steady loop")
     else:
         judge("driver allocations in the steady loop", count, 0, "")
+    if OPTIONS.gpu and count is not None:
+        tactus("plan", "first", "second", "--headroom", "10%")
+        judge("the same with --headroom 10%", steady_allocations(planned), 0, "")
 
 
 with tempfile.TemporaryDirectory() as folder:

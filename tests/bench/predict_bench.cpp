@@ -10,6 +10,7 @@
 #include "rtexec/choice/history.hpp"
 #include "rtexec/kernels/access/footprint.hpp"
 #include "rtexec/kernels/access/summaries.hpp"
+#include "tests/bench/status.hpp"
 #include "tests/hosts/split_kernels.hpp"
 
 namespace {
@@ -139,7 +140,7 @@ int main() try {
   Errors copies;
   compare(
       "a copy", [&](std::size_t side) { return measure_copy(session, plate, side); }, copies);
-  return history < 0.1 ? 0 : 1;
+  return status_of(history < 0.1);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from measuring import MISSED_A_TARGET
+
 MIB = 1 << 20
 MOST_SECONDS = 10
 LEAST_EXACT_OF_100 = 95
@@ -64,7 +66,7 @@ def main():
                            for target in measure(tactus, device, kind, Path(folder))]
     for line in missed:
         print("MISSED:", line)
-    return 1 if missed else 0
+    return MISSED_A_TARGET if missed else 0
 
 
 if __name__ == "__main__":

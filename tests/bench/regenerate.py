@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 from headlines import with_table
+from measuring import MISSED_A_TARGET
 
 BLOCK = re.compile(r"^(?:<!-- shows: (.*) -->\n)?```console\n\$ (.*)\n(?:.*\n)*?```$", re.MULTILINE)
 
@@ -40,20 +41,19 @@ def block_of(pattern, command, machine, output):
 
 
 def regenerate(page, pattern, command, machine):
-    """Whether the command met its targets. One that breaks leaves its block as it was."""
+    """Gives the command's status. One that breaks leaves its block as it was."""
     print(f"$ {command}", flush=True)
     started = time.monotonic()
     done = subprocess.run(["bash", "-c", command], stdin=subprocess.DEVNULL, capture_output=True,
                           text=True)
     print(f"{done.stdout}{done.stderr}({time.monotonic() - started:.0f} s)\n", flush=True)
-    has_only_missed = done.returncode == 1 and "MISSED" in done.stdout and not done.stderr
-    if done.returncode == 0 or has_only_missed:
+    if done.returncode in (0, MISSED_A_TARGET):
         block = block_of(pattern, command, machine, done.stdout)
         text = BLOCK.sub(lambda old: block if old[2] == command else old[0], page.read_text())
         page.write_text(with_table(text))
     else:
         print("It failed, so its figures are as they were.\n")
-    return done.returncode == 0
+    return done.returncode
 
 
 def main(page, build, *words):
@@ -63,8 +63,8 @@ def main(page, build, *words):
               if build in command and any(word in command for word in words or [""])]
     if not blocks:
         sys.exit(f"{page} has no such command")
-    results = [regenerate(Path(page), *block, hardware(devices)) for block in blocks]
-    return 0 if all(results) else 1
+    statuses = {regenerate(Path(page), *block, hardware(devices)) for block in blocks}
+    return max(statuses) if statuses <= {0, MISSED_A_TARGET} else 1
 
 
 if __name__ == "__main__":

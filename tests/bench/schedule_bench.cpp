@@ -2,6 +2,7 @@
 
 #include "core/base/format.hpp"
 #include "rtexec/graphs/schedulers/scheduler.hpp"
+#include "tests/bench/status.hpp"
 #include "tests/unit/graph_families.hpp"
 
 namespace {
@@ -100,7 +101,7 @@ int main(int argc, char** argv) try {
   family("Gaussian elimination", gauss(10));
   family("Cholesky", cholesky(6));
   std::puts(has_missed ? "MISSED" : "best was never longer than HEFT, and all targets are met");
-  return has_missed ? 1 : 0;
+  return status_of(!has_missed);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

@@ -11,7 +11,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from measuring import finish, judge, miss
+from measuring import fault, finish, judge
 
 TACTUS, WORKLOADS = sys.argv[1], Path(sys.argv[2])
 SECONDS = 3
@@ -85,7 +85,7 @@ def main(parts):
         judge("the policy's p99", result[0], most_us, "us")
         judge("the neighbour's loss", 100 * (1 - result[2] / alone[kind]), most_loss, "%")
         if result[1] != digest:
-            miss("the policy's digest")
+            fault("the policy's digest")
 
     for kind, share in (("resnet", 0.6), ("matmul", 1.1)):
         if kind in parts:

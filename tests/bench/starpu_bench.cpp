@@ -18,6 +18,7 @@
 #include "rtexec/step/work/testbed.hpp"
 #include "rtexec/techniques/scheduled/scheduled.hpp"
 #include "tactus/loop.hpp"
+#include "tests/bench/status.hpp"
 
 namespace {
 
@@ -251,7 +252,7 @@ int main() try {
   judge("error of the prediction", error, 0.15);
   judge("makespan over StarPU's", makespan, 1);
   judge("cost of a task over StarPU's", cost, 0.5);
-  return meets_all ? 0 : 1;
+  return status_of(meets_all);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

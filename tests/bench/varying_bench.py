@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SOURCE, finish, judge, miss, run
+from measuring import SOURCE, fault, finish, judge, run
 
 BUILD = Path(sys.argv[1]).resolve()
 
@@ -31,7 +31,7 @@ def point_cloud():
     planned = tactus("run", "--plan", "tactus.plan", "--trace", "below", "--", *longer)
     learned = tactus("run", "--", *longer)
     if {planned["stdout"], learned["stdout"]} != {expected}:
-        miss("point_cloud's result")
+        fault("point_cloud's result")
     judge("point_cloud: driver allocations with a plan",
           tactus("report", "below")["driver_allocations"], 1, "")
     judge("  its pool over the peak of live bytes", planned["pool_bytes"] / live_bytes, 1.2, "")
@@ -60,7 +60,7 @@ def ffmpeg():
     tactus("plan")
     done = tactus("run", "--plan", "tactus.plan", "--", *chain("50"))
     if done["stdout"] != run(chain("50")).stdout:
-        miss("FFmpeg's result")
+        fault("FFmpeg's result")
     judge("FFmpeg: requests that the plan's objects did not serve",
           done["misses"] + sum(done["passed_through"].values()), 0, "")
 

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "tests/bench/status.hpp"
 #include "tests/unit/dependent_series.hpp"
 
 namespace {
@@ -47,10 +48,11 @@ int main(int argc, char** argv) try {
   const std::size_t count = argc > 1 ? std::stoul(argv[1]) : 100'000;
   const unsigned trials = argc > 2 ? std::stoul(argv[2]) : 200;
   if (argc <= 3) {
-    return measure_independent(count, trials) ? 0 : 1;
+    return status_of(measure_independent(count, trials));
   }
   const bool is_tuning = argv[3] == std::string_view("tuning");
-  return measure_dependent(is_tuning ? tuning_series() : held_out_series(), count, trials) ? 0 : 1;
+  return status_of(
+      measure_dependent(is_tuning ? tuning_series() : held_out_series(), count, trials));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <tactus/loop.hpp>
 
+#include "tests/bench/status.hpp"
 #include "tests/cuda_work/kernels.hpp"
 
 namespace {
@@ -284,7 +285,7 @@ bool compare(int layers, int steps) {
 int main(int count, char** arguments) try {
   const int steps = std::max(count > 1 ? std::stoi(arguments[1]) : 4000, rounds);
   const bool meets_short = compare(1, steps);
-  return compare(4, steps) && meets_short ? 0 : 1;
+  return status_of(compare(4, steps) && meets_short);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "work_bench: %s\n", error.what());
   return 2;

@@ -227,8 +227,8 @@ endif()
 
 foreach(suite analyze binding call_sites classify cuda_memory cuda_pool cuda_trace deadlines doctor
               errors faults graph install layers limits loop manual multidevice optimize own_work
-              page plan pool pooled_kinds probe python report rewrite rewrite_loops
-              rewrite_projects rewrite_safety rewrite_templates saved_files
+              page plan pool pooled_kinds probe python report rewrite rewrite_copies
+              rewrite_loops rewrite_projects rewrite_safety rewrite_templates saved_files
               schedule scheduled sharing split_safety tasks trace traced_kernels varying_sizes wcet
               tegra whole_memory workloads)
   add_test(NAME e2e_${suite}

@@ -15,7 +15,7 @@ namespace {
 using Kind = Statement::Kind;
 using Disposition = Statement::Disposition;
 
-/// Above this, a copy engine is faster than a kernel that reaches over the bus.
+/// A larger buffer is copied once, since the user's kernels may cross the bus for each access.
 constexpr std::uint64_t small_bytes = 16 * kib;
 /// As cudaMalloc promises.
 constexpr std::uint64_t alignment = 256;

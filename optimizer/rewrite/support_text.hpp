@@ -53,6 +53,9 @@ __global__ void copy_words(void* to, const void* from, size_t bytes) {
   if (index < bytes / sizeof(Word)) {
     static_cast<Word*>(to)[index] = static_cast<const Word*>(from)[index];
   }
+  if (index < bytes % sizeof(Word)) {
+    static_cast<char*>(to)[bytes - 1 - index] = static_cast<const char*>(from)[bytes - 1 - index];
+  }
 }
 
 // Where managed memory has become pinned memory.
@@ -209,8 +212,8 @@ class Run {
   }
 
   cudaError_t copy(void* to, const void* from, size_t bytes) {
-    const bool is_aligned = ((size_t)to | (size_t)from | bytes) % sizeof(int) == 0;
-    const size_t words = is_aligned ? bytes / sizeof(int) : bytes;
+    const bool is_aligned = ((size_t)to | (size_t)from) % sizeof(int) == 0;
+    const size_t words = is_aligned ? (bytes + sizeof(int) - 1) / sizeof(int) : bytes;
     void (*kernel)(void*, const void*, size_t) = copy_words<char>;
     if (is_aligned) {
       kernel = copy_words<int>;

@@ -58,14 +58,18 @@ Outcome Chooser::Sample::scaled_to(double other_operations) const {
   return scaled;
 }
 
+Chooser::Sample Chooser::Way::median() const {
+  std::vector<Sample> sorted = samples;
+  const auto middle = sorted.begin() + static_cast<std::ptrdiff_t>((sorted.size() - 1) / 2);
+  std::ranges::nth_element(sorted, middle, {}, &Sample::pace);
+  return *middle;
+}
+
 std::optional<Outcome> Chooser::measured(std::size_t way, double operations) const {
-  std::vector<Sample> samples = ways_[way].samples;
-  if (samples.empty()) {
+  if (ways_[way].samples.empty()) {
     return std::nullopt;
   }
-  const auto middle = samples.begin() + static_cast<std::ptrdiff_t>((samples.size() - 1) / 2);
-  std::ranges::nth_element(samples, middle, {}, &Sample::pace);
-  return middle->scaled_to(operations);
+  return ways_[way].median().scaled_to(operations);
 }
 
 bool Chooser::deserves_trial(std::size_t way, const Question& question, double best_price) const {
@@ -99,6 +103,11 @@ std::size_t Chooser::choose(const Question& question) {
   const bool can_stay = question.predicted[current_].has_value();
   if (can_stay && launches_ > 1 && streak_ < trial_launches) {
     return current_;
+  }
+  // Not as soon as a sample is recorded, because the time to fetch its results is charged later.
+  if (Way& way = ways_[current_]; !way.samples.empty()) {
+    const Sample median = way.median();
+    way.fastest = std::ranges::min(way.fastest.value_or(median), median, {}, &Sample::pace);
   }
   const auto price_of = [&](std::size_t way) {
     const Outcome outcome = measured(way, question.operations).value_or(*question.predicted[way]);
@@ -153,9 +162,6 @@ void Chooser::record(std::size_t way, double operations, Outcome outcome) {
     samples.erase(samples.begin());
   }
   samples.push_back({operations, outcome});
-  if (auto& fastest = ways_[way].fastest; !fastest || samples.back().pace() < fastest->pace()) {
-    fastest = samples.back();
-  }
   if (streak_ > trial_launches) {
     ways_[way].trials = 0;
   }

@@ -80,12 +80,14 @@ class Chooser {
 
   struct Way {
     std::vector<Sample> samples;
-    /// Of all its samples, also those that are no longer kept.
+    /// The lowest median that its samples have had.
     std::optional<Sample> fastest;
     /// Since it last stayed in use after a trial.
     int trials = 0;
     /// The value of `spent_seconds_` when it last ran.
     double last_run = 0;
+
+    Sample median() const;
   };
 
   /// The median of its samples, or nothing.

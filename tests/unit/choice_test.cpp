@@ -172,6 +172,18 @@ TEST_F(Choosing, AWayThatStaysSlowIsTriedLessAndLess) {
   EXPECT_LE(run(Policy::time, {0.01, 0.01, 0.012}, 1000)[2], 12);
 }
 
+TEST_F(Choosing, AWayWhoseResultsAreSlowToFetchHasNeverBeenBetter) {
+  predicted[1].reset();
+  int moved = 0;
+  for (int launch = 0; launch < 300; ++launch) {
+    const std::size_t way = chooser.choose({Policy::time, states, 1, predicted});
+    chooser.record(way, 1, *predicted[way]);
+    chooser.charge(0.025);
+    moved += way == 2 ? 1 : 0;
+  }
+  EXPECT_EQ(moved, 4);
+}
+
 TEST_F(Choosing, LoadMovesWorkBeforeItHasSlowedDown) {
   predicted[2].reset();
   EXPECT_EQ(run(Policy::load, {0.01, 0.01}, 20)[0], 20);

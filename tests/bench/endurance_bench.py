@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import SOURCE, finish, judge, run
+from measuring import SOURCE, count_faults, finish, judge, run
 
 BUILD = Path(sys.argv[1]).resolve()
 TACTUS = BUILD / "bin/tactus"
@@ -76,7 +76,7 @@ def kill_once(api, with_tactus):
 
 def kills():
     whole = sum(kill_once(("opencl", "cuda")[turn % 2], turn % 4 > 1) for turn in range(100))
-    judge("of 100 random kills, traces unreadable or short", 100 - whole, 0, "")
+    count_faults("of 100 random kills, traces unreadable or short", 100 - whole)
 
 
 def write_trace(events):
@@ -195,8 +195,8 @@ def keep():
         judge(f"  {name}: resident growth from {early:.0f} MiB, in the last 80%",
               max(memory) - early, max(2, early / 20), "MiB")
     report = json.loads(run([TACTUS, "report", "--json", "-"]).stdout)
-    judge("  iterations that are not counted", abs(events // 3 - report["iterations"]["count"]), 0,
-          "")
+    count_faults("  iterations that are not counted",
+                 abs(events // 3 - report["iterations"]["count"]))
 
 
 with tempfile.TemporaryDirectory() as folder:

@@ -27,6 +27,12 @@ def judge(label, value, target, unit):
         missed.append(label)
 
 
+def count_faults(label, count):
+    judge(label, count, 0, "")
+    if count > 0:
+        fault(label.strip())
+
+
 def finish():
     if faults:
         sys.exit(1)

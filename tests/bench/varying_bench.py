@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SOURCE, fault, finish, judge, run
+from measuring import SOURCE, count_faults, fault, finish, judge, run
 
 BUILD = Path(sys.argv[1]).resolve()
 
@@ -44,8 +44,8 @@ def farneback():
     expected = tactus("trace", "--", *program)["stdout"]
     tactus("plan", "--headroom", "10%")
     runs = [tactus("run", "--plan", "tactus.plan", "--strict", "--", *program) for _ in range(20)]
-    judge("Farneback: of 20 runs under --strict, those that fail",
-          sum(done["refused"] > 0 or done["stdout"] != expected for done in runs), 0, "")
+    count_faults("Farneback: of 20 runs under --strict, those that fail",
+                 sum(done["refused"] > 0 or done["stdout"] != expected for done in runs))
 
 
 def ffmpeg():

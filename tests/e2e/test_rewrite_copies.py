@@ -50,7 +50,8 @@ def random_program():
     cases = [(size, min(draw.choice([0, 0, 1, 2, 4]), size - 1)) for size in sizes]
     steps = [STEP.format(number=number, size=size, blocks=size // 256 + 1, offset=offset,
                          rest=size - offset) for number, (size, offset) in enumerate(cases)]
-    calls = [f"wrong(step{number}, {size}, {offset})" for number, (size, offset) in enumerate(cases)]
+    calls = [f"wrong(step{number}, {size}, {offset})"
+             for number, (size, offset) in enumerate(cases)]
     return KERNEL + "".join(steps) + MAIN.format(calls=" + ".join(calls))
 
 

@@ -3,6 +3,7 @@
 Usage: regenerate.py PAGE BUILD_FOLDER [WORD]...
 Only commands that name the build folder are run. $GPU is the first OpenCL device that is a GPU.
 After `<!-- shows: PATTERN -->` a block gets only the lines that match, and every missed target.
+A block names its hardware unless the page's table of machines gives the same for that build folder.
 """
 import json
 import os
@@ -33,14 +34,14 @@ def hardware(devices):
     return f"{host}; {name} {device['driver_version']}"
 
 
-def block_of(pattern, command, machine, output):
+def block_of(pattern, command, heading, output):
     lines = [line.rstrip() for line in output.splitlines()
              if re.search(pattern, line) or "MISSED" in line]
     comment = f"<!-- shows: {pattern} -->\n" if pattern else ""
-    return comment + "\n".join(["```console", f"$ {command}", f"# {machine}", *lines, "```"])
+    return comment + "\n".join(["```console", f"$ {command}", *heading, *lines, "```"])
 
 
-def regenerate(page, pattern, command, machine):
+def regenerate(page, pattern, command, heading):
     """Gives the command's status. One that breaks leaves its block as it was."""
     print(f"$ {command}", flush=True)
     started = time.monotonic()
@@ -48,7 +49,7 @@ def regenerate(page, pattern, command, machine):
                           text=True)
     print(f"{done.stdout}{done.stderr}({time.monotonic() - started:.0f} s)\n", flush=True)
     if done.returncode in (0, MISSED_A_TARGET):
-        block = block_of(pattern, command, machine, done.stdout)
+        block = block_of(pattern, command, heading, done.stdout)
         text = BLOCK.sub(lambda old: block if old[2] == command else old[0], page.read_text())
         page.write_text(with_table(text))
     else:
@@ -63,7 +64,9 @@ def main(page, build, *words):
               if build in command and any(word in command for word in words or [""])]
     if not blocks:
         sys.exit(f"{page} has no such command")
-    statuses = {regenerate(Path(page), *block, hardware(devices)) for block in blocks}
+    machine = hardware(devices)
+    heading = [] if f"| `{build}` | {machine} |" in Path(page).read_text() else [f"# {machine}"]
+    statuses = {regenerate(Path(page), *block, heading) for block in blocks}
     return max(statuses) if statuses <= {0, MISSED_A_TARGET} else 1
 
 

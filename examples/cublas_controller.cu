@@ -43,7 +43,6 @@ int main() try {
                   {"force", Role::output, 1}},
       .period = std::chrono::microseconds(500),
       .devices = {"cuda:0"},
-      .on_miss = MissPolicy::hold,
       .work = {.enqueue = control, .has_own_state = false},
   });
 
@@ -56,8 +55,10 @@ int main() try {
     state[1] += 500e-6F * force;
     state[0] += 500e-6F * state[1];
   }
-  std::printf("%s: a median of %.1f us; the mass is at %.3f\n", name_of(loop.technique()).data(),
-              loop.statistics().latency.p50.count() / 1e3, std::abs(state[0]));
+  const LoopStatistics statistics = loop.statistics();
+  std::printf("%s: a median of %.1f us, %llu steps late; the mass is at %.3f\n",
+              name_of(loop.technique()).data(), statistics.latency.p50.count() / 1e3,
+              static_cast<unsigned long long>(statistics.deadline_misses), std::abs(state[0]));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

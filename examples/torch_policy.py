@@ -17,7 +17,7 @@ loop = tactus.prepare(tactus.LoopDescription(
     buffers=[BufferDescription("sensors", Role.input, memory=UserMemory(device=sensors)),
              BufferDescription("torques", Role.output, memory=UserMemory(device=torques))],
     work=tactus.WorkDescription(graph=graph, has_own_state=False),
-    devices=["cuda:0"], period=500e-6, on_miss=tactus.MissPolicy.hold))
+    devices=["cuda:0"], period=500e-6))
 readings = loop.input("sensors")
 commands = loop.output("torques")
 
@@ -28,9 +28,10 @@ with loop.start() as running:
         result = running.step()
         if not result.ok():
             raise SystemExit(f"{result.failed_call} failed: {result.reason}")
-        if result.age == 0:
-            last = (readings.copy(), commands.copy())  # and drive it here.
+        last = (readings.copy(), commands.copy())  # and drive it here.
 
 expected = policy(torch.from_numpy(last[0]).cuda()).cpu().numpy()
-print(f"{loop.technique().name}: a median of {loop.statistics().latency.p50 * 1e6:.1f} us; "
+statistics = loop.statistics()
+print(f"{loop.technique().name}: a median of {statistics.latency.p50 * 1e6:.1f} us, "
+      f"{statistics.deadline_misses} steps late; "
       f"the torques {'match' if numpy.allclose(last[1], expected) else 'DIFFER from'} PyTorch's")

@@ -29,12 +29,13 @@ class Plantings:
         return line_of(self.source, marker)
 
     def assertCausesFound(self, report, sites):
-        """A busy machine may delay a frame by more than its planting, so two of three suffice."""
+        """A busy machine may delay a frame by more than its planting, or leave the tracer no time
+        for its stack, so two of three suffice."""
         lines = {(cause, self.site(site)) for cause, site in sites.items()}
         # A busy thread has no stack for some of its launches.
         lines.add(("device", self.site("wait")))
         right = Counter(slow["cause"] for slow in report["iterations"]["slowest"]
-                        if slow["cause"] == self.planted.get(slow["index"])
+                        if slow["cause"] == self.planted.get(slow["index"]) and slow["frames"]
                         and (slow["cause"], slow["frames"][0]["line"]) in lines)
         self.assertEqual({cause for cause, count in right.items() if count >= 2}, set(sites),
                          json.dumps([self.planted, report["iterations"]["slowest"][:24]]))

@@ -41,6 +41,7 @@ tactus_module(analyze
           iterations/calls.cpp iterations/causes.cpp iterations/inference.cpp
           iterations/iterations.cpp iterations/loop.cpp iterations/repetition.cpp
           iterations/loop_study.cpp iterations/marked_loops.cpp iterations/thinning.cpp
+          iterations/usual_sides.cpp
   USES tactus_formats)
 
 option(TACTUS_USE_LIBDW "Read debug information with libdw where it is installed" ON)

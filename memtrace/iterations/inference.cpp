@@ -8,6 +8,7 @@
 
 #include "memtrace/iterations/median.hpp"
 #include "memtrace/iterations/repetition.hpp"
+#include "memtrace/iterations/usual_sides.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -20,6 +21,17 @@ struct Route {
   std::uint32_t end = 0;
   std::ptrdiff_t times = 0;
 };
+
+/// The last usual step of an iteration, and the first of the next. An inner loop may have run more
+/// often than usual between them, or something else have come between.
+struct Ends {
+  std::size_t last = 0;
+  std::size_t first = 0;
+};
+
+constexpr float least_paced_ns = 50'000;
+/// A gap of this share of the period is a pause, whatever the ends of the loop show.
+constexpr float sure_pause_share = 0.8F;
 
 class LoopInference {
  public:
@@ -50,6 +62,9 @@ class LoopInference {
       return std::nullopt;
     }
     study_typical();
+    const std::vector<Ends> ends = sample_ends();
+    study_first_allocations(ends);
+    sides_ = learn_sides(ends);
     Loop loop{.likeness = repetition.likeness};
     for (const std::uint32_t place : std::span(places_).subspan(examples_[0], pattern_.size())) {
       loop.steps_per_iteration += calls_[place].kind != DriverCall::Kind::wait ? 1 : 0;
@@ -74,6 +89,8 @@ class LoopInference {
       const auto step = follow(to_last_, anchors_[end - 1], anchors_[end] - 1);
       bounds[end] = step ? std::min<std::size_t>(places_[*step] + 1, bounds[end]) : bounds[end];
     }
+    bounds[first] = sides_.widen_start(calls_, bounds[first]);
+    bounds[end] = sides_.widen_end(calls_, bounds[end]);
     loop.iterations.reserve(end - first);
     for (std::size_t index = first; index < end; ++index) {
       loop.iterations.push_back({.start_time = calls_[bounds[index]].start_time(),
@@ -132,9 +149,8 @@ class LoopInference {
     Names head{pattern_.front()};
     head.insert(head.end(), pattern_.rbegin(), std::make_reverse_iterator(tail_end));
     to_first_ = route_along(head);
-    constexpr float least_pause_ns = 50'000;
     pause_ns_ = gaps[tail_end - pattern_.begin() - 1];
-    is_paced_ = pause_ns_ >= least_pause_ns &&
+    is_paced_ = pause_ns_ >= least_paced_ns &&
                 (gaps.size() == 1 || pause_ns_ >= 2 * std::ranges::min(gaps));
   }
 
@@ -179,7 +195,7 @@ class LoopInference {
       const float gap_ns = gaps[length - 1];
       const int whole_ends =
           (size - length <= before_first ? 1 : 0) + (length <= from_last ? 1 : 0);
-      return std::tuple(gap_ns >= std::max(period_ns_ * 0.8F, least_pause_ns),
+      return std::tuple(gap_ns >= std::max(period_ns_ * sure_pause_share, least_pause_ns),
                         length >= possible.first && length <= possible.second, whole_ends == 2,
                         gap_ns >= std::max(period_ns_ / 4, least_pause_ns),
                         steps_[examples_[0] + length - 1].waits != 0, whole_ends, gap_ns);
@@ -245,34 +261,107 @@ class LoopInference {
     return end;
   }
 
+  std::size_t place_after_longest_gap(std::size_t from, std::size_t to) const {
+    std::size_t longest = from;
+    for (std::size_t place = from; place <= to; ++place) {
+      longest = gap_before(place) > gap_before(longest) ? place : longest;
+    }
+    return longest;
+  }
+
+  bool is_usual_pause(float gap_ns) const {
+    return gap_ns > pause_ns_ * 0.6F && gap_ns < pause_ns_ * 2;
+  }
+
+  /// The place from `from` to `to` that follows the likeliest pause. Beside a gap of the usual
+  /// length, a longer one is a stall.
+  std::size_t place_after_pause(std::size_t from, std::size_t to) const {
+    const auto merit = [&](std::size_t place) {
+      return std::pair(is_usual_pause(gap_before(place)), gap_before(place));
+    };
+    std::size_t best = from;
+    for (std::size_t place = from + 1; place <= to; ++place) {
+      // A loop that has run over its period does not pause, so a gap after that is no boundary.
+      const auto elapsed_ns = static_cast<float>(calls_[place - 1].time - calls_[from - 1].time);
+      if (elapsed_ns - (is_usual_pause(gap_before(place)) ? gap_before(best) : 0) > period_ns_) {
+        continue;
+      }
+      best = merit(place) > merit(best) ? place : best;
+    }
+    return best;
+  }
+
   /// The place of the first call of the later anchor's iteration.
   std::size_t boundary_between(std::size_t earlier, std::size_t later) const {
     const std::optional<std::size_t> last = follow(to_last_, earlier, later - 1);
     const std::optional<std::size_t> first = follow(to_first_, later, earlier + 1);
-    const bool are_found = last && first && *last < *first;
-    // An inner loop may have run more often than usual, or something else have come between.
-    const std::size_t from = places_[are_found ? *last : earlier] + 1;
-    const std::size_t to = places_[are_found ? *first : later];
-    std::size_t longest = from;
-    for (std::size_t place = from; place <= to; ++place) {
-      // A loop that has run over its period does not pause, so a gap after that is no boundary.
-      if (are_found &&
-          static_cast<float>(calls_[place - 1].time - calls_[from - 1].time) > period_ns_) {
-        break;
-      }
-      longest = gap_before(place) > gap_before(longest) ? place : longest;
+    if (last && first && *last < *first) {
+      return boundary_at({*last, *first});
     }
+    const std::size_t longest = place_after_longest_gap(places_[earlier] + 1, places_[later]);
     if (is_paced_ && gap_before(longest) >= pause_ns_ / 4) {
       return longest;
     }
-    if (!are_found) {
-      return last && !first ? end_after(*last) : first && !last ? places_[*first] : longest;
-    }
-    std::size_t step = *last;
-    for (std::size_t next = step + 1; to_last_.times > 1 && next < *first; ++next) {
+    return last && !first ? end_after(*last) : first && !last ? places_[*first] : longest;
+  }
+
+  std::size_t boundary_at(const Ends& ends) const {
+    const auto [last, first] = ends;
+    std::size_t step = last;
+    for (std::size_t next = step + 1; to_last_.times > 1 && next < first; ++next) {
       step = steps_[next].name == to_last_.end ? next : step;
     }
-    return end_after(step);
+    if (!is_paced_) {
+      return end_after(step);
+    }
+    const auto [from, to] = sides_.narrow(calls_, places_[last] + 1, places_[first]);
+    const std::size_t place = place_after_pause(from, to);
+    return gap_before(place) >= pause_ns_ / 4 ? place : std::clamp(end_after(step), from, to);
+  }
+
+  std::vector<Ends> sample_ends() const {
+    std::vector<Ends> ends;
+    for (const std::size_t index : spread_sample(anchors_.size() - 1, 255)) {
+      const std::size_t earlier = anchors_[index];
+      const std::size_t later = anchors_[index + 1];
+      const std::optional<std::size_t> last = follow(to_last_, earlier, later - 1);
+      const std::optional<std::size_t> first = follow(to_first_, later, earlier + 1);
+      if (last && first && *last < *first) {
+        ends.push_back({*last, *first});
+      }
+    }
+    return ends;
+  }
+
+  /// Where each iteration begins by allocating, the host's work after that only looks like a pause.
+  void study_first_allocations(const std::vector<Ends>& ends) {
+    if (!is_paced_ || pause_ns_ >= period_ns_ * sure_pause_share) {
+      return;
+    }
+    sides_.learn_start(calls_, first_place());
+    std::vector<float> pauses;
+    for (const auto& [last, first] : ends) {
+      const auto [from, to] = sides_.narrow(calls_, places_[last] + 1, places_[first]);
+      if (to < places_[first]) {
+        pauses.push_back(gap_before(place_after_longest_gap(from, to)));
+      }
+    }
+    if (2 * pauses.size() > ends.size()) {
+      pause_ns_ = median_of(pauses);
+      is_paced_ = pause_ns_ >= least_paced_ns;
+    }
+  }
+
+  /// From the boundaries that leave no doubt.
+  UsualSides learn_sides(const std::vector<Ends>& ends) const {
+    UsualSides sides = sides_;
+    for (const Ends& each : ends) {
+      const std::size_t boundary = boundary_at(each);
+      if (!is_paced_ || is_usual_pause(gap_before(boundary))) {
+        sides.learn(calls_, places_[each.last] + 1, boundary, places_[each.first]);
+      }
+    }
+    return sides;
   }
 
   /// The route's waypoint, if only the loop's own names lead there from the anchor towards `limit`,
@@ -291,20 +380,29 @@ class LoopInference {
     return anchor;
   }
 
+  /// How far from its anchor the loop's first or last step is sought. The first iteration may set
+  /// things up as it goes.
+  std::size_t reach() const {
+    return 2 * pattern_.size() + 8;
+  }
+
+  /// Of the loop's first step.
+  std::size_t first_place() const {
+    const std::size_t first = anchors_.front();
+    const std::size_t earliest = waypoint_from(to_first_, first, 0);
+    const std::size_t limit = earliest - std::min(earliest, reach());
+    return places_[follow(to_first_, first, limit).value_or(first)];
+  }
+
   /// The place of each anchor's first call, and then the end of the last one's calls.
   std::vector<std::size_t> boundaries() const {
-    // The first iteration may set things up as it goes.
-    const std::size_t reach = 2 * pattern_.size() + 8;
-    const std::size_t first = anchors_.front();
     const std::size_t last = anchors_.back();
-    const std::size_t earliest = waypoint_from(to_first_, first, 0);
-    std::vector<std::size_t> bounds{
-        places_[follow(to_first_, first, earliest - std::min(earliest, reach)).value_or(first)]};
+    std::vector<std::size_t> bounds{first_place()};
     for (std::size_t index = 1; index < anchors_.size(); ++index) {
       bounds.push_back(boundary_between(anchors_[index - 1], anchors_[index]));
     }
     const std::size_t latest = waypoint_from(to_last_, last, steps_.size() - 1);
-    const std::size_t limit = std::min(latest + reach, steps_.size() - 1);
+    const std::size_t limit = std::min(latest + reach(), steps_.size() - 1);
     const std::optional<std::size_t> last_step = follow(to_last_, last, limit);
     // Without its last step it was cut short, and ends where it began.
     bounds.push_back(last_step ? places_[*last_step] + 1 : bounds.back());
@@ -339,6 +437,7 @@ class LoopInference {
   /// The usual gap between iterations, and whether that tells a boundary from other gaps.
   float pause_ns_ = 0;
   bool is_paced_ = false;
+  UsualSides sides_;
 };
 
 }  // namespace

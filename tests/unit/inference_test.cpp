@@ -39,6 +39,13 @@ class ActedLoop {
     call(0, DriverCall::Kind::wait);
   }
 
+  /// An allocation at that site, or the release of a buffer from it.
+  void buffer_call(std::uint32_t site, DriverCall::Kind kind) {
+    call(static_cast<std::uint32_t>(calls.size()), kind);
+    calls.back().stack = site;
+    calls.back().is_of_buffer = true;
+  }
+
   void iterate(const auto& body) {
     start_time_ = 0;
     body();
@@ -102,6 +109,104 @@ TEST(Inference, FindsEachIterationOfRandomPrograms) {
     EXPECT_TRUE(loop.inferred() == loop.truth)
         << "seed " << seed << ": " << loop.inferred().size() << " for " << loop.truth.size();
   }
+}
+
+enum class Pacing : std::uint8_t { none, sleep, period };
+
+/// Its frames allocate before their first command and release after their last. Some stall
+/// between any two calls, and some pauses are as long as a stall.
+void act_allocating_program(ActedLoop& loop, Pacing pacing) {
+  using enum DriverCall::Kind;
+  constexpr std::uint64_t stall_ns = 200'000'000;
+  const unsigned buffers = 1 + loop.draw(3);
+  // Only a pause can show that an allocation ends a frame.
+  const bool allocates_last = pacing != Pacing::none && loop.draw(2) == 0;
+  const std::uint64_t fill_ns = pacing != Pacing::none ? loop.draw(2) * 3'000'000 : 0;
+  bool was_late = false;
+  const auto may_stall = [&] {
+    if (loop.draw(60) == 0) {
+      loop.pause(stall_ns);
+      was_late = true;
+    }
+  };
+  loop.buffer_call(90, allocation);
+  for (unsigned count = 30 + loop.draw(30); count > 0; --count) {
+    if (pacing == Pacing::sleep || (pacing == Pacing::period && !was_late)) {
+      loop.pause(loop.draw(20) == 0 ? stall_ns : 10'000'000 + loop.draw(1'000'000));
+    }
+    was_late = false;
+    loop.iterate([&] {
+      for (unsigned site = 1; site <= buffers; ++site) {
+        loop.buffer_call(site, allocation);
+        may_stall();
+      }
+      loop.pause(fill_ns);
+      loop.call(1, transfer);
+      loop.call(2);
+      loop.wait();
+      if (allocates_last) {
+        may_stall();
+        loop.buffer_call(9, allocation);
+      }
+      for (unsigned site = 1; site <= buffers; ++site) {
+        may_stall();
+        loop.buffer_call(site, release);
+      }
+    });
+  }
+  loop.pause(stall_ns);
+  loop.buffer_call(1, release);
+  loop.buffer_call(90, release);
+}
+
+TEST(Inference, AStallBesideAnAllocationOrAReleaseIsNoPause) {
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    ActedLoop loop(seed);
+    act_allocating_program(loop, static_cast<Pacing>(seed % 3));
+    EXPECT_TRUE(loop.inferred() == loop.truth) << "seed " << seed;
+  }
+}
+
+TEST(Inference, TheHostsWorkAfterAFramesFirstAllocationIsNoPause) {
+  for (const std::uint64_t pause_ns : {0, 1'000'000, 4'000'000}) {
+    ActedLoop loop(1);
+    loop.buffer_call(9, DriverCall::Kind::allocation);
+    for (int frame = 0; frame < 30; ++frame) {
+      loop.pause(pause_ns);
+      loop.iterate([&] {
+        loop.buffer_call(1, DriverCall::Kind::allocation);
+        loop.pause(frame == 10 ? 200'000'000 : 5'000'000);
+        loop.call(1, DriverCall::Kind::transfer);
+        loop.call(2);
+        loop.pause(2'000'000);
+        loop.wait();
+        loop.pause(frame == 20 ? 200'000'000 : 0);
+        loop.buffer_call(1, DriverCall::Kind::release);
+      });
+    }
+    EXPECT_EQ(loop.inferred(), loop.truth) << pause_ns;
+  }
+}
+
+TEST(Inference, AStallBesideACallThatComesOnceIsNoPause) {
+  ActedLoop loop(1);
+  for (int frame = 0; frame < 30; ++frame) {
+    loop.pause(10'000'000);
+    loop.iterate([&] {
+      if (frame == 10) {
+        loop.buffer_call(1, DriverCall::Kind::allocation);
+        loop.pause(200'000'000);
+      }
+      loop.call(1);
+      loop.call(2);
+      loop.wait();
+      if (frame == 20) {
+        loop.pause(200'000'000);
+        loop.call(3, DriverCall::Kind::transfer);
+      }
+    });
+  }
+  EXPECT_EQ(loop.inferred(), loop.truth);
 }
 
 TEST(Inference, AFrameEnclosesASolverOfAnyLength) {

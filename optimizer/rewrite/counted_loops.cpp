@@ -14,7 +14,7 @@ Number small_constant(const Expr* expression, const ASTContext& context) {
   if (expression == nullptr) {
     return std::nullopt;
   }
-  const auto value = expression->getIntegerConstantExpr(context);
+  const auto value = constant_of(*expression, context);
   return value && !value->isNegative() && value->getLimitedValue() < limit
              ? Number(value->getExtValue())
              : std::nullopt;

@@ -81,15 +81,16 @@ void add_call(const CallExpr& call, const Step& step, Effects& effects) {
   }
 }
 
-bool is_constant_zero(const Expr& expression, const ASTContext& context) {
-  if (expression.isValueDependent()) {
-    return false;
-  }
-  const auto value = expression.getIntegerConstantExpr(context);
-  return value && value->isZero();
-}
-
 }  // namespace
+
+std::optional<llvm::APSInt> constant_of(const Expr& expression, const ASTContext& context) {
+  if (expression.isValueDependent()) {
+    return std::nullopt;
+  }
+  // Older versions of Clang have an optional type of their own.
+  const auto value = expression.getIntegerConstantExpr(context);
+  return value ? std::optional(*value) : std::nullopt;
+}
 
 unsigned line_of(SourceLocation location, const ASTContext& context) {
   return context.getSourceManager().getExpansionLineNumber(location);
@@ -152,7 +153,8 @@ Operand operand_of(const Expr& expression, const ASTContext& context) {
     const auto* const unary = dyn_cast<UnaryOperator>(inner);
     const auto* const sum = dyn_cast<BinaryOperator>(inner);
     if (const auto* const element = dyn_cast<ArraySubscriptExpr>(inner)) {
-      is_fixed = is_fixed && is_constant_zero(*element->getIdx(), context);
+      const auto index = constant_of(*element->getIdx(), context);
+      is_fixed = is_fixed && index && index->isZero();
       inner = element->getBase();
     } else if (const auto* const member = dyn_cast<MemberExpr>(inner)) {
       path += "." + member->getMemberDecl()->getNameAsString();

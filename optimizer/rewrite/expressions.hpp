@@ -27,6 +27,10 @@ bool has_written(const clang::Decl& declaration) {
 std::string key_of(const clang::Expr& expression);
 std::string key_of(const clang::Decl& variable);
 
+/// Nothing unless it is an integer constant that depends on no template's parameter.
+std::optional<llvm::APSInt> constant_of(const clang::Expr& expression,
+                                        const clang::ASTContext& context);
+
 /// Nothing if it is not in the main file as one piece, as inside a macro's definition.
 std::optional<Text> text_at(clang::SourceRange range, const clang::ASTContext& context);
 

@@ -227,7 +227,7 @@ class SiteReader {
     if (!text) {
       return;
     }
-    const auto size = call.getArg(1)->getIntegerConstantExpr(context_);
+    const auto size = constant_of(*call.getArg(1), context_);
     const auto [entry, is_new] = step_.buffers.try_emplace(
         site.key, Buffer{file_.text.substr(text->begin, text->end - text->begin), site.line,
                          site.space, size ? size->getLimitedValue() : 0});

@@ -110,7 +110,7 @@ class BodyReader {
   }
 
   std::optional<std::uint64_t> constant(const Expr& expression) const {
-    const auto value = expression.getIntegerConstantExpr(context_);
+    const auto value = constant_of(expression, context_);
     return value ? std::optional(value->getLimitedValue()) : std::nullopt;
   }
 

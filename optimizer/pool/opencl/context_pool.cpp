@@ -171,11 +171,14 @@ Answer ContextPool::serve_svm(const ObjectShape& shape, std::uint64_t size_bytes
 bool ContextPool::await(const FenceSet& fences) {
   using namespace std::chrono_literals;
   const auto has_passed = [&] {
-    order_.poll();
     const std::lock_guard lock(services_.mutex);
     return fences.passed();
   };
-  if (!retry_for(5s, 20us, has_passed)) {
+  const auto has_passed_since = [&] {
+    order_.poll();
+    return has_passed();
+  };
+  if (!has_passed() && !retry_for(5s, 20us, has_passed_since)) {
     warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
     return false;
   }

@@ -25,6 +25,19 @@ TEST_F(Callback, GivesTheSameByEveryTechnique) {
   EXPECT_EQ(after_steps(prepare(loop), 5), 10);
 }
 
+TEST_F(Callback, GivesTheSameWhereALateStepWouldBeHeld) {
+  allow_reset();
+  loop.deadline = 20s;
+  loop.on_miss = MissPolicy::hold;
+  for (const Technique technique : {Technique::copy, Technique::pinned, Technique::zero_copy,
+                                    Technique::graph, Technique::ahead}) {
+    loop.technique = technique;
+    check(cudaMemset(total.get(), 0, sizeof(int)));
+    check(cudaDeviceSynchronize());
+    EXPECT_EQ(after_steps(prepare(loop), 5), 10) << name_of(technique);
+  }
+}
+
 TEST_F(Callback, ThatCannotBeLaunchedAheadStillRunsAndTheCallIsNamed) {
   using Extra = std::function<void(cudaStream_t)>;
   int pageable = 0;

@@ -57,6 +57,19 @@ class Work(unittest.TestCase):
             self.assertTrue(torch.equal(hidden, expected))
             self.assertEqual(loop.output("y").tolist(), expected.sum(1).tolist())
 
+    def test_a_graph_over_device_tensors_whose_late_steps_would_be_held(self):
+        x = torch.zeros(4, device="cuda")
+        graph, y = captured(lambda: 2 * x + 1)
+        loop = prepare([on_device("x", Role.input, x), on_device("y", Role.output, y)],
+                       WorkDescription(graph=graph, has_own_state=False), deadline=20,
+                       on_miss=tactus.MissPolicy.hold)
+        with loop.start() as running:
+            for step in range(20):
+                loop.input("x")[:] = step
+                result = running.step()
+                self.assertEqual((result.ok(), result.age), (True, 0))
+                self.assertEqual(loop.output("y").tolist(), [2 * step + 1] * 4)
+
     def test_a_graph_of_convolutions_in_half_that_copies_pinned_tensors(self):
         net = torch.nn.Sequential(torch.nn.Conv2d(3, 16, 3), torch.nn.BatchNorm2d(16),
                                   torch.nn.ReLU(), torch.nn.AdaptiveAvgPool2d(1))

@@ -1,7 +1,6 @@
 """A periodic policy beside a busy neighbour: bare, under plain MPS, and under Tactus.
 
-Usage: sharing_bench.py TACTUS WORKLOADS [resnet|matmul|no-mps|idle]...
-WORKLOADS is the folder of torch_policy.py and torch_neighbour.py.
+Usage: sharing_bench.py TACTUS [resnet|matmul|no-mps|idle]...
 """
 import os
 import re
@@ -9,11 +8,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
-from measuring import fault, finish, judge
+from measuring import SOURCE, fault, finish, judge
 
-TACTUS, WORKLOADS = sys.argv[1], Path(sys.argv[2])
+TACTUS = sys.argv[1]
+WORKLOADS = SOURCE / "tests/workloads"
 SECONDS = 3
 # It starts PyTorch and then waits, so that the policy's steps fall in the neighbour's timed part.
 WHEN_TOLD = """import runpy, sys, torch
@@ -53,7 +52,7 @@ def together(label, kind, period_us, options=None, environments=({}, {})):
     for process in ([policy] if period_us else []) + ([neighbour] if kind else []):
         process.stdout.readline()
     if period_us:
-        digest, p50, p99 = found_in(policy, r"^([0-9a-f]{32})$.*?p50 (\d+) us, p99 (\d+) us")
+        digest, p50, p99 = found_in(policy, r"^([0-9a-f]{32})$.*?p50 (\S+) us, p99 (\S+) us")
         label += f"; p50 {p50} us, p99 {p99} us"
     if kind:
         rate, = found_in(neighbour, r"([\d.]+) steps/s")
@@ -105,5 +104,5 @@ def main(parts):
 
 
 if __name__ == "__main__":
-    main([word for word in sys.argv[3:] if word != "-v"])
+    main([word for word in sys.argv[2:] if word != "-v"])
     finish()

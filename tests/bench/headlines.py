@@ -12,24 +12,24 @@ ROWS = [
      r"cuda:0  device .* (\d+ of 100) exact", "at least 95"),
     ("Late frames that get the wrong cause", "Planted delays", "Late frames",
      "with another cause" + NUMBER),
-    ("The cost of tracing an allocation", "heaptrack, which is the target", "Tracing",
+    ("The cost of tracing a CUDA allocation", "heaptrack, whose cost is the target", "Tracing",
      "against heaptrack's for malloc" + NUMBER),
     ("A step of ResNet-50 from the pool, over the peer's", "PyTorch's own pool", "Pooling",
      "a step under Tactus, over one with its pool" + NUMBER),
-    ("The time to pack a hard problem, at worst", "MiniMalloc's problem F", "Planning",
+    ("The time to pack MiniMalloc's problem F, at worst", "None", "Planning",
      "F, told the capacity.* worst seed" + NUMBER),
     ("A rewritten controller's step, over the peer's", "The code as generated", "Rewriting",
      "over as generated" + NUMBER),
-    ("The peer's control step, over ours", "Copy, launch and copy on CUDA", "One control step",
-     "copy-launch-copy over auto" + NUMBER),
-    ("The peer's control step, over ours", "A CUDA graph", "One control step",
+    ("How many times as fast a control step is", "Copy, launch and copy on CUDA",
+     "One control step", "copy-launch-copy over auto" + NUMBER),
+    ("The same, beside the best alternative", "A CUDA graph", "One control step",
      "a CUDA graph over auto" + NUMBER),
     ("A step of cuBLAS and a kernel, over the peer's", "Holoscan's method", "Your own work",
      "over the WHILE node's median" + NUMBER),
     ("An urgent task's p99 beside a long kernel", "None", "Slicing",
      "the urgent p99 as Tactus chooses" + NUMBER),
-    ("A policy's p99 beside ResNet-50", "Plain MPS, of which the target is 0.6", "Sharing a card",
-     "the policy's p99" + NUMBER),
+    ("A policy's p99 beside ResNet-50", "Plain MPS; the target is 0.6 times its p99",
+     "Sharing a card", "the policy's p99" + NUMBER),
     ("Bounds at 1e-9 that cover an exponential tail", "The true quantile", "Probabilistic bounds",
      r"\nexponential\s+([\d.]+%)", "at least 95"),
     ("A launch split over two cores, over the peer's", "One core", "Several devices",
@@ -38,6 +38,8 @@ ROWS = [
      "makespan over StarPU's" + NUMBER),
     ("The share of bottlenecks that differ from the peer's", "Nsight Compute", "Many kernels",
      "share of resources that differ" + NUMBER),
+    ("Allocations of 10 million that the pool does not serve", "None", "Endurance",
+     "not pooled" + NUMBER),
 ]
 
 
@@ -45,9 +47,12 @@ def row_of(page, capability, peer, section, pattern, target=None):
     text = page.split(f"\n## {section}\n")[1].split("\n## ")[0]
     figure, rest = re.search(pattern + "(.*)", text).groups()
     target = target or re.search(r"\((at [^)]*)\)", rest)[1]
+    unit = re.search(r" ?(%|[mun]?s)$", figure)
+    target += unit[0] if unit else ""
     verdict = ", **missed**" if "MISSED" in rest else ""
     link = f"[{capability}](#{section.lower().replace(' ', '-')})"
-    misses = len(re.findall("  MISSED$", text, re.MULTILINE))
+    is_first = capability == next(row[0] for row in ROWS if row[2] == section)
+    misses = len(re.findall("  MISSED$", text, re.MULTILINE)) if is_first else "As above"
     return f"| {link} | {peer} | {figure} | {target}{verdict} | {misses} |\n"
 
 

@@ -152,13 +152,15 @@ void CallReader::allocated(const trace::Process& process) {
 }
 
 void CallReader::release_returned(const trace::Process& process, const trace::CostRecord& cost) {
-  // Most only drop a reference, and a long trace has too many of those to keep.
+  // Most only drop a reference, and a long trace has too many of those to keep. The last is kept
+  // however fast it is, since an iteration may end with it.
   constexpr std::uint64_t least_ns = 1000;
-  if (cost.time != 0 && cost.call_ns >= least_ns) {
+  const trace::Allocation& buffer = process.allocations[cost.allocation - 1];
+  if (cost.time != 0 && (cost.call_ns >= least_ns || buffer.released != trace::never)) {
     DriverCall& call =
         add(DriverCall::Kind::release, cost.time, static_cast<double>(cost.call_ns), cost.thread);
     call.subject = static_cast<std::uint32_t>(cost.allocation);
-    call.stack = process.allocations[cost.allocation - 1].made.stack;
+    call.stack = buffer.made.stack;
     call.is_of_buffer = true;
   }
 }

@@ -22,14 +22,15 @@ struct Route {
   std::ptrdiff_t times = 0;
 };
 
-/// The last usual step of an iteration, and the first of the next. An inner loop may have run more
-/// often than usual between them, or something else have come between.
+/// Among the steps, the last usual one of an iteration and the first of the next. An inner loop may
+/// have run more often than usual between them, or something else have come between.
 struct Ends {
   std::size_t last = 0;
   std::size_t first = 0;
 };
 
-constexpr float least_paced_ns = 50'000;
+/// A loop whose usual gap is shorter is not paced.
+constexpr float least_usual_pause_ns = 50'000;
 /// A gap of this share of the period is a pause, whatever the ends of the loop show.
 constexpr float sure_pause_share = 0.8F;
 
@@ -63,7 +64,8 @@ class LoopInference {
     }
     study_typical();
     const std::vector<Ends> ends = sample_ends();
-    study_first_allocations(ends);
+    // In this order, because each finds boundaries by what the one before has learned.
+    correct_pause_for_first_allocations(ends);
     sides_ = learn_sides(ends);
     Loop loop{.likeness = repetition.likeness};
     for (const std::uint32_t place : std::span(places_).subspan(examples_[0], pattern_.size())) {
@@ -90,7 +92,6 @@ class LoopInference {
       bounds[end] = step ? std::min<std::size_t>(places_[*step] + 1, bounds[end]) : bounds[end];
     }
     bounds[first] = sides_.widen_start(calls_, bounds[first]);
-    bounds[end] = sides_.widen_end(calls_, bounds[end]);
     loop.iterations.reserve(end - first);
     for (std::size_t index = first; index < end; ++index) {
       loop.iterations.push_back({.start_time = calls_[bounds[index]].start_time(),
@@ -150,7 +151,7 @@ class LoopInference {
     head.insert(head.end(), pattern_.rbegin(), std::make_reverse_iterator(tail_end));
     to_first_ = route_along(head);
     pause_ns_ = gaps[tail_end - pattern_.begin() - 1];
-    is_paced_ = pause_ns_ >= least_paced_ns &&
+    is_paced_ = pause_ns_ >= least_usual_pause_ns &&
                 (gaps.size() == 1 || pause_ns_ >= 2 * std::ranges::min(gaps));
   }
 
@@ -282,8 +283,10 @@ class LoopInference {
     std::size_t best = from;
     for (std::size_t place = from + 1; place <= to; ++place) {
       // A loop that has run over its period does not pause, so a gap after that is no boundary.
+      // But one that sleeps for a fixed time makes its usual pause even after a stall.
       const auto elapsed_ns = static_cast<float>(calls_[place - 1].time - calls_[from - 1].time);
-      if (elapsed_ns - (is_usual_pause(gap_before(place)) ? gap_before(best) : 0) > period_ns_) {
+      const float stall_ns = is_usual_pause(gap_before(place)) ? gap_before(best) : 0;
+      if (elapsed_ns - stall_ns > period_ns_) {
         continue;
       }
       best = merit(place) > merit(best) ? place : best;
@@ -334,7 +337,7 @@ class LoopInference {
   }
 
   /// Where each iteration begins by allocating, the host's work after that only looks like a pause.
-  void study_first_allocations(const std::vector<Ends>& ends) {
+  void correct_pause_for_first_allocations(const std::vector<Ends>& ends) {
     if (!is_paced_ || pause_ns_ >= period_ns_ * sure_pause_share) {
       return;
     }
@@ -348,7 +351,7 @@ class LoopInference {
     }
     if (2 * pauses.size() > ends.size()) {
       pause_ns_ = median_of(pauses);
-      is_paced_ = pause_ns_ >= least_paced_ns;
+      is_paced_ = pause_ns_ >= least_usual_pause_ns;
     }
   }
 

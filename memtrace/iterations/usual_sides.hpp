@@ -2,7 +2,6 @@
 
 #include <map>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "memtrace/iterations/calls.hpp"
@@ -11,6 +10,7 @@ namespace tactus::memtrace {
 
 /// Learns which of the calls round a boundary usually end the earlier iteration, as releases may,
 /// and which begin the later one. The gaps alone cannot tell a stall beside them from the pause.
+/// All its numbers are places among the calls.
 class UsualSides {
  public:
   /// The allocations just before the loop's first step begin any iteration that has them.
@@ -24,32 +24,36 @@ class UsualSides {
   std::pair<std::size_t, std::size_t> narrow(const CallList& calls, std::size_t from,
                                              std::size_t to) const;
 
-  /// Moves a loop's start over the allocations and releases that usually begin an iteration.
+  /// Moves the loop's start back over the allocations that usually begin an iteration. Its end has
+  /// no such rule, since a release there may be the shut-down's.
   std::size_t widen_start(const CallList& calls, std::size_t start) const;
-  /// Moves a loop's end over those that usually end one.
-  std::size_t widen_end(const CallList& calls, std::size_t end) const;
 
  private:
-  using Name = std::tuple<DriverCall::Kind, bool, std::uint32_t>;
-  using Counts = std::map<Name, int>;
+  /// What a call has in common with its like in other iterations.
+  struct Name {
+    DriverCall::Kind kind = DriverCall::Kind::other;
+    /// Of a buffer's allocation, since the buffer is new each time.
+    std::uint32_t site = 0;
+    /// Of any other call.
+    std::uint32_t text = 0;
 
-  struct Side {
-    /// How many boundaries had the name on this side.
-    Counts boundaries;
-    /// The most calls of the name that one of them had.
-    Counts most_calls;
-
-    void add(const CallList& calls, std::size_t from, std::size_t to);
-    bool is_usual_for(const Name& name, const Side& other) const;
-    /// Counts the call in `taken`, and says whether the loop's end still takes it in.
-    bool takes(const DriverCall& call, const Side& other, Counts& taken) const;
+    explicit Name(const DriverCall& call);
+    auto operator<=>(const Name&) const = default;
   };
 
-  static Name name_of(const DriverCall& call);
+  struct Tally {
+    /// How many boundaries had the name before them, and after them.
+    int endings = 0;
+    int beginnings = 0;
+    /// The most calls of the name that began one iteration.
+    int most_calls = 0;
+  };
+
+  static std::map<Name, int> count_names(const CallList& calls, std::size_t from, std::size_t to);
+  Tally tally_of(const Name& name) const;
 
   std::set<Name> first_allocations_;
-  Side endings_;
-  Side beginnings_;
+  std::map<Name, Tally> tallies_;
 };
 
 }  // namespace tactus::memtrace

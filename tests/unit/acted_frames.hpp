@@ -80,6 +80,21 @@ class ActedFrames {
     recorder_->cost(ticket, spend(1000));
   }
 
+  /// A frame that ends by freeing a buffer, too fast to have taken any time of note.
+  void frame_with_scratch(std::uint64_t stall_ns) {
+    allocate(scratch, MemoryKind::device, mib);
+    other_frame(50'000, 0);
+    time_ += stall_ns;
+    const Ticket ticket =
+        recorder_->freed(reinterpret_cast<Handle>(scratch), MemoryKind::device, ++time_);
+    time_ += 300;
+    recorder_->cost(ticket, {time_, 300});
+  }
+
+  void pause(std::uint64_t time_ns) {
+    time_ += time_ns;
+  }
+
   Report report(const IterationOptions& options = {}) const {
     return {path, [](const auto&... /*any*/) { return nullptr; }, {}, options};
   }

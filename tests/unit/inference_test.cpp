@@ -52,6 +52,13 @@ class ActedLoop {
     truth.emplace_back(start_time_, time_);
   }
 
+  /// Releases after the loop's last wait cannot be told from the shut-down's.
+  void end_loop_at_last_wait() {
+    truth.back().second =
+        std::ranges::find(calls.rbegin(), calls.rend(), DriverCall::Kind::wait, &DriverCall::kind)
+            ->time;
+  }
+
   std::vector<Span> inferred() const {
     std::vector<Span> spans;
     for (const Iteration& iteration : infer_loop(calls).value_or(Loop{}).iterations) {
@@ -154,6 +161,7 @@ void act_allocating_program(ActedLoop& loop, Pacing pacing) {
       }
     });
   }
+  loop.end_loop_at_last_wait();
   loop.pause(stall_ns);
   loop.buffer_call(1, release);
   loop.buffer_call(90, release);
@@ -184,6 +192,7 @@ TEST(Inference, TheHostsWorkAfterAFramesFirstAllocationIsNoPause) {
         loop.buffer_call(1, DriverCall::Kind::release);
       });
     }
+    loop.end_loop_at_last_wait();
     EXPECT_EQ(loop.inferred(), loop.truth) << pause_ns;
   }
 }

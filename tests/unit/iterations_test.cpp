@@ -57,6 +57,19 @@ TEST(Iterations, EachPlantedFrameGetsItsCause) {
   }
 }
 
+TEST(Iterations, AStallBeforeAFastReleaseIsSeenButTheShutDownIsNot) {
+  ActedFrames frames(1);
+  for (int index = 0; index < 40; ++index) {
+    // The frame that follows a late one starts at once.
+    frames.pause(index == 21 ? 0 : 2'000'000);
+    frames.frame_with_scratch(index == 20 || index == 39 ? 2 * ActedFrames::late_ns : 0);
+  }
+  const Iterations iterations = frames.report().iterations.value();
+  EXPECT_EQ(iterations.all.size(), 40);
+  EXPECT_EQ(iterations.misses(ActedFrames::late_ns), 1);
+  EXPECT_EQ(iterations.slowest.at(0).iteration.index, 20);
+}
+
 TEST(Iterations, ALoadIsTheCauseOfTheTimeThatMeasuringItTook) {
   ActedFrames frames(1);
   for (int index = 0; index < 20; ++index) {

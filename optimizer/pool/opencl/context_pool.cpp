@@ -174,11 +174,11 @@ bool ContextPool::await(const FenceSet& fences) {
     const std::lock_guard lock(services_.mutex);
     return fences.passed();
   };
-  const auto has_passed_since = [&] {
+  const auto poll_and_check = [&] {
     order_.poll();
     return has_passed();
   };
-  if (!has_passed() && !retry_for(5s, 20us, has_passed_since)) {
+  if (!has_passed() && !retry_for(5s, 20us, poll_and_check)) {
     warn_once("freed SVM was still in use after 5 s, so from now on only idle SVM is reused");
     return false;
   }

@@ -7,6 +7,7 @@
 #include "core/base/format.hpp"
 #include "core/base/text_table.hpp"
 #include "core/base/units.hpp"
+#include "memtrace/iterations/median.hpp"
 
 namespace tactus::memtrace {
 namespace {
@@ -101,6 +102,25 @@ bool may_have_more_misses(const Iterations& iterations, std::uint64_t deadline_n
   return iterations.longest_dropped_ns > deadline_ns;
 }
 
+/// A stall at either end of an inferred iteration can look like a pause, and so pass the deadline.
+void note_long_pause(std::span<const Iteration> iterations, std::uint64_t deadline_ns,
+                     std::vector<std::string>& notes) {
+  std::vector<std::uint64_t> pauses;
+  for (std::size_t next = 1; next < iterations.size(); ++next) {
+    const std::uint64_t start_time = iterations[next].start_time;
+    pauses.push_back(start_time - std::min(start_time, iterations[next - 1].end_time));
+  }
+  const auto longest = std::ranges::max_element(pauses);
+  const std::uint64_t usual_ns = median_of(pauses);
+  if (longest != pauses.end() && *longest - usual_ns > deadline_ns) {
+    notes.push_back(fmt::format(
+        "The pause after iteration {} took {}, against {} usually, and counts for no iteration. If "
+        "it may hold a frame's work, mark the iterations.",
+        iterations[longest - pauses.begin()].index, latency_text(*longest),
+        latency_text(usual_ns)));
+  }
+}
+
 std::string iterations_text(const Report& report, std::size_t top) {
   if (!report.iterations) {
     return {};
@@ -173,6 +193,9 @@ void note_iterations(const Report& report, std::vector<std::string>& notes) {
   if (const std::optional<std::uint64_t>& time_ns = report.iterations->unfinished_ns) {
     notes.push_back(fmt::format("An iteration that is not counted had not ended after {}.",
                                 latency_text(*time_ns)));
+  }
+  if (report.deadline_ns && report.iterations->range.empty()) {
+    note_long_pause(report.iterations->unbroken(), *report.deadline_ns, notes);
   }
   constexpr std::size_t most_noted = 4;
   for (const OtherLoop& loop : std::views::take(report.iterations->others, most_noted)) {

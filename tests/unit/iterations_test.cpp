@@ -4,6 +4,7 @@
 
 #include "apps/workflows/reporting/gates.hpp"
 #include "apps/workflows/tracing/trace_keeper.hpp"
+#include "memtrace/report/iterations_report.hpp"
 #include "tests/unit/acted_frames.hpp"
 #include "tests/unit/errors.hpp"
 
@@ -68,6 +69,20 @@ TEST(Iterations, AStallBeforeAFastReleaseIsSeenButTheShutDownIsNot) {
   EXPECT_EQ(iterations.all.size(), 40);
   EXPECT_EQ(iterations.misses(ActedFrames::late_ns), 1);
   EXPECT_EQ(iterations.slowest.at(0).iteration.index, 20);
+}
+
+TEST(Iterations, APauseThatCouldHideALateFrameIsNoted) {
+  ActedFrames frames(1);
+  for (int index = 0; index < 40; ++index) {
+    frames.other_frame(50'000, index == 21 ? 9'000'000 : 2'000'000);
+  }
+  const auto notes_with = [&](std::uint64_t deadline_ns) {
+    std::vector<std::string> notes;
+    note_iterations(frames.report({.deadline_ns = deadline_ns}), notes);
+    return notes;
+  };
+  EXPECT_THAT(notes_with(6'000'000), ElementsAre(HasSubstr("after iteration 20 took 9.00 ms")));
+  EXPECT_THAT(notes_with(8'000'000), IsEmpty());
 }
 
 TEST(Iterations, ALoadIsTheCauseOfTheTimeThatMeasuringItTook) {

@@ -152,11 +152,14 @@ void CallReader::allocated(const trace::Process& process) {
 }
 
 void CallReader::release_returned(const trace::Process& process, const trace::CostRecord& cost) {
-  // Most only drop a reference, and a long trace has too many of those to keep. The last is kept
-  // however fast it is, since an iteration may end with it.
+  // A long trace has too many fast ones to keep. An iteration may end by freeing buffers after its
+  // last command, so those are kept.
   constexpr std::uint64_t least_ns = 1000;
   const trace::Allocation& buffer = process.allocations[cost.allocation - 1];
-  if (cost.time != 0 && (cost.call_ns >= least_ns || buffer.released != trace::never)) {
+  const CallList& earlier = calls_.back().all;
+  const bool may_end_iteration = buffer.released != trace::never && !earlier.empty() &&
+                                 earlier.back().kind != DriverCall::Kind::allocation;
+  if (cost.time != 0 && (cost.call_ns >= least_ns || may_end_iteration)) {
     DriverCall& call =
         add(DriverCall::Kind::release, cost.time, static_cast<double>(cost.call_ns), cost.thread);
     call.subject = static_cast<std::uint32_t>(cost.allocation);

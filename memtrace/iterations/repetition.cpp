@@ -258,20 +258,30 @@ class AnchorSearch {
     return loop.longest_gap_ns >= std::max(least_pause_ns, loop.period_ns / 5);
   }
 
-  /// The typical longest gap between the two inner anchors that lie round an outer one. A stall
-  /// may lie anywhere in a long stretch, but an outer loop pauses there.
-  double pause_at_ns(const Candidate& outer, const Candidate& inner) const {
+  /// Whether most outer anchors have a pause between the two inner anchors round them. A stall may
+  /// lie anywhere in a long stretch, and an inner loop that is often late pauses only now and then,
+  /// so pauses must also be much rarer between the other inner anchors.
+  bool pauses_at(const Candidate& outer, const Candidate& inner) const {
+    struct Stretches {
+      std::size_t all = 0;
+      std::size_t paused = 0;
+    };
+    const double least_pause_ns = std::max(4 * inner.longest_gap_ns, outer.longest_gap_ns / 2);
     const std::vector<std::uint32_t> outer_anchors = anchors_of(outer.key, window_);
     const std::vector<std::uint32_t> inner_anchors = anchors_of(inner.key, window_);
-    std::vector<double> pauses;
-    for (const std::size_t index : spread_sample(outer_anchors.size(), 41)) {
-      const auto next = std::ranges::lower_bound(inner_anchors, outer_anchors[index]);
-      if (next != inner_anchors.begin() && next != inner_anchors.end()) {
-        const auto stretch = window_.subspan(*std::prev(next) + 1, *next - *std::prev(next));
-        pauses.push_back(std::ranges::max(stretch, {}, &Step::gap_ns).gap_ns);
-      }
+    Stretches with_anchor;
+    Stretches others;
+    for (std::size_t index = 1; index < inner_anchors.size(); ++index) {
+      const std::uint32_t from = inner_anchors[index - 1];
+      const std::uint32_t to = inner_anchors[index];
+      const auto next = std::ranges::upper_bound(outer_anchors, from);
+      Stretches& kind = next != outer_anchors.end() && *next <= to ? with_anchor : others;
+      const auto stretch = window_.subspan(from + 1, to - from);
+      ++kind.all;
+      kind.paused += std::ranges::max(stretch, {}, &Step::gap_ns).gap_ns >= least_pause_ns ? 1 : 0;
     }
-    return median_of(pauses);
+    return with_anchor.paused > 0 && 2 * with_anchor.paused >= with_anchor.all &&
+           with_anchor.paused * others.all >= 2 * others.paused * with_anchor.all;
   }
 
   /// Otherwise the rarer steps are something that the inner loop does now and then.
@@ -280,8 +290,7 @@ class AnchorSearch {
       return false;
     }
     const bool is_beyond_chance = outer.count >= 8 || outer.likeness >= 0.95;
-    if (is_beyond_chance && is_paced(outer) &&
-        pause_at_ns(outer, inner) >= std::max(4 * inner.longest_gap_ns, outer.longest_gap_ns / 2)) {
+    if (is_beyond_chance && is_paced(outer) && pauses_at(outer, inner)) {
       return true;
     }
     // It has steps of its own both before the inner loop's first iteration and after its last.

@@ -260,6 +260,24 @@ TEST(Inference, WorkInEveryTenthFrameMakesNoLongerIteration) {
   }
 }
 
+TEST(Inference, OccasionalWorkMakesNoOuterLoopWhereHalfTheFramesAreLate) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    ActedLoop loop(seed);
+    for (int frame = 0; frame < 200; ++frame) {
+      loop.pause(loop.draw(100) < 35 + seed % 20 ? 10'000'000 : 0);
+      loop.iterate([&] {
+        loop.call(1, DriverCall::Kind::transfer);
+        loop.call(2);
+        if (loop.draw(6) == 0) {
+          loop.call(3);
+        }
+        loop.wait();
+      });
+    }
+    EXPECT_TRUE(loop.inferred() == loop.truth) << "seed " << seed << ": " << loop.inferred().size();
+  }
+}
+
 TEST(Inference, OnlyThePauseShowsAFrameOfFourLikeParts) {
   ActedLoop loop(1);
   for (int frame = 0; frame < 40; ++frame) {

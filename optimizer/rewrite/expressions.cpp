@@ -89,6 +89,7 @@ std::optional<llvm::APSInt> constant_of(const Expr& expression, const ASTContext
   }
   // Older versions of Clang have an optional type of their own.
   const auto value = expression.getIntegerConstantExpr(context);
+  // NOLINTNEXTLINE(bugprone-optional-value-conversion)
   return value ? std::optional(*value) : std::nullopt;
 }
 

@@ -29,6 +29,16 @@ struct Ends {
   std::size_t first = 0;
 };
 
+/// What a search for the ends found. An unusual iteration can lack either.
+struct FoundEnds {
+  std::optional<std::size_t> last;
+  std::optional<std::size_t> first;
+
+  std::optional<Ends> in_order() const {
+    return last && first && *last < *first ? std::optional(Ends{*last, *first}) : std::nullopt;
+  }
+};
+
 /// A loop whose usual gap is shorter is not paced.
 constexpr float least_usual_pause_ns = 50'000;
 /// A gap of this share of the period is a pause, whatever the ends of the loop show.
@@ -296,16 +306,18 @@ class LoopInference {
 
   /// The place of the first call of the later anchor's iteration.
   std::size_t boundary_between(std::size_t earlier, std::size_t later) const {
-    const std::optional<std::size_t> last = follow(to_last_, earlier, later - 1);
-    const std::optional<std::size_t> first = follow(to_first_, later, earlier + 1);
-    if (last && first && *last < *first) {
-      return boundary_at({*last, *first});
+    const FoundEnds found = find_ends(earlier, later);
+    if (const std::optional<Ends> ends = found.in_order()) {
+      return boundary_at(*ends);
     }
     const std::size_t longest = place_after_longest_gap(places_[earlier] + 1, places_[later]);
     if (is_paced_ && gap_before(longest) >= pause_ns_ / 4) {
       return longest;
     }
-    return last && !first ? end_after(*last) : first && !last ? places_[*first] : longest;
+    if (found.last && !found.first) {
+      return end_after(*found.last);
+    }
+    return found.first && !found.last ? places_[*found.first] : longest;
   }
 
   std::size_t boundary_at(const Ends& ends) const {
@@ -322,15 +334,16 @@ class LoopInference {
     return gap_before(place) >= pause_ns_ / 4 ? place : std::clamp(end_after(step), from, to);
   }
 
+  FoundEnds find_ends(std::size_t earlier, std::size_t later) const {
+    return {.last = follow(to_last_, earlier, later - 1),
+            .first = follow(to_first_, later, earlier + 1)};
+  }
+
   std::vector<Ends> sample_ends() const {
     std::vector<Ends> ends;
     for (const std::size_t index : spread_sample(anchors_.size() - 1, 255)) {
-      const std::size_t earlier = anchors_[index];
-      const std::size_t later = anchors_[index + 1];
-      const std::optional<std::size_t> last = follow(to_last_, earlier, later - 1);
-      const std::optional<std::size_t> first = follow(to_first_, later, earlier + 1);
-      if (last && first && *last < *first) {
-        ends.push_back({*last, *first});
+      if (const auto both = find_ends(anchors_[index], anchors_[index + 1]).in_order()) {
+        ends.push_back(*both);
       }
     }
     return ends;

@@ -34,9 +34,8 @@ std::vector<std::string> notes_on_self_tests(const Plan& plan) {
   } else if (plan.headroom == 0 && plan.has_callbacks) {
     notes.emplace_back(
         "The program sets callbacks on its work. If they release buffers, as OpenCV's do, another "
-        "run may hold more at once than this one did; try --headroom 10%. With that plan `run "
-        "--strict` "
-        "also waits for late callbacks, but fails a request that has no room.");
+        "run may hold more at once than this one did; try --headroom 10%. With that plan "
+        "`run --strict` also waits for late callbacks, but fails a request that has no room.");
   }
   const auto is_far_above = [&](const PoolPlan& pool) {
     return static_cast<double>(pool.pool_bytes) >

@@ -225,9 +225,9 @@ if(benchmark_FOUND)
   target_link_libraries(trace_bench PRIVATE fake_cuda idle_opencl benchmark::benchmark)
 endif()
 
-foreach(suite analyze binding call_sites classify cuda_memory cuda_pool cuda_trace deadlines doctor
-              errors faults graph install layers limits loop manual multidevice optimize own_work
-              page plan pool pooled_kinds probe python report rewrite rewrite_copies
+foreach(suite analyze binding call_sites checks classify cuda_memory cuda_pool cuda_trace deadlines
+              doctor errors faults graph install layers limits loop manual multidevice optimize
+              own_work page plan pool pooled_kinds probe python report rewrite rewrite_copies
               rewrite_loops rewrite_projects rewrite_safety rewrite_templates saved_files
               schedule scheduled sharing split_safety tasks trace traced_kernels varying_sizes wcet
               tegra whole_memory workloads)

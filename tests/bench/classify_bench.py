@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import finish, judge
+from measuring import finish, judge, select
 
 TACTUS = str(Path(sys.argv[1]).resolve())
 SOURCE = str(Path(__file__).resolve().with_name("bottlenecks.cl"))
@@ -160,7 +160,7 @@ def mixed_batch():
     judge("paired over in turn", paired / in_turn, 1 / 1.4, "")
 
 
-PARTS = sys.argv[2:] or ["tuned", "held-out", "pairs", "batch"]
+PARTS = select(sys.argv[2:], ["tuned", "held-out", "pairs", "batch"])
 AGREEMENTS = [agrees for name, cases in [("tuned", TUNED), ("held-out", HELD_OUT)]
               if name in PARTS for agrees in classes(name, cases)]
 if AGREEMENTS:

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SOURCE, bare_and_traced, fault, finish, judge, median_ratio, run
+from measuring import SOURCE, bare_and_traced, fault, finish, judge, median_ratio, run, select
 
 TACTUS = Path(sys.argv[1]).resolve() / "bin/tactus"
 RESNET = [sys.executable, SOURCE / "tests/workloads/torch_resnet.py"]
@@ -171,9 +171,10 @@ with tempfile.TemporaryDirectory() as folder:
     # Where PyTorch's folder cannot be written, each process would compile its modules again.
     os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{folder}/compiled")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    subprocess.run([*RESNET, "1", "1"], check=True, capture_output=True)
     parts = {"trace": trace, "process": process, "lean": lean, "pool": pool, "pairs": pairs,
              "varying": varying, "kinds": kinds}
-    for part in sys.argv[2:] or parts:
+    names = select(sys.argv[2:], parts)
+    subprocess.run([*RESNET, "1", "1"], check=True, capture_output=True)
+    for part in names:
         parts[part]()
 finish()

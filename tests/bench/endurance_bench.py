@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import SOURCE, count_faults, finish, judge, run
+from measuring import SOURCE, count_faults, finish, judge, run, select
 
 BUILD = Path(sys.argv[1]).resolve()
 TACTUS = BUILD / "bin/tactus"
@@ -202,6 +202,6 @@ def keep():
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     parts = {part.__name__: part for part in (pool, loop, kills, growth, sources, keep)}
-    for part in sys.argv[2:] or parts:
+    for part in select(sys.argv[2:], parts):
         parts[part]()
 finish()

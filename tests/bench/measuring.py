@@ -13,6 +13,20 @@ missed = []
 faults = []
 
 
+def refuse(reason):
+    print(f"{Path(sys.argv[0]).name}: {reason}", file=sys.stderr)
+    sys.exit(2)
+
+
+def select(names, known, default=None):
+    """The names, or else the default, which is all. A wrong one would pass by measuring nothing."""
+    listed = ", ".join(known)
+    for name in names:
+        if name not in known:
+            refuse(f"unknown name '{name}'; use {listed}")
+    return names or list(known if default is None else default) or refuse(f"name one of {listed}")
+
+
 def fault(what):
     """For a wrong result, after which the other measurements go on."""
     print(f"WRONG: {what}", flush=True)

@@ -14,7 +14,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measuring import SOURCE, fault, finish, judge, run
+from measuring import SOURCE, fault, finish, judge, run, select
 
 BUILD = Path(sys.argv[1]).resolve()
 TACTUS = BUILD / "bin/tactus"
@@ -200,6 +200,7 @@ with tempfile.TemporaryDirectory() as folder:
     # Where PyTorch's folder cannot be written, each process would compile its modules again.
     os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{folder}/compiled")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    for part in sys.argv[2:]:
-        {"cpu": cpu, "gpu": gpu, "lean": lean}[part]()
+    parts = {"cpu": cpu, "gpu": gpu, "lean": lean}
+    for part in select(sys.argv[2:], parts, default=[]):
+        parts[part]()
 finish()

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import finish, judge
+from measuring import finish, judge, select
 
 BUILD = Path(sys.argv[1]).resolve()
 FIRST, SECOND = "cl:0@0", "cl:0@1"
@@ -132,7 +132,7 @@ def load():
 
 
 PARTS = {part.__name__: part for part in (gain, unequal, pair, policies, load)}
-for name in sys.argv[2:] or ["gain", "policies", "load"]:
-    if not name.startswith("cl:"):
-        PARTS[name]()
+NAMES = [word for word in sys.argv[2:] if not word.startswith("cl:")]
+for name in select(NAMES, PARTS, default=["gain", "policies", "load"]):
+    PARTS[name]()
 finish()

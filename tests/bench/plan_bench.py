@@ -12,10 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import fault, finish, judge, run
+from measuring import fault, finish, judge, refuse, run
 
 TACTUS = Path(sys.argv[1]).resolve()
 PROBLEMS = sorted(Path(sys.argv[2]).resolve().glob("*.csv")) if len(sys.argv) > 2 else []
+if len(sys.argv) > 2 and not PROBLEMS:
+    refuse(f"there is no problem in '{sys.argv[2]}'")
 
 
 def plan(problem, *options):

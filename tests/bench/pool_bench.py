@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import fault, finish, judge
+from measuring import fault, finish, judge, select
 from workloads import workloads
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -118,8 +118,8 @@ def benchmark(command, own_pool=None, option=None, time_target=1.03, memory_targ
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    for name, workload in workloads(OPTIONS.build, OPTIONS.gpu).items():
-        if name in OPTIONS.workloads or not OPTIONS.workloads:
-            print(name)
-            benchmark(**workload)
+    known = workloads(OPTIONS.build, OPTIONS.gpu)
+    for name in select(OPTIONS.workloads, known):
+        print(name)
+        benchmark(**known[name])
 finish()

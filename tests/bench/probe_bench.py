@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import MISSED_A_TARGET
+from measuring import MISSED_A_TARGET, select
 
 MIB = 1 << 20
 MOST_SECONDS = 10
@@ -54,16 +54,15 @@ def measure(tactus, device, kind, folder):
 
 
 def main():
-    tactus, *chosen = sys.argv[1:]
+    tactus, *names = sys.argv[1:]
     missed = []
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
-        for device in run(tactus, "devices")["devices"]:
-            if chosen and device["id"] not in chosen:
-                continue
-            for kind in KINDS[device["id"].split(":")[0]]:
-                missed += [f"{device['id']} {kind}: {target}"
-                           for target in measure(tactus, device, kind, Path(folder))]
+        devices = {device["id"]: device for device in run(tactus, "devices")["devices"]}
+        for name in select(names, devices):
+            for kind in KINDS[name.split(":")[0]]:
+                missed += [f"{name} {kind}: {target}"
+                           for target in measure(tactus, devices[name], kind, Path(folder))]
     for line in missed:
         print("MISSED:", line)
     return MISSED_A_TARGET if missed else 0

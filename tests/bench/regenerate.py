@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from headlines import with_table
-from measuring import MISSED_A_TARGET
+from measuring import MISSED_A_TARGET, refuse
 
 BLOCK = re.compile(r"^(?:<!-- shows: (.*) -->\n)?```console\n\$ (.*)\n(?:.*\n)*?```$", re.MULTILINE)
 
@@ -62,8 +62,9 @@ def main(page, build, *words):
     os.environ["GPU"] = next((device["id"] for device in devices if device["type"] == "gpu"), "")
     blocks = [(pattern, command) for pattern, command in BLOCK.findall(Path(page).read_text())
               if build in command and any(word in command for word in words or [""])]
-    if not blocks:
-        sys.exit(f"{page} has no such command")
+    for word in words or [build]:
+        if not any(word in command for _, command in blocks):
+            refuse(f"no command of {page} for {build} has '{word}'")
     machine = hardware(devices)
     heading = [] if f"| `{build}` | {machine} |" in Path(page).read_text() else [f"# {machine}"]
     statuses = {regenerate(Path(page), *block, heading) for block in blocks}

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from contextlib import contextmanager
 
-from measuring import SOURCE, fault, finish, judge
+from measuring import SOURCE, fault, finish, judge, select
 
 TACTUS = sys.argv[1]
 WORKLOADS = SOURCE / "tests/workloads"
@@ -75,7 +75,7 @@ def plain_mps():
 
 
 def main(parts):
-    parts = parts or ["resnet", "matmul", "no-mps", "idle"]
+    parts = select(parts, ["resnet", "matmul", "no-mps", "idle"])
     print("alone")
     _, digest, _ = together("the policy at 1 kHz", None, 1000)
     alone = {kind: together(kind, kind, None)[2] for kind in ("resnet", "matmul")}

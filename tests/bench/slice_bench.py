@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SOURCE, finish, judge, run
+from measuring import SOURCE, finish, judge, run, select
 
 TACTUS = sys.argv[1]
 EXAMPLE = SOURCE / "examples/tasks"
@@ -48,7 +48,7 @@ def urgent_tail(spec, device, *options):
 
 with tempfile.TemporaryDirectory() as folder:
     types = {device["id"]: device["type"] for device in tactus("devices")["devices"]}
-    for name in sys.argv[2:]:
+    for name in select(sys.argv[2:], types, default=[]):
         print(name)
         file = Path(folder) / "tasks.json"
         write_spec(file, types[name] == "gpu")

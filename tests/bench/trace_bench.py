@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import SOURCE, bare_and_traced, finish, judge, median_ratio, run
+from measuring import SOURCE, bare_and_traced, finish, judge, median_ratio, run, select
 
 BUILD = Path(sys.argv[1]).resolve()
 TRACE = [BUILD / "bin/tactus", "trace", "--"]
@@ -97,6 +97,7 @@ def report():
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    for part in sys.argv[2:] or ["calls", "xgemv", "report"]:
-        {"calls": calls, "xgemv": xgemv, "report": report}[part]()
+    parts = {"calls": calls, "xgemv": xgemv, "report": report}
+    for part in select(sys.argv[2:], parts):
+        parts[part]()
 finish()

@@ -155,8 +155,12 @@ def sources():
     for write, unit, command in cases:
         costs = []
         for size in (300, 1200, 4800):
-            write(size)
-            costs.append(cost_of(*command))
+            # The first run at a size spends more system time than those after it.
+            runs = []
+            for _ in range(3):
+                write(size)
+                runs.append(cost_of(*command))
+            costs.append(min(runs))
             print(f"{command[0]}, {size} {unit}: {costs[-1][0]:.2f} s, {costs[-1][1]:.0f} MiB")
         judge("  time at four times as many", costs[2][0] / costs[1][0], 5, "x")
         judge("  resident size", costs[2][1] / costs[1][1], 4, "x")

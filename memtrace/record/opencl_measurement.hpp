@@ -17,9 +17,9 @@ class MeasurementHooks {
     using opencl::Dispatch;
     state = new State{table};
     table.clCreateContext = create_context;
-    table.clCreateContextFromType = [](auto... arguments) {
-      meter().read();
-      return note_context(state->inner.clCreateContextFromType(arguments...),
+    table.clCreateContextFromType = [](auto properties, cl_device_type type, auto... rest) {
+      attempt([&] { read_before_context(opencl::devices_of(Stage::next(), properties, type)); });
+      return note_context(state->inner.clCreateContextFromType(properties, type, rest...),
                           "clCreateContextFromType");
     };
     table.clReleaseContext = release_context;
@@ -87,14 +87,20 @@ class MeasurementHooks {
     });
   }
 
+  /// The meter reads only the counters of devices that it watches. Without this reading, a
+  /// process's first context would be charged with all that the process held before it.
+  static void read_before_context(std::span<const cl_device_id> devices) {
+    for (const cl_device_id& device : devices) {
+      attempt([&] { meter().watch(opencl::facts_of(Stage::next(), {&device, 1}), false); });
+    }
+    meter().read();
+  }
+
   static cl_context create_context(const cl_context_properties* properties, cl_uint count,
                                    const cl_device_id* devices,
                                    void (*notify)(const char*, const void*, std::size_t, void*),
                                    void* data, cl_int* code) {
-    for (const cl_device_id& device : std::span(devices, devices != nullptr ? count : 0)) {
-      attempt([&] { meter().watch(opencl::facts_of(Stage::next(), {&device, 1}), false); });
-    }
-    meter().read();
+    read_before_context({devices, devices != nullptr ? count : 0});
     return note_context(
         state->inner.clCreateContext(properties, count, devices, notify, data, code),
         "clCreateContext");

@@ -52,6 +52,13 @@ class Cpu(WholeMemory):
                            parts["never_used"]["rest_of_process"] + 90 * MIB)
         self.assertIn("compiler", parts["untouched"])
 
+    def test_a_context_made_by_type_has_the_same_parts(self):
+        by_device, by_type = (bytes_by_part(self.measure(host("memory_host", scenario))[1])
+                              for scenario in ("filled", "filled_by_type"))
+        for kind in by_device | by_type:
+            self.assertAlmostEqual(by_type.get(kind, 0), by_device.get(kind, 0), delta=4 * MIB,
+                                   msg=kind)
+
     def test_processes_are_added_up_only_while_they_overlap(self):
         program = shell_words("memory_host", "no_exit")
         for joint, combine in {"&": sum, ";": max}.items():

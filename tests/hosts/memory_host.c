@@ -73,6 +73,14 @@ static void print_resident_peak(void) {
   }
 }
 
+static cl_context make_context_by_type(cl_device_id device) {
+  cl_platform_id platform = NULL;
+  clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform,
+                                              0};
+  return clCreateContextFromType(properties, CL_DEVICE_TYPE_CPU, NULL, NULL, NULL);
+}
+
 int main(int count, char** arguments) {
   cl_platform_id platforms[8];
   cl_uint platform_count = 0;
@@ -84,9 +92,11 @@ int main(int count, char** arguments) {
   if (count != 2 || device == NULL) {
     return 2;
   }
-  context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+  const int is_by_type = strcmp(arguments[1], "filled_by_type") == 0;
+  context = is_by_type ? make_context_by_type(device)
+                       : clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   queue = clCreateCommandQueue(context, device, 0, NULL);
-  if (strcmp(arguments[1], "filled") == 0) {
+  if (strcmp(arguments[1], "filled") == 0 || is_by_type) {
     clReleaseMemObject(make_buffer(large_bytes, 1));
   } else if (strcmp(arguments[1], "never_used") == 0) {
     make_buffer(large_bytes, 0);

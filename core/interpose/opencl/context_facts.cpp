@@ -1,8 +1,10 @@
 #include "core/interpose/opencl/context_facts.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 
+#include "core/device/opencl/listing.hpp"
 #include "core/device/opencl/nvidia_queries.hpp"
 
 namespace tactus::opencl {
@@ -18,6 +20,18 @@ std::vector<cl_device_id> devices_of(const Dispatch& next, cl_context context) {
   std::vector<cl_device_id> devices(bytes / sizeof(cl_device_id));
   next.clGetContextInfo(context, CL_CONTEXT_DEVICES, bytes, devices.data(), nullptr);
   return devices;
+}
+
+std::vector<cl_device_id> devices_of(const Dispatch& next, const cl_context_properties* properties,
+                                     cl_device_type type) {
+  // Where the program names no platform, the loader takes its default one for both calls.
+  cl_platform_id platform = nullptr;
+  for (const auto* pair = properties; pair != nullptr && pair[0] != 0; pair += 2) {
+    if (pair[0] == CL_CONTEXT_PLATFORM) {
+      platform = std::bit_cast<cl_platform_id>(pair[1]);
+    }
+  }
+  return device::opencl::list<cl_device_id>(next.clGetDeviceIDs, platform, type);
 }
 
 ContextFacts facts_of(const Dispatch& next, cl_context context) {

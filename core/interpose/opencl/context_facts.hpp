@@ -9,6 +9,9 @@
 namespace tactus::opencl {
 
 std::vector<cl_device_id> devices_of(const Dispatch& next, cl_context context);
+/// Those that clCreateContextFromType would take.
+std::vector<cl_device_id> devices_of(const Dispatch& next, const cl_context_properties* properties,
+                                     cl_device_type type);
 
 ContextFacts facts_of(const Dispatch& next, cl_context context);
 /// Of a context that has yet to be made.

@@ -29,6 +29,14 @@ bool is_of_cpu(const Profile* profile) {
   return profile != nullptr && profile->rules.layout == model::Layout::heap;
 }
 
+/// Where PoCL has no device of the type asked for, it returns an error and a context with no
+/// devices. That takes no memory and has no counter, so it is left out.
+bool any_context_of(const Process& process, auto holds) {
+  return std::any_of(
+      process.contexts.begin() + 1, process.contexts.end(),
+      [&](const trace::Context& context) { return context.devices > 0 && holds(context); });
+}
+
 /// Takes that many bytes off, first from the parts that are least certain.
 void trim(Shares& shares, std::uint64_t bytes) {
   using enum PartKind;
@@ -134,10 +142,9 @@ class Analysis {
       const bool has_card = std::ranges::count(process.readings, Memory::card, memory_of) > 0;
       const bool has_resident =
           std::ranges::count(process.readings, Memory::resident, memory_of) > 0;
-      return std::all_of(process.contexts.begin() + 1, process.contexts.end(),
-                         [&](const trace::Context& context) {
-                           return context.lives_in_host_memory() ? has_resident : has_card;
-                         });
+      return !any_context_of(process, [&](const trace::Context& context) {
+        return !(context.lives_in_host_memory() ? has_resident : has_card);
+      });
     };
     return std::ranges::all_of(trace_.processes, has_all_counters) &&
            any_context([](const trace::Context& /*context*/) { return true; });
@@ -234,9 +241,8 @@ class Analysis {
   using Peak = WholeMemory::Moment;
 
   bool any_context(auto holds) const {
-    return std::ranges::any_of(trace_.processes, [&](const Process& process) {
-      return std::any_of(process.contexts.begin() + 1, process.contexts.end(), holds);
-    });
+    return std::ranges::any_of(
+        trace_.processes, [&](const Process& process) { return any_context_of(process, holds); });
   }
 
   const Profile* profile_of(const trace::Context& context) const {

@@ -78,6 +78,8 @@ static cl_context make_context_by_type(cl_device_id device) {
   clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform,
                                               0};
+  // Programs often ask for a better device first. PoCL refuses, yet hands out an empty context.
+  clCreateContextFromType(properties, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, NULL);
   return clCreateContextFromType(properties, CL_DEVICE_TYPE_CPU, NULL, NULL, NULL);
 }
 

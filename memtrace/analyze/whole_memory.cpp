@@ -138,15 +138,13 @@ class Analysis {
 
   /// Whether each memory that a process has a context in has been read.
   bool is_measured() const {
-    const auto has_all_counters = [](const Process& process) {
-      const bool has_card = std::ranges::count(process.readings, Memory::card, memory_of) > 0;
-      const bool has_resident =
-          std::ranges::count(process.readings, Memory::resident, memory_of) > 0;
-      return !any_context_of(process, [&](const trace::Context& context) {
-        return !(context.lives_in_host_memory() ? has_resident : has_card);
+    const auto lacks_counter = [](const Process& process) {
+      return any_context_of(process, [&](const trace::Context& context) {
+        const Memory memory = context.lives_in_host_memory() ? Memory::resident : Memory::card;
+        return std::ranges::count(process.readings, memory, memory_of) == 0;
       });
     };
-    return std::ranges::all_of(trace_.processes, has_all_counters) &&
+    return std::ranges::none_of(trace_.processes, lacks_counter) &&
            any_context([](const trace::Context& /*context*/) { return true; });
   }
 

@@ -139,9 +139,11 @@ class Analysis {
   /// Whether each memory that a process has a context in has been read.
   bool is_measured() const {
     const auto lacks_counter = [](const Process& process) {
+      const bool lacks_card = std::ranges::count(process.readings, Memory::card, memory_of) == 0;
+      const bool lacks_resident =
+          std::ranges::count(process.readings, Memory::resident, memory_of) == 0;
       return any_context_of(process, [&](const trace::Context& context) {
-        const Memory memory = context.lives_in_host_memory() ? Memory::resident : Memory::card;
-        return std::ranges::count(process.readings, memory, memory_of) == 0;
+        return context.lives_in_host_memory() ? lacks_resident : lacks_card;
       });
     };
     return std::ranges::none_of(trace_.processes, lacks_counter) &&

@@ -67,7 +67,7 @@ def bare_and_traced(tactus, command, rounds, **environment):
     for index in range(rounds):
         order = (command, [tactus, "trace", "--", *command])[::1 if index % 2 else -1]
         pairs.append([run(words, **environment) for words in order][::1 if index % 2 else -1])
-    if any(bare.returncode != traced.returncode for bare, traced in pairs):
+    if any(result.returncode != 0 for pair in pairs for result in pair):
         fault("the exit status")
     return pairs
 

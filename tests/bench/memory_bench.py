@@ -168,6 +168,7 @@ def lean():
 def resident_peak(command, **environment):
     """In a process that is small, since a child starts with its parent's high-water mark."""
     timed = run(["/usr/bin/time", "-f", "%M", *command], **environment)
+    timed.check_returncode()
     return 1024 * int(timed.stderr.split()[-1])
 
 

@@ -1,4 +1,5 @@
 """A check or a benchmark that is asked for something it lacks must not pass by running nothing."""
+import os
 import sys
 
 from harness import BUILD, SOURCE, TACTUS, Case
@@ -38,3 +39,18 @@ class Checks(Case):
         page.write_text(text)
         self.assertIn("has 'second'", self.refusal("regenerate.py", page, BUILD, "first", "second"))
         self.assertEqual(page.read_text(), text)
+
+    def test_a_failed_program_has_no_resident_peak(self):
+        if not os.path.exists("/usr/bin/time"):
+            self.skipTest("GNU time is not installed")
+        (self.folder / "cv2.py").write_text("raise SystemExit(7)\n")
+        result = self.execute(sys.executable, "-B", SOURCE / "tests/bench/memory_bench.py", BUILD,
+                              "cpu", environment={"PYTHONPATH": str(self.folder)}, status=1)
+        self.assertRegex(result.stderr, "opencv_arith.py.* exit status 7")
+
+    def test_a_program_that_fails_bare_and_traced_alike(self):
+        script = ("import sys, measuring; measuring.bare_and_traced(sys.argv[1], ['false'], 1); "
+                  "measuring.finish()")
+        result = self.execute(sys.executable, "-B", "-c", script, TACTUS, status=1,
+                              environment={"PYTHONPATH": str(SOURCE / "tests/bench")})
+        self.assertIn("WRONG: the exit status", result.stdout)
